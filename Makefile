@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+# Trust the machine's certificates, as pip does behind a company proxy.
+UV := UV_SYSTEM_CERTS=1 $(BIN)/uv
+
+.PHONY: install run test lint types lock
+
+install: $(INSTALLED)
+
+$(INSTALLED): requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "viscoref needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
+	$(UV) pip install --quiet --python $(BIN)/python --requirement requirements.lock --editable .
+	touch $@
+
+run: install
+	$(BIN)/viscoref run
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy can't follow setuptools' package-dir, so it reads links that mirror the installed tree.
+types: install
+	rm -rf build/typed && mkdir -p build/typed/viscoref
+	cd build/typed/viscoref && ln -s ../../../viscoref/* ../../../stages ../../../pipelines ../../../models .
+	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p viscoref
+
+lock: install
+	$(UV) pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file requirements.lock

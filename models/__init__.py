@@ -1,0 +1,1 @@
+"""Private. Networks, losses and decoding, in plain PyTorch."""

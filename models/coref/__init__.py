@@ -1,0 +1,1 @@
+"""VisCoref (Yu et al. 2019) on a fine-tuned encoder."""

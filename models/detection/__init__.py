@@ -1,0 +1,1 @@
+"""Object detectors that give labels, regions and features in one pass."""

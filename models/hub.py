@@ -1,0 +1,28 @@
+"""Loading pretrained models: from a folder or the local cache if possible, else from the model hub."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from transformers.utils import logging
+
+from viscoref._errors import DownloadError
+
+Loaded = TypeVar("Loaded")
+
+
+def load_pretrained(load: Callable[..., Loaded], name: str, **options: Any) -> Loaded:
+    """Call a `from_pretrained`, which left alone asks the hub about every file, cached or not."""
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        return load(name, local_files_only=True, **options)
+    except (OSError, ValueError):
+        pass
+    try:
+        return load(name, **options)
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise DownloadError(
+            f"model {name!r} can't be loaded ({cause}); check the name and the connection to the model hub, "
+            "or name a folder that holds the model"
+        ) from error

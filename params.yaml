@@ -1,0 +1,97 @@
+# Every setting that can change a result. docs/settings.md explains them, and the ones that can't.
+format: 1
+profile: demo
+
+# The variants to train and score.
+run:
+  coref: [main]
+  dialog: [main]
+
+# A variant is what it changes in train_coref or train_dialog.
+variants:
+  coref:
+    main: {}
+    text_only: {visual_weight: 0.0}
+  dialog:
+    main: {}
+    unconstrained: {tag_embedding: false, tag_loss_weight: 0.0, sentence_embedding: false}
+
+acquire:
+  source: demo              # demo (generated), folder, or download (the official files)
+  folder: data              # its files are used with every source
+  download_pictures: false  # 21 GB
+  urls: {}                  # official file name: another address for it
+  demo:
+    seed: 0
+    train_pictures: 160
+    evaluation_pictures: 40
+    ranking_dialogs: 800
+    coref_dialogs: 1000
+
+ingest:
+  max_rejected_share: 0.01
+
+analyse:
+  backend: lexicon          # lexicon or stanza
+  stanza_folder: null       # Stanza's models, if not in its default place
+
+select:
+  min_pronouns: 4
+  max_pronouns: 10
+
+options:
+  seed: 0
+  holdout_dialogs: 10       # taken out of train to choose the ranker's checkpoint
+  max_train_dialogs: null
+
+detect:
+  backend: huggingface      # huggingface or torchvision
+  model: facebook/detr-resnet-50
+  weights: null             # torchvision only: a local weights file
+  short_side: 256
+  label_threshold: 0.7
+  max_rejected_share: 0.01
+
+train_coref:
+  encoder: sentence-transformers/all-MiniLM-L6-v2
+  layers: 3                 # the encoder's first layers; null keeps them all
+  freeze_word_embeddings: true
+  dropout: 0.1
+  seed: 0
+  steps: 200
+  batch_size: 4             # dialogs a step, over all workers
+  learning_rate: 1.5e-4
+  head_learning_rate: 2.0e-3
+  warmup_share: 0.1
+  validate_every: 100
+  protocols: [pool, caption]
+  vd_ref_share: 0.3         # of the dialogs drawn, if there is a VD-Ref file
+  max_phrase_words: 10
+  visual_weight: 0.4
+  link_threshold: 0.35
+  without_picture: text     # text or refuse
+
+train_dialog:
+  encoder: sentence-transformers/all-MiniLM-L6-v2
+  layers: 3
+  freeze_word_embeddings: true
+  dropout: 0.0
+  seed: 0
+  steps: 300
+  batch_size: 2
+  learning_rate: 3.0e-4
+  head_learning_rate: 1.0e-3
+  warmup_share: 0.1
+  validate_every: 150
+  options_per_round: 8      # the true answer and this many less one others
+  max_positions: 256
+  mask_share: 0.05
+  word_loss_weight: 0.1
+  region_loss_weight: 0.1
+  tag_loss_weight: 0.1      # with tag_embedding, the first constraint
+  tag_embedding: true
+  sentence_embedding: true  # the second constraint
+  without_picture: refuse
+
+evaluate_coref:
+  protocols: [pool, caption]

@@ -1,0 +1,1 @@
+"""Private. How work is spread over Beam and Ray."""

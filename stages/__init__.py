@@ -1,0 +1,1 @@
+"""Private. One module for each DVC stage: read settings, call, publish outputs."""

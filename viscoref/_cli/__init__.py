@@ -1,0 +1,1 @@
+"""The command line. Modules here import torch, Ray and Beam only inside the commands that need them."""

@@ -1,0 +1,1 @@
+"""The official scores of VisPro and VisDial."""

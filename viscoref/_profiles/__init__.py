@@ -1,0 +1,1 @@
+"""What the cpu and full profiles change in the demo's params.yaml."""

@@ -1,0 +1,204 @@
+"""The types of params.yaml. A setting added after a release needs a default, so that older files load."""
+
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from viscoref._errors import SettingsError
+
+Count = Annotated[int, Field(ge=1)]
+Seed = Annotated[int, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0)]
+Name = Annotated[str, Field(min_length=1)]
+VariantName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
+CorefProtocol = Literal["pool", "caption"]
+Protocols = Annotated[list[CorefProtocol], Field(min_length=1)]
+Task = Literal["coref", "dialog"]
+TASKS: tuple[Task, ...] = get_args(Task)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class DemoSettings(Section):
+    seed: Seed
+    train_pictures: Annotated[int, Field(ge=4)]
+    evaluation_pictures: Annotated[int, Field(ge=4)]
+    ranking_dialogs: Annotated[int, Field(ge=50)]
+    coref_dialogs: Annotated[int, Field(ge=50)]
+
+
+class AcquireSettings(Section):
+    source: Literal["demo", "folder", "download"]
+    folder: Name
+    download_pictures: bool
+    urls: dict[str, Name]
+    demo: DemoSettings
+
+
+class IngestSettings(Section):
+    max_rejected_share: Share
+
+
+class AnalyseSettings(Section):
+    backend: Literal["lexicon", "stanza"]
+    stanza_folder: Name | None
+
+
+class SelectSettings(Section):
+    min_pronouns: Annotated[int, Field(ge=0)]
+    max_pronouns: Count
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min_pronouns > self.max_pronouns:
+            raise ValueError("min_pronouns must not exceed max_pronouns")
+        return self
+
+
+class OptionsSettings(Section):
+    seed: Seed
+    holdout_dialogs: Count
+    max_train_dialogs: Count | None
+
+
+class DetectSettings(Section):
+    backend: Literal["huggingface", "torchvision"]
+    model: Name
+    weights: Name | None
+    short_side: Annotated[int, Field(ge=64, le=2048)]
+    label_threshold: Share
+    max_rejected_share: Share
+
+    @model_validator(mode="after")
+    def _weights_need_torchvision(self) -> Self:
+        if self.weights and self.backend != "torchvision":
+            raise ValueError("weights is for the torchvision back end; give a local folder as model instead")
+        return self
+
+
+class TrainSettings(Section):
+    encoder: Name
+    layers: Count | None
+    freeze_word_embeddings: bool
+    dropout: Annotated[float, Field(ge=0, lt=1)]
+    seed: Seed
+    steps: Count
+    batch_size: Count
+    learning_rate: Weight
+    head_learning_rate: Weight
+    warmup_share: Share
+    validate_every: Count
+    without_picture: Literal["text", "refuse"]
+
+
+class CorefSettings(TrainSettings):
+    protocols: Protocols
+    vd_ref_share: Annotated[float, Field(ge=0, lt=1)]
+    max_phrase_words: Annotated[int, Field(ge=1, le=30)]
+    visual_weight: Share
+    link_threshold: Annotated[float, Field(gt=0, lt=1)]
+
+
+class DialogSettings(TrainSettings):
+    options_per_round: Annotated[int, Field(ge=2, le=100)]
+    max_positions: Annotated[int, Field(ge=32)]
+    mask_share: Annotated[float, Field(ge=0, lt=1)]
+    word_loss_weight: Weight
+    region_loss_weight: Weight
+    tag_loss_weight: Weight
+    tag_embedding: bool
+    sentence_embedding: bool
+
+
+class EvaluateCorefSettings(Section):
+    protocols: Protocols
+
+
+class RunSettings(Section):
+    coref: list[VariantName]
+    dialog: list[VariantName]
+
+
+class Variants(Section):
+    coref: dict[VariantName, dict[str, Any]]
+    dialog: dict[VariantName, dict[str, Any]]
+
+
+class Settings(Section):
+    format: Literal[1]
+    profile: Name
+    run: RunSettings
+    variants: Variants
+    acquire: AcquireSettings
+    ingest: IngestSettings
+    analyse: AnalyseSettings
+    select: SelectSettings
+    options: OptionsSettings
+    detect: DetectSettings
+    train_coref: CorefSettings
+    train_dialog: DialogSettings
+    evaluate_coref: EvaluateCorefSettings
+
+    def enabled(self, task: Task) -> list[str]:
+        return self.run.coref if task == "coref" else self.run.dialog
+
+    def coref_variant(self, name: str) -> CorefSettings:
+        return _variant(self.train_coref, self.variants.coref, "variants.coref", name)
+
+    def dialog_variant(self, name: str) -> DialogSettings:
+        return _variant(self.train_dialog, self.variants.dialog, "variants.dialog", name)
+
+
+SomeSection = TypeVar("SomeSection", bound=Section)
+
+
+def load_settings(path: Path) -> Settings:
+    try:
+        # YAML 1.2, as DVC reads it: there 1e-5 is a number.
+        values = YAML(typ="safe", pure=True).load(path.read_bytes())
+    except YAMLError as error:
+        raise SettingsError(f"{path.name} is not valid YAML: {' '.join(str(error).split())}") from error
+    settings = _validate(Settings, values, ())
+    for name in (*settings.variants.coref, *settings.run.coref):
+        settings.coref_variant(name)
+    for name in (*settings.variants.dialog, *settings.run.dialog):
+        settings.dialog_variant(name)
+    return settings
+
+
+def _variant(base: SomeSection, variants: Mapping[str, dict[str, Any]], place: str, name: str) -> SomeSection:
+    if name not in variants:
+        raise SettingsError(f"params.yaml: {place} has no {name!r}; add it, or use {', '.join(variants)}")
+    return _validate(type(base), base.model_dump() | variants[name], (place, name))
+
+
+def _validate(section: type[SomeSection], values: Any, place: tuple[str, ...]) -> SomeSection:
+    try:
+        return section.model_validate(values)
+    except ValidationError as error:
+        # A misspelt name is both unknown and missing, and "unknown" is the one that helps.
+        problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        name = ".".join(map(str, (*place, *problem["loc"]))) or "the file"
+        if problem["type"] == "extra_forbidden":
+            cause = f"unknown setting {name}; {_suggestion(section, problem['loc'])}"
+        elif problem["type"] == "missing":
+            cause = f"{name} is missing; add it (docs/settings.md lists every setting)"
+        elif problem["type"] == "value_error":
+            cause = f"{name}: {problem['ctx']['error']}"
+        else:
+            cause = f"{name} is {problem['input']!r}, but {problem['msg'].replace('Input', 'it', 1)}"
+        raise SettingsError(f"params.yaml: {cause}") from error
+
+
+def _suggestion(section: Any, location: tuple[int | str, ...]) -> str:
+    for step in location[:-1]:
+        section = section.model_fields[step].annotation
+    close = difflib.get_close_matches(str(location[-1]), list(section.model_fields), n=1)
+    return f"did you mean {close[0]}?" if close else "remove it"

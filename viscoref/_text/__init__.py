@@ -1,0 +1,1 @@
+"""Tokens, tags, noun phrases and pronouns."""

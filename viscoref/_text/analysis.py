@@ -1,0 +1,23 @@
+"""What every text analysis back end gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """One utterance: tokens as slices of its text, a Penn tag for each, and its lowest noun phrases.
+
+    Phrases are inclusive token offsets, in order, and never overlap. A lone third-person pronoun is no phrase.
+    """
+
+    tokens: list[Span]
+    tags: list[str]
+    phrases: list[Span]
+
+
+class Analyser(Protocol):
+    def analyse(self, texts: Sequence[str]) -> list[Analysis]: ...
