@@ -1,0 +1,37 @@
+"""The detector that the settings name. Each back end is imported only when it is used."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from PIL.Image import Image
+
+from viscoref._settings import DetectSettings
+from viscoref.models.detection.regions import Regions
+from viscoref.models.detection.weights import huggingface_folder, torchvision_file
+
+if TYPE_CHECKING:
+    import torch
+
+
+class Detector(Protocol):
+    def detect(self, pictures: Sequence[Image]) -> list[Regions]:
+        """One result for each RGB picture, in order. None depends on the other pictures."""
+
+
+def fetch_detector(settings: DetectSettings) -> None:
+    """Make sure that the weights are on disk, so that workers don't each download them."""
+    if settings.backend == "huggingface":
+        huggingface_folder(settings)
+    else:
+        torchvision_file(settings)
+
+
+def load_detector(settings: DetectSettings, device: "torch.device") -> Detector:
+    if settings.backend == "huggingface":
+        from viscoref.models.detection.detr import DetrDetector
+
+        return DetrDetector(settings, device)
+
+    from viscoref.models.detection.anchored import AnchoredDetector
+
+    return AnchoredDetector(settings, device)
