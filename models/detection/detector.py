@@ -11,12 +11,11 @@ from PIL.Image import Image
 from torch import Tensor
 from torchvision.ops import roi_align
 
-from viscoref._coco import CLASS_NAMES, CLASS_SLOTS
+from viscoref._coco import CLASS_SLOTS
 from viscoref._errors import InputError
 from viscoref._settings import DetectSettings
 from viscoref.models.detection.regions import REGION_COUNT, Regions
 
-PICTURES_PER_PASS = 8
 _HALF_MAX = torch.finfo(torch.float16).max
 
 
@@ -35,9 +34,10 @@ class BatchingDetector(ABC):
     def __init__(self, settings: DetectSettings, device: torch.device) -> None:
         self.settings = settings
         self.device = device
+        # On a CPU a larger batch only overflows the caches.
+        self.pictures_per_pass = 1 if device.type == "cpu" else 8
         # COCO detectors are trained at 800 by at most 1333.
         self.long_side = round(settings.short_side * 1333 / 800)
-        self.is_coco_class = torch.tensor([slot in CLASS_NAMES for slot in range(CLASS_SLOTS)], device=device)
 
     @abstractmethod
     def prepare(self, picture: Image) -> Tensor:
@@ -60,8 +60,8 @@ class BatchingDetector(ABC):
             places_by_shape[pixels.shape].append(place)
         regions: dict[int, Regions] = {}
         for (_, height, width), places in places_by_shape.items():
-            for start in range(0, len(places), PICTURES_PER_PASS):
-                batch = places[start : start + PICTURES_PER_PASS]
+            for start in range(0, len(places), self.pictures_per_pass):
+                batch = places[start : start + self.pictures_per_pass]
                 found = self.find(self._to_device(torch.stack([prepared[place] for place in batch])))
                 for place, detections in zip(batch, found, strict=True):
                     self._check_finite(detections)
