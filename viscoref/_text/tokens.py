@@ -18,7 +18,7 @@ _TOKEN = re.compile(
         [
             _CLITIC,
             f"can(?=not{_WORD_END})|(?:gon|wan)(?=na{_WORD_END})|got(?=ta{_WORD_END})",
-            rf"(?:[a-z]\.){{2,}}{_WORD_END}|(?:mrs?|ms|dr|etc|vs)\.",  # "p.m.", "Mr."
+            rf"(?:[a-z]\.){{2,6}}{_WORD_END}|(?:mrs?|ms|dr|etc|vs)\.",  # "p.m.", "Mr."
             f"{_LETTERS}(?:{_JOINER}{_LETTERS})*",  # "t-shirt", "o'clock", "7:35"
             r"\.+|-+|[?!]+|\*+|``|''|\S",
         ]
