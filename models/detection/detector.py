@@ -34,7 +34,7 @@ class BatchingDetector(ABC):
     def __init__(self, settings: DetectSettings, device: torch.device) -> None:
         self.settings = settings
         self.device = device
-        # On a CPU a larger batch only overflows the caches.
+        # On a CPU a larger batch is no faster, and a batch of one leaves no rounding to its mates.
         self.pictures_per_pass = 1 if device.type == "cpu" else 8
         # COCO detectors are trained at 800 by at most 1333.
         self.long_side = round(settings.short_side * 1333 / 800)
