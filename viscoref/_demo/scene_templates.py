@@ -21,7 +21,7 @@ CITIES = """paris lisbon rome cairo oslo dublin madrid vienna tokyo lima boston 
 prague berlin nairobi toronto seoul havana chicago glasgow naples munich manila dallas geneva warsaw seattle
 quito hanoi porto milan bergen krakow ottawa accra tunis perth osaka bogota zurich austin leeds mumbai"""
 OCCASIONS = """wedding magazine calendar contest museum blog newspaper postcard brochure class festival
-poster website yearbook gallery party fundraiser book scrapbook reunion lecture documentary collage birthday"""
+poster website yearbook gallery party fundraiser book scrapbook reunion lecture documentary collage parade"""
 RELATIVES = "aunt uncle sister brother cousin neighbor teacher friend grandmother nephew niece father mother"
 
 CAPTIONS = (
