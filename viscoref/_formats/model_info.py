@@ -1,0 +1,55 @@
+"""model.json: all that a model folder needs, beside its weights and tokenizer, to predict."""
+
+import json
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import ValidationError
+
+from viscoref._errors import InputError
+from viscoref._files import write_json
+from viscoref._settings import AnalyseSettings, CorefSettings, DetectSettings, DialogSettings, Section
+
+INFO_FILE = "model.json"
+
+
+class ModelInfo(Section):
+    format: Literal[1] = 1
+    synthetic: bool  # trained on the demo corpus
+    detect: DetectSettings
+
+
+class CorefInfo(ModelInfo):
+    task: Literal["coref"] = "coref"
+    settings: CorefSettings
+    # Phrases of the training captions, repeats included, from which pools draw their negatives.
+    negatives: list[str]
+
+
+class DialogInfo(ModelInfo):
+    task: Literal["dialog"] = "dialog"
+    settings: DialogSettings
+    analyse: AnalyseSettings
+    feature_width: int | None  # None if no training dialog had a picture
+
+
+Info = TypeVar("Info", CorefInfo, DialogInfo)
+
+
+def write_info(folder: Path, info: ModelInfo) -> None:
+    write_json(folder / INFO_FILE, info.model_dump())
+
+
+def read_info(folder: Path, kind: type[Info]) -> Info:
+    path, task = folder / INFO_FILE, kind.model_fields["task"].default
+    if not path.is_file():
+        raise InputError(f"{folder} holds no model; train one with `viscoref run`, or name one with --model")
+    try:
+        values = json.loads(path.read_bytes())
+        if values["format"] != 1:
+            raise InputError(f"{path} has format {values['format']}, from a later release; upgrade viscoref")
+        if values["task"] != task:
+            raise InputError(f"{folder} holds a {values['task']} model; name a {task} model")
+        return kind.model_validate(values)
+    except (ValidationError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged; restore it, or train the model again") from error

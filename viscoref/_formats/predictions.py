@@ -1,0 +1,75 @@
+"""The two official prediction formats: VisPro's clusters and EvalAI's ranks."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from viscoref._errors import RecordError
+from viscoref._files import whole_file
+from viscoref._formats.records import OPTION_COUNT, all_or_error, picture_key
+from viscoref._formats.streams import read_records
+from viscoref._text.analysis import Span
+
+
+class CorefPrediction(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    doc_key: str
+    predicted_clusters: list[list[Span]]
+    cdd_sentences: list[list[str]] = []
+    # Ours, and ignored by the official scorer: (token, reference type) for each pronoun.
+    pronoun_types: list[tuple[int, int]] = []
+
+
+@dataclass(frozen=True)
+class RankedRound:
+    picture: str
+    round_id: int  # from 1
+    ranks: list[int]  # each option's rank, from 1
+
+
+class _RawRanks(BaseModel):
+    image_id: int | str
+    round_id: Annotated[int, Field(ge=1)]
+    ranks: list[int]
+
+
+def read_coref_predictions(path: Path) -> list[CorefPrediction]:
+    records = read_records(path, CorefPrediction.model_validate, lambda found: f"doc_key {found.doc_key}")
+    return list(all_or_error(records, path))
+
+
+def write_coref_predictions(path: Path, predictions: Iterable[CorefPrediction]) -> None:
+    with whole_file(path) as draft:
+        draft.write_text("".join(f"{found.model_dump_json()}\n" for found in predictions), encoding="utf-8")
+
+
+def read_ranks(path: Path) -> list[RankedRound]:
+    records = read_records(
+        path, _ranked_round, lambda found: f"round {found.round_id} of image_id {found.picture}"
+    )
+    return list(all_or_error(records, path))
+
+
+def write_ranks(path: Path, rounds: Iterable[RankedRound]) -> None:
+    entries = [
+        {
+            "image_id": int(found.picture) if found.picture.isdecimal() else found.picture,
+            "round_id": found.round_id,
+            "ranks": found.ranks,
+        }
+        for found in rounds
+    ]
+    with whole_file(path) as draft:
+        draft.write_text(json.dumps(entries), encoding="utf-8")
+
+
+def _ranked_round(value: Any) -> RankedRound:
+    raw = _RawRanks.model_validate(value)
+    if sorted(raw.ranks) != list(range(1, OPTION_COUNT + 1)):
+        raise RecordError(f"ranks must hold each number from 1 to {OPTION_COUNT} once")
+    return RankedRound(picture_key(raw.image_id), raw.round_id, raw.ranks)

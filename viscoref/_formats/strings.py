@@ -1,0 +1,45 @@
+"""Looking up a string and its analysis by id: stored ones in training, fresh ones in prediction."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from viscoref._errors import InputError
+from viscoref._formats.tables import ANALYSES, shards, spans
+from viscoref._text.analysis import Analyser, Analysis
+
+
+class Strings(Protocol):
+    def lookup(self, ids: Sequence[int]) -> list[tuple[str, Analysis]]: ...
+
+
+class StoredStrings:
+    """The analyse stage's output. It stays in Arrow's form, a tenth the size of Python's."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        parts = [ANALYSES.read_arrow(path) for path in shards(folder)] or [ANALYSES.schema.empty_table()]
+        self._table = pa.concat_tables(parts).sort_by("id").combine_chunks()
+        self._ids = self._table["id"].to_numpy()
+
+    def lookup(self, ids: Sequence[int]) -> list[tuple[str, Analysis]]:
+        wanted = np.array(ids, dtype=np.int64)
+        rows = np.searchsorted(self._ids, wanted)
+        if (rows == len(self._ids)).any() or (self._ids[rows] != wanted).any():
+            raise InputError(f"{self._folder} doesn't match the ingested dialogs; run `viscoref run`")
+        return [
+            (row["text"], Analysis(spans(row["tokens"]), row["tags"], spans(row["phrases"])))
+            for row in self._table.take(rows).to_pylist()
+        ]
+
+
+class FreshStrings:
+    def __init__(self, texts: Mapping[int, str], analyser: Analyser) -> None:
+        self._texts, self._analyser = texts, analyser
+
+    def lookup(self, ids: Sequence[int]) -> list[tuple[str, Analysis]]:
+        texts = [self._texts[string] for string in ids]
+        return list(zip(texts, self._analyser.analyse(texts), strict=True))
