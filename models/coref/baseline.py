@@ -1,0 +1,36 @@
+"""The floor for pronoun resolution: link each pronoun to the nearest phrase before it."""
+
+from itertools import accumulate
+
+from viscoref._formats.predictions import CorefPrediction
+from viscoref._formats.records import CorefDialog, PronounType
+from viscoref._settings import CorefProtocol
+from viscoref._text.analysis import Span
+from viscoref._text.lexicon import LexiconAnalyser
+from viscoref._text.pronouns import PRONOUNS
+from viscoref.models.coref.decoding import ordered_for_scoring
+
+
+def nearest_phrase(
+    dialog: CorefDialog, protocol: CorefProtocol, analyser: LexiconAnalyser
+) -> CorefPrediction:
+    """Under `pool` it can't tell the caption's phrases from the others, so it uses none of them."""
+    starts = [0, *accumulate(map(len, dialog.sentences))]
+    phrases = [
+        (starts[number] + first, starts[number] + last)
+        for number in range(protocol == "pool", len(dialog.sentences))
+        for first, last in analyser.phrases_of(dialog.sentences[number])
+    ]
+    clusters: dict[Span, list[Span]] = {}
+    types = []
+    for word in range(starts[1], len(dialog.words)):
+        if dialog.words[word].lower() in PRONOUNS:
+            nearest = max((phrase for phrase in phrases if phrase[1] < word), default=None)
+            if nearest:
+                clusters.setdefault(nearest, [nearest]).append((word, word))
+            types.append((word, int(PronounType.LISTED if nearest else PronounType.NON_REFERENTIAL)))
+    return CorefPrediction(
+        doc_key=dialog.key,
+        predicted_clusters=ordered_for_scoring(list(clusters.values()), {word for word, _ in types}),
+        pronoun_types=types,
+    )

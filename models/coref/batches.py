@@ -1,0 +1,134 @@
+"""Tensors for the resolver. A dialog's candidates are its pool's phrases, then its own mentions."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from viscoref._text.analysis import Span
+from viscoref._text.pronouns import PRONOUNS
+from viscoref.models.base import padded
+from viscoref.models.coref.inputs import CorefInput, Words
+
+NULL_OBJECT = ("null",)
+LEXICAL_FEATURES = 6
+_MAX_PIECES_IN_WORD = 8
+_FUNCTION_WORDS = {*PRONOUNS, *"a an the this that these those some any no of and or 's . , ?".split()}
+
+
+class Texts(NamedTuple):
+    pieces: Tensor  # [rows, pieces]
+    attended: Tensor  # [rows, pieces]
+    word_starts: Tensor  # [texts, words]: each word's first piece in the flattened rows; -1 pads
+    is_content: Tensor  # [texts, words]
+
+
+class InputBatch(NamedTuple):
+    dialogs: Texts
+    phrases: Texts  # the batch's distinct pool phrases and object names, each alone; "null" is first
+    pool: Tensor  # [dialogs, pool]: indices of phrases; -1 pads
+    objects: Tensor  # [dialogs, objects]: the same, each row beginning with "null"
+    spans: Tensor  # [dialogs, spans, 2]; -1 pads
+
+
+class MentionBatch(NamedTuple):
+    spans: Tensor  # [dialogs, mentions, 2], in order; -1 pads
+    sentences: Tensor  # [dialogs, mentions]
+    speakers: Tensor  # [dialogs, mentions]
+    lexical: Tensor  # [dialogs, mentions, candidates, features]
+
+
+class Batcher:
+    def __init__(self, tokenizer: Any, max_pieces: int, max_phrase_words: int) -> None:
+        self._tokenizer, self._max_pieces, self._max_phrase_words = tokenizer, max_pieces, max_phrase_words
+        self._pieces: dict[str, list[int]] = {}
+
+    def inputs(self, inputs: Sequence[CorefInput]) -> InputBatch:
+        pools = [[phrase.words for phrase in one.pool] for one in inputs]
+        objects = [[NULL_OBJECT, *one.objects] for one in inputs]
+        distinct = dict.fromkeys(phrase for group in (*objects, *pools) for phrase in group)
+        number = {phrase: index for index, phrase in enumerate(distinct)}
+        return InputBatch(
+            dialogs=self._texts([one.words for one in inputs]),
+            phrases=self._texts(list(distinct)),
+            pool=padded([[number[phrase] for phrase in pool] for pool in pools], -1),
+            objects=padded([[number[name] for name in names] for names in objects], -1),
+            spans=_span_tensor([one.spans(self._max_phrase_words) for one in inputs]),
+        )
+
+    def _texts(self, texts: Sequence[Sequence[str]]) -> Texts:
+        """A text that is too long for the encoder goes on in further rows."""
+        self._learn([word for text in texts for word in text])
+        rows: list[list[int]] = []
+        places = []
+        for text in texts:
+            rows.append([self._tokenizer.cls_token_id])
+            for word in text:
+                if len(rows[-1]) + len(self._pieces[word]) >= self._max_pieces:
+                    rows.append([self._tokenizer.cls_token_id])
+                places.append((len(rows) - 1, len(rows[-1])))
+                rows[-1] += self._pieces[word]
+        rows = [[*row, self._tokenizer.sep_token_id] for row in rows]
+        length = max(map(len, rows))
+        starts = iter(row * length + column for row, column in places)
+        return Texts(
+            pieces=padded(rows, self._tokenizer.pad_token_id),
+            attended=padded([[1] * len(row) for row in rows], 0),
+            word_starts=padded([[next(starts) for _ in text] for text in texts], -1),
+            is_content=padded(
+                [[word not in _FUNCTION_WORDS for word in text] for text in texts], False, bool
+            ),
+        )
+
+    def _learn(self, words: list[str]) -> None:
+        if new := sorted(set(words) - self._pieces.keys()):
+            # The space is for byte-pair tokenizers, to which it marks the start of a word.
+            encoded = self._tokenizer([f" {word}" for word in new], add_special_tokens=False)["input_ids"]
+            for word, pieces in zip(new, encoded, strict=True):
+                self._pieces[word] = pieces[:_MAX_PIECES_IN_WORD] or [self._tokenizer.unk_token_id]
+
+
+def mention_batch(inputs: Sequence[CorefInput], mentions: Sequence[list[Span]]) -> MentionBatch:
+    pairs = list(zip(inputs, mentions, strict=True))
+    pool_width = max(len(one.pool) for one in inputs)
+    return MentionBatch(
+        spans=_span_tensor(mentions),
+        sentences=padded([[one.sentence_of[first] for first, _ in spans] for one, spans in pairs], 0),
+        speakers=padded([[one.speaker_of[first] for first, _ in spans] for one, spans in pairs], 0),
+        lexical=padded([_lexical(one, spans, pool_width) for one, spans in pairs], 0, np.float32),
+    )
+
+
+def _span_tensor(span_lists: Sequence[list[Span]]) -> Tensor:
+    return padded([spans or [(-1, -1)] for spans in span_lists], -1)
+
+
+def _lexical(one: CorefInput, spans: list[Span], pool_width: int) -> NDArray[np.float32]:
+    """String matches, which a few hundred dialogs are too few to teach."""
+    mentions = [_stems(one.words[first : last + 1]) for first, last in spans]
+    pool = [_stems(phrase.words) for phrase in one.pool] + [()] * (pool_width - len(one.pool))
+    uses = Counter(_stems(one.words))
+    features = np.zeros((max(len(spans), 1), pool_width + max(len(spans), 1), LEXICAL_FEATURES), np.float32)
+    for column, candidate in enumerate([*pool, *mentions]):
+        if not candidate:
+            continue
+        own_use = column >= pool_width
+        elsewhere = [uses[stem] - own_use for stem in candidate]
+        features[:, column, :2] = np.log1p(max(elsewhere[-1], 0)), np.mean(np.greater(elsewhere, 0))
+        for row, mention in enumerate(mentions):
+            if shared := set(mention) & set(candidate):
+                features[row, column, 2:] = (
+                    mention == candidate,
+                    mention[-1] == candidate[-1],
+                    mention[-1] in candidate,
+                    len(shared) / len({*mention, *candidate}),
+                )
+    return features
+
+
+def _stems(words: Sequence[str]) -> Words:
+    return tuple(word.removesuffix("s") for word in words if word not in _FUNCTION_WORDS)

@@ -1,0 +1,138 @@
+"""VisCoref: find the mentions, then let each choose an antecedent by its context and the picture."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from transformers import AutoModel
+
+from viscoref._errors import SettingsError
+from viscoref._formats.model_info import CorefInfo
+from viscoref._formats.records import PronounType
+from viscoref.models.base import EncoderModel, feed_forward
+from viscoref.models.coref.batches import Batcher, InputBatch, MentionBatch, Texts
+from viscoref.models.coref.scorers import (
+    HIDDEN_WIDTH,
+    ContextualScorer,
+    Phrases,
+    SpanEncoder,
+    VisualScorer,
+    WordStates,
+)
+from viscoref.models.coref.targets import IGNORED, TrainingBatch
+
+_MAX_PIECES = 512
+_IMPOSSIBLE = -1e4
+# About a dialog's number of pronouns and clustered phrases; it brings the summed losses near 1.
+_LOSS_SCALE = 10
+
+
+class Encoded(NamedTuple):
+    dialogs: WordStates
+    pool: Phrases
+    objects: Phrases
+
+
+class Links(NamedTuple):
+    log_antecedent: Tensor  # [dialogs, mentions, 1 + candidates]; "none" is first
+    same_entity: Tensor  # [dialogs, candidates, candidates]: probabilities
+    type_logits: Tensor  # [dialogs, mentions, types]
+
+
+class VisCoref(EncoderModel):
+    auto_class = AutoModel
+    info: CorefInfo
+
+    def __init__(self, info: CorefInfo, encoder: Any, tokenizer: Any) -> None:
+        super().__init__(info, encoder, tokenizer)
+        settings = info.settings
+        if None in (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id):
+            raise SettingsError(
+                f"params.yaml: {settings.encoder} is no BERT-like text encoder; choose one that is"
+            )
+        max_pieces = min(encoder.config.max_position_embeddings - 2, _MAX_PIECES)
+        self.batcher = Batcher(tokenizer, max_pieces, settings.max_phrase_words)
+        self.spans = SpanEncoder(self.width)
+        self.phrase_scorer = feed_forward([self.spans.width, HIDDEN_WIDTH, HIDDEN_WIDTH, 1], settings.dropout)
+        self.type_scorer = feed_forward([self.spans.width, HIDDEN_WIDTH, len(PronounType)], settings.dropout)
+        self.contextual = ContextualScorer(self.spans.width, settings.dropout)
+        self.visual = VisualScorer(self.spans.width, settings.dropout)
+
+    def encode(self, batch: InputBatch) -> Encoded:
+        alone = self._word_states(batch.phrases)
+        last = alone.present.sum(-1, keepdim=True) - 1
+        phrases = self.spans(alone, torch.stack([torch.zeros_like(last), last], dim=-1))
+        return Encoded(
+            self._word_states(batch.dialogs), phrases.take(batch.pool), phrases.take(batch.objects)
+        )
+
+    def phrase_logits(self, encoded: Encoded, batch: InputBatch) -> Tensor:
+        logits: Tensor = self.phrase_scorer(self.spans.vectors(encoded.dialogs, batch.spans))
+        return logits.squeeze(-1).float()
+
+    def link(self, encoded: Encoded, batch: InputBatch, mention_batch: MentionBatch) -> Links:
+        dialogs, count = encoded.dialogs, mention_batch.spans.shape[1]
+        mentions = self.spans(dialogs, mention_batch.spans)
+        candidates = mentions.after(encoded.pool)
+        topic = functional.normalize((dialogs.contextual * dialogs.present[..., None]).sum(1), dim=-1)
+
+        weight = self.info.settings.visual_weight  # equation 2
+        scores = (1 - weight) * self.contextual(mentions, candidates, mention_batch, topic)
+        if weight:
+            scores = scores + weight * self.visual(candidates, encoded.objects, batch.objects >= 0, count)
+
+        earlier = torch.ones(count, count, dtype=torch.bool, device=scores.device).tril(-1)
+        in_pool = (batch.pool >= 0)[:, None].expand(-1, count, -1)
+        allowed = torch.cat([in_pool, earlier.expand(len(scores), -1, -1)], dim=-1)
+        log_antecedent = functional.pad(
+            scores.float().masked_fill(~allowed, _IMPOSSIBLE), (1, 0)
+        ).log_softmax(-1)
+        same = same_entity(log_antecedent[..., 1:].exp())
+        return Links(log_antecedent, same, self.type_scorer(mentions.vectors).float())
+
+    def forward(self, batch: TrainingBatch) -> dict[str, Tensor]:
+        encoded, targets = self.encode(batch.inputs), batch.targets
+        links = self.link(encoded, batch.inputs, batch.mentions)
+
+        # Equation 1: the likelihood of all the right antecedents together.
+        likelihood = links.log_antecedent.masked_fill(~targets.antecedents, _IMPOSSIBLE).logsumexp(-1)
+        linked, spanned = targets.links != IGNORED, targets.is_phrase != IGNORED
+        same = links.same_entity[:, batch.inputs.pool.shape[1] :][linked]
+        losses = {
+            "antecedent": -likelihood[targets.antecedents.any(-1)].sum(),
+            "link": -(torch.where(targets.links[linked] == 1, same, 1 - same) + 1e-5).log().sum(),
+            "phrase": functional.binary_cross_entropy_with_logits(
+                self.phrase_logits(encoded, batch.inputs)[spanned],
+                targets.is_phrase[spanned].float(),
+                reduction="sum",
+            )
+            / 4,
+            "type": functional.cross_entropy(links.type_logits.mT, targets.types, reduction="sum"),
+        }
+        return {name: loss / _LOSS_SCALE for name, loss in losses.items()}
+
+    def _word_states(self, texts: Texts) -> WordStates:
+        hidden = self.encoder(input_ids=texts.pieces, attention_mask=texts.attended).last_hidden_state
+        starts = texts.word_starts.clamp(min=0)
+        static = self.encoder.get_input_embeddings()(texts.pieces.flatten()[starts])
+        return WordStates(
+            functional.layer_norm(hidden.flatten(0, 1)[starts], [self.width]),
+            functional.layer_norm(static, [self.width]),
+            texts.is_content,
+            texts.word_starts >= 0,
+        )
+
+
+def same_entity(antecedent: Tensor) -> Tensor:
+    """The probability that two candidates end in one chain, if each mention draws its antecedent.
+
+    A mention is with an earlier candidate exactly when its antecedent is, so the table grows a row at a time.
+    """
+    dialogs, count, width = antecedent.shape
+    same = torch.eye(width - count, device=antecedent.device).expand(dialogs, -1, -1)
+    with torch.autocast(antecedent.device.type, enabled=False):
+        for choice in antecedent.unbind(1):
+            row = choice[:, None, : same.shape[1]] @ same
+            same = torch.cat([torch.cat([same, row.mT], dim=2), functional.pad(row, (0, 1), value=1)], dim=1)
+    return same.clamp(max=1)

@@ -1,0 +1,169 @@
+"""The span encoder and the two pair scorers. Equation numbers are those of Yu et al. 2019."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from viscoref.models.base import feed_forward
+from viscoref.models.coref.batches import LEXICAL_FEATURES, MentionBatch
+
+FEATURE_WIDTH = 20
+HIDDEN_WIDTH = 150
+_MAX_LENGTH_FEATURE = 10
+_PAIR_WIDTH = 256
+_OBJECT_WIDTH = 512
+_DISTANCE_EDGES = (0, 1, 2, 3, 4, 6, 9, 15, 31)
+
+
+class WordStates(NamedTuple):
+    contextual: Tensor  # [texts, words, width]
+    static: Tensor  # the same, before the first layer
+    is_content: Tensor  # [texts, words]
+    present: Tensor  # [texts, words]
+
+
+class Phrases(NamedTuple):
+    """Each is [dialogs, phrases, ...]."""
+
+    vectors: Tensor  # equation 5
+    # Unit vectors whose cosines start from what the encoder already knows about similar words.
+    meaning: Tensor
+    words: Tensor
+    head: Tensor
+
+    def take(self, index: Tensor) -> "Phrases":
+        """From one phrase a text, to the rows of `index`."""
+        return Phrases(*(part[index.clamp(min=0), 0] for part in self))
+
+    def after(self, earlier: "Phrases") -> "Phrases":
+        return Phrases(*(torch.cat(parts, dim=1) for parts in zip(earlier, self, strict=True)))
+
+    def cosines(self, other: "Phrases") -> Tensor:
+        return torch.stack(
+            [mine @ theirs.mT for mine, theirs in zip(self[1:], other[1:], strict=True)], dim=-1
+        )
+
+
+class SpanEncoder(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.attention = nn.Linear(width, 1)
+        self.length = nn.Embedding(_MAX_LENGTH_FEATURE, FEATURE_WIDTH)
+        self.width = 3 * width + FEATURE_WIDTH
+
+    def vectors(self, states: WordStates, spans: Tensor) -> Tensor:
+        """Equations 3 to 5."""
+        first, last = spans.clamp(min=0).unbind(-1)
+        weights = (
+            self.attention(states.contextual).mT.masked_fill(~_inside(states, spans), -torch.inf).softmax(-1)
+        )
+        parts = [
+            _at(states.contextual, first),
+            _at(states.contextual, last),
+            weights @ states.static,
+            self.length((last - first).clamp(max=_MAX_LENGTH_FEATURE - 1)),
+        ]
+        return torch.cat(parts, dim=-1)
+
+    def forward(self, states: WordStates, spans: Tensor) -> Phrases:
+        inside = _inside(states, spans)
+        return Phrases(
+            vectors=self.vectors(states, spans),
+            meaning=normalize(inside.float() @ states.contextual, dim=-1),
+            words=normalize((inside & states.is_content[:, None]).float() @ states.static, dim=-1),
+            head=normalize(_at(states.static, spans[..., 1].clamp(min=0)), dim=-1),
+        )
+
+
+class ContextualScorer(nn.Module):
+    """Equation 6, with the authors' speaker and distance features, and with string matches and cosines."""
+
+    def __init__(self, span_width: int, dropout: float) -> None:
+        super().__init__()
+        self.project = nn.Sequential(nn.Dropout(dropout), nn.Linear(span_width, _PAIR_WIDTH))
+        # The first layer over [e_p, e_n, e_p * e_n, features] in parts, so that no pair repeats e_p's share.
+        self.anaphor = nn.Linear(_PAIR_WIDTH, HIDDEN_WIDTH)
+        self.antecedent = nn.Linear(_PAIR_WIDTH, HIDDEN_WIDTH)
+        self.product = nn.Linear(_PAIR_WIDTH, HIDDEN_WIDTH)
+        self.similarity = nn.Linear(LEXICAL_FEATURES + 7, HIDDEN_WIDTH)
+        # The last row of each is for the pool, whose phrases have no place and no speaker.
+        self.places = nn.ModuleList(
+            nn.Embedding(rows + 1, HIDDEN_WIDTH)
+            for rows in (len(_DISTANCE_EDGES) + 1, len(_DISTANCE_EDGES) + 1, 2)
+        )
+        for embedding in self.places:
+            nn.init.normal_(embedding.get_parameter("weight"), std=0.1)
+        self.score = nn.Sequential(nn.ReLU(), feed_forward([HIDDEN_WIDTH, HIDDEN_WIDTH, 1]))
+
+    def forward(self, mentions: Phrases, candidates: Phrases, batch: MentionBatch, topic: Tensor) -> Tensor:
+        count, pool_width = batch.spans.shape[1], candidates.vectors.shape[1] - batch.spans.shape[1]
+        antecedents = self.project(candidates.vectors)
+        anaphors = antecedents[:, pool_width:]
+
+        cosines = mentions.cosines(candidates)
+        is_other = torch.arange(count, device=topic.device)[:, None] != torch.arange(
+            -pool_width, count, device=topic.device
+        )
+        is_other = is_other & (batch.spans[..., :1] >= 0)
+        # How well a candidate fits the dialog as a whole: its closest other mention, and the topic.
+        closest = (cosines * is_other[..., None]).amax(dim=1)
+        fit = torch.cat([closest, candidates.meaning @ topic[..., None]], dim=-1)
+        features = torch.cat([batch.lexical, cosines, fit[:, None].expand(-1, count, -1, -1)], dim=-1)
+
+        hidden = self.product(anaphors[:, :, None] * antecedents[:, None]) + self.similarity(4 * features)
+        hidden = hidden + self.anaphor(anaphors)[:, :, None] + self.antecedent(antecedents)[:, None]
+        order = torch.arange(count, device=topic.device).expand_as(batch.sentences)
+        same_speaker = (batch.speakers[:, :, None] == batch.speakers[:, None]).long()
+        for embedding, values in zip(
+            self.places, (_distances(batch.sentences), _distances(order), same_speaker), strict=True
+        ):
+            in_pool = len(embedding.get_parameter("weight")) - 1
+            hidden = hidden + embedding(nn.functional.pad(values, (pool_width, 0), value=in_pool))
+        scores: Tensor = self.score(hidden)
+        return scores.squeeze(-1)
+
+
+class VisualScorer(nn.Module):
+    """Equations 7 to 11."""
+
+    def __init__(self, span_width: int, dropout: float) -> None:
+        super().__init__()
+        self.project = nn.Sequential(nn.Dropout(dropout), nn.Linear(span_width, _OBJECT_WIDTH), nn.ReLU())
+        self.match = nn.Linear(_OBJECT_WIDTH, 1)
+        # A phrase starts out aligned with the labels that the encoder finds similar, or else with "null".
+        self.cosine_weights = nn.Parameter(torch.full((3,), 4.0))
+        self.null_bias = nn.Parameter(torch.tensor(3.0))
+        self.score = feed_forward([4, 100, 1])
+
+    def alignment(self, phrases: Phrases, objects: Phrases, present: Tensor) -> Tensor:
+        """Equations 7 and 8: [dialogs, phrases, objects], where object 0 is "null"."""
+        product = self.project(phrases.vectors)[:, :, None] * self.project(objects.vectors)[:, None]
+        prior = phrases.cosines(objects)[:, :, 1:] @ self.cosine_weights
+        prior = torch.cat([self.null_bias.expand(*prior.shape[:2], 1), prior], dim=-1)
+        logits: Tensor = self.match(normalize(product, dim=-1)).squeeze(-1) + prior
+        return logits.masked_fill(~present[:, None], -torch.inf).softmax(-1)
+
+    def forward(self, candidates: Phrases, objects: Phrases, present: Tensor, mention_count: int) -> Tensor:
+        # Zeroing "null" leaves it out of each maximum, and gives zeros for a picture with no labels.
+        aligned = nn.functional.pad(self.alignment(candidates, objects, present)[..., 1:], (1, 0))
+        visible = aligned.amax(-1)
+        anaphor, antecedent = torch.broadcast_tensors(visible[:, -mention_count:, None], visible[:, None])
+        same_object = (aligned[:, -mention_count:, None] * aligned[:, None]).amax(-1)
+        features = torch.stack([anaphor, antecedent, anaphor * antecedent, same_object], dim=-1)
+        scores: Tensor = self.score(4 * features)
+        return scores.squeeze(-1)
+
+
+def _inside(states: WordStates, spans: Tensor) -> Tensor:
+    words, bounds = torch.arange(states.static.shape[1], device=spans.device), spans.clamp(min=0)
+    return (words >= bounds[..., :1]) & (words <= bounds[..., 1:])
+
+
+def _at(states: Tensor, index: Tensor) -> Tensor:
+    return states.gather(1, index[..., None].expand(-1, -1, states.shape[-1]))
+
+
+def _distances(places: Tensor) -> Tensor:
+    return torch.bucketize(places[:, :, None] - places[:, None], places.new_tensor(_DISTANCE_EDGES))

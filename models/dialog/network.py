@@ -1,0 +1,157 @@
+"""The dialog transformer in its shared-context form. Equation numbers are those of Li and Moens 2021."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import AutoModelForMaskedLM
+
+from viscoref._coco import CLASS_SLOTS
+from viscoref._errors import SettingsError
+from viscoref._formats.model_info import DialogInfo
+from viscoref._settings import DialogSettings
+from viscoref._text.tags import TAGS
+from viscoref.models.base import EncoderModel, feed_forward
+from viscoref.models.dialog.packing import Packed
+from viscoref.models.dialog.targets import TrainingBatch
+
+_SENTENCES = 21  # M
+_SENTENCE_SCALE = 100  # k
+
+
+def sentence_embedding(sentences: Tensor, width: int) -> Tensor:
+    """Equations 6 and 7, the second constraint: the product of two falls with their distance."""
+    exponents = torch.arange(0, width, 2, device=sentences.device) / width
+    angles = sentences[:, None] / (_SENTENCES + 10000**exponents)
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1) / _SENTENCE_SCALE
+
+
+def check_encoder(config: Any, settings: DialogSettings) -> None:
+    if config.model_type != "bert":
+        raise SettingsError(
+            f"params.yaml: the ranker needs an encoder with BERT's architecture, and {settings.encoder} "
+            f"is a {config.model_type}; use google-bert/bert-base-uncased or a MiniLM"
+        )
+    if settings.max_positions > config.max_position_embeddings:
+        raise SettingsError(
+            f"params.yaml: max_positions is {settings.max_positions}, but {settings.encoder} has "
+            f"{config.max_position_embeddings}; lower it"
+        )
+
+
+class RegionEmbedding(nn.Module):
+    def __init__(self, feature_width: int, width: int) -> None:
+        super().__init__()
+        self.features = nn.Linear(feature_width, width)
+        self.geometry = nn.Linear(5, width)
+        self.norm = nn.LayerNorm(width)
+        # Start at the size of the encoder's word embeddings.
+        nn.init.constant_(self.norm.weight, 0.5)
+
+    def forward(self, features: Tensor, boxes: Tensor) -> Tensor:
+        # Detectors differ a hundredfold in the scale of their features.
+        features = functional.layer_norm(features.float(), features.shape[-1:])
+        features = torch.cat([features.mean(1, keepdim=True), features], dim=1)
+        boxes = torch.cat([boxes.new_tensor([0, 0, 1, 1]).expand(len(boxes), 1, 4), boxes], dim=1)
+        areas = (boxes[..., 2:] - boxes[..., :2]).prod(-1, keepdim=True)
+        embedded: Tensor = self.norm(
+            self.features(features) + self.geometry(torch.cat([boxes, areas], dim=-1))
+        )
+        return embedded
+
+
+class DialogTransformer(EncoderModel):
+    auto_class = AutoModelForMaskedLM
+    info: DialogInfo
+
+    def __init__(self, info: DialogInfo, encoder: Any, tokenizer: Any) -> None:
+        super().__init__(info, encoder, tokenizer)
+        check_encoder(encoder.config, info.settings)
+        self.tag_embedding = nn.Embedding(len(TAGS), self.width)
+        nn.init.zeros_(self.tag_embedding.weight)
+        self.tag_head = nn.Linear(self.width, len(TAGS))
+        self.answer_head = feed_forward([3 * self.width, self.width, 1])
+        if info.feature_width:
+            self.region_embedding = RegionEmbedding(info.feature_width, self.width)
+            self.region_head = feed_forward([self.width, self.width, CLASS_SLOTS])
+
+    def encode(self, packed: Packed) -> Tensor:
+        hidden = self._embed(packed)
+        for layer in self.encoder.bert.encoder.layer:
+            hidden = layer.attention.output(self._attend(layer.attention.self, hidden, packed), hidden)
+            hidden = layer.output(layer.intermediate(hidden), hidden)
+        return hidden
+
+    def option_scores(self, hidden: Tensor, packed: Packed) -> Tensor:
+        sizes = torch.bincount(packed.utterances)
+        tokens = hidden[: len(packed.utterances)]
+        means = (
+            tokens.new_zeros(len(sizes), self.width).index_add(0, packed.utterances, tokens) / sizes[:, None]
+        )
+        means = functional.layer_norm(means, [self.width])
+        option, question = means[packed.options], means[packed.questions]
+        scores: Tensor = self.answer_head(torch.cat([option, question, option * question], dim=-1))
+        return scores[:, 0].float()
+
+    def forward(self, batch: TrainingBatch) -> dict[str, Tensor]:
+        settings, packed = self.info.settings, batch.packed
+        hidden = self.encode(packed)
+        scores = self.option_scores(hidden, packed).view(-1, settings.options_per_round)
+        losses = {"answer": -(scores.log_softmax(-1)[:, 0] * batch.round_weights).sum()}
+        for name, weight, head, masked in (
+            ("word", settings.word_loss_weight, self.encoder.cls, batch.words),  # equation 1
+            ("tag", settings.tag_loss_weight, self.tag_head, batch.tags),  # equation 5
+        ):
+            if weight:
+                each = functional.cross_entropy(head(hidden[masked.places]), masked.targets, reduction="none")
+                losses[name] = weight * (each * masked.weights).sum()
+        if settings.region_loss_weight and self.info.feature_width:
+            losses["region"] = settings.region_loss_weight * self._region_loss(hidden, batch)
+        return losses
+
+    def _region_loss(self, hidden: Tensor, batch: TrainingBatch) -> Tensor:
+        """Equation 2."""
+        packed, masked = batch.packed, batch.regions
+        if not len(masked.places):
+            return hidden.new_zeros(())
+        regions = hidden[len(packed.pieces) :].view(len(packed.features), -1, self.width)[:, 1:]
+        predicted = self.region_head(regions[masked.places.unbind(1)]).float().log_softmax(-1)
+        return (functional.kl_div(predicted, masked.targets, reduction="none").sum(-1) * masked.weights).sum()
+
+    def _embed(self, packed: Packed) -> Tensor:
+        settings, bert = self.info.settings, self.encoder.bert.embeddings
+        # Only a caption, question and option that together outrun the encoder share its last position.
+        positions = packed.positions.clamp(max=self.encoder.config.max_position_embeddings - 1)
+        text = bert.word_embeddings(packed.pieces) + bert.position_embeddings(positions)
+        text = text + bert.token_type_embeddings(packed.sentences % 2)
+        if settings.tag_embedding:
+            text = text + self.tag_embedding(packed.tags)
+        if settings.sentence_embedding:
+            text = text + sentence_embedding(packed.sentences, self.width)
+        parts = [bert.LayerNorm(text)]
+        if len(packed.features):
+            parts.append(self.region_embedding(packed.features, packed.boxes).flatten(0, 1))
+        embedded: Tensor = bert.dropout(torch.cat(parts))
+        return embedded
+
+    def _attend(self, attention: Any, hidden: Tensor, packed: Packed) -> Tensor:
+        heads = self.encoder.config.num_attention_heads
+
+        def gathered(projection: nn.Module, indices: list[Tensor]) -> list[Tensor]:
+            # One gather for all blocks: each separate one would cost a table of zeros on the way back.
+            flat = projection(hidden).index_select(0, torch.cat([index.flatten() for index in indices]))
+            parts = flat.split([index.numel() for index in indices])
+            return [
+                part.view(*index.shape, heads, -1).transpose(1, 2)
+                for part, index in zip(parts, indices, strict=True)
+            ]
+
+        queries = gathered(attention.query, [block.queries for block in packed.blocks])
+        keys = gathered(attention.key, [block.keys for block in packed.blocks])
+        values = gathered(attention.value, [block.keys for block in packed.blocks])
+        attended = [
+            functional.scaled_dot_product_attention(query, key, value, block.allowed).transpose(1, 2)
+            for query, key, value, block in zip(queries, keys, values, packed.blocks, strict=True)
+        ]
+        return torch.cat([part.reshape(-1, self.width) for part in attended]).index_select(0, packed.slots)

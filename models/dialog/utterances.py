@@ -1,0 +1,91 @@
+"""A dialog as word pieces with their tags, cut into windows that fit the encoder."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viscoref._formats.records import Dialog, string_id
+from viscoref._formats.strings import Strings
+from viscoref._text.tags import TAGS, tag_id
+
+NO_TAG = TAGS.index("NONE")
+# Positions kept free for the option. It is fixed, so that no option changes what another one sees.
+_OPTION_POSITIONS = 20
+
+# [2, pieces]: ids and tags. Each utterance ends in [SEP].
+Pieces = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Window:
+    """One context, and the rounds whose options are scored against it."""
+
+    utterances: list[Pieces]  # the caption, then questions and answers in turn, up to the last question
+    options: list[tuple[int, list[Pieces]]]  # for each scored round: its question's index, and its options
+
+
+class PieceCache:
+    """Tokenises each distinct string once."""
+
+    def __init__(self, tokenizer: Any, strings: Strings) -> None:
+        self._tokenizer, self._strings = tokenizer, strings
+        self._pieces: dict[int, Pieces] = {}
+
+    def windows(
+        self, dialog: Dialog, options: Mapping[int, Sequence[int]], max_positions: int
+    ) -> list[Window]:
+        """`options` has the string ids to score for each of some rounds, counted from 0."""
+        texts = [string_id(text) for text in (dialog.caption, *dialog.turns)]
+        self._learn([*texts, *(option for ids in options.values() for option in ids)])
+        caption, *turns = (self._pieces[text] for text in texts)
+        caption = np.concatenate(
+            [[[self._tokenizer.cls_token_id], [NO_TAG]], caption], axis=1, dtype=np.int32
+        )
+        room = max_positions - _OPTION_POSITIONS - caption.shape[1]
+        return [
+            Window(
+                [caption, *turns[2 * oldest : 2 * rounds[-1] + 1]],
+                [
+                    (2 * (number - oldest) + 1, [self._pieces[one] for one in options[number]])
+                    for number in rounds
+                ],
+            )
+            for oldest, rounds in _by_oldest_round([turn.shape[1] for turn in turns], sorted(options), room)
+        ]
+
+    def _learn(self, ids: Iterable[int]) -> None:
+        new = [string for string in dict.fromkeys(ids) if string not in self._pieces]
+        if not new:
+            return
+        found = self._strings.lookup(new)
+        encoded = self._tokenizer(
+            [text for text, _ in found],
+            add_special_tokens=False,
+            return_offsets_mapping=True,
+            split_special_tokens=True,
+        )
+        for string, (text, analysis), pieces, offsets in zip(
+            new, found, encoded["input_ids"], encoded["offset_mapping"], strict=True
+        ):
+            tag_at = [NO_TAG] * (len(text) + 1)
+            for (start, end), tag in zip(analysis.tokens, analysis.tags, strict=True):
+                tag_at[start:end] = [tag_id(tag)] * (end - start)
+            tags = [tag_at[start] for start, _ in offsets]
+            self._pieces[string] = np.array(
+                [[*pieces, self._tokenizer.sep_token_id], [*tags, NO_TAG]], np.int32
+            )
+
+
+def _by_oldest_round(lengths: list[int], rounds: list[int], room: int) -> Iterator[tuple[int, list[int]]]:
+    """Group the rounds by the oldest round that still fits before their question."""
+
+    def oldest(number: int) -> int:
+        return next(
+            (first for first in range(number) if sum(lengths[2 * first : 2 * number + 1]) <= room), number
+        )
+
+    return ((first, list(group)) for first, group in groupby(rounds, oldest))
