@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,28 @@ from viscoref.models.coref.inputs import CorefInput, Words
 NULL_OBJECT = ("null",)
 LEXICAL_FEATURES = 6
 _MAX_PIECES_IN_WORD = 8
-_FUNCTION_WORDS = {*PRONOUNS, *"a an the this that these those some any no of and or 's . , ?".split()}
+_FUNCTION_WORDS = {
+    *PRONOUNS,
+    *[
+        "a",
+        "an",
+        "the",
+        "this",
+        "that",
+        "these",
+        "those",
+        "some",
+        "any",
+        "no",
+        "of",
+        "and",
+        "or",
+        "'s",
+        ".",
+        ",",
+        "?",
+    ],
+}
 
 
 class Texts(NamedTuple):

@@ -60,7 +60,7 @@ def vispro_labels(dialog: CorefDialog) -> Labels:
 
 
 def vd_ref_example(dialog: CorefDialog, parsed_phrases: list[Span]) -> tuple[CorefDialog, Labels]:
-    """VD-Ref marks only things that can be boxed, and nests them. Keep its innermost, and add the parser's."""
+    """VD-Ref marks only things that can be boxed, and nests them. Keep the innermost; add the parser's."""
     marked = {span for cluster in dialog.clusters or [] for span in cluster}
     pronouns = {first for first, last in marked if first == last and dialog.words[first].lower() in PRONOUNS}
     by_length = sorted(

@@ -11,7 +11,7 @@ Span = tuple[int, int]
 class Analysis:
     """One utterance: tokens as slices of its text, a Penn tag for each, and its lowest noun phrases.
 
-    Phrases are inclusive token offsets, in order, and never overlap. A lone third-person pronoun is no phrase.
+    Phrases are inclusive token offsets, in order, and disjoint. A lone third-person pronoun is no phrase.
     """
 
     tokens: list[Span]

@@ -1,0 +1,3 @@
+from viscoref._cli.main import main
+
+main()

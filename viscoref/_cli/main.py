@@ -1,0 +1,45 @@
+"""The `viscoref` command. Each command imports what it needs when it runs, so that --help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from viscoref import ViscorefError, __version__
+from viscoref._cli.console import err
+from viscoref._quiet import switch_off_telemetry
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback(help="Pronoun resolution and answer ranking for conversations about pictures.")
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    switch_off_telemetry()
+
+
+def main() -> None:
+    try:
+        app(prog_name="viscoref")
+    except ViscorefError as error:
+        _fail(str(error))
+    except OSError as error:
+        if error.strerror is None:
+            raise
+        _fail(
+            f"{error.filename or 'a file'}: {error.strerror}; check the path, its rights and the free space"
+        )
+
+
+def _fail(message: str) -> None:
+    err.print(f"error: {' '.join(message.splitlines())}", style="red")
+    sys.exit(1)

@@ -1,0 +1,20 @@
+"""Switches that stop the libraries from reporting to their makers. Set them before importing any."""
+
+import os
+
+_SWITCHES = {
+    "DO_NOT_TRACK": "true",
+    "DVC_NO_ANALYTICS": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # A head node posts one report even when opted out.
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+}
+
+
+def switch_off_telemetry() -> None:
+    for name, value in _SWITCHES.items():
+        os.environ.setdefault(name, value)

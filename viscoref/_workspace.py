@@ -1,0 +1,79 @@
+"""Where everything is in a workspace. dvc.yaml names the same output folders."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from viscoref._errors import InputError
+from viscoref._settings import Settings, load_settings
+
+SPLITS = ("train", "val", "test")
+MAIN_VARIANT = "main"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    # Differs from `root` only under `dvc exp run --temp`, which works in a copy.
+    home: Path
+
+    @classmethod
+    def at(cls, root: Path) -> Self:
+        return cls(root.resolve(), root.resolve())
+
+    @classmethod
+    def nearest(cls) -> Self | None:
+        for folder in (Path.cwd(), *Path.cwd().parents):
+            if (folder / "dvc.yaml").is_file() and (folder / "params.yaml").is_file():
+                return cls.at(folder)
+        return None
+
+    @classmethod
+    def find(cls) -> Self:
+        workspace = cls.nearest()
+        if workspace is None:
+            raise InputError(f"{Path.cwd()} is in no workspace; go to one, or make one with `viscoref init`")
+        return workspace
+
+    @classmethod
+    def of_stage(cls) -> Self:
+        root = cls.find().root
+        return cls(root, Path(os.environ.get("DVC_ROOT", root)).resolve())
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings(self.root / "params.yaml")
+
+    @property
+    def data(self) -> Path:
+        return self.root / Path(self.settings.acquire.folder).expanduser()
+
+    def output(self, stage: str, variant: str = "") -> Path:
+        return self.root / "outputs" / stage / variant
+
+    @property
+    def state(self) -> Path:
+        """What DVC doesn't track: unfinished work, downloads and MLflow's store."""
+        return self.home / ".viscoref"
+
+    @property
+    def work(self) -> Path:
+        return self.state / "work"
+
+    @property
+    def downloads(self) -> Path:
+        return self.state / "downloads"
+
+    @property
+    def mlflow(self) -> Path:
+        return self.state / "mlflow"
+
+    @property
+    def tracking_uri(self) -> str:
+        return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{self.mlflow / 'mlflow.db'}"
+
+    @property
+    def synthetic(self) -> bool:
+        return self.settings.acquire.source == "demo"
