@@ -1,5 +1,6 @@
 """What both models share: a pretrained encoder with its tokenizer, and a folder to be saved in."""
 
+import shutil
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -14,7 +15,7 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoTokenizer
 
 from viscoref._errors import InputError, SettingsError
-from viscoref._formats.model_info import ModelInfo, write_info
+from viscoref._formats.model_info import INFO_FILE, ModelInfo, write_info
 from viscoref._settings import TrainSettings
 from viscoref.models.hub import load_pretrained
 
@@ -53,13 +54,16 @@ class EncoderModel(nn.Module):
         self.info, self.encoder, self.tokenizer = info, encoder, tokenizer
         self.width: int = encoder.config.hidden_size
         encoder.get_input_embeddings().requires_grad_(not info.settings.freeze_word_embeddings)
+        # No loss reaches the pooler, and data-parallel training would wait for its gradient.
+        if getattr(encoder, "pooler", None) is not None:
+            encoder.pooler.requires_grad_(False)
 
     @classmethod
     def untrained(cls, info: Any) -> Self:
         name = info.settings.encoder
         config = encoder_config(info.settings)
         encoder = load_pretrained(cls.auto_class.from_pretrained, name, config=config, dtype=torch.float32)
-        return cls(info, encoder, load_pretrained(AutoTokenizer.from_pretrained, name))
+        return cls(info, encoder, load_pretrained(AutoTokenizer.from_pretrained, name)).train()
 
     @classmethod
     def saved(cls, folder: Path, info: ModelInfo) -> Self:
@@ -87,6 +91,8 @@ class EncoderModel(nn.Module):
         self.encoder.config.save_pretrained(folder / _ENCODER_FOLDER)
         self.tokenizer.save_pretrained(folder / _ENCODER_FOLDER)
         save_model(self, str(folder / _WEIGHTS_FILE))
+        # safetensors makes a file that only its owner can read, whatever the umask.
+        shutil.copymode(folder / INFO_FILE, folder / _WEIGHTS_FILE)
 
 
 def feed_forward(widths: Sequence[int], dropout: float = 0.0) -> nn.Sequential:

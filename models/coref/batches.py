@@ -18,25 +18,8 @@ LEXICAL_FEATURES = 6
 _MAX_PIECES_IN_WORD = 8
 _FUNCTION_WORDS = {
     *PRONOUNS,
-    *[
-        "a",
-        "an",
-        "the",
-        "this",
-        "that",
-        "these",
-        "those",
-        "some",
-        "any",
-        "no",
-        "of",
-        "and",
-        "or",
-        "'s",
-        ".",
-        ",",
-        "?",
-    ],
+    *("a", "an", "the", "this", "that", "these", "those", "some", "any", "no"),
+    *("of", "and", "or", "'s", ".", ",", "?"),
 }
 
 

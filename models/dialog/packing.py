@@ -73,7 +73,8 @@ def pack(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
     table = _Table()
     # Rows by block: 0 has the contexts, and each other one the options that follow that sentence.
     rows: dict[int, list[tuple[Indices, Indices]]] = defaultdict(list)
-    options, questions = [], []
+    options: list[int] = []
+    questions: list[int] = []
     for number, (window, picture) in enumerate(windows):
         region_count = 0 if picture is None else len(picture.boxes) + 1
         context = np.arange(next_region, next_region + region_count)

@@ -55,7 +55,7 @@ def training_batch(
         places, weights = [], []
         for number, rng in enumerate(generators):
             own = (dialog_of == number).nonzero()
-            places.append(own[rng.random(len(own)) < settings.mask_share])
+            places.append(own[torch.from_numpy(rng.random(len(own)) < settings.mask_share)])
             weights.append(torch.ones(len(places[-1])) / len(places[-1]))
         return torch.cat(places), torch.cat(weights)
 

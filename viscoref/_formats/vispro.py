@@ -63,6 +63,7 @@ class _RawReference(_Raw):
 
 
 class _RawVdRef(_Raw):
+    id: str = ""
     image: str
     dialog: Annotated[list[_RawUtterance], Field(min_length=2)]
     text_ref: list[_RawReference]
@@ -90,7 +91,7 @@ def read_whole_vispro(path: Path, labelled: bool) -> list[CorefDialog]:
 
 
 def read_vd_ref(path: Path) -> Iterator[CorefDialog | Rejection]:
-    return read_records(path, _vd_ref_dialog, lambda dialog: f"image {dialog.picture}")
+    return read_records(path, _vd_ref_dialog, lambda dialog: dialog.key)
 
 
 def _vispro_dialog(raw: _RawVisPro) -> CorefDialog:
@@ -144,7 +145,8 @@ def _vd_ref_dialog(value: Any) -> CorefDialog:
         clusters[reference.cluster_id].add((start + reference.start, start + reference.end))
     picture = picture_key(raw.image)
     return CorefDialog(
-        key=f"vd-ref:{picture}",
+        # The release labels some dialogs twice, under different ids.
+        key=f"vd-ref:{picture}:{raw.id}",
         source="vd-ref",
         picture=picture,
         sentences=sentences,

@@ -14,7 +14,7 @@ from viscoref._formats.visdial import Relevance
 
 def ranks_from(scores: ArrayLike, option_ids: Sequence[int]) -> list[int]:
     """Ties go by string id, a hash, so that neither the truth nor the options' order can win them."""
-    order = np.lexsort((option_ids, -np.asarray(scores, dtype=np.float64)))
+    order = np.lexsort((np.asarray(option_ids), -np.asarray(scores, dtype=np.float64)))
     return [int(rank) for rank in np.argsort(order) + 1]
 
 
