@@ -6,10 +6,15 @@ from typing import Annotated
 import typer
 
 from viscoref import ViscorefError, __version__
+from viscoref._cli import score, select, use
 from viscoref._cli.console import err
 from viscoref._quiet import switch_off_telemetry
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(select.select)
+app.add_typer(score.app, name="score")
+app.command()(use.resolve)
+app.command()(use.answer)
 
 
 def _print_version(wanted: bool) -> None:
@@ -35,9 +40,7 @@ def main() -> None:
     except OSError as error:
         if error.strerror is None:
             raise
-        _fail(
-            f"{error.filename or 'a file'}: {error.strerror}; check the path, its rights and the free space"
-        )
+        _fail(f"{error.filename or 'a file'}: {error.strerror}; check the path, its rights and free space")
 
 
 def _fail(message: str) -> None:

@@ -20,12 +20,13 @@ from viscoref._formats.tables import Table
 
 MAX_PICTURE_BYTES = 256 << 20
 
-Kind = Literal["visdial", "relevance", "vispro", "vd-ref"]
+Kind = Literal["visdial", "relevance", "vispro", "vd-ref", "dialogs"]
 _NAMES: dict[Kind, str] = {
     "relevance": r"visdial_1\.0_(train|val)_dense.*",
     "visdial": r"visdial_1\.0_(train|val|test).*",
     "vispro": r"(train|val|test)\.vispro.*",
     "vd-ref": r"vd-ref.*",
+    "dialogs": r"dialogs.*",
 }
 _DATA_SUFFIXES = re.compile(r"(\.(json|jsonl|jsonlines|gz|zip))+$")
 

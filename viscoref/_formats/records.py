@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
@@ -117,7 +118,9 @@ def _identities(picture: str, texts: list[str]) -> set[str]:
 
 def picture_key(name: str | int) -> str:
     """What joins a dialog to its picture: the number in an official file name, or else the bare name."""
-    stem = _PICTURE_SUFFIX.sub("", PureWindowsPath(str(name).strip()).name)
+    # macOS stores an accent in a file's name apart from its letter.
+    composed = unicodedata.normalize("NFC", str(name).strip())
+    stem = _PICTURE_SUFFIX.sub("", PureWindowsPath(composed).name)
     official = _OFFICIAL_PICTURE.fullmatch(stem)
     return str(int(official[1])) if official else stem
 

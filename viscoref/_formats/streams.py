@@ -18,6 +18,7 @@ from viscoref._formats.records import Record, Rejection
 
 MAX_STREAMED_BYTES = 16 << 30
 MAX_LOADED_BYTES = 512 << 20
+_MAX_BROKEN_IN_A_ROW = 100
 
 
 class Utf8Stream:
@@ -40,6 +41,8 @@ def open_utf8(path: Path, limit: int = MAX_STREAMED_BYTES) -> Iterator[Utf8Strea
     try:
         with ExitStack() as stack:
             stream: IO[bytes] = stack.enter_context(path.open("rb"))
+            if not stream.seekable():
+                raise InputError(f"{path} is a pipe, which can be read only once; save it as a file")
             magic = stream.read(2)
             stream.seek(0)
             if magic == b"\x1f\x8b":
@@ -52,6 +55,8 @@ def open_utf8(path: Path, limit: int = MAX_STREAMED_BYTES) -> Iterator[Utf8Strea
         raise InputError(f"{path} is not UTF-8 or UTF-16 text; save it as UTF-8") from error
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise InputError(f"{path} is a damaged archive ({error}); fetch or pack it again") from error
+    except NotImplementedError as error:
+        raise InputError(f"{path} is a kind of zip that can't be read ({error}); unpack it") from error
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"{path} can't be read: {error.strerror}; check the path") from error
 
@@ -62,7 +67,7 @@ def is_litter(name: str) -> bool:
 
 
 def read_records(
-    path: Path, parse: Callable[[Any], Record], name: Callable[[Record], str]
+    path: Path, parse: Callable[[Any], Record], name: Callable[[Record], str] | None
 ) -> Iterator[Record | Rejection]:
     """Parse each record of a JSON Lines file or a JSON array. No two may have the same `name`."""
     seen = set()
@@ -73,12 +78,13 @@ def read_records(
         place, value = found
         try:
             record = parse(value)
-            if name(record) in seen:
-                raise RecordError(f"{name(record)} occurs twice")
+            if name:
+                if name(record) in seen:
+                    raise RecordError(f"{name(record)} occurs twice")
+                seen.add(name(record))
         except (ValidationError, RecordError) as error:
             yield Rejection.of(place, error)
         else:
-            seen.add(name(record))
             yield record
 
 
@@ -89,16 +95,23 @@ def _values(path: Path) -> Iterator[tuple[str, Any] | Rejection]:
     if not text.strip():
         raise InputError(f"{path} is empty; fill it or remove it")
     decoder, content = json.JSONDecoder(), re.compile(r"[^\s\ufeff]")
-    position, counted, line = 0, 0, 1
+    position, counted, line, broken = 0, 0, 1, 0
     while found := content.search(text, position):
         start = found.start()
         line, counted = line + text.count("\n", counted, start), start
         try:
             value, position = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
+            # Each error costs a pass over the text before it, so a large file of them would take hours.
+            if (broken := broken + 1) == _MAX_BROKEN_IN_A_ROW:
+                raise InputError(
+                    f"{path} has {broken} lines in a row that are not valid JSON ({error}); "
+                    "write one JSON object a line"
+                ) from error
             yield Rejection(f"line {line}", f"not valid JSON ({error})")
             position = _next_record(text, start)
             continue
+        broken = 0
         if isinstance(value, list):
             yield from ((f"record {number}", item) for number, item in enumerate(value, 1))
         else:
