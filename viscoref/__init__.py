@@ -4,7 +4,41 @@ The public interface is the `viscoref` command, params.yaml and the names in `__
 `stages`, `pipelines` and `models` included, is private and may change.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from viscoref._errors import ViscorefError
 
 __version__ = "0.1.0"
-__all__ = ["ViscorefError", "__version__"]
+__all__ = [
+    "Answer",
+    "DetectedObject",
+    "Dialog",
+    "Mention",
+    "Pronoun",
+    "Ranker",
+    "Ranking",
+    "Resolution",
+    "Resolver",
+    "ViscorefError",
+    "__version__",
+    "read_dialog",
+]
+
+if TYPE_CHECKING:
+    from viscoref._use.dialog import Dialog
+    from viscoref._use.ranker import Ranker
+    from viscoref._use.reading import read_dialog
+    from viscoref._use.resolver import Resolver
+    from viscoref._use.results import Answer, DetectedObject, Mention, Pronoun, Ranking, Resolution
+else:
+    _MODULES = {"Dialog": "dialog", "Ranker": "ranker", "Resolver": "resolver", "read_dialog": "reading"}
+
+    def __getattr__(name):
+        """Import at first use, because torch takes seconds to load."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"viscoref._use.{_MODULES.get(name, 'results')}"), name)
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

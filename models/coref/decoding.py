@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -24,6 +25,16 @@ _MIN_PHRASE_PROBABILITY = 0.15
 _WORDS_IN_BATCH = 1500
 
 
+class Decoded(NamedTuple):
+    """One dialog. Its candidates are the pool's phrases, then `mentions`."""
+
+    mentions: list[Span]
+    same_entity: NDArray[np.float32]  # [candidates, candidates]
+    groups: list[list[int]]  # of candidates, each in order
+    type_logits: NDArray[np.float32]  # [mentions, types]
+    alignment: NDArray[np.float32] | None  # [mentions, 1 + objects], if asked for; "null" is first
+
+
 def predict(
     model: VisCoref, dialogs: Sequence[CorefDialog], protocol: CorefProtocol
 ) -> list[CorefPrediction]:
@@ -35,23 +46,36 @@ def predict(
     return [predictions[dialog.key] for dialog in dialogs]
 
 
-@torch.inference_mode()
 def predict_inputs(
     model: VisCoref, keys: Sequence[str], inputs: Sequence[CorefInput]
 ) -> list[CorefPrediction]:
+    return [
+        _prediction(key, one, found.mentions, found.groups, found.type_logits)
+        for key, one, found in zip(keys, inputs, decode(model, inputs), strict=True)
+    ]
+
+
+@torch.inference_mode()
+def decode(model: VisCoref, inputs: Sequence[CorefInput], align: bool = False) -> list[Decoded]:
     batch = to_device(model.batcher.inputs(inputs), model.device)
     with mixed_precision(model.device):
         encoded = model.encode(batch)
         probabilities = model.phrase_logits(encoded, batch).sigmoid().cpu().numpy()
         mentions = list(map(_find_mentions, inputs, batch.spans.cpu().numpy(), probabilities))
-        links = model.link(encoded, batch, to_device(mention_batch(inputs, mentions), model.device))
-    pool_width, predictions = batch.pool.shape[1], []
-    for row, (key, one, spans) in enumerate(zip(keys, inputs, mentions, strict=True)):
+        found = to_device(mention_batch(inputs, mentions), model.device)
+        links = model.link(encoded, batch, found)
+        alignment = None
+        if align:
+            phrases = model.spans(encoded.dialogs, found.spans)
+            alignment = model.visual.alignment(phrases, encoded.objects, batch.objects >= 0).float().cpu()
+    pool_width, decoded = batch.pool.shape[1], []
+    for row, (one, spans) in enumerate(zip(inputs, mentions, strict=True)):
         real = [*range(len(one.pool)), *range(pool_width, pool_width + len(spans))]
         same = links.same_entity[row].cpu().numpy()[np.ix_(real, real)]
         groups = cluster(same, model.info.settings.link_threshold)
-        predictions.append(_prediction(key, one, spans, groups, links.type_logits[row].cpu().numpy()))
-    return predictions
+        aligned = None if alignment is None else alignment[row, :, : 1 + len(one.objects)].numpy()
+        decoded.append(Decoded(spans, same, groups, links.type_logits[row].cpu().numpy(), aligned))
+    return decoded
 
 
 def cluster(same: NDArray[np.float32], threshold: float) -> list[list[int]]:

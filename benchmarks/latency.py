@@ -1,0 +1,90 @@
+"""How long `resolve` and `answer` take with the model loaded, detection apart, and `viscoref --help`.
+
+Run it in a workspace, or name the models. The dialogs are VisDial val's, each with its last round's options.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from viscoref import Dialog, Ranker, Resolver, ViscorefError
+from viscoref._formats.catalog import Catalog
+from viscoref._formats.visdial import VisDialFile
+
+WARM_UP_CALLS = 3
+HELP_CALLS = 5
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="a folder that holds VisDial's val file")
+    parser.add_argument("--coref-model", help="a folder or an MLflow URI")
+    parser.add_argument("--dialog-model", help="a folder or an MLflow URI")
+    parser.add_argument("--dialogs", type=int, default=100)
+    arguments = parser.parse_args()
+
+    dialogs = read_dialogs(arguments.data)[: arguments.dialogs]
+    resolver, ranker = Resolver(arguments.coref_model), Ranker(arguments.dialog_model)
+    warnings.filterwarnings("ignore", "this model always had a picture")
+    without_options = [Dialog(dialog.turns, caption=dialog.caption) for dialog in dialogs]
+    ask_for_help = partial(
+        subprocess.run, [sys.executable, "-m", "viscoref", "--help"], check=True, capture_output=True
+    )
+    figures = {
+        "dialogs": len(dialogs),
+        "cores": os.cpu_count(),
+        "threads": torch.get_num_threads(),
+        "resolve_ms": timed([partial(resolver.resolve, dialog) for dialog in dialogs]),
+        "answer_100_options_ms": timed([partial(ranker.answer, dialog) for dialog in dialogs]),
+        "answer_retrieved_ms": timed([partial(ranker.answer, dialog) for dialog in without_options]),
+        "help_ms": timed([ask_for_help] * HELP_CALLS),
+    }
+    print(json.dumps(figures))
+
+
+def read_dialogs(folder: Path) -> list[Dialog]:
+    catalog = Catalog()
+    catalog.add_folder(folder)
+    paths = [file.path for file in catalog.files.values() if (file.kind, file.split) == ("visdial", "val")]
+    if not paths:
+        sys.exit(f"{folder} has no visdial_1.0_val.json; name a folder that has")
+    file = VisDialFile(Path(paths[0]))
+    dialogs, texts = file.evaluation_dialogs(), file.used_strings()
+    return [
+        Dialog(
+            [f"{'QA'[number % 2]}: {text}" for number, text in enumerate(dialog.turns)],
+            caption=dialog.caption,
+            options=[texts[option] for option in dialog.rounds[-1].options],
+        )
+        for dialog in dialogs
+        if dialog.rounds[-1].options
+    ]
+
+
+def timed(calls: Sequence[Callable[[], object]]) -> dict[str, float]:
+    for call in calls[:WARM_UP_CALLS]:
+        call()
+    times = []
+    for call in calls:
+        start = time.perf_counter()
+        call()
+        times.append(1000 * (time.perf_counter() - start))
+    return {"median": round(statistics.median(times), 1), "p95": round(float(np.percentile(times, 95)), 1)}
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except ViscorefError as error:
+        sys.exit(f"error: {error}")

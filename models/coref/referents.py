@@ -1,0 +1,54 @@
+"""What each pronoun of a dialog refers to: its phrases, its object in the picture, and how sure that is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from viscoref._formats.records import CorefDialog, PronounType
+from viscoref._text.analysis import Span
+from viscoref.models.coref.decoding import Decoded, decode
+from viscoref.models.coref.inputs import build_input
+from viscoref.models.coref.network import VisCoref
+
+
+@dataclass(frozen=True)
+class Referent:
+    word: int  # the pronoun
+    type: PronounType
+    antecedents: list[Span]  # the likeliest first
+    object_class: int | None
+    confidence: float
+
+
+def find_referents(model: VisCoref, dialog: CorefDialog) -> list[Referent]:
+    """Under the caption protocol, so offsets are over the whole dialog."""
+    one = build_input(dialog, "caption", [], 0)
+    if not one.pronouns:
+        return []
+    classes = sorted(set(dialog.objects or []))
+    # Without weight, the visual scorer was never trained.
+    [decoded] = decode(model, [one], align=bool(classes and model.info.settings.visual_weight))
+    pronouns = [decoded.mentions.index((word, word)) for word in one.pronouns]
+    return [_referent(decoded, pronoun, pronouns, classes) for pronoun in pronouns]
+
+
+def _referent(decoded: Decoded, pronoun: int, pronouns: list[int], classes: list[int]) -> Referent:
+    word, same = decoded.mentions[pronoun][0], decoded.same_entity[pronoun]
+    chain = next((group for group in decoded.groups if pronoun in group), [pronoun])
+    phrases = [other for other in chain if other not in pronouns and decoded.mentions[other][1] < word]
+    phrases.sort(key=lambda phrase: -same[phrase])
+    if phrases:
+        type_, confidence = PronounType.LISTED, same[phrases[0]]
+    else:
+        probabilities = softmax(decoded.type_logits[pronoun])
+        type_ = PronounType(1 + int(probabilities[1:].argmax()))
+        confidence = probabilities[type_]
+
+    object_class = None
+    if decoded.alignment is not None and type_ != PronounType.NON_REFERENTIAL:
+        # "the dog" says more about the object than "it" does.
+        best = int(np.argmax(decoded.alignment[phrases or [pronoun]].mean(0)))
+        object_class = classes[best - 1] if best else None
+    antecedents = [decoded.mentions[phrase] for phrase in phrases]
+    return Referent(word, type_, antecedents, object_class, float(confidence))
