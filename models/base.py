@@ -70,6 +70,9 @@ class EncoderModel(nn.Module):
         try:
             config = AutoConfig.from_pretrained(folder / _ENCODER_FOLDER, local_files_only=True)
             tokenizer = AutoTokenizer.from_pretrained(folder / _ENCODER_FOLDER, local_files_only=True)
+            # Without its vocabulary a tokenizer still loads, and reads every word as unknown.
+            if len(tokenizer) <= len(tokenizer.all_special_ids):
+                raise ValueError("the tokenizer has no vocabulary")
         except (OSError, ValueError) as error:
             raise InputError(f"{folder / _ENCODER_FOLDER} is missing or damaged; restore it") from error
         model = cls(info, cls.auto_class.from_config(config), tokenizer)

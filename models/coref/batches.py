@@ -100,8 +100,9 @@ def mention_batch(inputs: Sequence[CorefInput], mentions: Sequence[list[Span]]) 
     pool_width = max(len(one.pool) for one in inputs)
     return MentionBatch(
         spans=_span_tensor(mentions),
-        sentences=padded([[one.sentence_of[first] for first, _ in spans] for one, spans in pairs], 0),
-        speakers=padded([[one.speaker_of[first] for first, _ in spans] for one, spans in pairs], 0),
+        # A dialog with no mention has one of padding, as in `spans`.
+        sentences=padded([[one.sentence_of[first] for first, _ in spans] or [0] for one, spans in pairs], 0),
+        speakers=padded([[one.speaker_of[first] for first, _ in spans] or [0] for one, spans in pairs], 0),
         lexical=padded([_lexical(one, spans, pool_width) for one, spans in pairs], 0, np.float32),
     )
 

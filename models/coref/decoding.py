@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,11 @@ def predict(
 def predict_inputs(
     model: VisCoref, keys: Sequence[str], inputs: Sequence[CorefInput]
 ) -> list[CorefPrediction]:
+    # Equal phrases tie, and clustering would choose between them by their places in the pool.
+    inputs = [
+        replace(one, pool=sorted(one.pool, key=lambda phrase: (phrase.words, phrase.span or ())))
+        for one in inputs
+    ]
     return [
         _prediction(key, one, found.mentions, found.groups, found.type_logits)
         for key, one, found in zip(keys, inputs, decode(model, inputs), strict=True)

@@ -108,7 +108,8 @@ class ContextualScorer(nn.Module):
         )
         is_other = is_other & (batch.spans[..., :1] >= 0)
         # How well a candidate fits the dialog as a whole: its closest other mention, and the topic.
-        closest = (cosines * is_other[..., None]).amax(dim=1)
+        # Padding counts as 0, so a dialog that has none gets that floor too.
+        closest = (cosines * is_other[..., None]).amax(dim=1).clamp(min=0)
         fit = torch.cat([closest, candidates.meaning @ topic[..., None]], dim=-1)
         features = torch.cat([batch.lexical, cosines, fit[:, None].expand(-1, count, -1, -1)], dim=-1)
 

@@ -156,4 +156,5 @@ def _link_targets(
             ]
         antecedents[row, 1 : 1 + len(earlier)] = right
         antecedents[row, 0] = not any(same)
+    links[:, len(one.pool) : pool_width] = IGNORED
     return antecedents, links, types
