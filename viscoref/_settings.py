@@ -191,6 +191,8 @@ def _validate(section: type[SomeSection], values: Any, place: tuple[str, ...]) -
             cause = f"unknown setting {name}; {_suggestion(section, problem['loc'])}"
         elif problem["type"] == "missing":
             cause = f"{name} is missing; add it (docs/settings.md lists every setting)"
+        elif problem["type"] == "model_type":
+            cause = f"{name} is {problem['input']!r}, but it should be a section of settings"
         elif problem["type"] == "value_error":
             cause = f"{name}: {problem['ctx']['error']}"
         else:

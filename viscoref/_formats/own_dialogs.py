@@ -58,7 +58,7 @@ def open_dialogs(path: Path) -> VisDialFile | OwnDialogsFile:
                     return OwnDialogsFile(path)
                 if prefix in ("data.questions", "data.answers", "data.dialogs"):
                     return VisDialFile(path)
-        except ijson.JSONError:
+        except (ijson.JSONError, UnicodeDecodeError):
             pass  # the reader says where, and goes on if it can
     in_lines = {".jsonl", ".jsonlines"} & {suffix.lower() for suffix in path.suffixes}
     return OwnDialogsFile(path) if in_lines else VisDialFile(path)

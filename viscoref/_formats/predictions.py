@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from viscoref._errors import RecordError
 from viscoref._files import whole_file
-from viscoref._formats.records import OPTION_COUNT, all_or_error, picture_key
+from viscoref._formats.records import OPTION_COUNT, ImageId, all_or_error, picture_key
 from viscoref._formats.streams import read_records
 from viscoref._text.analysis import Span
 
@@ -33,7 +33,7 @@ class RankedRound:
 
 
 class _RawRanks(BaseModel):
-    image_id: int | str
+    image_id: ImageId
     round_id: Annotated[int, Field(ge=1)]
     ranks: list[int]
 

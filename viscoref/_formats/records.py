@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from viscoref._errors import InputError
 from viscoref._text.analysis import Span
@@ -20,6 +20,7 @@ _OFFICIAL_PICTURE = re.compile(r"(?:(?:coco|visualdialog)_[a-z]+\d{4}_)?(\d+)", 
 _PICTURE_SUFFIX = re.compile(r"\.[a-z]{3,4}$", re.IGNORECASE)
 
 Record = TypeVar("Record")
+ImageId = int | Annotated[str, Field(min_length=1, max_length=1000)]
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def picture_key(name: str | int) -> str:
     composed = unicodedata.normalize("NFC", str(name).strip())
     stem = _PICTURE_SUFFIX.sub("", PureWindowsPath(composed).name)
     official = _OFFICIAL_PICTURE.fullmatch(stem)
-    return str(int(official[1])) if official else stem
+    return (official[1].lstrip("0") or "0") if official else stem
 
 
 def string_id(text: str) -> int:

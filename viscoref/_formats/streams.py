@@ -30,10 +30,14 @@ class Utf8Stream:
         stream.seek(0)
 
     def read(self, size: int) -> bytes:
-        chunk = self._stream.read(size)
-        if self._stream.tell() > self._limit:
-            raise _too_large(self._path, self._limit)
-        return self._decoder.decode(chunk, final=size > 0 and not chunk).encode()
+        while True:
+            chunk = self._stream.read(size)
+            if self._stream.tell() > self._limit:
+                raise _too_large(self._path, self._limit)
+            text = self._decoder.decode(chunk, final=size > 0 and not chunk)
+            # Part of a character gives no text, which the caller would take for the end.
+            if text or not chunk:
+                return text.encode()
 
 
 @contextmanager
@@ -57,13 +61,13 @@ def open_utf8(path: Path, limit: int = MAX_STREAMED_BYTES) -> Iterator[Utf8Strea
         raise InputError(f"{path} is a damaged archive ({error}); fetch or pack it again") from error
     except NotImplementedError as error:
         raise InputError(f"{path} is a kind of zip that can't be read ({error}); unpack it") from error
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"{path} can't be read: {error.strerror}; check the path") from error
+    except OSError as error:
+        raise InputError(f"{path} can't be read: {error.strerror or error}; check the file") from error
 
 
 def is_litter(name: str) -> bool:
     """Whether a path inside a folder or an archive is hidden, or was put there by macOS."""
-    return any(part.startswith(".") or part == "__MACOSX" for part in Path(name).parts)
+    return any((part.startswith(".") and part != "..") or part == "__MACOSX" for part in Path(name).parts)
 
 
 def read_records(

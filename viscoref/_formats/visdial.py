@@ -14,6 +14,7 @@ from viscoref._errors import InputError, RecordError
 from viscoref._formats.records import (
     OPTION_COUNT,
     Dialog,
+    ImageId,
     Rejection,
     Round,
     all_or_error,
@@ -38,13 +39,13 @@ class _RawRound(BaseModel):
 
 
 class _RawDialog(BaseModel):
-    image_id: int | Annotated[str, Field(min_length=1)]
+    image_id: ImageId
     caption: Annotated[str, Field(max_length=MAX_UTTERANCE_CHARACTERS)]
     dialog: Annotated[list[_RawRound], Field(min_length=1, max_length=MAX_ROUNDS)]
 
 
 class _RawRelevance(BaseModel):
-    image_id: int | str
+    image_id: ImageId
     round_id: Annotated[int, Field(ge=1, le=MAX_ROUNDS)]
     relevance: Annotated[
         list[Annotated[float, Field(ge=0, allow_inf_nan=False)]],

@@ -23,12 +23,14 @@ from viscoref._formats.streams import read_records
 from viscoref._text.analysis import Span
 
 MAX_WORDS = 2000
+MAX_WORD_CHARACTERS = 200
 
-Word = Annotated[str, Field(max_length=200), AfterValidator(straighten)]
+Word = Annotated[str, Field(max_length=MAX_WORD_CHARACTERS), AfterValidator(straighten)]
 
 
 class _Raw(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    # Given a limit, pydantic also refuses half a surrogate pair, which Parquet can't store.
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_max_length=1000)
 
 
 class _RawPronoun(_Raw):
@@ -48,6 +50,7 @@ class _RawVisPro(_Raw):
     object_detection: list[int] | None = None
     pronoun_info: list[_RawPronoun] | None = None
     clusters: list[list[Span]] | None = None
+    label_source: str | None = None
 
 
 class _RawUtterance(_Raw):
@@ -69,7 +72,7 @@ class _RawVdRef(_Raw):
     text_ref: list[_RawReference]
 
 
-def read_vispro(path: Path, labelled: bool) -> Iterator[CorefDialog | Rejection]:
+def read_vispro(path: Path, labelled: bool, *, evaluation: bool = False) -> Iterator[CorefDialog | Rejection]:
     """Without `labelled`, the labels are dropped unread, so that they can't reach a prediction."""
 
     def parse(value: Any) -> CorefDialog:
@@ -78,13 +81,15 @@ def read_vispro(path: Path, labelled: bool) -> Iterator[CorefDialog | Rejection]
         raw = _RawVisPro.model_validate(value)
         if labelled and raw.pronoun_info is None:
             raise RecordError("pronoun_info, which holds the labels, is missing")
+        if evaluation and raw.label_source == "model":
+            raise RecordError("it is model-labelled, which only a train file may be")
         return _vispro_dialog(raw)
 
     return read_records(path, parse, lambda dialog: f"doc_key {dialog.key}")
 
 
 def read_whole_vispro(path: Path, labelled: bool) -> list[CorefDialog]:
-    dialogs = list(all_or_error(read_vispro(path, labelled), path))
+    dialogs = list(all_or_error(read_vispro(path, labelled, evaluation=labelled), path))
     if not dialogs:
         raise InputError(f"{path} has no dialogs; give a VisPro file")
     return dialogs
