@@ -91,7 +91,7 @@ train_dialog:
   tag_loss_weight: 0.1      # with tag_embedding, the first constraint
   tag_embedding: true
   sentence_embedding: true  # the second constraint
-  without_picture: refuse
+  without_picture: text
 
 evaluate_coref:
   protocols: [pool, caption]

@@ -39,6 +39,15 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def folder_digest(folder: Path, pattern: str = "*") -> str:
+    files = sorted(path for path in folder.rglob(pattern) if path.is_file())
+    return value_digest([(path.relative_to(folder).as_posix(), file_digest(path)) for path in files])
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
 def value_digest(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 

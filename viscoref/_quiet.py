@@ -18,3 +18,6 @@ _SWITCHES = {
 def switch_off_telemetry() -> None:
     for name, value in _SWITCHES.items():
         os.environ.setdefault(name, value)
+    if not os.environ.get("RAY_ADDRESS"):
+        # Without this, a local Ray listens on the machine's outside address.
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Self
 
 from viscoref._errors import InputError
-from viscoref._settings import Settings, load_settings
+from viscoref._settings import Settings, Task, load_settings
 
 SPLITS = ("train", "val", "test")
 MAIN_VARIANT = "main"
+BASELINES: dict[Task, str] = {"coref": "nearest phrase", "dialog": "answer frequency"}
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,21 @@ class Workspace:
 
     @property
     def data(self) -> Path:
-        return self.root / Path(self.settings.acquire.folder).expanduser()
+        return self.root / self.settings.acquire.folder
 
     def output(self, stage: str, variant: str = "") -> Path:
         return self.root / "outputs" / stage / variant
+
+    def evaluation(self, task: Task, variant: str) -> Path:
+        return self.output("evaluate", f"{task}-{variant}")
+
+    @property
+    def baselines(self) -> Path:
+        return self.output("evaluate", "baselines")
+
+    @property
+    def report(self) -> Path:
+        return self.output("report") / "index.html"
 
     @property
     def state(self) -> Path:

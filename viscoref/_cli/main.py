@@ -6,15 +6,18 @@ from typing import Annotated
 import typer
 
 from viscoref import ViscorefError, __version__
-from viscoref._cli import score, select, use
+from viscoref._cli import score, select, stage, survey, use
 from viscoref._cli.console import err
 from viscoref._quiet import switch_off_telemetry
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(select.select)
+app.command(hidden=True)(stage.stage)
 app.add_typer(score.app, name="score")
 app.command()(use.resolve)
 app.command()(use.answer)
+app.command()(survey.survey)
+app.command()(survey.adjudicate)
 
 
 def _print_version(wanted: bool) -> None:

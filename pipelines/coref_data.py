@@ -1,0 +1,98 @@
+"""The resolver's dialogs: joined to their objects, and with the evaluation splits kept out of training."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from viscoref._errors import InputError
+from viscoref._formats.records import CorefDialog, string_id
+from viscoref._formats.strings import StoredStrings
+from viscoref._formats.tables import COREF_DIALOGS
+from viscoref._settings import CorefSettings
+from viscoref._text.analysis import Span
+from viscoref.pipelines.region_store import RegionStore
+
+
+@dataclass(frozen=True)
+class CorefData:
+    vispro: list[CorefDialog]
+    vd_ref: list[tuple[CorefDialog, list[Span]]]  # each with the phrases that analyse found
+    val: list[CorefDialog]
+    left_out: Counter[str]  # by reason
+
+    @property
+    def without_picture(self) -> list[CorefDialog]:
+        return [one for one in (*self.vispro, *(one for one, _ in self.vd_ref)) if one.objects is None]
+
+    @property
+    def negatives(self) -> list[str]:
+        return [
+            " ".join(dialog.words[first : last + 1]).lower()
+            for dialog in self.vispro
+            for first, last in dialog.caption_phrases or []
+        ]
+
+
+def with_objects(dialogs: Iterable[CorefDialog], store: RegionStore) -> list[CorefDialog]:
+    """A file's own labels come first: published scores on VisPro were made with them."""
+    return [
+        one if one.objects is not None else replace(one, objects=store.labels(one.picture)) for one in dialogs
+    ]
+
+
+def evaluation_dialogs(ingested: Path, split: str, store: RegionStore) -> list[CorefDialog]:
+    dialogs = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / split), store)
+    if not dialogs:
+        raise InputError(f"the resolver needs {split}.vispro.1.1.jsonlines; add it, or set run.coref to []")
+    return dialogs
+
+
+def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings: CorefSettings) -> CorefData:
+    val = evaluation_dialogs(ingested, "val", store)
+    test = COREF_DIALOGS.read_folder(ingested / "coref" / "test")
+    evaluation = {name for dialog in (*val, *test) for name in dialog.identities}
+    train = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / "train"), store)
+    kept, seen, left_out = [], set(), Counter(in_evaluation=0)
+    # VisPro first, because its labels are the fuller ones.
+    for dialog in sorted(train, key=lambda dialog: dialog.source != "vispro"):
+        if dialog.source == "vd-ref" and not settings.vd_ref_share:
+            continue
+        if dialog.identities & evaluation:
+            left_out["in_evaluation"] += 1
+        elif dialog.identities <= seen or (dialog.source == "vd-ref" and dialog.identities & seen):
+            left_out["repeated"] += 1
+        else:
+            kept.append(dialog)
+            seen |= dialog.identities
+
+    vispro, vd_ref = ([one for one in kept if one.source == source] for source in ("vispro", "vd-ref"))
+    if not vispro:
+        raise InputError(
+            "the resolver has no dialog to train on that isn't in val or test; "
+            "add train.vispro.1.1.jsonlines, or set run.coref to []"
+        )
+    strings = StoredStrings(analysed) if vd_ref else None
+    data = CorefData(
+        vispro, [(one, _parsed_phrases(one, strings)) for one in vd_ref if strings], val, left_out
+    )
+    if settings.without_picture == "refuse" and (missing := data.without_picture):
+        raise InputError(
+            f"{len(missing):,} training dialogs have neither a picture nor object labels, such as "
+            f"{missing[0].key}; add the pictures, or set train_coref.without_picture to text"
+        )
+    return data
+
+
+def _parsed_phrases(dialog: CorefDialog, strings: StoredStrings) -> list[Span]:
+    """The analyser cuts its own tokens, so its phrases come back to the file's through the characters."""
+    found = strings.lookup([string_id(" ".join(sentence)) for sentence in dialog.sentences])
+    phrases, start = [], 0
+    for sentence, (_, analysis) in zip(dialog.sentences, found, strict=True):
+        word_at = [start + index for index, word in enumerate(sentence) for _ in f"{word} "]
+        phrases += [
+            (word_at[analysis.tokens[first][0]], word_at[analysis.tokens[last][1] - 1])
+            for first, last in analysis.phrases
+        ]
+        start += len(sentence)
+    return phrases

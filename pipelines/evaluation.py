@@ -1,0 +1,61 @@
+"""Scoring a system, model or baseline, into an evaluation folder: scores.json and details/."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from viscoref._errors import InputError
+from viscoref._files import write_json
+from viscoref._formats.predictions import CorefPrediction, RankedRound, write_coref_predictions, write_ranks
+from viscoref._formats.records import OPTION_COUNT, CorefDialog, Dialog
+from viscoref._formats.tables import DIALOGS, RELEVANCE
+from viscoref._metrics.coref import count_links, link_scores, type_accuracy
+from viscoref._metrics.intervals import ratio_interval
+from viscoref._metrics.ranking import score_ranks, true_ranks
+
+
+def score_resolver(
+    dialogs: Sequence[CorefDialog], predictions: Sequence[CorefPrediction], details: Path, protocol: str
+) -> dict[str, Any]:
+    each = [count_links([dialog], [found]) for dialog, found in zip(dialogs, predictions, strict=True)]
+    counts = sum(each, Counter())
+    scores = link_scores(counts)
+    write_coref_predictions(details / f"{protocol}.jsonlines", predictions)
+    write_json(details / f"{protocol}-links.json", scores)
+    return {
+        **{name: scores["overall"][name] for name in ("f1", "precision", "recall")},
+        "f1_interval": ratio_interval(
+            [2 * one["overall/correct"] for one in each],
+            [one["overall/predicted"] + one["overall/gold"] for one in each],
+        ),
+        **{f"{group}_f1": scores[group]["f1"] for group in ("discussed", "not_discussed", "strict")},
+        "type_accuracy": type_accuracy(counts),
+    }
+
+
+def ranking_dialogs(options: Path) -> list[Dialog]:
+    dialogs = list(DIALOGS.read_folder(options / "val"))
+    if not dialogs:
+        raise InputError("the ranker is scored on visdial_1.0_val.json; add it, or set run.dialog to []")
+    return dialogs
+
+
+def score_ranker(
+    dialogs: Sequence[Dialog], ranked: Sequence[list[RankedRound]], ingested: Path, details: Path
+) -> tuple[dict[str, Any], list[dict[str, float]]]:
+    """The scores, and recall at each rank. `ranked` has a list for each dialog."""
+    rounds = list(chain.from_iterable(ranked))
+    scores = score_ranks(dialogs, rounds, RELEVANCE.read_folder(ingested / "relevance" / "val"))
+    each = [true_ranks([dialog], found) for dialog, found in zip(dialogs, ranked, strict=True)]
+    interval = ratio_interval(
+        [sum(1 / rank for rank in ranks) for ranks in each], [len(ranks) for ranks in each]
+    )
+    write_ranks(details / "ranks.json", rounds)
+    ranks = list(chain.from_iterable(each))
+    recall = [
+        {"k": k, "recall": 100 * sum(rank <= k for rank in ranks) / len(ranks)}
+        for k in range(1, OPTION_COUNT + 1)
+    ]
+    return {**scores, "mrr_interval": interval}, recall

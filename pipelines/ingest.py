@@ -1,0 +1,86 @@
+"""Streaming each data file into Parquet shards.
+
+The output has dialogs/, coref/ and relevance/, each by split; rejects/; and strings/, which holds every
+string in the bucket that its id names, so that analyse meets all uses of a string in one place.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from viscoref._errors import InputError
+from viscoref._formats.catalog import DataFile
+from viscoref._formats.records import Record, Rejection, all_or_error, string_id
+from viscoref._formats.rejects import set_aside
+from viscoref._formats.tables import COREF_DIALOGS, DIALOGS, RELEVANCE, STRINGS, Table, shards
+from viscoref._formats.visdial import VisDialFile, read_relevance
+from viscoref._formats.vispro import read_vd_ref, read_vispro
+from viscoref.pipelines.beam import Step
+
+STRING_BUCKETS = 16
+
+
+@dataclass
+class Ingest(Step[DataFile]):
+    base: Path  # of the files' paths
+    output: Path
+    max_rejected_share: float
+
+    def process(self, shard: DataFile) -> Counter[str]:
+        path, evaluation = (self.base / shard.path).resolve(), shard.split != "train"
+        if shard.kind == "relevance":
+            return self._store(shard, read_relevance(path), RELEVANCE, "relevance")
+        if shard.kind == "vispro":
+            return self._store(
+                shard, read_vispro(path, labelled=True, evaluation=evaluation), COREF_DIALOGS, "coref"
+            )
+        if shard.kind == "vd-ref":
+            # VD-Ref marks only some phrases, and training takes the others from analyse.
+            records = list(read_vd_ref(path))
+            dialogs = (record for record in records if not isinstance(record, Rejection))
+            texts = (" ".join(sentence) for dialog in dialogs for sentence in dialog.sentences)
+            self._store_strings(shard, {string_id(text): text for text in texts})
+            return self._store(shard, records, COREF_DIALOGS, "coref")
+        file = VisDialFile(path)
+        counts = self._store(shard, file.records(one_per_picture=evaluation), DIALOGS, "dialogs")
+        self._store_strings(shard, file.used_strings())
+        return counts
+
+    def _store(
+        self, file: DataFile, records: Iterable[Record | Rejection], table: Table[Record], folder: str
+    ) -> Counter[str]:
+        path = (self.base / file.path).resolve()
+        rejections: list[Rejection] = []
+
+        def good() -> Iterator[Record]:
+            for record in records if file.split == "train" else all_or_error(records, path):
+                if isinstance(record, Rejection):
+                    rejections.append(record)
+                else:
+                    yield record
+
+        kept = table.write_shards(self.output / folder / file.split, file.name, good())
+        total, rejects = kept + len(rejections), self.output / "rejects" / f"{file.name}.jsonl"
+        set_aside(rejections, total, path.name, rejects, "ingest", self.max_rejected_share)
+        return Counter({f"{file.name}/kept": kept, f"{file.name}/rejected": len(rejections)})
+
+    def _store_strings(self, file: DataFile, texts: Mapping[int, str]) -> None:
+        buckets = defaultdict(list)
+        for string in sorted(texts):
+            buckets[string % STRING_BUCKETS].append(string)
+        for bucket, strings in buckets.items():
+            rows = ({"id": string, "text": texts[string]} for string in strings)
+            STRINGS.write(self.output / "strings" / f"{bucket:02d}" / f"{file.name}.parquet", rows)
+
+
+def check_names_are_distinct(output: Path) -> None:
+    """Scores name a dialog by its picture or key, so two files of an evaluation split can't share one."""
+    for split in ("val", "test"):
+        for table, folder, column in ((DIALOGS, "dialogs", "picture"), (COREF_DIALOGS, "coref", "key")):
+            paths = shards(output / folder / split)
+            names = Counter(
+                name for path in paths for name in table.read_arrow(path, [column])[0].to_pylist()
+            )
+            if repeated := [name for name, count in names.items() if count > 1]:
+                raise InputError(f"dialog {repeated[0]} is in two {split} files; remove it from one")

@@ -1,0 +1,66 @@
+"""Choosing the dialogs that are worth labelling, and counting what is in them."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from viscoref._formats.records import Dialog, Round, string_id
+from viscoref._formats.strings import StoredStrings
+from viscoref._formats.tables import DIALOGS
+from viscoref._settings import SelectSettings
+from viscoref._text.pronouns import PRONOUNS
+from viscoref._text.selection import pronouns_of
+from viscoref._workspace import SPLITS
+from viscoref.pipelines.beam import Step
+
+
+@dataclass
+class Select(Step[Path]):
+    settings: SelectSettings
+    analyses: Path
+    output: Path
+
+    def setup(self) -> None:
+        self._strings = StoredStrings(self.analyses)
+
+    def process(self, shard: Path) -> Counter[str]:
+        split, selected = shard.parent.name, []
+        counts: Counter[str] = Counter()
+        for dialog in _without_options(shard):
+            pronouns = pronouns_of(dialog)
+            counts.update([f"{split}/dialogs", f"with/{len(pronouns)}"])
+            if self.settings.min_pronouns <= len(pronouns) <= self.settings.max_pronouns:
+                selected.append(dialog)
+                counts.update({f"{split}/selected": 1, f"{split}/pronouns": len(pronouns)})
+                counts.update(f"pronoun/{word}" for word in pronouns)
+        if selected:
+            DIALOGS.write(self.output / "dialogs" / split / shard.name, selected)
+            ids = [string_id(text) for dialog in selected for text in (dialog.caption, *dialog.turns)]
+            counts["phrases"] = sum(len(analysis.phrases) for _, analysis in self._strings.lookup(ids))
+        return counts
+
+
+def statistics(counts: Counter[str]) -> dict[str, Any]:
+    """Those of section 2.1. All but `dialogs` and `dialogs_by_pronouns` are of the selected dialogs."""
+    names = ("dialogs", "selected", "pronouns")
+    splits = {split: {name: counts[f"{split}/{name}"] for name in names} for split in SPLITS}
+    totals = {name: sum(split[name] for split in splits.values()) for name in names}
+    most = max((int(name.removeprefix("with/")) for name in counts if name.startswith("with/")), default=0)
+    return {
+        **totals,
+        "pronouns_per_dialog": totals["pronouns"] / max(totals["selected"], 1),
+        "phrases_per_dialog": counts["phrases"] / max(totals["selected"], 1),
+        "splits": splits,
+        "by_pronoun": {word: counts[f"pronoun/{word}"] for word in PRONOUNS},
+        "dialogs_by_pronouns": [counts[f"with/{number}"] for number in range(most + 1)],
+    }
+
+
+def _without_options(shard: Path) -> list[Dialog]:
+    """The options are nearly all of a shard, and selection doesn't need them."""
+    columns = ["picture", "caption", "rounds.list.element.question", "rounds.list.element.answer"]
+    return [
+        Dialog(row["picture"], row["caption"], [Round(**round_) for round_ in row["rounds"]])
+        for row in DIALOGS.read_arrow(shard, columns).to_pylist()
+    ]

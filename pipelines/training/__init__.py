@@ -1,0 +1,1 @@
+"""Fitting either model with Ray Train."""

@@ -1,0 +1,186 @@
+"""The training loop. It knows torch.distributed but not Ray, so it also runs in a plain process."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, distributed
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils.data import DataLoader, Dataset
+
+from viscoref._errors import InputError, SettingsError
+from viscoref._files import read_json, seed_from, write_json
+from viscoref._settings import TrainSettings
+from viscoref.models.base import EncoderModel, mixed_precision, to_device
+from viscoref.pipelines.training.task import Rank, TrainingTask
+
+MODEL_FOLDER = "model"
+_MAX_GRADIENT_NORM = 1.0
+_WEIGHT_DECAY = 0.01
+_CURVE_POINTS = 100
+_MAX_STEPS_A_POINT = 100
+_LOADERS_A_GPU = 3
+
+# One point of the curves: its step, and the values there.
+Point = dict[str, float]
+
+
+class Learner:
+    def __init__(self, task: TrainingTask, rank: Rank, device: torch.device) -> None:
+        self.task, self.rank, self.device = task, rank, device
+        torch.manual_seed(task.settings.seed)
+        self.model = task.build_model().to(device).train()
+        self.step = 0
+        self.curve: list[Point] = []
+        self._optimiser = _optimiser(self.model, task.settings)
+        self._parallel: torch.nn.Module = self.model
+        if rank.count > 1:
+            # A batch with no picture, or a variant with a loss switched off, leaves parameters unused.
+            self._parallel = DistributedDataParallel(
+                self.model, find_unused_parameters=True, gradient_as_bucket_view=True
+            )
+
+    def batches(self) -> Iterator[Any]:
+        """This worker's share of each remaining step. For a GPU they are made ahead, in pinned memory."""
+        on_gpu = self.device.type == "cuda"
+        steps = range(self.step, self.task.settings.steps)
+        return iter(
+            DataLoader(
+                _Batches(self.task, self.model, self.rank),
+                batch_size=None,
+                sampler=steps,
+                num_workers=_LOADERS_A_GPU * on_gpu,
+                multiprocessing_context="fork" if on_gpu else None,
+                pin_memory=on_gpu,
+            )
+        )
+
+    def backward(self, batch: Any) -> dict[str, Tensor]:
+        """Leave the gradient of the whole batch's mean loss, however the batch is shared out."""
+        self._optimiser.zero_grad()
+        torch.manual_seed(seed_from(self.task.settings.seed, self.step, self.rank.index))
+        with mixed_precision(self.device):
+            sums = self._parallel(to_device(batch, self.device))
+        losses = {name: loss / self.task.settings.batch_size for name, loss in sums.items()}
+        # The workers' gradients are averaged, and these shares are to be added.
+        (sum(losses.values()) * self.rank.count).backward()
+        return {name: loss.detach() for name, loss in losses.items()}
+
+    def fit(self, on_point: Callable[[], None], on_validation: Callable[[Point], None]) -> None:
+        settings = self.task.settings
+        interval = min(max(settings.steps // _CURVE_POINTS, 1), _MAX_STEPS_A_POINT)
+        sums: Counter[str] = Counter()
+        since, started = self.step, time.perf_counter()
+        for batch in self.batches():
+            sums.update(self.backward(batch))
+            self._update()
+            validating = self.step % settings.validate_every == 0 or self.step == settings.steps
+            if validating or self.step % interval == 0:
+                point = self._point(sums, self.step - since, time.perf_counter() - started)
+                self.curve.append(point | self._validate() if validating else point)
+                on_point()
+                if validating:
+                    on_validation(self.curve[-1])
+                sums, since, started = Counter(), self.step, time.perf_counter()
+
+    def save(self, folder: Path) -> None:
+        self.model.save(folder / MODEL_FOLDER)
+        state = self._optimiser.state_dict()["state"]
+        tensors = {
+            f"{index}/{name}": value for index, values in state.items() for name, value in values.items()
+        }
+        save_file(tensors, folder / "optimiser.safetensors")
+        write_json(folder / "progress.json", {"format": 1, "step": self.step, "curve": self.curve})
+
+    def restore(self, folder: Path) -> None:
+        try:
+            progress, tensors = (
+                read_json(folder / "progress.json"),
+                load_file(folder / "optimiser.safetensors"),
+            )
+            self.model.load_weights(folder / MODEL_FOLDER)
+        except (OSError, ValueError, SafetensorError, InputError) as error:
+            raise InputError(
+                f"the checkpoint {folder} is damaged; remove {folder.parent} to start again"
+            ) from error
+        self.step, self.curve = progress["step"], progress["curve"]
+        state: dict[int, dict[str, Tensor]] = {}
+        for key, value in tensors.items():
+            index, name = key.split("/")
+            state.setdefault(int(index), {})[name] = value
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
+
+    def _update(self) -> None:
+        torch.nn.utils.clip_grad_norm_(self.model.parameters(), _MAX_GRADIENT_NORM, foreach=True)
+        for group in self._optimiser.param_groups:
+            group["lr"] = group["peak_lr"] * schedule(self.step, self.task.settings)
+        self._optimiser.step()
+        self.step += 1
+
+    def _point(self, sums: Counter[str], steps: int, seconds: float) -> Point:
+        losses = self._added_up(Counter({name: float(total) / steps for name, total in sums.items()}))
+        if not torch.tensor(losses.total()).isfinite():
+            raise SettingsError(
+                f"params.yaml: the loss is not finite by step {self.step}; lower the learning rates"
+            )
+        return {
+            "step": self.step,
+            "loss": losses.total(),
+            **{f"loss/{name}": loss for name, loss in losses.items()},
+            "learning_rate": self._optimiser.param_groups[0]["lr"],
+            "dialogs_per_second": steps * self.task.settings.batch_size / seconds,
+        }
+
+    def _validate(self) -> Point:
+        counts = self._added_up(self.task.validate(self.model.eval(), self.rank))
+        self.model.train()
+        return {f"val/{name}": score for name, score in self.task.scores(counts).items()}
+
+    def _added_up(self, counts: Counter[Any]) -> Counter[Any]:
+        if self.rank.count == 1:
+            return counts
+        parts: list[Any] = [None] * self.rank.count
+        distributed.all_gather_object(parts, counts)
+        total: Counter[Any] = Counter()
+        for part in parts:
+            total.update(part)
+        return total
+
+
+class _Batches(Dataset[Any]):
+    def __init__(self, task: TrainingTask, model: EncoderModel, rank: Rank) -> None:
+        self._task, self._model, self._rank = task, model, rank
+
+    def __getitem__(self, step: int) -> Any:
+        size = self._task.settings.batch_size
+        return self._task.batch(self._model, step, self._rank.share(range(step * size, (step + 1) * size)))
+
+
+def schedule(step: int, settings: TrainSettings) -> float:
+    """The share of the peak learning rate: a straight line up, and another down."""
+    warmup = settings.warmup_share * settings.steps
+    return min((step + 1) / max(warmup, 1), (settings.steps - step) / max(settings.steps - warmup, 1), 1)
+
+
+def _optimiser(model: EncoderModel, settings: TrainSettings) -> torch.optim.AdamW:
+    groups = [
+        {
+            "params": [
+                parameter
+                for name, parameter in model.named_parameters()
+                if parameter.requires_grad
+                and name.startswith("encoder.") == pretrained
+                and (parameter.ndim > 1) == decays
+            ],
+            "peak_lr": settings.learning_rate if pretrained else settings.head_learning_rate,
+            "weight_decay": _WEIGHT_DECAY * decays,
+        }
+        for pretrained in (True, False)
+        for decays in (True, False)
+    ]
+    return torch.optim.AdamW(groups, fused=True)

@@ -1,0 +1,67 @@
+"""List the data files and pictures: the user's own, and the generated or downloaded ones."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from viscoref._errors import InputError
+from viscoref._files import file_digest, remove
+from viscoref._formats.catalog import DATA_FILES, PICTURE_FILES, Catalog, recognise
+from viscoref._progress import say, warn
+from viscoref._settings import AcquireSettings
+from viscoref._workspace import Workspace
+from viscoref.stages.publishing import publishing
+
+_MAX_WARNINGS = 10
+
+
+def run(workspace: Workspace) -> None:
+    settings, target = workspace.settings.acquire, workspace.output("acquire")
+    with publishing(workspace, target, settings, []) as work:
+        catalog = Catalog()
+        catalog.add_folder(workspace.data)
+        if settings.source == "demo":
+            from viscoref._demo.corpus import write_demo_corpus
+
+            remove(work.output / "demo")
+            write_demo_corpus(work.output / "demo", settings.demo)
+            catalog.add_folder(work.output / "demo")
+        elif settings.source == "download":
+            _download_the_rest(catalog, settings, workspace.downloads)
+        if not catalog.files:
+            raise InputError(f"{workspace.data} holds no data files; docs/data.md gives their names")
+
+        def portable(path: str) -> str:
+            """From the published folder, if it's in the workspace, so that the workspace can move."""
+            if Path(path).is_relative_to(work.output):
+                return os.path.relpath(path, work.output)
+            return os.path.relpath(path, target) if Path(path).is_relative_to(workspace.root) else path
+
+        files = [
+            replace(file, path=portable(file.path), digest=file_digest(Path(file.path)))
+            for _, file in sorted(catalog.files.items())
+        ]
+        pictures = [replace(picture, path=portable(picture.path)) for picture in catalog.pictures()]
+        DATA_FILES.write(work.output / "files.parquet", files)
+        PICTURE_FILES.write(work.output / "pictures.parquet", pictures)
+        work.summary.update(
+            files=len(files),
+            pictures=len(pictures),
+            passed_over=len(catalog.passed_over),
+        )
+    for message in catalog.passed_over[:_MAX_WARNINGS]:
+        warn(message)
+    if len(catalog.passed_over) > _MAX_WARNINGS:
+        warn(f"{len(catalog.passed_over) - _MAX_WARNINGS:,} more files were passed over")
+    say(f"{len(files)} data files and {len(pictures):,} pictures{' (synthetic)' * workspace.synthetic}")
+
+
+def _download_the_rest(catalog: Catalog, settings: AcquireSettings, folder: Path) -> None:
+    from viscoref.pipelines.download import download
+    from viscoref.pipelines.sources import official_sources
+
+    archives = {path.name.lower() for path in catalog.picture_paths}
+    for source in official_sources(settings.urls, settings.download_pictures):
+        file = recognise(Path(source.name))
+        if not (file.name in catalog.files if file else source.name.lower() in archives):
+            catalog.add(download(source, folder))

@@ -1,0 +1,56 @@
+"""Score the trivial systems that a model has to beat: the nearest phrase, and the most frequent answer."""
+
+from typing import Any
+
+from viscoref._files import write_json
+from viscoref._formats.tables import ANSWER_COUNTS, COREF_DIALOGS, DIALOGS
+from viscoref._progress import say
+from viscoref._settings import TASKS
+from viscoref._text.lexicon import LexiconAnalyser
+from viscoref._workspace import BASELINES, Workspace
+from viscoref.models.coref.baseline import nearest_phrase
+from viscoref.models.dialog.ranking import rank_by_frequency
+from viscoref.pipelines.evaluation import score_ranker, score_resolver
+from viscoref.pipelines.tracking import Tracker
+from viscoref.stages.publishing import Work, publishing
+
+
+def run(workspace: Workspace) -> None:
+    settings = workspace.settings
+    with publishing(workspace, workspace.baselines, settings.evaluate_coref, ("ingest", "options")) as work:
+        (work.output / "details").mkdir(exist_ok=True)
+        scores = {"coref": _nearest_phrase(workspace, work), "dialog": _frequency(workspace, work)}
+        write_json(
+            work.output / "scores.json",
+            {"data": work.data} | {task: one for task, one in scores.items() if one},
+        )
+        tracker = Tracker(workspace)
+        for task in (task for task in TASKS if scores[task]):
+            with tracker.start(task, BASELINES[task], work.synthetic, {}, work.inputs) as tracked:
+                tracked.log_metrics({"score": scores[task]})
+            say(f"scored {BASELINES[task]}")
+
+
+def _nearest_phrase(workspace: Workspace, work: Work) -> dict[str, Any]:
+    dialogs = list(COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref" / "test"))
+    analyser = LexiconAnalyser()
+    return {
+        protocol: score_resolver(
+            dialogs,
+            [nearest_phrase(one, protocol, analyser) for one in dialogs],
+            work.output / "details",
+            protocol,
+        )
+        for protocol in workspace.settings.evaluate_coref.protocols
+        if dialogs
+    }
+
+
+def _frequency(workspace: Workspace, work: Work) -> dict[str, Any]:
+    options = workspace.output("options")
+    dialogs = list(DIALOGS.read_folder(options / "val"))
+    if not dialogs:
+        return {}
+    counts = {row["id"]: row["count"] for row in ANSWER_COUNTS.read(options / "answer_counts.parquet")}
+    ranked = [rank_by_frequency(counts, dialog) for dialog in dialogs]
+    return score_ranker(dialogs, ranked, workspace.output("ingest"), work.output / "details")[0]

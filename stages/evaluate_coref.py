@@ -1,0 +1,32 @@
+"""Score one variant of the resolver on VisPro's test split."""
+
+from viscoref._progress import say
+from viscoref._workspace import Workspace
+from viscoref.models.coref.decoding import predict
+from viscoref.models.load import load_resolver
+from viscoref.pipelines.coref_data import evaluation_dialogs
+from viscoref.pipelines.evaluation import score_resolver
+from viscoref.pipelines.region_store import RegionStore
+from viscoref.stages.evaluating import record_scores
+from viscoref.stages.publishing import publishing
+
+
+def run(workspace: Workspace, variant: str) -> None:
+    settings, trained = workspace.settings.evaluate_coref, f"train_coref/{variant}"
+    with publishing(
+        workspace, workspace.evaluation("coref", variant), settings, (trained, "ingest", "detect")
+    ) as work:
+        model = load_resolver(workspace.output(trained))
+        dialogs = evaluation_dialogs(
+            workspace.output("ingest"), "test", RegionStore(workspace.output("detect"))
+        )
+        scores = {
+            protocol: score_resolver(
+                dialogs, predict(model, dialogs, protocol), work.output / "details", protocol
+            )
+            for protocol in settings.protocols
+        }
+        work.summary.update(dialogs=len(dialogs), without_picture=sum(one.objects is None for one in dialogs))
+        record_scores(workspace, "coref", workspace.output(trained), scores, work)
+    found = ", ".join(f"{scores[protocol]['f1']:.1f} under {protocol}" for protocol in scores)
+    say(f"F1 {found}, on {len(dialogs):,} {work.data} test dialogs")

@@ -1,0 +1,52 @@
+"""Fit one variant of the ranker."""
+
+from viscoref._errors import InputError
+from viscoref._formats.model_info import DialogInfo
+from viscoref._formats.tables import DIALOGS, shards
+from viscoref._progress import say
+from viscoref._workspace import Workspace
+from viscoref.pipelines.answer_bank import write_answer_bank
+from viscoref.pipelines.region_store import RegionStore
+from viscoref.pipelines.training.dialog import DialogTask
+from viscoref.stages.publishing import Work, publishing
+from viscoref.stages.training import train
+
+
+def run(workspace: Workspace, variant: str) -> None:
+    settings, inputs = workspace.settings.dialog_variant(variant), ("options", "analyse", "detect")
+    with publishing(workspace, workspace.output("train_dialog", variant), settings, inputs) as work:
+        task = build_task(workspace, variant, work)
+        upstream = workspace.settings.model_dump(include=set(inputs))
+        train(workspace, "dialog", variant, task, work, upstream)
+        write_answer_bank(work.output, DIALOGS.read_folder(workspace.output("options") / "train"))
+
+
+def build_task(workspace: Workspace, variant: str, work: Work) -> DialogTask:
+    settings, options = workspace.settings.dialog_variant(variant), workspace.output("options")
+    store = RegionStore(workspace.output("detect"))
+    pictures = [
+        key
+        for path in shards(options / "train")
+        for key in DIALOGS.read_arrow(path, ["picture"])[0].to_pylist()
+    ]
+    if not pictures:
+        raise InputError(
+            "the ranker has no dialog to train on; add visdial_1.0_train.json, or set run.dialog to []"
+        )
+    missing = [picture for picture in pictures if store.labels(picture) is None]
+    if missing and settings.without_picture == "refuse":
+        raise InputError(
+            f"{len(missing):,} training dialogs have no picture, such as image_id {missing[0]}; "
+            "add the pictures, or set train_dialog.without_picture to text"
+        )
+    work.summary.update(train=len(pictures), without_picture=len(missing))
+    say(f"{len(pictures):,} dialogs, {len(missing):,} with no picture")
+    regions = next(filter(None, map(store.get, pictures)), None)
+    info = DialogInfo(
+        synthetic=work.synthetic,
+        detect=store.detector,
+        settings=settings,
+        analyse=workspace.settings.analyse,
+        feature_width=regions.features.shape[1] if regions else None,
+    )
+    return DialogTask(info, options, workspace.output("analyse"), workspace.output("detect"))

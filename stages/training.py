@@ -1,0 +1,81 @@
+"""What the two training stages share: an MLflow run around the fitting, and training.json."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from viscoref._errors import ResourceError
+from viscoref._files import read_json, write_json
+from viscoref._progress import progress, say, warn
+from viscoref._settings import Task
+from viscoref._workspace import Workspace
+from viscoref.pipelines.tracking import Run, Tracker
+from viscoref.stages.publishing import Work
+
+TRAINING_FILE = "training.json"
+
+
+def train(
+    workspace: Workspace, task: Task, variant: str, training: Any, work: Work, upstream: dict[str, Any]
+) -> None:
+    """`upstream` has the earlier stages' settings that bear on the model, for MLflow's comparison."""
+    from viscoref.pipelines.training.ray_train import fit
+
+    # Fetches the encoder once for all workers, and finds a wrong setting before Ray starts.
+    training.build_model()
+    record = {
+        "format": 1,
+        "variant": variant,
+        "synthetic": training.info.synthetic,
+        "settings": training.settings.model_dump() | upstream,
+        "inputs": dict(work.inputs),
+    }
+    started, steps = time.monotonic(), training.settings.steps
+    with _resumed_run(Tracker(workspace), task, record, work.scratch / "run.json") as run:
+        run.log_metrics({"dialogs": work.summary})
+        with progress("steps", steps) as update:
+            lost = False
+
+            def watch(curve: list[dict[str, float]]) -> None:
+                nonlocal lost
+                update(int(curve[-1]["step"]), f"loss {curve[-1]['loss']:.3f}")
+                try:
+                    if not lost:
+                        run.log_curve(curve)
+                except ResourceError:
+                    lost = True
+                    warn("MLflow doesn't answer; training goes on, and its curves are sent when it ends")
+
+            fitted = fit(training, work.scratch, work.output, watch)
+            update(steps, "")
+        run.log_curve(fitted.curve)
+        outcome = {"best_step": fitted.best["step"], "seconds": time.monotonic() - started}
+        run.log_metrics(outcome)
+        run.tag({f"workers.{name}": value for name, value in asdict(fitted.workers).items()})
+    write_json(work.output / TRAINING_FILE, record | outcome | {"run_id": run.id, "curve": fitted.curve})
+    score = f"{training.criterion.upper()} {fitted.best[f'val/{training.criterion}']:.1f}"
+    label = " (synthetic)" if training.info.synthetic else ""
+    say(f"kept step {fitted.best['step']:,} of {steps:,}, with validation {score}{label}")
+
+
+def run_of(workspace: Workspace, task: Task, model: Path) -> Run:
+    """The run that trained this model. One that came by `dvc pull` gets a copy in this store."""
+    tracker, record = Tracker(workspace), read_json(model / TRAINING_FILE)
+    if run := tracker.find(record["run_id"]):
+        return run
+    warn(f"MLflow has no run {record['run_id']}, which trained {model}; it is copied to a new one")
+    run = _start(tracker, task, record)
+    run.tag({"copy_of": record["run_id"]})
+    run.log_curve(record["curve"])
+    return run
+
+
+def _resumed_run(tracker: Tracker, task: Task, record: dict[str, Any], note: Path) -> Run:
+    run = (tracker.find(read_json(note)) if note.exists() else None) or _start(tracker, task, record)
+    write_json(note, run.id)
+    return run
+
+
+def _start(tracker: Tracker, task: Task, record: dict[str, Any]) -> Run:
+    return tracker.start(task, record["variant"], record["synthetic"], record["settings"], record["inputs"])

@@ -1,0 +1,59 @@
+"""Progress on stderr: a bar in a terminal, and a line now and then in a log."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from rich import progress as bars
+from rich.console import Console
+
+_SECONDS_BETWEEN_LINES = 20
+_console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+Item = TypeVar("Item")
+# Takes how much is done, and a remark.
+Update = Callable[[int, str], None]
+
+
+def say(message: str) -> None:
+    _console.print(message)
+
+
+def warn(message: str) -> None:
+    _console.print(f"warning: {message}", style="yellow")
+
+
+@contextmanager
+def progress(what: str, total: int) -> Iterator[Update]:
+    if not _console.is_terminal:
+        yield _log_lines(what, total)
+        return
+    columns = (
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    remark_column = bars.TextColumn("{task.fields[remark]}", markup=False)
+    with bars.Progress(what, *columns, remark_column, console=_console, refresh_per_second=2) as bar:
+        task = bar.add_task(what, total=total, remark="")
+        yield lambda done, remark: bar.update(task, completed=done, remark=remark)
+
+
+def tracked(what: str, items: Sequence[Item]) -> Iterator[Item]:
+    with progress(what, len(items)) as update:
+        for done, item in enumerate(items, 1):
+            yield item
+            update(done, "")
+
+
+def _log_lines(what: str, total: int) -> Update:
+    last = time.monotonic()
+
+    def update(done: int, remark: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            say(f"{what} {done:,}/{total:,} {remark}".rstrip())
+
+    return update

@@ -1,0 +1,37 @@
+"""Which code and which commit made a result."""
+
+import subprocess
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from viscoref._files import folder_digest, value_digest
+
+
+@cache
+def code_digest() -> str:
+    """Of the installed source, which in a checkout lies in four folders."""
+    specs = [find_spec(f"viscoref{name}") for name in ("", ".models", ".pipelines", ".stages")]
+    return value_digest(
+        [folder_digest(Path(spec.origin).parent, "*.py") for spec in specs if spec and spec.origin]
+    )
+
+
+def git(folder: Path, *arguments: str) -> str | None:
+    """What the command prints, or None if it fails or git isn't installed."""
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True, check=False)
+    except FileNotFoundError:
+        return None
+    return done.stdout.strip() if done.returncode == 0 else None
+
+
+def is_under_git(folder: Path) -> bool:
+    """False too inside a repository that ignores the folder."""
+    return (
+        git(folder, "rev-parse", "--git-dir") is not None and git(folder, "check-ignore", "dvc.yaml") is None
+    )
+
+
+def commit_of(folder: Path) -> str | None:
+    return git(folder, "rev-parse", "--verify", "HEAD") if is_under_git(folder) else None
