@@ -1,0 +1,104 @@
+"""Where the dialogs to be surveyed come from: a workspace's stages, or files."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from PIL import Image
+
+from viscoref._errors import InputError
+from viscoref._formats.catalog import PICTURE_FILES, Catalog, PictureFile
+from viscoref._formats.manifest import read_manifest
+from viscoref._formats.own_dialogs import open_dialogs
+from viscoref._formats.pictures import decode_picture
+from viscoref._formats.records import Dialog, Rejection, picture_key, string_id
+from viscoref._formats.strings import StoredStrings
+from viscoref._formats.tables import COREF_DIALOGS, DIALOGS
+from viscoref._settings import AnalyseSettings, SelectSettings
+from viscoref._text.analysis import Analyser, Analysis
+from viscoref._text.backends import fetch_analyser, load_analyser
+from viscoref._text.selection import pronoun_count
+from viscoref._workspace import Workspace
+
+# Outside a workspace: the paper's range, and the back end that needs no download.
+_SELECT = SelectSettings(min_pronouns=4, max_pronouns=10)
+_ANALYSE = AnalyseSettings(backend="lexicon", stanza_folder=None)
+
+
+@dataclass
+class Source:
+    dialogs: list[Dialog]
+    analyser: Analyser
+    pictures: dict[str, PictureFile] = field(default_factory=dict)
+    base: Path = Path()  # of the pictures' paths
+    objects: Callable[[str], list[int] | None] = lambda picture: None
+    labelled: set[str] = field(default_factory=set)  # identities of dialogs that have labels already
+    left_out: list[Rejection] = field(default_factory=list)
+
+    def picture(self, key: str) -> Image.Image | None:
+        file = self.pictures.get(key)
+        return decode_picture(file.read(self.base), file.place) if file else None
+
+    def use_pictures_in(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise InputError(f"{folder} is no folder; give --pictures the folder that holds the pictures")
+        catalog = Catalog()
+        catalog.add_folder(folder.resolve())
+        archives = [path for path in catalog.picture_paths if path.suffix.lower() == ".zip"]
+        # The catalog would read every loose picture for its digest, and a batch needs a few of them.
+        loose = sorted(set(catalog.picture_paths) - set(archives))
+        found = [PictureFile(picture_key(path.name), str(path), None, "") for path in loose]
+        found += Catalog(picture_paths=archives).pictures()
+        if not {file.picture for file in found} & {dialog.picture for dialog in self.dialogs}:
+            raise InputError(f"{folder} has no picture of these dialogs; name each file after its image_id")
+        self.pictures |= {file.picture: file for file in reversed(found)}
+
+
+class _StoredAnalyses:
+    def __init__(self, folder: Path) -> None:
+        self._strings = StoredStrings(folder)
+
+    def analyse(self, texts: Sequence[str]) -> list[Analysis]:
+        return [analysis for _, analysis in self._strings.lookup([string_id(text) for text in texts])]
+
+
+def from_workspace(workspace: Workspace) -> Source:
+    acquired, selected = workspace.output("acquire"), workspace.output("select")
+    read_manifest(selected)
+    coref = COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref")
+    identities = {name for dialog in coref if dialog.source == "vispro" for name in dialog.identities}
+    source = Source(
+        list(DIALOGS.read_folder(selected / "dialogs")),
+        _StoredAnalyses(workspace.output("analyse")),
+        {file.picture: file for file in PICTURE_FILES.read(acquired / "pictures.parquet")},
+        acquired,
+        # Another dialog about a labelled picture is still new.
+        labelled={name for name in identities if name.startswith("text:")},
+    )
+    if workspace.output("detect").is_dir():
+        from viscoref.pipelines.region_store import RegionStore
+
+        source.objects = RegionStore(workspace.output("detect")).labels
+    return source
+
+
+def from_files(paths: Sequence[Path], workspace: Workspace | None) -> Source:
+    select, analyse = (
+        (workspace.settings.select, workspace.settings.analyse) if workspace else (_SELECT, _ANALYSE)
+    )
+    dialogs, left_out = [], []
+    for path in paths:
+        for record in open_dialogs(path).records():
+            if isinstance(record, Rejection):
+                left_out.append(Rejection(f"{path}, {record.place}", record.reason))
+            elif select.min_pronouns <= pronoun_count(record) <= select.max_pronouns:
+                dialogs.append(record)
+    if not dialogs and left_out:
+        raise InputError(f"{left_out[0].place}: {left_out[0].reason}; mend it, since no dialog is selected")
+    if not dialogs:
+        raise InputError(
+            f"{', '.join(map(str, paths))}: no dialog has {select.min_pronouns} to {select.max_pronouns} "
+            "pronouns; give other files, or change select in a workspace's params.yaml"
+        )
+    fetch_analyser(analyse)
+    return Source(dialogs, load_analyser(analyse), left_out=left_out)

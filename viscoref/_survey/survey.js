@@ -1,0 +1,203 @@
+// No template literals here: Mechanical Turk would take their placeholders for its own variables.
+(() => {
+  "use strict";
+  const byId = (id) => document.getElementById(id);
+  const { survey, pictures } = byId("survey").dataset;
+  const { dialogs, questions, answersFormat } = JSON.parse(byId("questions").textContent);
+  const address = new URLSearchParams(location.search);
+  const radios = [...document.querySelectorAll("#survey input[name=type]")];
+  const boxes = () => [...byId("dialog").querySelectorAll("input")];
+  const say = (text) => (byId("status").textContent = text);
+
+  // A private window or an embedded frame may refuse storage, and the survey must still work there.
+  let storageWorks = true;
+  function recall(name) {
+    try {
+      return JSON.parse(localStorage.getItem("viscoref-v1:" + name));
+    } catch {
+      return null;
+    }
+  }
+  function remember(name, value) {
+    try {
+      localStorage.setItem("viscoref-v1:" + name, JSON.stringify(value));
+    } catch {
+      storageWorks = false;
+    }
+  }
+
+  const stateName = survey + ":" + (address.get("workerId") ?? "");
+  const blank = () => ({ current: 0, answers: questions.map(() => ({ type: "", phrases: [] })) });
+  let state = recall(stateName) ?? blank();
+  const isDone = (answer) => (answer.type === "listed" ? answer.phrases.length > 0 : answer.type !== "");
+  const unanswered = () => state.answers.filter((answer) => !isDone(answer)).length;
+
+  // Strings become text nodes, so nothing in a dialog is ever read as markup.
+  function element(tag, properties, ...children) {
+    const made = Object.assign(document.createElement(tag), properties);
+    made.append(...children);
+    return made;
+  }
+
+  function showDialog(dialog, pronoun) {
+    const words = dialog.sentences.flat();
+    const gap = (word) => (/^([.,!?;:]+|n't|'(s|re|m|ve|d|ll))$/i.test(word) ? "" : " ");
+    let start = 0;
+    const lines = dialog.sentences.map((sentence, turn) => {
+      const line = element("span");
+      for (let index = start; index < start + sentence.length; index++) {
+        const number = dialog.phrases.findIndex(([first, last]) => first === index && last < pronoun);
+        line.append(gap(words[index]));
+        if (number >= 0) {
+          const text = words.slice(index, dialog.phrases[number][1] + 1).map((word) => gap(word) + word);
+          const box = element("input", { type: "checkbox", value: "p" + (number + 1), onchange: tick });
+          line.append(element("label", { className: "phrase" }, box, text.join("").trim()));
+          index = dialog.phrases[number][1];
+        } else {
+          line.append(index === pronoun ? element("mark", { id: "pronoun", tabIndex: -1 }, words[index]) : words[index]);
+        }
+      }
+      start += sentence.length;
+      const speaker = turn === 0 ? "Caption" : turn % 2 ? "Person 1" : "Person 2";
+      return element("p", {}, element("span", { className: "speaker" }, speaker), line);
+    });
+    byId("dialog").replaceChildren(...lines);
+    const lead = "Question " + (state.current + 1) + " of " + questions.length + ": ";
+    byId("prompt").replaceChildren(lead, element("mark", {}, words[pronoun]), " refers to");
+  }
+
+  function showPicture(picture) {
+    const explain = (text) => {
+      byId("picture").hidden = text !== "";
+      Object.assign(byId("no-picture"), { hidden: text === "", textContent: text });
+    };
+    explain(picture ? "" : "This dialog has no picture. Go by its text.");
+    byId("picture").onerror = () => explain("The picture can't be loaded from " + pictures);
+    if (picture) byId("picture").src = pictures.replace(/([^/])$/, "$1/") + picture;
+  }
+
+  function showAnswers() {
+    const answer = state.answers[state.current];
+    for (const box of boxes()) box.checked = answer.phrases.includes(box.value);
+    for (const radio of radios) radio.checked = radio.value === answer.type;
+    radios[0].disabled = boxes().length === 0;
+    [...byId("steps").children].forEach((step, index) => {
+      step.classList.toggle("done", isDone(state.answers[index]));
+      step.setAttribute("aria-current", index === state.current);
+    });
+    remember(stateName, state);
+    const progress = questions.length - unanswered() + " of " + questions.length + " answered.";
+    const hint = answer.type === "listed" && !isDone(answer) ? " Tick at least one phrase." : "";
+    say(progress + hint + (storageWorks ? "" : " This browser won't keep answers over a reload."));
+  }
+
+  function go(index, preventScroll = false) {
+    state.current = Math.max(0, Math.min(index, questions.length - 1));
+    const { dialog, word } = questions[state.current];
+    showDialog(dialogs[dialog], word);
+    showPicture(dialogs[dialog].picture);
+    showAnswers();
+    byId("previous").disabled = state.current === 0;
+    byId("next").disabled = state.current === questions.length - 1;
+    byId("pronoun").focus({ preventScroll });
+  }
+
+  function tick() {
+    const phrases = boxes().filter((box) => box.checked).map((box) => box.value);
+    state.answers[state.current] = { type: phrases.length ? "listed" : "", phrases };
+    showAnswers();
+  }
+
+  function choose(radio) {
+    if (radio.disabled) return;
+    const phrases = radio.value === "listed" ? state.answers[state.current].phrases : [];
+    state.answers[state.current] = { type: radio.value, phrases };
+    showAnswers();
+  }
+
+  function rows(worker) {
+    return state.answers.map((answer, index) => ({
+      survey,
+      worker,
+      question: "q" + (index + 1),
+      type: isDone(answer) ? answer.type : "",
+      phrases: answer.phrases.join(" "),
+      format: answersFormat,
+    }));
+  }
+
+  function save() {
+    const worker = byId("worker").value.trim();
+    // A name that starts otherwise could be a formula or a number to a spreadsheet.
+    if (!/^\p{L}/u.test(worker)) {
+      byId("worker").focus();
+      return say("Type your name first, starting with a letter. Use the same one in every survey.");
+    }
+    const table = [Object.keys(rows(worker)[0]), ...rows(worker).map(Object.values)];
+    const text = table.map((cells) => cells.map((cell) => '"' + cell.replaceAll('"', '""') + '"').join(",") + "\r\n");
+    const download = survey + "-" + worker.replace(/[^\p{L}\p{N}]+/gu, "-") + ".csv";
+    const href = URL.createObjectURL(new Blob(["\ufeff", ...text], { type: "text/csv" }));
+    element("a", { href, download }).click();
+    say("Saved " + download + (unanswered() ? ", with " + unanswered() + " unanswered." : ". Please send it back."));
+  }
+
+  function submit(event) {
+    const { form } = byId("answers");
+    const assignment = address.get("assignmentId");
+    if (!assignment || assignment === "ASSIGNMENT_ID_NOT_AVAILABLE") {
+      event.preventDefault();
+      return say("This is a preview. Accept the task to submit it.");
+    }
+    if (unanswered()) {
+      event.preventDefault();
+      go(state.answers.findIndex((answer) => !isDone(answer)));
+      return say("Answer every question first: " + unanswered() + " left.");
+    }
+    // Mechanical Turk may have wrapped the template in a form of its own, which has these already.
+    if (!form.elements.assignmentId) form.append(element("input", { type: "hidden", name: "assignmentId" }));
+    form.elements.assignmentId.value = assignment;
+    if (!form.getAttribute("action")) form.action = address.get("turkSubmitTo") + "/mturk/externalSubmit";
+    byId("answers").value = JSON.stringify(rows(""));
+  }
+
+  function press(event) {
+    const { key, target } = event;
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (target.id === "worker") {
+      if (key === "Enter") save();
+    } else if (key === "Enter" && !target.matches("button, summary, [type=submit]")) {
+      event.preventDefault();
+      if (event.shiftKey) go(state.current - 1);
+      else if (state.current < questions.length - 1) go(state.current + 1);
+      else (byId("worker") ?? byId("submitButton")).focus();
+    } else if (["1", "2", "3"].includes(key)) {
+      choose(radios[key - 1]);
+    } else if ((key === "ArrowLeft" || key === "ArrowRight") && target.type !== "radio") {
+      event.preventDefault();
+      const stops = [...boxes(), byId("pronoun")];
+      const here = stops.includes(target) ? stops.indexOf(target) : stops.length - 1;
+      stops.at((here + (key === "ArrowLeft" ? -1 : 1)) % stops.length).focus();
+    }
+  }
+
+  byId("steps").append(...questions.map((_, index) => element("button", { type: "button", onclick: () => go(index) }, index + 1)));
+  for (const radio of radios) radio.onchange = () => choose(radio);
+  byId("previous").onclick = () => go(state.current - 1);
+  byId("next").onclick = () => go(state.current + 1);
+  byId("clear").onclick = () => {
+    if (!confirm("Clear every answer on this page?")) return;
+    state = blank();
+    go(0);
+  };
+  byId("help").open = recall("help") ?? true;
+  byId("help").ontoggle = () => remember("help", byId("help").open);
+  document.addEventListener("keydown", press);
+  if (byId("worker")) {
+    byId("worker").value = recall("worker") ?? "";
+    byId("worker").oninput = () => remember("worker", byId("worker").value);
+    byId("save").onclick = save;
+  } else {
+    byId("answers").form.addEventListener("submit", submit);
+  }
+  go(state.current, true);
+})();
