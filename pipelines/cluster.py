@@ -12,7 +12,8 @@ from pathlib import Path
 
 import ray
 
-from viscoref._errors import ResourceError, SettingsError
+from viscoref._errors import ResourceError
+from viscoref._settings import asked_workers
 
 # Only descriptors and small tables go through the object store, which by default takes 30% of the memory.
 _OBJECT_STORE_BYTES = 256 << 20
@@ -64,7 +65,7 @@ def plan_workers(at_most: int) -> Workers:
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     sizes = [int(node["CPU"]) for node in nodes if node.get("CPU") and (node.get("GPU") or not gpus)]
     available, kind = (gpus, "GPUs") if gpus else (cpus, "CPUs")
-    count = _asked_workers() or gpus or sum(min(size, _MAX_CPU_WORKERS_A_NODE) for size in sizes)
+    count = asked_workers() or gpus or sum(min(size, _MAX_CPU_WORKERS_A_NODE) for size in sizes)
     if not sizes or count > available:
         raise ResourceError(
             f"{max(count, 1)} workers are wanted, but Ray has {available} {kind}; "
@@ -73,13 +74,6 @@ def plan_workers(at_most: int) -> Workers:
     count = min(count, at_most)
     on_each_node = -(-count // len(sizes))
     return Workers(count, max(min(sizes) // on_each_node, 1), use_gpu=bool(gpus))
-
-
-def _asked_workers() -> int | None:
-    asked = os.environ.get("VISCOREF_WORKERS", "")
-    if asked and not (asked.isdecimal() and int(asked)):
-        raise SettingsError(f"VISCOREF_WORKERS is {asked!r}; set it to a whole number from 1, or unset it")
-    return int(asked) if asked else None
 
 
 def _join(address: str) -> None:
@@ -94,7 +88,8 @@ def _join(address: str) -> None:
 def _start(home: Path) -> None:
     # Unless its home has this file, a Ray head asks cloud metadata addresses which provider it runs on.
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
-    (home / ".ray").mkdir()
+    (home / ".ray").mkdir(mode=0o700)
+    (home / ".ray" / "auth_token").touch(mode=0o600)
     (home / ".ray" / "auth_token").write_text(_TOKEN)
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     defaults = {

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from viscoref._errors import InputError
 from viscoref._formats.catalog import DataFile
+from viscoref._formats.own_dialogs import OwnDialogsFile
 from viscoref._formats.records import Record, Rejection, all_or_error, string_id
 from viscoref._formats.rejects import set_aside
 from viscoref._formats.tables import COREF_DIALOGS, DIALOGS, RELEVANCE, STRINGS, Table, shards
@@ -42,7 +43,7 @@ class Ingest(Step[DataFile]):
             texts = (" ".join(sentence) for dialog in dialogs for sentence in dialog.sentences)
             self._store_strings(shard, {string_id(text): text for text in texts})
             return self._store(shard, records, COREF_DIALOGS, "coref")
-        file = VisDialFile(path)
+        file = OwnDialogsFile(path) if shard.kind == "dialogs" else VisDialFile(path)
         counts = self._store(shard, file.records(one_per_picture=evaluation), DIALOGS, "dialogs")
         self._store_strings(shard, file.used_strings())
         return counts

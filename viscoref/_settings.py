@@ -1,6 +1,7 @@
 """The types of params.yaml. A setting added after a release needs a default, so that older files load."""
 
 import difflib
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
@@ -172,6 +173,13 @@ def load_settings(path: Path) -> Settings:
     for name in (*settings.variants.dialog, *settings.run.dialog):
         settings.dialog_variant(name)
     return settings
+
+
+def asked_workers() -> int | None:
+    asked = os.environ.get("VISCOREF_WORKERS", "")
+    if asked and not (asked.isdecimal() and int(asked)):
+        raise SettingsError(f"VISCOREF_WORKERS is {asked!r}; set it to a whole number from 1, or unset it")
+    return int(asked) if asked else None
 
 
 def _variant(base: SomeSection, variants: Mapping[str, dict[str, Any]], place: str, name: str) -> SomeSection:

@@ -6,16 +6,21 @@ from typing import Annotated
 import typer
 
 from viscoref import ViscorefError, __version__
-from viscoref._cli import score, select, stage, survey, use
+from viscoref._cli import predict, retrain, score, select, stage, survey, use, workspace
 from viscoref._cli.console import err
 from viscoref._quiet import switch_off_telemetry
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (workspace.init, workspace.doctor, workspace.run, workspace.ui):
+    app.command()(command)
+app.add_typer(predict.app, name="predict")
 app.command()(select.select)
 app.command(hidden=True)(stage.stage)
 app.add_typer(score.app, name="score")
 app.command()(use.resolve)
 app.command()(use.answer)
+app.command()(retrain.retrain)
+app.command()(retrain.rollback)
 app.command()(survey.survey)
 app.command()(survey.adjudicate)
 

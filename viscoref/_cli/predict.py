@@ -1,0 +1,122 @@
+"""`viscoref predict`: a trained model's output in the official formats."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from viscoref._cli.console import ModelOption, out, warn
+from viscoref._errors import InputError
+
+if TYPE_CHECKING:
+    from viscoref._formats.model_info import ModelInfo
+    from viscoref.pipelines.region_store import RegionStore
+
+app = typer.Typer(help="Write predictions in the official formats.", no_args_is_help=True)
+
+OutOption = Annotated[Path, typer.Option("--out", help="The file to write.", show_default=False)]
+
+
+class Protocol(StrEnum):
+    pool = "pool"
+    caption = "caption"
+
+
+@app.command()
+def coref(
+    file: Annotated[Path, typer.Argument(help="A VisPro file, with or without labels.")],
+    target: OutOption,
+    protocol: Annotated[Protocol, typer.Option(help="docs/scores.md explains the two.")] = Protocol.pool,
+    model: ModelOption = None,
+) -> None:
+    """Resolve the pronouns of a VisPro file."""
+    from viscoref._formats.predictions import write_coref_predictions
+    from viscoref._formats.vispro import read_whole_vispro
+    from viscoref._locate import model_folder
+
+    _check_target(file, target)
+    dialogs, folder = read_whole_vispro(file, labelled=False), model_folder("coref", model)
+
+    from viscoref.models.coref.decoding import predict
+    from viscoref.models.load import load_resolver
+    from viscoref.pipelines.coref_data import with_objects
+
+    resolver = load_resolver(folder)
+    if protocol not in resolver.info.settings.protocols:
+        warn(f"the model was not trained under the {protocol} protocol")
+    if any(dialog.objects is None for dialog in dialogs) and (store := _regions(resolver.info)):
+        dialogs = with_objects(dialogs, store)
+    if missing := sum(dialog.objects is None for dialog in dialogs):
+        warn(
+            f"{missing:,} dialogs have neither object_detection nor a detected picture, and are read as text"
+        )
+    write_coref_predictions(target, predict(resolver, dialogs, "pool" if protocol == "pool" else "caption"))
+    _report(resolver.info, f"{len(dialogs):,} dialogs", target)
+
+
+@app.command()
+def ranks(
+    file: Annotated[Path, typer.Argument(help="A VisDial val or test file.")],
+    target: OutOption,
+    model: ModelOption = None,
+) -> None:
+    """Rank the options of a VisDial file, as an EvalAI submission."""
+    from viscoref._formats.predictions import write_ranks
+    from viscoref._formats.strings import FreshStrings
+    from viscoref._formats.visdial import VisDialFile
+    from viscoref._locate import model_folder
+
+    _check_target(file, target)
+    source = VisDialFile(file)
+    dialogs, folder = source.evaluation_dialogs(), model_folder("dialog", model)
+    for dialog in dialogs:
+        if not any(round_.options for round_ in dialog.rounds):
+            raise InputError(
+                f"{file}: image_id {dialog.picture} has no answer_options to rank; give a val or test file"
+            )
+
+    from viscoref._progress import tracked
+    from viscoref._text.backends import fetch_analyser, load_analyser
+    from viscoref.models.load import load_ranker
+    from viscoref.pipelines.ranker_inputs import RankerInputs
+
+    ranker = load_ranker(folder)
+    fetch_analyser(ranker.info.analyse)
+    strings = FreshStrings(source.used_strings(), load_analyser(ranker.info.analyse))
+    inputs = RankerInputs(ranker, strings, _regions(ranker.info) if ranker.info.feature_width else None)
+    if ranker.info.feature_width and (missing := sum(not inputs.has_picture(dialog) for dialog in dialogs)):
+        warn(f"{missing:,} dialogs have no picture in the workspace's detect stage, and are ranked as text")
+    rounds = [found for ranked in inputs.rank(tracked("dialogs", dialogs)) for found in ranked]
+    write_ranks(target, rounds)
+    _report(ranker.info, f"{len(rounds):,} rounds of {len(dialogs):,} dialogs", target)
+
+
+def _check_target(file: Path, target: Path) -> None:
+    if target.is_dir() or target.resolve() == file.resolve():
+        raise InputError(f"--out {target} is a folder or the input itself; name a new file")
+
+
+def _regions(info: "ModelInfo") -> "RegionStore | None":
+    from viscoref._formats.manifest import MANIFEST_FILE
+    from viscoref._workspace import Workspace
+    from viscoref.pipelines.region_store import RegionStore
+
+    workspace = Workspace.nearest()
+    if workspace is None or not (workspace.output("detect") / MANIFEST_FILE).exists():
+        return None
+    store = RegionStore(workspace.output("detect"))
+    theirs, ours = (
+        found.model_dump(exclude={"max_rejected_share"}) for found in (store.detector, info.detect)
+    )
+    if theirs != ours:
+        raise InputError(
+            f"the model was trained on regions from {ours}, but this workspace has those of {theirs}; "
+            "set detect in params.yaml as the model has it, and run `viscoref run detect`"
+        )
+    return store
+
+
+def _report(info: "ModelInfo", what: str, target: Path) -> None:
+    label = ", by a model trained on synthetic data" if info.synthetic else ""
+    out.print(f"Wrote {what} to {target}{label}.")

@@ -1,0 +1,97 @@
+"""What `viscoref run` says at its end: the scores, what was made, and what to try next."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.table import Table
+
+from viscoref._cli.console import out
+from viscoref._formats.manifest import MANIFEST_FILE, read_manifest
+from viscoref._results import Result, results
+from viscoref._settings import TASKS
+from viscoref._workspace import MAIN_VARIANT, Workspace
+
+
+def command_name(folder: Path) -> str:
+    """How this user can call the command from `folder`: `make run` doesn't activate the environment."""
+    script = Path(sys.executable).with_name("viscoref")
+    return "viscoref" if shutil.which("viscoref") else shlex.quote(_shown(script, folder))
+
+
+def print_summary(workspace: Workspace, seconds: float) -> None:
+    coref, dialog = (results(workspace, task) for task in TASKS)
+    if coref:
+        table = _table("Pronoun resolution, VisPro test", coref, "Protocol", "F1 (95%)", "Strict F1", "Type")
+        for found in coref:
+            for protocol, scores in found.scores.items():
+                figures = _figures(scores, "strict_f1", "type_accuracy")
+                table.add_row(found.system, protocol, _with_interval(scores, "f1"), *figures)
+        out.print(table, soft_wrap=False)
+    if dialog:
+        table = _table("Answer ranking, VisDial val", dialog, "MRR (95%)", "R@1", "R@5", "NDCG")
+        for found in dialog:
+            figures = _figures(found.scores, "r_at_1", "r_at_5", "ndcg")
+            table.add_row(found.system, _with_interval(found.scores, "mrr"), *figures)
+        out.print(table, soft_wrap=False)
+    if any(found.synthetic for found in (*coref, *dialog)):
+        out.print("Synthetic scores show that the models learn. They say nothing about real dialogs.")
+    _print_left_out(workspace)
+
+    out.print(f"\nDone in {int(seconds // 60)} min {int(seconds % 60)} s.", style="bold")
+    made = {
+        "resolver": workspace.output("train_coref", MAIN_VARIANT),
+        "ranker": workspace.output("train_dialog", MAIN_VARIANT),
+        "selected": workspace.output("select"),
+        "report": workspace.report,
+    }
+    for name, path in made.items():
+        if path.exists():
+            out.print(f"  {name:9} {_shown(path, Path.cwd())}")
+    command = command_name(Path.cwd())
+    out.print("Next:", style="bold")
+    if not workspace.report.exists():
+        out.print(f"  {command} run  # the other stages")
+    if made["resolver"].exists():
+        out.print(f"  {command} resolve dialog.txt  # your own dialog, one utterance a line")
+    out.print(f"  {command} ui  # curves and comparisons in MLflow")
+    if workspace.synthetic:
+        out.print(f"  {command} init ../real --profile cpu  # a workspace for the real data")
+
+
+def _print_left_out(workspace: Workspace) -> None:
+    for model, folder in (
+        ("resolver", workspace.output("train_coref", MAIN_VARIANT)),
+        ("ranker", workspace.output("options")),
+    ):
+        if (folder / MANIFEST_FILE).exists():
+            count = read_manifest(folder).summary["left_out"]["in_evaluation"]
+            out.print(f"Kept out of the {model}'s training for being in val or test: {count:,} dialogs.")
+
+
+def _table(title: str, rows: list[Result], *columns: str) -> Table:
+    label = " (synthetic)" if any(found.synthetic for found in rows) else ""
+    return Table(
+        "System",
+        *columns,
+        title=f"\n{title}{label}",
+        title_justify="left",
+        title_style="bold",
+        box=box.SIMPLE_HEAD,
+    )
+
+
+def _with_interval(scores: dict[str, Any], name: str) -> str:
+    interval = scores[f"{name}_interval"]
+    return f"{scores[name]:.1f} ({interval['low']:.1f} to {interval['high']:.1f})"
+
+
+def _figures(scores: dict[str, Any], *names: str) -> list[str]:
+    return ["-" if scores[name] is None else f"{scores[name]:.1f}" for name in names]
+
+
+def _shown(path: Path, folder: Path) -> str:
+    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)

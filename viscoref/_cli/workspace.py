@@ -1,0 +1,105 @@
+"""`viscoref init`, `doctor`, `run` and `ui`."""
+
+import os
+import shlex
+import socket
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from viscoref._cli.console import JsonFlag, out, print_json, warn
+from viscoref._errors import InputError, ResourceError
+
+_STYLES = {"ok": "green", "warning": "yellow", "error": "red"}
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(help="The workspace to make.")],
+    profile: Annotated[
+        str | None,
+        typer.Option(help="demo, cpu or full. The default is demo, or cpu with --data.", show_default=False),
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="A folder of data files and pictures, read in place.")
+    ] = None,
+) -> None:
+    """Make a workspace: the DAG and its settings, with no need of a checkout."""
+    from viscoref._cli.summary import command_name
+    from viscoref._init import create_workspace
+
+    workspace = create_workspace(folder, profile or ("cpu" if data else "demo"), data)
+    out.print(
+        f"Made {folder} with the {workspace.settings.profile} profile; its settings are in params.yaml."
+    )
+    out.print(f"Next: cd {shlex.quote(str(folder))} && {command_name(workspace.root)} run")
+
+
+def doctor(as_json: JsonFlag = False) -> None:
+    """Check the settings, data, weights, disk and resources, and say how to mend each."""
+    from viscoref._doctor import examine
+    from viscoref._workspace import Workspace
+
+    findings = examine(Workspace.find())
+    if as_json:
+        print_json([vars(finding) for finding in findings])
+    else:
+        for finding in findings:
+            out.print(f"{finding.status:8}", style=_STYLES[finding.status], end="")
+            out.print(f"{finding.check:10} {finding.message}")
+    raise typer.Exit(any(finding.status == "error" for finding in findings))
+
+
+def run(
+    stages: Annotated[list[str] | None, typer.Argument(help="Run only these, and what they need.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Run stages that are up to date too.")] = False,
+) -> None:
+    """Check the workspace, then run the stages that are out of date."""
+    from viscoref._cli.summary import print_summary
+    from viscoref._dag import reproduce
+    from viscoref._doctor import examine
+    from viscoref._workspace import Workspace
+
+    started, workspace = time.monotonic(), Workspace.find()
+    for finding in examine(workspace):
+        # A stage named alone may not need the file that is missing; if it does, it says so itself.
+        if finding.status == "error" and not (stages and finding.check == "data"):
+            raise InputError(finding.message)
+        if finding.status != "ok":
+            warn(finding.message)
+    if reproduce(workspace, stages or [], force):
+        raise typer.Exit(1)
+    print_summary(workspace, time.monotonic() - started)
+
+
+def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on 127.0.0.1.")] = 5000) -> None:
+    """Open the workspace's runs in MLflow, for this machine only."""
+    from viscoref._workspace import Workspace
+
+    workspace = Workspace.find()
+    if workspace.tracking_uri.startswith("http"):
+        out.print(f"The runs are on the server that MLFLOW_TRACKING_URI names: {workspace.tracking_uri}")
+        return
+    if not workspace.mlflow.exists():
+        raise InputError(f"{workspace.root} has no runs yet; make some with `viscoref run`")
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise ResourceError(f"port {port} can't be used; choose another with --port") from error
+    out.print(f"MLflow is starting at http://127.0.0.1:{port}; Ctrl-C stops it.")
+    sys.stdout.flush()
+    # Its job runner starts several processes that viewing runs has no use for.
+    os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    os.chdir(workspace.mlflow)
+    server = [
+        "server",
+        "--backend-store-uri",
+        workspace.tracking_uri,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "mlflow", *server, "--workers", "1"])

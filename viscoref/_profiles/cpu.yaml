@@ -1,0 +1,18 @@
+# What the cpu profile changes in params.yaml: real data on a laptop.
+profile: cpu
+acquire: {source: download}
+options: {holdout_dialogs: 60, max_train_dialogs: 20000}
+detect: {short_side: 320}
+train_coref:
+  layers: null
+  steps: 1500
+  learning_rate: 1.0e-4
+  head_learning_rate: 1.0e-3
+  validate_every: 250
+train_dialog:
+  layers: null
+  steps: 2500
+  batch_size: 4
+  learning_rate: 2.0e-4
+  validate_every: 500
+  word_loss_weight: 0.0

@@ -1,0 +1,33 @@
+# What the full profile changes in params.yaml: all the data and pictures, on GPUs.
+profile: full
+acquire: {source: download, download_pictures: true}
+analyse: {backend: stanza}
+options: {holdout_dialogs: 1000}
+detect: {short_side: 800}
+train_coref:
+  encoder: google-bert/bert-base-uncased
+  layers: null
+  freeze_word_embeddings: false
+  steps: 6000
+  batch_size: 8
+  learning_rate: 3.0e-5
+  head_learning_rate: 5.0e-4
+  validate_every: 500
+  vd_ref_share: 0.1
+  max_phrase_words: 20
+train_dialog:
+  encoder: google-bert/bert-base-uncased
+  layers: null
+  freeze_word_embeddings: false
+  dropout: 0.1
+  steps: 40000
+  batch_size: 32
+  learning_rate: 5.0e-5
+  head_learning_rate: 2.0e-4
+  validate_every: 2000
+  options_per_round: 30
+  mask_share: 0.1
+  word_loss_weight: 1.0
+  region_loss_weight: 1.0
+  tag_loss_weight: 1.0
+  without_picture: refuse
