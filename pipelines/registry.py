@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -10,7 +11,6 @@ from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
-from mlflow import MlflowClient
 from mlflow.artifacts import download_artifacts
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
@@ -31,6 +31,7 @@ class Registry:
     """The versions of one of a workspace's two models."""
 
     def __init__(self, workspace: Workspace, task: Task) -> None:
+        _quieten_mlflow()
         self.task, self.name = task, registered_name(workspace, task)
         self._workspace, self._tracker = workspace, Tracker(workspace)
         self._client = self._tracker.client
@@ -112,7 +113,7 @@ class Registry:
 
 def fetch(uri: str, tracking_uri: str | None) -> Path:
     """The folder that an MLflow URI names: in place if it is on this machine, else a copy until exit."""
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    _quieten_mlflow()
     if urlparse(uri).scheme == "file":
         return Path(url2pathname(urlparse(uri).path))
     target = tempfile.mkdtemp(prefix="viscoref-model-")
@@ -123,6 +124,13 @@ def fetch(uri: str, tracking_uri: str | None) -> Path:
         raise InputError(
             f"the model {uri} can't be fetched ({_cause(error)}); check the URI, and MLFLOW_TRACKING_URI"
         ) from error
+
+
+def _quieten_mlflow() -> None:
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    # Its own seven retries take four minutes to find that a server is gone.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
 
 
 def _cause(error: Exception) -> str:
