@@ -1,0 +1,73 @@
+"""What retraining keeps in the workspace: its lock, its history, and what it last ran on."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from viscoref._errors import ResourceError
+from viscoref._files import file_digest, value_digest, whole_file
+from viscoref._formats.catalog import _walk
+from viscoref._provenance import code_digest
+from viscoref._workspace import Workspace
+
+_FORMAT = 1
+
+
+class RetrainingState:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.folder = workspace.state / "retraining"
+        self._last_inputs = self.folder / "last_inputs"
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """The system frees the lock when its holder dies, so a crash leaves nothing to clear."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.folder / "lock", blocking=False)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise ResourceError(
+                f"another retrain or rollback is running in {self._workspace.root}; wait for it to end"
+            ) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def inputs(self) -> str:
+        """Data files count by size and time, since reading 21 GB of pictures is not quick. DVC reads them."""
+        workspace = self._workspace
+        paths = sorted(_walk(workspace.data)) if workspace.data.is_dir() else []
+        files = [(str(path.relative_to(workspace.data)), _stamp(path)) for path in paths]
+        plan = workspace.settings.model_dump(), file_digest(workspace.root / "dvc.yaml"), code_digest()
+        return f"{_FORMAT} {value_digest(files, plan, workspace.tracking_uri)}\n"
+
+    def has_run_on(self, inputs: str) -> bool:
+        return self._last_inputs.is_file() and self._last_inputs.read_bytes() == inputs.encode()
+
+    def mark_run_on(self, inputs: str) -> None:
+        with whole_file(self._last_inputs) as draft:
+            draft.write_bytes(inputs.encode())
+
+    def profile_path(self, model_digest: str) -> Path:
+        return self.folder / "profiles" / f"{model_digest}.json"
+
+    def record(self, event: Mapping[str, Any]) -> None:
+        with (self.folder / "history.jsonl").open("a", encoding="utf-8") as history:
+            history.write(json.dumps({"format": _FORMAT, "time": now(), **event}) + "\n")
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    # A link to nothing, or a file that was moved away just now.
+    found = path.stat() if path.exists() else None
+    return (found.st_size, found.st_mtime_ns) if found else None
