@@ -81,6 +81,7 @@ stages:
     metrics: [outputs/evaluate/baselines/scores.json]
   report:
     cmd: viscoref stage report
-    params: [run, profile]
-    deps: [stages/report.py, viscoref/_report, outputs/select, outputs/evaluate]
+    params: [profile, run, variants, select, train_coref, train_dialog]
+    deps: [stages/report.py, viscoref/_report, viscoref/_results.py, viscoref/_metrics, outputs/acquire,
+           outputs/ingest, outputs/analyse, outputs/select, outputs/options, outputs/detect, outputs/evaluate]
     outs: [outputs/report]

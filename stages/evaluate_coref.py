@@ -1,9 +1,12 @@
 """Score one variant of the resolver on VisPro's test split."""
 
+from viscoref._files import write_json
 from viscoref._progress import say
+from viscoref._report.sample import RESOLVER_DIALOGS, sample
 from viscoref._workspace import Workspace
 from viscoref.models.coref.decoding import predict
 from viscoref.models.load import load_resolver
+from viscoref.pipelines.alignments import alignment
 from viscoref.pipelines.coref_data import evaluation_dialogs
 from viscoref.pipelines.evaluation import score_resolver
 from viscoref.pipelines.region_store import RegionStore
@@ -16,16 +19,18 @@ def run(workspace: Workspace, variant: str) -> None:
     with publishing(
         workspace, workspace.evaluation("coref", variant), settings, (trained, "ingest", "detect")
     ) as work:
-        model = load_resolver(workspace.output(trained))
-        dialogs = evaluation_dialogs(
-            workspace.output("ingest"), "test", RegionStore(workspace.output("detect"))
-        )
+        model, store = load_resolver(workspace.output(trained)), RegionStore(workspace.output("detect"))
+        dialogs = evaluation_dialogs(workspace.output("ingest"), "test", store)
         scores = {
             protocol: score_resolver(
                 dialogs, predict(model, dialogs, protocol), work.output / "details", protocol
             )
             for protocol in settings.protocols
         }
+        shown = sample(dialogs, RESOLVER_DIALOGS, lambda picture: store.labels(picture) is not None)
+        for protocol in settings.protocols:
+            alignments = {one.key: alignment(model, one, protocol) for one in shown}
+            write_json(work.output / "details" / f"{protocol}-alignments.json", alignments)
         work.summary.update(dialogs=len(dialogs), without_picture=sum(one.objects is None for one in dialogs))
         record_scores(workspace, "coref", workspace.output(trained), scores, work)
     found = ", ".join(f"{scores[protocol]['f1']:.1f} under {protocol}" for protocol in scores)

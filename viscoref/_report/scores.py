@@ -1,0 +1,81 @@
+"""One task's variants and baseline: their scores, what they are, and their curves."""
+
+import json
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from typing import Any
+
+from viscoref._files import read_json
+from viscoref._formats.manifest import read_manifest
+from viscoref._report.charts import Chart, Line, by_rank, by_step
+from viscoref._results import results
+from viscoref._settings import Settings, Task
+from viscoref._workspace import BASELINES, Workspace
+
+_COLOURS = 8  # in report.css
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    colour: str
+    description: str
+    scores: dict[str, Any]  # the resolver's are by protocol
+
+
+@dataclass(frozen=True)
+class TaskScores:
+    variants: list[System]
+    baseline: System
+    dialogs: int
+    charts: list[Chart]
+
+    @property
+    def systems(self) -> list[System]:
+        return [*self.variants, self.baseline]
+
+
+def task_scores(workspace: Workspace, task: Task) -> TaskScores | None:
+    """None if no variant is switched on."""
+    names = workspace.settings.enabled(task)
+    if not names:
+        return None
+    scores = {found.system: found.scores for found in results(workspace, task)}
+    variants = [
+        System(name, f"colour-{number % _COLOURS}", _describe(workspace.settings, task, name), scores[name])
+        for number, name in enumerate(names)
+    ]
+    baseline = System(BASELINES[task], "colour-none", "baseline", scores[BASELINES[task]])
+
+    def lines(plot: str, x: str, y: str) -> list[Line]:
+        curves = (read_json(workspace.evaluation(task, one.name) / f"{plot}.json") for one in variants)
+        return [
+            Line(one.name, one.colour, [(point[x], point[y]) for point in curve])
+            for one, curve in zip(variants, curves, strict=True)
+        ]
+
+    charts = [by_step("Training loss", lines("loss", "step", "loss"))]
+    if task == "coref":
+        charts.append(by_step("Validation F1", lines("validation", "step", "f1")))
+    else:
+        floor = Line(baseline.name, baseline.colour, [(k, baseline.scores[f"r_at_{k}"]) for k in (1, 5, 10)])
+        charts.append(by_step("Holdout MRR", lines("validation", "step", "mrr")))
+        charts.append(by_rank("Recall at k", [*lines("recall", "k", "recall"), floor]))
+    dialogs = read_manifest(workspace.evaluation(task, names[0])).summary["dialogs"]
+    return TaskScores(variants, baseline, dialogs, charts)
+
+
+def _describe(settings: Settings, task: Task, variant: str) -> str:
+    trained = settings.coref_variant(variant) if task == "coref" else settings.dialog_variant(variant)
+    changes = (settings.variants.coref if task == "coref" else settings.variants.dialog)[variant]
+    # An encoder may be a local folder, whose path has no place in a page that gets passed on.
+    parts = [PureWindowsPath(trained.encoder).name]
+    if trained.layers:
+        parts.append(f"{trained.layers} layer{'s' * (trained.layers > 1)}")
+    parts.append(f"{trained.steps:,} step{'s' * (trained.steps > 1)} of {trained.batch_size} dialogs")
+    parts += [
+        f"{name}: {json.dumps(value)}"
+        for name, value in changes.items()
+        if name not in ("encoder", "layers", "steps", "batch_size")
+    ]
+    return ", ".join(parts)
