@@ -83,6 +83,12 @@ def test_two_dialogs_may_share_a_picture_except_in_evaluation(opened):
         opened(value).evaluation_dialogs()
 
 
+def test_broken_json_is_quoted(tmp_path):
+    (tmp_path / "visdial.json").write_text('{"data": {"questions": ["is it wet" "is it dry"]}}')
+    with pytest.raises(InputError, match=r"not one valid JSON object .* Near: .*is it wet"):
+        VisDialFile(tmp_path / "visdial.json")
+
+
 def test_another_kind_of_file_is_refused(opened):
     with pytest.raises(InputError, match=r"no list at data\.questions"):
         opened(samples.relevance())

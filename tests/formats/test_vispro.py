@@ -21,6 +21,12 @@ def test_a_vispro_dialog_keeps_its_offsets_and_labels(read_one):
     assert [dialog.words[pronoun.word] for pronoun in dialog.pronouns] == ["it", "it"]
 
 
+def test_spaces_around_a_token_do_not_hide_a_pronoun(read_one):
+    value = samples.vispro()
+    value["sentences"][1][1] = " it\u00a0"
+    assert read_one(value) == read_one(samples.vispro())
+
+
 def test_for_prediction_the_labels_are_not_even_read(read_one):
     whole = read_one(samples.vispro(), labelled=False)
     assert (whole.pronouns, whole.clusters) == (None, None)

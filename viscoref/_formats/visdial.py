@@ -169,7 +169,9 @@ class VisDialFile:
             try:
                 yield from ijson.items(stream, prefix, use_float=True)
             except ijson.JSONError as error:
-                cause = str(error).strip().splitlines()[0]
+                # The parser gives no line number; its second line quotes the text around the fault.
+                lines = [line.strip() for line in str(error).strip().splitlines()[:2]]
+                cause = " Near: ".join(filter(None, lines))
                 raise InputError(
                     f"{self.path} is not one valid JSON object ({cause}); give a whole VisDial file"
                 ) from error

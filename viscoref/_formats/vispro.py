@@ -25,7 +25,9 @@ from viscoref._text.analysis import Span
 MAX_WORDS = 2000
 MAX_WORD_CHARACTERS = 200
 
-Word = Annotated[str, Field(max_length=MAX_WORD_CHARACTERS), AfterValidator(straighten)]
+Word = Annotated[
+    str, Field(max_length=MAX_WORD_CHARACTERS), AfterValidator(straighten), AfterValidator(str.strip)
+]
 
 
 class _Raw(BaseModel):
