@@ -81,7 +81,7 @@ stages:
     metrics: [outputs/evaluate/baselines/scores.json]
   report:
     cmd: viscoref stage report
-    params: [profile, run, variants, select, train_coref, train_dialog]
+    params: [profile, run, variants, select, train_coref, train_dialog, evaluate_coref]
     deps: [stages/report.py, viscoref/_report, viscoref/_results.py, viscoref/_metrics, outputs/acquire,
            outputs/ingest, outputs/analyse, outputs/select, outputs/options, outputs/detect, outputs/evaluate]
     outs: [outputs/report]

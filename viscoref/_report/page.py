@@ -1,16 +1,23 @@
 """The page itself: one file that holds its styles, script and pictures, and asks the network for nothing."""
 
+import base64
+import hashlib
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from viscoref._report import published
 from viscoref._report.corpus import corpus
+from viscoref._report.gallery import Gallery
+from viscoref._report.ranker_examples import ranker_views
+from viscoref._report.resolver_examples import resolver_views
 from viscoref._report.scores import task_scores
 from viscoref._settings import TASKS
+from viscoref._text.pronouns import PRONOUNS
 from viscoref._workspace import Workspace
 
 _FOLDER = Path(__file__).parent
+_SCRIPTS = ("elements.js", "resolver_example.js", "ranker_example.js", "examples.js")
 
 
 def render_page(workspace: Workspace, synthetic: bool) -> str:
@@ -23,10 +30,17 @@ def render_page(workspace: Workspace, synthetic: bool) -> str:
     )
     environment.filters.update(number="{:,}".format, score=_score)
     environment.globals["synthetic"] = synthetic
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    gallery = Gallery(workspace.output("acquire"), workspace.output("detect"))
+    views = [*resolver_views(workspace, gallery), *ranker_views(workspace, gallery)]
+    script = "\n".join((_FOLDER / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     return environment.get_template("page.html.jinja").render(
         profile=workspace.settings.profile,
         corpus=corpus(workspace),
         published=published,
+        examples={"views": views, "pictures": gallery.pictures, "pronouns": PRONOUNS},
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         **{task: task_scores(workspace, task) for task in TASKS},
     )
 

@@ -1,0 +1,53 @@
+// The filters, the list that they leave, and the chosen example.
+
+const [viewFilter, pronounFilter, outcomeFilter, count, list, shown] =
+  ["view", "pronoun", "outcome", "count", "cases", "case"].map((id) => document.getElementById(id));
+
+// Kept through a change of filter or variant, so that one example can be compared across variants.
+let chosen = null;
+
+function refresh() {
+  const view = examples.views[viewFilter.selectedIndex];
+  const kind = view.task === "coref" ? resolverExample : rankerExample;
+  const outcomeOf = (found) => (found.right ? "right" : "wrong");
+  const all = view.dialogs.flatMap((dialog) => dialog.cases.map(
+    (found, number) => ({ dialog, found, id: `${view.task}/${dialog.key}/${number}` }),
+  ));
+  const kept = all.filter(({ found }) =>
+    (!pronounFilter.value || found.pronouns.includes(pronounFilter.value))
+    && (!outcomeFilter.value || outcomeOf(found) === outcomeFilter.value));
+
+  const buttons = kept.map(({ dialog, found, id }, place) => {
+    const button = element(
+      "button", outcomeOf(found), element("span", "sign", found.right ? "✓" : "✗"),
+      element("span", "text", kind.summary(dialog, found)),
+    );
+    button.classList.toggle("first", kept[place - 1]?.dialog !== dialog);
+    button.tabIndex = -1;
+    button.addEventListener("click", () => {
+      for (const other of buttons) {
+        other.ariaCurrent = other === button ? "true" : null;
+        other.tabIndex = other === button ? 0 : -1;
+      }
+      chosen = id;
+      shown.replaceChildren(...kind.details(dialog, found, view));
+    });
+    return button;
+  });
+  count.textContent = `${kept.length} of ${all.length} ${kind.unit}, from ${view.dialogs.length} dialogs`;
+  list.replaceChildren(...buttons);
+  shown.replaceChildren(note("No example fits these filters."));
+  const current = buttons[Math.max(kept.findIndex(({ id }) => id === chosen), 0)];
+  current?.click();
+  list.scrollTop = (current?.offsetTop ?? 0) - list.clientHeight / 2;
+}
+
+list.addEventListener("keydown", (event) => {
+  const next = { ArrowDown: event.target.nextElementSibling, ArrowUp: event.target.previousElementSibling }[event.key];
+  if (event.target === list || !next) return;
+  event.preventDefault();
+  next.focus();
+  next.click();
+});
+for (const filter of [viewFilter, pronounFilter, outcomeFilter]) filter.addEventListener("change", refresh);
+refresh();

@@ -1,0 +1,143 @@
+// One pronoun: its gold and predicted chains, and the objects that the dialog's phrases are tied to.
+
+const COLOURS = 8; // in report.css
+const HEAT_ROWS = 8;
+const TYPES = ["a listed phrase", "something that the dialog doesn't name", "nothing"];
+
+// Spans are inclusive, and those of the pool's wrong phrases follow the dialog's last word.
+const wordsOf = (dialog) => [...dialog.sentences, ...dialog.negatives].flat();
+const textOf = (dialog, [first, last]) => wordsOf(dialog).slice(first, last + 1).join(" ");
+const isNegative = (dialog, [first]) => first >= dialog.sentences.flat().length;
+const isAt = (span, word) => span[0] === word && span[1] === word;
+const chainAt = (chains, word) => chains.find((chain) => chain.some((span) => isAt(span, word))) ?? [];
+
+function sentenceSpans(dialog) {
+  let start = 0;
+  return dialog.sentences.map((sentence) => [start, (start += sentence.length) - 1]);
+}
+
+// A predicted chain takes the number, and so the colour, of the gold one that it shares most with.
+function predictedNumbers({ gold, predicted }) {
+  const shared = (one, other) => one.filter(([, last]) => other.some(([, end]) => end === last)).length;
+  const pairs = predicted.flatMap((one, index) => gold.map((other, number) => [shared(one, other), index, number]));
+  const numbers = predicted.map(() => null);
+  for (const [count, index, number] of pairs.sort((one, other) => other[0] - one[0])) {
+    if (count && numbers[index] === null && !numbers.includes(number)) numbers[index] = number;
+  }
+  let unused = gold.length;
+  return numbers.map((number) => number ?? unused++);
+}
+
+// The words of a span, with its mentions marked. `mentions` is by first word, the longest first.
+function marked(words, [first, last], mentions) {
+  const parts = [];
+  for (let word = first; word <= last; word++) {
+    if (word > first && !/^([.,?!]|['’]\w*|n['’]t)$/.test(words[word])) parts.push(" ");
+    const mention = mentions.find(({ span }) => span[0] === word && span[1] <= last);
+    if (mention) {
+      const inner = marked(words, mention.span, mentions.filter((other) => other !== mention));
+      const number = mention.number === null ? null : element("sub", "", String(mention.number + 1));
+      parts.push(element("mark", mention.className, inner, number));
+      word = mention.span[1];
+    } else {
+      parts.push(words[word]);
+    }
+  }
+  return parts;
+}
+
+function transcript(dialog, chains, numbers, pronoun) {
+  const own = chainAt(chains, pronoun);
+  const mentions = chains.flatMap((chain, index) => chain.map((span) => ({
+    span,
+    number: numbers[index],
+    className: `colour-${numbers[index] % COLOURS}${chain === own ? " own" : ""}${isAt(span, pronoun) ? " asked" : ""}`,
+  })));
+  if (!own.length) mentions.push({ span: [pronoun, pronoun], number: null, className: "colour-none asked" });
+  mentions.sort((one, other) => one.span[0] - other.span[0] || other.span[1] - one.span[1]);
+
+  const words = wordsOf(dialog), lines = [];
+  sentenceSpans(dialog).forEach((span, number) => {
+    const parts = marked(words, span, mentions);
+    if (number === 0) lines.push(element("p", "caption", parts));
+    else if (dialog.speakers[number] === "answer") lines.at(-1).append(" ", element("span", "answer", parts));
+    else lines.push(element("p", "", parts));
+  });
+  const negatives = mentions.filter(({ span }) => isNegative(dialog, span));
+  if (negatives.length) {
+    const phrases = negatives.map(({ span }) => [" ", marked(words, span, mentions)]);
+    lines.push(element("p", "answer", "From other captions in the pool:", phrases));
+  }
+  return element("div", "transcript", lines);
+}
+
+function referent(dialog, { type, antecedents }) {
+  const phrases = antecedents.map((span) => `“${textOf(dialog, span)}”`);
+  const text = phrases.length ? phrases.join(", ") : TYPES[type] ?? "not found as a pronoun";
+  return element("p", "referent", text);
+}
+
+// The pronoun, the phrases that it is linked to, and then as many other phrases as fit.
+function heatRows(dialog, pronoun) {
+  const own = chainAt(dialog.predicted, pronoun), seen = new Set();
+  const priority = ({ span }) => (isAt(span, pronoun) ? 0 : own.some(([, last]) => last === span[1]) ? 1 : 2);
+  return dialog.alignment.mentions
+    .map((span, row) => ({ span, text: textOf(dialog, span), shares: dialog.alignment.rows[row] }))
+    .filter(({ span, text }) => isAt(span, pronoun) || !examples.pronouns.includes(text.toLowerCase()))
+    .sort((one, other) => priority(one) - priority(other))
+    .filter(({ text }) => !seen.has(text.toLowerCase()) && seen.add(text.toLowerCase()))
+    .slice(0, HEAT_ROWS);
+}
+
+function heatMap(dialog, rows, pronoun) {
+  const cell = (share) => {
+    const made = element("td", share > 60 ? "strong" : "", String(share));
+    made.style.setProperty("--share", `${share}%`);
+    return made;
+  };
+  const names = ["no object", ...dialog.alignment.objects].map((name) => element("th", "", name));
+  const body = rows.map(({ span, text, shares }) => element(
+    "tr", isAt(span, pronoun) ? "stressed" : "", element("th", "", text), shares.map(cell),
+  ));
+  const head = element("thead", "", element("tr", "", element("th", ""), names));
+  return element("div", "scroll", element("table", "heat", head, element("tbody", "", body)));
+}
+
+function likeliestObject(dialog, rows, pronoun) {
+  const shares = rows.find(({ span }) => isAt(span, pronoun))?.shares;
+  return shares && dialog.alignment.objects[shares.indexOf(Math.max(...shares)) - 1];
+}
+
+const resolverExample = {
+  unit: "pronouns",
+
+  summary(dialog, { word }) {
+    const sentence = sentenceSpans(dialog).find(([, last]) => word <= last);
+    return marked(wordsOf(dialog), sentence, [{ span: [word, word], number: null, className: "plain" }]);
+  },
+
+  details(dialog, found, view) {
+    const { word, links } = found;
+    const rows = dialog.alignment ? heatRows(dialog, word) : [];
+    const column = (title, side, numbers) => captioned(
+      title, referent(dialog, found[side]), transcript(dialog, dialog[side], numbers, word),
+    );
+    const remark = `links: ${links.correct} correct, ${links.wrong} wrong, ${links.missed} missed · ${dialog.key}`;
+    return [
+      verdict(found.right, this.summary(dialog, found), remark),
+      element(
+        "div", "chains",
+        column("Gold", "gold", dialog.gold.map((_, number) => number)),
+        column("Predicted", "predicted", predictedNumbers(dialog)),
+      ),
+      element(
+        "div", "beside-picture",
+        pictureOf(dialog, likeliestObject(dialog, rows, word)),
+        captioned("Which object each phrase means, in percent", dialog.alignment ? [
+          heatMap(dialog, rows, word),
+          view.protocol === "pool" ? note("Under the pool protocol, the caption's phrases have no row.") : null,
+        ] : note("None: this dialog has no objects, or this variant doesn't use them.")),
+      ),
+    ];
+  },
+};

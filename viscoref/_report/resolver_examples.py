@@ -1,0 +1,71 @@
+"""Test dialogs with their gold and predicted chains, and a verdict on each pronoun."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from viscoref._files import read_json
+from viscoref._formats.predictions import CorefPrediction, read_coref_predictions
+from viscoref._formats.records import CorefDialog, Pronoun, PronounType
+from viscoref._formats.tables import COREF_DIALOGS
+from viscoref._metrics.coref import count_links
+from viscoref._report.gallery import Gallery
+from viscoref._text.pronouns import PRONOUNS
+from viscoref._workspace import Workspace
+
+
+def resolver_views(workspace: Workspace, gallery: Gallery) -> Iterator[dict[str, Any]]:
+    """One for each variant and protocol, of the dialogs for which evaluate_coref kept alignments."""
+    test = COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref" / "test")
+    dialogs = {dialog.key: dialog for dialog in test}
+    for variant in workspace.settings.run.coref:
+        details = workspace.evaluation("coref", variant) / "details"
+        for protocol in workspace.settings.evaluate_coref.protocols:
+            found = {one.doc_key: one for one in read_coref_predictions(details / f"{protocol}.jsonlines")}
+            yield {
+                "task": "coref",
+                "name": f"Resolver: {variant}, {protocol} protocol",
+                "protocol": protocol,
+                "dialogs": [
+                    example(dialogs[key], found[key])
+                    | {"alignment": alignment, "picture": gallery.add(dialogs[key].picture)}
+                    for key, alignment in read_json(details / f"{protocol}-alignments.json").items()
+                ],
+            }
+
+
+def example(dialog: CorefDialog, prediction: CorefPrediction) -> dict[str, Any]:
+    return {
+        "key": dialog.key,
+        "sentences": dialog.sentences,
+        "speakers": dialog.speakers,
+        "negatives": prediction.cdd_sentences,
+        "gold": dialog.clusters or [],
+        "predicted": prediction.predicted_clusters,
+        "cases": [_case(dialog, prediction, pronoun) for pronoun in dialog.pronouns or []],
+    }
+
+
+def _case(dialog: CorefDialog, prediction: CorefPrediction, pronoun: Pronoun) -> dict[str, Any]:
+    counts = count_links([replace(dialog, pronouns=[pronoun])], [prediction])
+    # The official score passes over a pronoun with no antecedent, so there the strict one judges.
+    rule = "overall" if pronoun.type == PronounType.LISTED else "strict"
+    correct, predicted, gold = (counts[f"{rule}/{name}"] for name in ("correct", "predicted", "gold"))
+    word, words = pronoun.word, dialog.words
+    chain = next((chain for chain in prediction.predicted_clusters if (word, word) in chain), [])
+    return {
+        "word": word,
+        "pronouns": [words[word].lower()],
+        "right": correct == predicted == gold,
+        "links": {"correct": correct, "wrong": predicted - correct, "missed": gold - correct},
+        "gold": {"type": pronoun.type, "antecedents": pronoun.antecedents},
+        "predicted": {
+            "type": dict(prediction.pronoun_types).get(word),
+            "antecedents": [
+                (first, last)
+                for first, last in chain
+                if first >= len(words)
+                or (first < word and (first < last or words[first].lower() not in PRONOUNS))
+            ],
+        },
+    }
