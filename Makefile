@@ -8,11 +8,12 @@ UV := UV_SYSTEM_CERTS=1 $(BIN)/uv
 
 install: $(INSTALLED)
 
+# Compiled now, because where Python may not write bytecode every Ray worker would compile torch anew.
 $(INSTALLED): requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "viscoref needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
-	$(UV) pip install --quiet --python $(BIN)/python --requirement requirements.lock --editable .
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.lock --editable .
 	touch $@
 
 run: install

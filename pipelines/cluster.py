@@ -98,6 +98,8 @@ def _start(home: Path) -> None:
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         # Ray's own 15 lets any other busy process starve the training.
         "RAY_worker_niceness": "0",
+        # A busy laptop can take longer than Ray's minute to import torch in every worker.
+        "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "300",
     }
     with _environment({**defaults, **os.environ, "HOME": str(home)}):
         ray.init(

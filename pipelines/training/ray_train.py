@@ -1,30 +1,27 @@
 """Running the loop on data-parallel Ray Train workers, with checkpoints."""
 
 import logging
+import pickle
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, Thread
-from typing import Any
 
 import ray.train
-import torch
-from ray.train import Checkpoint, CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
-from ray.train.torch import TorchTrainer, get_device
+from ray.train import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
+from ray.train.torch import TorchTrainer
 
-from viscoref._errors import InputError, ResourceError, ViscorefError
-from viscoref._files import read_json, whole_file, write_json
+from viscoref._errors import InputError, ResourceError
+from viscoref._files import read_json, whole_file
 from viscoref.pipelines.cluster import Origin, Workers, plan_workers, ray_cluster
-from viscoref.pipelines.training.loop import MODEL_FOLDER, Learner, Point
-from viscoref.pipelines.training.task import Rank, TrainingTask
+from viscoref.pipelines.training.loop import MODEL_FOLDER, Point
+from viscoref.pipelines.training.task import TrainingTask
+from viscoref.pipelines.training.worker import CURVE_FILE, ERROR_FILE, Job, work
 
 _RESTARTS = 2
 _SECONDS_BETWEEN_LOOKS = 2
-# The workers tell the driver how it goes through these two files, beside the checkpoints.
-_CURVE_FILE, _ERROR_FILE = "curve.json", "error.txt"
 
 
 @dataclass(frozen=True)
@@ -37,13 +34,13 @@ class Fitted:
 def fit(task: TrainingTask, storage: Path, output: Path, watch: Callable[[list[Point]], None]) -> Fitted:
     """Go on from the last checkpoint in `storage`, if any, and copy the best model to `output`."""
     criterion = f"val/{task.criterion}"
-    (storage / _ERROR_FILE).unlink(missing_ok=True)
-    with ray_cluster(), _watching(storage / _CURVE_FILE, watch):
+    (storage / ERROR_FILE).unlink(missing_ok=True)
+    with ray_cluster(), _watching(storage / CURVE_FILE, watch):
         logging.getLogger("ray.train").setLevel(logging.CRITICAL)
         workers = plan_workers(at_most=task.settings.batch_size)
         trainer = TorchTrainer(
-            _work,
-            train_loop_config={"task": task, "storage": storage, "origin": Origin(), "threads": workers.cpus},
+            work,
+            train_loop_config={"job": Job(pickle.dumps(task), storage, Origin(), workers.cpus)},
             scaling_config=ScalingConfig(
                 num_workers=workers.count,
                 use_gpu=workers.use_gpu,
@@ -72,41 +69,12 @@ def fit(task: TrainingTask, storage: Path, output: Path, watch: Callable[[list[P
     _raise_reported(storage)
     checkpoint, best = max(result.best_checkpoints or [], key=lambda kept: kept[1][criterion])
     shutil.copytree(Path(checkpoint.path, MODEL_FOLDER), output, dirs_exist_ok=True)
-    return Fitted(best, read_json(storage / _CURVE_FILE), workers)
-
-
-def _work(config: dict[str, Any]) -> None:
-    config["origin"].adopt()
-    torch.set_num_threads(config["threads"])
-    context, storage = ray.train.get_context(), config["storage"]
-    rank = Rank(context.get_world_rank(), context.get_world_size())
-    if (storage / _ERROR_FILE).exists():
-        return  # a restart can't mend a user's error
-
-    def on_point() -> None:
-        if rank.index == 0:
-            write_json(storage / _CURVE_FILE, learner.curve)
-
-    def on_validation(point: Point) -> None:
-        with tempfile.TemporaryDirectory(dir=storage) as folder:
-            if rank.index == 0:
-                learner.save(Path(folder))
-            ray.train.report(point, Checkpoint.from_directory(folder) if rank.index == 0 else None)
-
-    try:
-        learner = Learner(config["task"], rank, get_device())
-        if checkpoint := ray.train.get_checkpoint():
-            learner.restore(Path(checkpoint.path))
-        learner.fit(on_point, on_validation)
-    except ViscorefError as error:
-        with whole_file(storage / _ERROR_FILE) as draft:
-            draft.write_text(str(error), encoding="utf-8")
-        raise
+    return Fitted(best, read_json(storage / CURVE_FILE), workers)
 
 
 def _raise_reported(storage: Path) -> None:
-    if (storage / _ERROR_FILE).exists():
-        raise InputError((storage / _ERROR_FILE).read_text(encoding="utf-8"))
+    if (storage / ERROR_FILE).exists():
+        raise InputError((storage / ERROR_FILE).read_text(encoding="utf-8"))
 
 
 @contextmanager

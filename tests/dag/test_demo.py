@@ -1,0 +1,110 @@
+"""The whole demo, through DVC, Beam, Ray and MLflow."""
+
+import json
+import re
+import shutil
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+import requests
+from mlflow import MlflowClient
+
+from tests.workspaces import SCRIPTS, change, dvc, viscoref
+from viscoref._files import folder_digest, read_json
+from viscoref._formats.manifest import read_manifest
+from viscoref._provenance import commit_of
+
+
+def stages_run(done):
+    return set(re.findall(r"Running stage '([^']+)'", done.stdout + done.stderr))
+
+
+@pytest.fixture
+def copy(demo_run, tmp_path):
+    """Moved, with neither git nor the MLflow store."""
+    ignored = shutil.ignore_patterns(".git", ".viscoref")
+    return Path(shutil.copytree(demo_run.root, tmp_path / "moved", ignore=ignored))
+
+
+def test_a_second_repro_runs_nothing(demo_run):
+    done = dvc(demo_run.root, "repro")
+    assert not stages_run(done)
+    assert "up to date" in done.stdout
+
+
+def test_a_training_setting_reruns_only_its_model_and_the_report(copy):
+    workspace = change(copy, train_dialog={"steps": 2, "layers": 1})
+    resolver = folder_digest(workspace.output("train_coref"))
+    done = viscoref(copy, "run")
+    assert stages_run(done) == {"train_dialog@main", "evaluate_dialog@main", "report"}
+    assert folder_digest(workspace.output("train_coref")) == resolver
+    assert read_json(workspace.output("train_dialog", "main") / "training.json")["best_step"] == 2
+    assert done.stdout.count("(synthetic)") == 2
+    assert "answer frequency" in done.stdout and "Next:" in done.stdout
+
+
+def test_a_failed_stage_leaves_the_earlier_outputs(copy):
+    before = folder_digest(change(copy, options={"holdout_dialogs": 100_000}).output(""))
+    done = viscoref(copy, "run", "options", status=1)
+    assert "lower options.holdout_dialogs" in done.stderr and "Traceback" not in done.stderr
+    assert folder_digest(copy / "outputs") == before
+
+
+def test_dvc_has_the_scores_and_plots_labelled_synthetic(demo_run, tmp_path):
+    metrics = json.loads(dvc(demo_run.root, "metrics", "show", "--json").stdout)[""]["data"]
+    assert len(metrics) == 4
+    assert {file["data"]["data"] for file in metrics.values()} == {"synthetic"}
+    assert 0 < metrics["outputs/evaluate/dialog-main/scores.json"]["data"]["ndcg"] <= 100
+    plots = json.loads(dvc(demo_run.root, "plots", "show", "--json", "--out", tmp_path).stdout)
+    assert len(plots["data"]) == 6 and not plots.get("errors")
+
+
+@pytest.mark.parametrize(("task", "score"), [("coref", "pool/f1"), ("dialog", "mrr")])
+def test_mlflow_has_each_run(demo_run, task, score):
+    client = MlflowClient(demo_run.tracking_uri)
+    training = read_json(demo_run.output(f"train_{task}", "main") / "training.json")
+    run = client.get_run(training["run_id"])
+    assert (run.info.status, run.info.run_name) == ("FINISHED", "main (synthetic)")
+    assert run.data.params["steps"] == str(getattr(demo_run.settings, f"train_{task}").steps)
+    assert run.data.tags["mlflow.source.git.commit"] == commit_of(demo_run.root)
+    assert run.data.tags["input.detect"] == read_manifest(demo_run.output("detect")).digest
+    assert run.data.metrics["dialogs_per_second"] > 0
+    history = client.get_metric_history(run.info.run_id, "loss")
+    assert sorted((one.step, one.value) for one in history) == [
+        (one["step"], one["loss"]) for one in training["curve"]
+    ]
+    scores = read_json(demo_run.evaluation(task, "main") / "scores.json")
+    assert run.data.metrics[f"score/{score}"] == (scores["mrr"] if task == "dialog" else scores["pool"]["f1"])
+    others = client.search_runs([run.info.experiment_id], "tags.variant != 'main'")
+    assert f"score/{score}" in others[0].data.metrics
+
+
+@pytest.mark.parametrize(("task", "key"), [("coref", "val/f1"), ("dialog", "val/mrr")])
+def test_the_best_checkpoint_is_kept(demo_run, task, key):
+    training = read_json(demo_run.output(f"train_{task}", "main") / "training.json")
+    scores = {point["step"]: point[key] for point in training["curve"] if key in point}
+    assert len(scores) > 1 and scores[training["best_step"]] == max(scores.values())
+
+
+def test_ui_serves_the_runs_on_loopback(demo_run):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert "--port" in viscoref(demo_run.root, "ui", "--port", port, status=1).stderr
+    session = requests.Session()
+    session.trust_env = False
+    command = [Path(SCRIPTS, "viscoref"), "ui", "--port", str(port)]
+    with subprocess.Popen(command, cwd=demo_run.root, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                try:
+                    url = f"http://127.0.0.1:{port}/api/2.0/mlflow/experiments/search?max_results=9"
+                    names = {found["name"] for found in session.get(url, timeout=120).json()["experiments"]}
+                    break
+                except requests.ConnectionError:
+                    time.sleep(0.5)
+            assert server.poll() is None and names >= {"viscoref-coref", "viscoref-dialog"}
+        finally:
+            server.terminate()

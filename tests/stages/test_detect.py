@@ -1,0 +1,52 @@
+import json
+
+import numpy as np
+import pytest
+import skimage.data
+import torch
+from PIL import Image
+
+from tests.formats import samples
+from tests.workspaces import change, folder_workspace, run_stages
+from viscoref._errors import InputError
+from viscoref._formats.tables import shards
+from viscoref.models.detection.load import load_detector
+from viscoref.pipelines import detect
+from viscoref.pipelines.cluster import ray_cluster
+from viscoref.pipelines.region_store import RegionStore
+
+
+def test_the_pool_stores_what_the_detector_finds_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr(detect, "SHARD_PICTURES", 2)
+    workspace = folder_workspace(tmp_path / "workspace")
+    samples.save_lines(workspace.data / "dialogs.jsonl", [samples.own_dialog()])
+    pictures = {
+        name: Image.fromarray(getattr(skimage.data, name)()) for name in ("astronaut", "cat", "coffee")
+    }
+    for name, picture in pictures.items():
+        picture.save(workspace.data / f"{name}.png")
+    (workspace.data / "broken.jpg").write_bytes(b"\xff\xd8 no picture")
+
+    with ray_cluster():
+        with pytest.raises(InputError, match=r"1 of 4 records are bad.*broken\.jpg"):
+            run_stages(workspace, "acquire", "detect")
+        finished, unfinished = shards(workspace.work)
+        unfinished.unlink()
+        written = finished.stat().st_mtime_ns
+        with pytest.raises(InputError, match=r"detect\.max_rejected_share"):
+            run_stages(workspace, "detect")
+        assert finished.stat().st_mtime_ns == written and unfinished.exists()
+        summary = run_stages(change(workspace.root, detect={"max_rejected_share": 0.25}), "detect")
+
+    assert (summary["read"], summary["kept"], summary["rejected"]) == (4, 3, 1)
+    assert json.loads((workspace.output("detect") / "rejects.jsonl").read_text())["place"].endswith(
+        "broken.jpg"
+    )
+    store = RegionStore(workspace.output("detect"))
+    assert store.get("broken") is None and 17 in store.labels("cat")
+    (expected,) = load_detector(workspace.settings.detect, torch.device("cpu")).detect([pictures["cat"]])
+    for name in ("boxes", "scores", "class_probabilities", "features", "picture_vector"):
+        np.testing.assert_allclose(
+            getattr(store.get("cat"), name), getattr(expected, name), atol=2e-2, rtol=1e-2
+        )
+    assert sum(path.stat().st_size for path in shards(workspace.output("detect"))) < 3 * 160_000
