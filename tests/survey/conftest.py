@@ -3,6 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from tests.chromium import browser as browser
 from tests.survey.simulated import write_visdial
 from viscoref._cli.main import app
 from viscoref._survey.keys import read_keys

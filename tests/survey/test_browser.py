@@ -1,7 +1,6 @@
 """The pages in headless Chromium, from the first key press to the ingested labels."""
 
 import csv
-import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -9,7 +8,6 @@ from urllib.parse import parse_qsl, urlencode
 
 import pytest
 from PIL import Image
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -22,30 +20,6 @@ from viscoref._survey.keys import read_keys
 from viscoref.pipelines.ingest import Ingest
 
 HOSTILE = "</script><img src=x onerror=document.title=1> <b>&lt; ${survey} {{7*7}} \U0001f415 is it sunny"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("needs chromium and chromedriver on the PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    for argument in (
-        "--headless",
-        "--no-sandbox",
-        "--disable-dev-shm-usage",
-        "--window-size=1200,1000",
-        "--no-proxy-server",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ):
-        options.add_argument(argument)
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("no_proxy", "localhost,127.0.0.1")
-        # With the driver's path given, Selenium downloads nothing and reports nothing.
-        with webdriver.Chrome(options, webdriver.ChromeService(driver)) as started:
-            yield started
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 const COLOURS = 8; // in report.css
 const HEAT_ROWS = 8;
 const TYPES = ["a listed phrase", "something that the dialog doesn't name", "nothing"];
+const NON_REFERENTIAL = 2;
 
 // Spans are inclusive, and those of the pool's wrong phrases follow the dialog's last word.
 const wordsOf = (dialog) => [...dialog.sentences, ...dialog.negatives].flat();
@@ -89,23 +90,30 @@ function heatRows(dialog, pronoun) {
     .slice(0, HEAT_ROWS);
 }
 
-function heatMap(dialog, rows, pronoun) {
+function heatMap(dialog, pronoun) {
   const cell = (share) => {
     const made = element("td", share > 60 ? "strong" : "", String(share));
     made.style.setProperty("--share", `${share}%`);
     return made;
   };
   const names = ["no object", ...dialog.alignment.objects].map((name) => element("th", "", name));
-  const body = rows.map(({ span, text, shares }) => element(
+  const body = heatRows(dialog, pronoun).map(({ span, text, shares }) => element(
     "tr", isAt(span, pronoun) ? "stressed" : "", element("th", "", text), shares.map(cell),
   ));
   const head = element("thead", "", element("tr", "", element("th", ""), names));
   return element("div", "scroll", element("table", "heat", head, element("tbody", "", body)));
 }
 
-function likeliestObject(dialog, rows, pronoun) {
-  const shares = rows.find(({ span }) => isAt(span, pronoun))?.shares;
-  return shares && dialog.alignment.objects[shares.indexOf(Math.max(...shares)) - 1];
+// As `viscoref resolve` chooses it: by the pronoun's antecedents, which say more than it does.
+function likeliestObject({ alignment }, { word, predicted }) {
+  if (!alignment || predicted.type === NON_REFERENTIAL) return null;
+  const rowsAt = (spans) => alignment.rows.filter(
+    (_, row) => spans.some((span) => String(span) === String(alignment.mentions[row])),
+  );
+  const rows = [rowsAt(predicted.antecedents), rowsAt([[word, word]])].find((found) => found.length);
+  if (!rows) return null;
+  const sums = rows.reduce((total, row) => total.map((share, column) => share + row[column]));
+  return alignment.objects[sums.indexOf(Math.max(...sums)) - 1] ?? null;
 }
 
 const resolverExample = {
@@ -118,7 +126,11 @@ const resolverExample = {
 
   details(dialog, found, view) {
     const { word, links } = found;
-    const rows = dialog.alignment ? heatRows(dialog, word) : [];
+    const object = likeliestObject(dialog, found);
+    const notes = [
+      object ? `The model ties this pronoun to “${object}”.` : "The model ties this pronoun to no object.",
+      view.protocol === "pool" ? "Under the pool protocol, the caption's phrases have no row." : "",
+    ];
     const column = (title, side, numbers) => captioned(
       title, referent(dialog, found[side]), transcript(dialog, dialog[side], numbers, word),
     );
@@ -132,11 +144,13 @@ const resolverExample = {
       ),
       element(
         "div", "beside-picture",
-        pictureOf(dialog, likeliestObject(dialog, rows, word)),
-        captioned("Which object each phrase means, in percent", dialog.alignment ? [
-          heatMap(dialog, rows, word),
-          view.protocol === "pool" ? note("Under the pool protocol, the caption's phrases have no row.") : null,
-        ] : note("None: this dialog has no objects, or this variant doesn't use them.")),
+        pictureOf(dialog, object),
+        captioned(
+          "Phrases and the picture's objects, in percent",
+          dialog.alignment
+            ? [heatMap(dialog, word), note(notes.join(" "))]
+            : note("No heat map: this dialog has no objects, or this variant doesn't use them."),
+        ),
       ),
     ];
   },

@@ -1,0 +1,14 @@
+import pytest
+
+from tests.chromium import browser as browser
+from tests.report.copies import copy_of, report
+
+
+@pytest.fixture
+def copy(demo_run, tmp_path):
+    return copy_of(demo_run, tmp_path / "copy")
+
+
+@pytest.fixture(scope="session")
+def demo_page(demo_run, tmp_path_factory):
+    return report(copy_of(demo_run, tmp_path_factory.mktemp("report")))

@@ -1,0 +1,60 @@
+"""Copies of the finished demo, changed to what another run would have left."""
+
+import shutil
+from dataclasses import replace
+
+from ruamel.yaml import YAML
+
+from viscoref._files import read_json, write_json
+from viscoref._formats.catalog import PICTURE_FILES
+from viscoref._formats.manifest import read_manifest, write_manifest
+from viscoref._formats.tables import shards
+from viscoref._workspace import Workspace
+from viscoref.pipelines.region_store import write_index
+from viscoref.stages import report as stage
+
+
+def copy_of(workspace, root):
+    skipped = shutil.ignore_patterns("*.safetensors", "report")
+    shutil.copytree(workspace.root / "outputs", root / "outputs", ignore=skipped)
+    shutil.copy(workspace.root / "params.yaml", root)
+    return root
+
+
+def report(root):
+    workspace = Workspace.at(root)
+    stage.run(workspace)
+    return workspace.report
+
+
+def set_params(root, section, **values):
+    params = YAML().load(root / "params.yaml")
+    params[section].update(values)
+    YAML().dump(params, root / "params.yaml")
+
+
+def change_json(path, change):
+    write_json(path, change(read_json(path)))
+
+
+def change_table(table, folder, **changes):
+    """Each change takes a record and gives that field's new value."""
+    for path in shards(folder):
+        records = table.read(path)
+        table.write(
+            path, [replace(one, **{k: change(one) for k, change in changes.items()}) for one in records]
+        )
+
+
+def add_variant(root, task, name):
+    for pattern in (f"train_{task}/{{}}", f"evaluate/{task}-{{}}"):
+        shutil.copytree(root / "outputs" / pattern.format("main"), root / "outputs" / pattern.format(name))
+
+
+def remove_pictures(root):
+    acquired, detected = root / "outputs/acquire", root / "outputs/detect"
+    shutil.rmtree(acquired / "demo")
+    PICTURE_FILES.write(acquired / "pictures.parquet", [])
+    shutil.rmtree(detected / "regions")
+    write_index(detected)
+    write_manifest(detected, True, read_manifest(detected).summary | {"read": 0, "kept": 0})

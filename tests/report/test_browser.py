@@ -1,0 +1,199 @@
+"""The page in headless Chromium."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.select import Select
+
+from tests.report.copies import add_variant, change_json, change_table, remove_pictures, report, set_params
+from viscoref._files import read_json
+from viscoref._formats.predictions import read_ranks
+from viscoref._formats.tables import ANALYSES, COREF_DIALOGS, DIALOGS, shards
+
+HOSTILE = "</script><script>document.title=1</script><img src=x><!-- &lt; {{7*7}} \U0001f415"
+POOL, CAPTION, RANKER = "Resolver: main, pool protocol", "Resolver: main, caption protocol", "Ranker: main"
+
+
+@pytest.fixture(autouse=True)
+def no_errors(browser):
+    """A request that the page's policy blocks is an error too."""
+    yield
+    assert browser.get_log("browser") == []
+
+
+def texts(browser, selector):
+    script = "return [...document.querySelectorAll(arguments[0])].map((one) => one.textContent.trim())"
+    return browser.execute_script(script, selector)
+
+
+def choose(browser, **filters):
+    for name, text in filters.items():
+        Select(browser.find_element("id", name)).select_by_visible_text(text)
+
+
+def in_each_example(browser, expression):
+    """Opens every listed example, and evaluates `expression` there."""
+    return browser.execute_script(f"""
+        const all = (selector) => [...document.querySelectorAll("#case " + selector)];
+        return [...document.querySelectorAll("#cases button")].map((one) => (one.click(), {expression}));
+    """)
+
+
+def test_scores_and_counts_are_the_runs_and_all_are_labelled(browser, demo_run, demo_page):
+    browser.get(demo_page.as_uri())
+    model = read_json(demo_run.evaluation("coref", "main") / "scores.json")
+    floor = read_json(demo_run.baselines / "scores.json")["coref"]
+    rows = [scores[protocol] for protocol in ("pool", "caption") for scores in (model, floor)]
+    assert texts(browser, "#resolver-scores .lead") == [f"{row['f1']:.1f}" for row in rows]
+    assert texts(browser, "#resolver-scores .soft") == [
+        "{low:.1f} to {high:.1f}".format(**row["f1_interval"]) for row in rows
+    ]
+    mrr = read_json(demo_run.evaluation("dialog", "main") / "scores.json")["mrr"]
+    assert texts(browser, "#ranker-scores .lead")[0] == f"{mrr:.1f}"
+    found = read_json(demo_run.output("select") / "statistics.json")
+    assert texts(browser, "#corpus tr.stressed td")[:3] == [
+        f"{found[name]:,}" for name in ("dialogs", "selected", "pronouns")
+    ]
+
+    titles = texts(browser, ":is(#scores, #corpus) :is(caption, figcaption), .card .title, .filters p")
+    assert len(titles) > 10
+    assert all(title.endswith("synthetic") for title in titles)
+    assert all(title.endswith("published") for title in texts(browser, "#published caption"))
+
+
+@pytest.mark.parametrize("view", [POOL, RANKER])
+def test_filters(browser, demo_page, view):
+    browser.get(demo_page.as_uri())
+    choose(browser, view=view)
+    everything = in_each_example(browser, "[all('.outcome')[0].textContent, all('h3')[0].textContent]")
+    for outcome in ("right", "wrong"):
+        choose(browser, outcome=outcome)
+        expected = [text for found, text in everything if found == outcome]
+        assert texts(browser, "#cases .text") == expected
+        assert texts(browser, "#count")[0].startswith(f"{len(expected)} of {len(everything)} ")
+
+    choose(browser, outcome="all", pronoun="it")
+    listed = texts(browser, "#cases .text")
+    assert 0 < len(listed) < len(everything)
+    if view == POOL:
+        assert {word.lower() for word in texts(browser, "#cases mark")} == {"it"}
+    else:
+        assert listed == [text for _, text in everything if "it" in text.replace("'", " ").strip("?").split()]
+    choose(browser, outcome="wrong")
+    assert set(texts(browser, "#cases .text")) <= set(listed)
+    assert not texts(browser, "#cases .right")
+
+
+def test_the_keys_move_and_the_example_stays_when_the_protocol_changes(browser, demo_page):
+    browser.get(demo_page.as_uri())
+    browser.find_element("css selector", "#cases button").click()
+    ActionChains(browser).send_keys(Keys.DOWN * 3, Keys.UP).perform()
+    choose(browser, view=CAPTION)
+    assert texts(browser, "#cases button:nth-child(3)[aria-current] .text") == texts(browser, "#case h3")
+
+
+def test_a_pronoun_shows_in_both_columns_with_its_picture_and_heat_map(browser, demo_page):
+    browser.get(demo_page.as_uri())
+    shown = in_each_example(
+        browser, "['.asked', '.box', '.heat .stressed'].map((selector) => all(selector).length)"
+    )
+    assert {asked for asked, _, _ in shown} == {2}
+    assert any(boxes and heat for _, boxes, heat in shown)
+    browser.find_element("css selector", "#cases button").click()
+    assert browser.find_element("css selector", "#case img").get_property("naturalWidth") > 0
+
+
+def test_the_true_answer_shows_at_its_rank(browser, demo_run, demo_page):
+    dialogs = {one.picture: one for one in DIALOGS.read_folder(demo_run.output("options") / "val")}
+    ranked = read_ranks(demo_run.evaluation("dialog", "main") / "details" / "ranks.json")
+    ranks = {(found.picture, found.round_id): found.ranks for found in ranked}
+    browser.get(demo_page.as_uri())
+    choose(browser, view=RANKER)
+    shown = in_each_example(
+        browser,
+        "[all('.transcript p').length - 1, all('.verdict .note, .true .rank, .true .text').map("
+        "(one) => one.textContent)]",
+    )
+    assert shown
+    for round_id, (remark, rank, answer) in shown:
+        picture = remark.split()[-1]
+        round_ = dialogs[picture].rounds[round_id - 1]
+        assert (int(rank), answer) == (ranks[picture, round_id][round_.true_option], round_.answer)
+
+
+def test_markup_in_a_dialog_shows_as_text(browser, copy):
+    outputs = copy / "outputs"
+    change_table(
+        COREF_DIALOGS,
+        outputs / "ingest/coref/test",
+        sentences=lambda dialog: [[*words[:-1], HOSTILE] for words in dialog.sentences],
+    )
+    change_table(
+        DIALOGS,
+        outputs / "options/val",
+        caption=lambda _: HOSTILE,
+        rounds=lambda dialog: [replace(round_, question=HOSTILE) for round_ in dialog.rounds],
+    )
+    for path in shards(outputs / "analyse"):
+        ANALYSES.write(path, [row | {"text": HOSTILE} for row in ANALYSES.read(path)])
+    change_json(
+        outputs / "ingest/manifest.json",
+        lambda manifest: manifest | {"summary": {HOSTILE: {"read": 9, "kept": 7, "rejected": 2}}},
+    )
+    browser.get(report(copy).as_uri())
+    assert texts(browser, "#files tbody tr:first-child > *") == [HOSTILE, "9", "7", "2"]
+    for view, places in ((POOL, [".referent + * p"]), (RANKER, [".caption", ".answers .text"])):
+        choose(browser, view=view)
+        for place in ("#cases .text", "#case h3", *places):
+            assert HOSTILE in texts(browser, place)[0]
+        assert len(texts(browser, "script")) == 2
+        assert not texts(browser, "img[src=x]")
+    assert browser.title == "viscoref report (synthetic)"
+
+
+def test_no_pictures_and_no_alignments(browser, copy):
+    remove_pictures(copy)
+    for path in copy.glob("outputs/evaluate/coref-main/details/*-alignments.json"):
+        change_json(path, dict.fromkeys)
+    browser.get(report(copy).as_uri())
+    for view in (POOL, RANKER):
+        choose(browser, view=view)
+        assert set(in_each_example(browser, "all('.picture')[0].textContent")) == {"No picture"}
+
+
+@pytest.mark.parametrize(
+    ("off", "views"), [(["coref"], [RANKER]), (["dialog"], [POOL, CAPTION]), (["coref", "dialog"], [])]
+)
+def test_a_task_that_is_switched_off(browser, copy, off, views):
+    for task in off:
+        set_params(copy, "run", **{task: []})
+        shutil.rmtree(copy / "outputs" / f"train_{task}")
+        shutil.rmtree(copy / "outputs" / "evaluate" / f"{task}-main")
+    browser.get(report(copy).as_uri())
+    assert texts(browser, "#view option") == views
+    assert len(texts(browser, ".card")) == len(views)
+    assert len(texts(browser, "#scores .panel")) == 2 - len(off)
+    assert bool(texts(browser, "#cases button")) == bool(views)
+
+
+def test_only_the_variants_and_protocols_that_are_switched_on(browser, copy):
+    add_variant(copy, "coref", "text_only")
+    add_variant(copy, "dialog", "unconstrained")
+    set_params(copy, "run", coref=["main", "text_only"], dialog=["unconstrained"])
+    set_params(copy, "evaluate_coref", protocols=["caption"])
+    for path in copy.glob("outputs/evaluate/coref-*/scores.json"):
+        change_json(path, lambda scores: {name: scores[name] for name in ("data", "caption")})
+    for path in copy.glob("outputs/evaluate/*/details/pool*"):
+        path.unlink()
+    browser.get(report(copy).as_uri())
+    assert texts(browser, "#resolver-scores th[scope=row]") == ["main", "text_only", "nearest phrase"]
+    assert texts(browser, "#ranker-scores th[scope=row]") == ["unconstrained", "answer frequency"]
+    assert texts(browser, "#resolver-scores .chart g") == ["main", "text_only"] * 2
+    assert "visual_weight: 0.0" in texts(browser, "#resolver-scores dd")[1]
+    assert texts(browser, "#view option") == [
+        CAPTION,
+        "Resolver: text_only, caption protocol",
+        "Ranker: unconstrained",
+    ]

@@ -1,0 +1,76 @@
+"""What the stage reads and writes."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from tests.report.copies import change_json, report, set_params
+from viscoref._errors import InputError
+from viscoref._files import remove
+from viscoref._formats.manifest import read_manifest
+from viscoref._report import published
+from viscoref._report.charts import Line, by_step
+
+DAG = YAML(typ="safe").load(Path(__file__).parents[2] / "dvc.yaml")["stages"]
+
+
+def test_the_listed_inputs_give_the_same_bytes_in_another_folder(copy, demo_page):
+    for output in (copy / "outputs").iterdir():
+        if output.name.startswith("train_"):
+            # It may be absent, so it can't be listed. Its evaluation, which is, depends on it.
+            for path in output.glob("*/*"):
+                if path.name != "manifest.json":
+                    remove(path)
+        elif f"outputs/{output.name}" not in DAG["report"]["deps"]:
+            shutil.rmtree(output)
+    assert report(copy).read_bytes() == demo_page.read_bytes()
+
+
+def test_the_page_is_one_small_file_with_no_address(demo_page):
+    assert sorted(path.name for path in demo_page.parent.iterdir()) == ["index.html", "manifest.json"]
+    assert read_manifest(demo_page.parent).synthetic
+    assert demo_page.stat().st_size < 3e6
+    html = demo_page.read_text()
+    assert "://" not in html
+    assert all(target.startswith(("#", "data:")) for target in re.findall(r'(?:href|src)="([^"]*)"', html))
+
+
+def test_a_local_encoder_shows_without_its_path(copy):
+    set_params(copy, "train_coref", encoder=str(copy / "weights" / "my-bert"))
+    html = report(copy).read_text()
+    assert "my-bert" in html
+    assert str(copy) not in html
+
+
+def test_real_data_is_not_called_synthetic(copy):
+    for path in (copy / "outputs").rglob("manifest.json"):
+        change_json(path, lambda manifest: manifest | {"synthetic": False})
+    assert re.findall(r".?synthetic", report(copy).read_text()) == [".synthetic"]  # in the styles
+
+
+def test_a_variant_that_was_not_scored_is_an_error(copy):
+    set_params(copy, "run", coref=["main", "text_only"])
+    with pytest.raises(InputError, match="coref-text_only has not been made"):
+        report(copy)
+
+
+def test_the_published_tables_are_the_papers(shared):
+    papers = "\n".join(path.read_text() for path in (shared / "papers").iterdir()).lower()
+    for table in (published.RESOLVERS, published.RANKERS, published.RANKERS_ON_VAL):
+        for name, figures in table.items():
+            assert "\t".join([name.lower(), *(f"{figure:.2f}" for figure in figures)]) in papers
+
+
+@pytest.mark.parametrize(
+    "points", [[(1, 0.0)], [(3, 0.004), (6, 0.001)], [(step, 9 / step) for step in range(1, 40_001)]], ids=len
+)
+def test_a_curve_stays_inside_its_axes(points):
+    chart = by_step("loss", [Line("main", "colour-0", points)])
+    [line] = chart.lines
+    assert 1 <= len(line.points) <= 200
+    assert all(0 < x <= chart.width and 0 <= y <= chart.height for x, y in line.points)
+    for ticks in (chart.x_ticks, chart.y_ticks):
+        assert 2 <= len({label for _, label in ticks}) == len(ticks) <= 6
