@@ -5,11 +5,12 @@ import pytest
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from tests.survey.simulated import records_in, turns, write_visdial
+from tests.survey.simulated import records_in, rows_of, save, turns, write_visdial
 from viscoref import ViscorefError
 from viscoref._formats.catalog import recognise
 from viscoref._formats.model_info import CorefInfo
 from viscoref._formats.records import PronounType
+from viscoref._formats.tables import COREF_DIALOGS
 from viscoref._formats.vispro import read_vispro, read_whole_vispro
 from viscoref._settings import load_settings
 from viscoref._survey.dialogs import Answer, SurveyDialog
@@ -67,6 +68,17 @@ def test_a_draft_is_marked_and_is_training_data_only(viscoref, model, tmp_path):
     for split in ("val", "test"):
         with pytest.raises(ViscorefError, match="model-labelled"):
             ingest.process(recognise(shutil.copy(draft, Path(f"{split}.vispro.renamed.jsonlines"))))
+
+
+def test_workers_labels_are_read_before_a_draft_of_the_same_dialogs(viscoref, model, tmp_path):
+    draft = viscoref("survey", write_visdial(tmp_path / "dialogs.json"), "--draft", "--model", model)["draft"]
+    save(Path("surveys/answers/ann.csv"), rows_of(read_keys(Path("surveys")), "ann"))
+    train = Path(viscoref("adjudicate", "--out", "data", "--min-answers", 1)["files"][0])
+    for path in (Path(draft), train):
+        Ingest(tmp_path, tmp_path / "ingested", 0).process(recognise(path))
+    by_workers = read_whole_vispro(train, labelled=True)
+    assert list(COREF_DIALOGS.read_folder(tmp_path / "ingested/coref/train"))[: len(by_workers)] == by_workers
+    assert by_workers[0] not in read_vispro(Path(draft), labelled=True)
 
 
 def test_the_models_phrases_become_the_surveys():

@@ -13,6 +13,7 @@ from viscoref._survey.adjudication import adjudicate
 from viscoref._survey.design import design_surveys
 from viscoref._survey.dialogs import Answer, SurveyDialog, clusters_of
 from viscoref._survey.keys import write_key
+from viscoref._text.lexicon import LexiconAnalyser
 
 NOTHING = Answer(PronounType.NON_REFERENTIAL)
 
@@ -134,3 +135,18 @@ def test_a_careless_worker_is_mostly_dropped(study, tmp_path, habit):
     report, _ = study.run(tmp_path, [careless], 1)
     print(habit, report["submissions"], report["answers"])
     assert report["answers"]["kept"] <= limit * report["answers"]["received"]
+
+
+def test_the_lexicons_phrases_offer_nearly_every_antecedent(study):
+    """What a survey can't give back when it finds the phrases itself."""
+    analyser, exact, touched = LexiconAnalyser(), [], []
+    for name, record in study.records.items():
+        offered, offset = [], 0
+        for words in record["sentences"]:
+            offered += [(first + offset, last + offset) for first, last in analyser.phrases_of(words)]
+            offset += len(words)
+        for first, last in (span for answer in study.gold[name].values() for span in answer.antecedents):
+            exact.append((first, last) in offered)
+            touched.append(any(start <= last and first <= end for start, end in offered))
+    print(f"of {len(exact)} antecedents, {sum(exact)} are offered exactly and {sum(touched)} with any bounds")
+    assert sum(touched) > 0.95 * len(touched)

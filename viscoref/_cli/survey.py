@@ -20,9 +20,7 @@ SurveysOption = Annotated[
 def survey(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[FILE]...", help="Dialog files, in place of the workspace's selected dialogs."
-        ),
+        typer.Argument(metavar="FILE", help="Dialog files, in place of the workspace's selected dialogs."),
     ] = None,
     pictures: Annotated[Path | None, typer.Option(metavar="FOLDER", help="The dialogs' pictures.")] = None,
     surveys: SurveysOption = None,
@@ -78,7 +76,7 @@ def adjudicate(
     answers: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[ANSWERS]...",
+            metavar="ANSWERS",
             help="Saved answers, Mechanical Turk's results, or folders of them.",
             show_default="answers, in the folder of surveys",
         ),

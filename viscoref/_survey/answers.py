@@ -9,8 +9,9 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from viscoref._errors import InputError
 from viscoref._formats.records import PronounType
@@ -18,6 +19,8 @@ from viscoref._formats.streams import is_litter
 from viscoref._survey.dialogs import Answer
 from viscoref._survey.keys import Key
 from viscoref._survey.spreadsheets import read_rows
+
+Row = dict[str, str]
 
 ANSWERS_FORMAT = "viscoref-answers-v1"
 TYPE_NAMES = {
@@ -27,9 +30,7 @@ TYPE_NAMES = {
 }
 _PAGE_COLUMNS = ("survey", "worker", "question", "type", "phrases", "format")
 _TURK_COLUMNS = ("workerid", "input.survey", "answer.answers")
-_TURK_ROWS = TypeAdapter(list[dict[str, str]])
-
-Row = dict[str, str]
+_TURK_ROWS = TypeAdapter[list[Row]](Annotated[list[Row], Field(min_length=1)])
 
 
 @dataclass

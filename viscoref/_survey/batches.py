@@ -47,7 +47,8 @@ def add_batch(
 
     number = max(batch_folders(folder), default=0) + 1
     target = folder / f"batch-{number:03d}"
-    draft_name = f"train.vispro.model-labelled-{folder.resolve().name}-{number:03d}.jsonlines"
+    # Training takes a dialog's first copy by file name, and this name sorts after adjudicate's.
+    draft_name = f"train.vispro.{folder.resolve().name}.model-labelled-{number:03d}.jsonlines"
     key = design_surveys(dialogs, number, set(source.pictures))
     (folder / ANSWERS_FOLDER).mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".partial-", dir=folder) as temporary:

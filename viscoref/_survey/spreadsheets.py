@@ -20,6 +20,8 @@ def read_rows(path: Path, layouts: Sequence[Sequence[str]]) -> Iterator[tuple[in
         raise InputError(f"{path} is a workbook; save it as CSV")
     with open_utf8(path, MAX_LOADED_BYTES) as stream:
         text = b"".join(iter(lambda: stream.read(1 << 20), b"")).decode()
+    if not text.strip():
+        raise InputError(f"{path} is empty; get the whole file, or remove it")
     # Mechanical Turk repeats a whole survey in one cell.
     csv.field_size_limit(MAX_LOADED_BYTES)
     for delimiter in ",;\t|":
