@@ -57,6 +57,7 @@ train_coref:
   layers: 3                 # the encoder's first layers; null keeps them all
   freeze_word_embeddings: true
   dropout: 0.1
+  precision: auto           # auto (bfloat16 where the hardware has it) or float32
   seed: 0
   steps: 200
   batch_size: 4             # dialogs a step, over all workers
@@ -76,6 +77,7 @@ train_dialog:
   layers: 3
   freeze_word_embeddings: true
   dropout: 0.0
+  precision: auto
   seed: 0
   steps: 300
   batch_size: 2

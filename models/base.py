@@ -124,7 +124,3 @@ def to_device(batch: Nested, device: torch.device) -> Nested:
     elif isinstance(batch, tuple):
         moved = type(batch)(*(to_device(part, device) for part in batch))
     return moved  # type: ignore[no-any-return]
-
-
-def mixed_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda")

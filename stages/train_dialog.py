@@ -1,6 +1,7 @@
 """Fit one variant of the ranker."""
 
 from viscoref._errors import InputError
+from viscoref._files import seed_from
 from viscoref._formats.model_info import DialogInfo
 from viscoref._formats.tables import DIALOGS, shards
 from viscoref._progress import say
@@ -10,6 +11,8 @@ from viscoref.pipelines.region_store import RegionStore
 from viscoref.pipelines.training.dialog import DialogTask
 from viscoref.stages.publishing import Work, publishing
 from viscoref.stages.training import train
+
+_CALIBRATION_PICTURES = 128
 
 
 def run(workspace: Workspace, variant: str) -> None:
@@ -41,7 +44,8 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> DialogTask:
         )
     work.summary.update(train=len(pictures), without_picture=len(missing))
     say(f"{len(pictures):,} dialogs, {len(missing):,} with no picture")
-    regions = next(filter(None, map(store.get, pictures)), None)
+    sample = sorted(set(pictures) - set(missing), key=seed_from)[:_CALIBRATION_PICTURES]
+    regions = store.get(sample[0]) if sample else None
     info = DialogInfo(
         synthetic=work.synthetic,
         detect=store.detector,
@@ -49,4 +53,4 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> DialogTask:
         analyse=workspace.settings.analyse,
         feature_width=regions.features.shape[1] if regions else None,
     )
-    return DialogTask(info, options, workspace.output("analyse"), workspace.output("detect"))
+    return DialogTask(info, options, workspace.output("analyse"), workspace.output("detect"), sample)

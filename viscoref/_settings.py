@@ -90,6 +90,7 @@ class TrainSettings(Section):
     layers: Count | None
     freeze_word_embeddings: bool
     dropout: Annotated[float, Field(ge=0, lt=1)]
+    precision: Literal["auto", "float32"]
     seed: Seed
     steps: Count
     batch_size: Count

@@ -15,11 +15,12 @@ from viscoref._formats.predictions import CorefPrediction
 from viscoref._formats.records import CorefDialog, PronounType
 from viscoref._settings import CorefProtocol
 from viscoref._text.analysis import Span
-from viscoref.models.base import mixed_precision, to_device
+from viscoref.models.base import to_device
 from viscoref.models.coref.batches import mention_batch
 from viscoref.models.coref.inputs import CorefInput, build_input
 from viscoref.models.coref.network import VisCoref
 from viscoref.models.coref.targets import overlap
+from viscoref.models.precision import mixed_precision
 
 # Low, because a phrase's probability is split among its possible boundaries, and a spare one does no harm.
 _MIN_PHRASE_PROBABILITY = 0.15

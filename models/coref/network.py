@@ -21,6 +21,7 @@ from viscoref.models.coref.scorers import (
     WordStates,
 )
 from viscoref.models.coref.targets import IGNORED, TrainingBatch
+from viscoref.models.precision import ATTENTION
 
 _MAX_PIECES = 512
 _IMPOSSIBLE = -1e4
@@ -51,6 +52,7 @@ class VisCoref(EncoderModel):
             raise SettingsError(
                 f"params.yaml: {settings.encoder} is no BERT-like text encoder; choose one that is"
             )
+        encoder.set_attn_implementation(ATTENTION)
         max_pieces = min(encoder.config.max_position_embeddings - 2, _MAX_PIECES)
         self.batcher = Batcher(tokenizer, max_pieces, settings.max_phrase_words)
         self.spans = SpanEncoder(self.width)

@@ -135,8 +135,10 @@ class VisualScorer(nn.Module):
         self.match = nn.Linear(_OBJECT_WIDTH, 1)
         # A phrase starts out aligned with the labels that the encoder finds similar, or else with "null".
         self.cosine_weights = nn.Parameter(torch.full((3,), 4.0))
-        self.null_bias = nn.Parameter(torch.tensor(3.0))
+        self.null_bias = nn.Parameter(torch.tensor(5.5))
         self.score = feed_forward([4, 100, 1])
+        # And a phrase that names something in the picture starts out as the likelier antecedent.
+        self.prior = nn.Parameter(torch.tensor([0.0, 1.5, 0.0, 0.5]))
 
     def alignment(self, phrases: Phrases, objects: Phrases, present: Tensor) -> Tensor:
         """Equations 7 and 8: [dialogs, phrases, objects], where object 0 is "null"."""
@@ -154,7 +156,7 @@ class VisualScorer(nn.Module):
         same_object = (aligned[:, -mention_count:, None] * aligned[:, None]).amax(-1)
         features = torch.stack([anaphor, antecedent, anaphor * antecedent, same_object], dim=-1)
         scores: Tensor = self.score(4 * features)
-        return scores.squeeze(-1)
+        return scores.squeeze(-1) + 4 * features @ self.prior
 
 
 def _inside(states: WordStates, spans: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The dialog transformer in its shared-context form. Equation numbers are those of Li and Moens 2021."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from viscoref._text.tags import TAGS
 from viscoref.models.base import EncoderModel, feed_forward
 from viscoref.models.dialog.packing import Packed
 from viscoref.models.dialog.targets import TrainingBatch
+from viscoref.models.precision import attend
 
 _SENTENCES = 21  # M
 _SENTENCE_SCALE = 100  # k
@@ -43,15 +45,22 @@ def check_encoder(config: Any, settings: DialogSettings) -> None:
 class RegionEmbedding(nn.Module):
     def __init__(self, feature_width: int, width: int) -> None:
         super().__init__()
+        self.mean = nn.Buffer(torch.zeros(feature_width))
+        self.scale = nn.Buffer(torch.ones(()))
         self.features = nn.Linear(feature_width, width)
         self.geometry = nn.Linear(5, width)
         self.norm = nn.LayerNorm(width)
         # Start at the size of the encoder's word embeddings.
         nn.init.constant_(self.norm.weight, 0.5)
 
+    def calibrate(self, features: Tensor) -> None:
+        """From some training regions: what all of them share would drown what tells pictures apart."""
+        self.mean.copy_(features.mean(0))
+        self.scale.copy_((features - self.mean).square().mean().sqrt().clamp(min=1e-6))
+
     def forward(self, features: Tensor, boxes: Tensor) -> Tensor:
-        # Detectors differ a hundredfold in the scale of their features.
-        features = functional.layer_norm(features.float(), features.shape[-1:])
+        unmasked = features.any(-1, keepdim=True)
+        features = (features - self.mean) / self.scale * unmasked
         features = torch.cat([features.mean(1, keepdim=True), features], dim=1)
         boxes = torch.cat([boxes.new_tensor([0, 0, 1, 1]).expand(len(boxes), 1, 4), boxes], dim=1)
         areas = (boxes[..., 2:] - boxes[..., :2]).prod(-1, keepdim=True)
@@ -71,7 +80,7 @@ class DialogTransformer(EncoderModel):
         self.tag_embedding = nn.Embedding(len(TAGS), self.width)
         nn.init.zeros_(self.tag_embedding.weight)
         self.tag_head = nn.Linear(self.width, len(TAGS))
-        self.answer_head = feed_forward([3 * self.width, self.width, 1])
+        self.answer_head = feed_forward([(4 if info.feature_width else 3) * self.width, self.width, 1])
         if info.feature_width:
             self.region_embedding = RegionEmbedding(info.feature_width, self.width)
             self.region_head = feed_forward([self.width, self.width, CLASS_SLOTS])
@@ -91,8 +100,20 @@ class DialogTransformer(EncoderModel):
         )
         means = functional.layer_norm(means, [self.width])
         option, question = means[packed.options], means[packed.questions]
-        scores: Tensor = self.answer_head(torch.cat([option, question, option * question], dim=-1))
+        parts = [option, question, option * question]
+        if self.info.feature_width:
+            parts.append(option * self._pictures(hidden, packed)[packed.pictures])
+        scores: Tensor = self.answer_head(torch.cat(parts, dim=-1))
         return scores[:, 0].float()
+
+    def _pictures(self, hidden: Tensor, packed: Packed) -> Tensor:
+        """The state of each picture's region 0, and a last row of zeros for dialogs that have no picture."""
+        whole = (
+            hidden[len(packed.pieces) :][:: packed.features.shape[1] + 1]
+            if len(packed.features)
+            else hidden[:0]
+        )
+        return functional.pad(functional.layer_norm(whole, [self.width]), (0, 0, 0, 1))
 
     def forward(self, batch: TrainingBatch) -> dict[str, Tensor]:
         settings, packed = self.info.settings, batch.packed
@@ -151,7 +172,9 @@ class DialogTransformer(EncoderModel):
         keys = gathered(attention.key, [block.keys for block in packed.blocks])
         values = gathered(attention.value, [block.keys for block in packed.blocks])
         attended = [
-            functional.scaled_dot_product_attention(query, key, value, block.allowed).transpose(1, 2)
-            for query, key, value, block in zip(queries, keys, values, packed.blocks, strict=True)
+            attend(
+                partial(functional.scaled_dot_product_attention, attn_mask=block.allowed), *states
+            ).transpose(1, 2)
+            for *states, block in zip(queries, keys, values, packed.blocks, strict=True)
         ]
         return torch.cat([part.reshape(-1, self.width) for part in attended]).index_select(0, packed.slots)

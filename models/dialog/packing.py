@@ -8,6 +8,7 @@ An option's block holds its context and a few neighbours, so the work grows line
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,7 @@ class Packed(NamedTuple):
     slots: Tensor  # [tokens + all regions]: where each one is among the blocks' flattened queries
     options: Tensor  # [options]: utterance numbers, in the order given
     questions: Tensor  # [options]: the number of each one's question
+    pictures: Tensor  # [options]: the row of each one's picture in `features`, or -1
 
 
 class _Table:
@@ -75,7 +77,10 @@ def pack(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
     rows: dict[int, list[tuple[Indices, Indices]]] = defaultdict(list)
     options: list[int] = []
     questions: list[int] = []
+    option_pictures: list[int] = []
+    picture_rows = count()
     for number, (window, picture) in enumerate(windows):
+        picture_row = -1 if picture is None else next(picture_rows)
         region_count = 0 if picture is None else len(picture.boxes) + 1
         context = np.arange(next_region, next_region + region_count)
         next_region += region_count
@@ -89,6 +94,7 @@ def pack(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
         for sentence, round_options in window.options:
             options += range(len(table.parts), len(table.parts) + len(round_options))
             questions += [first_utterance + sentence] * len(round_options)
+            option_pictures += [picture_row] * len(round_options)
             placed = [
                 table.add(one, ends[sentence] - region_count, sentence + 1, -1) for one in round_options
             ]
@@ -117,6 +123,7 @@ def pack(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
         slots=slots,
         options=torch.tensor(options),
         questions=torch.tensor(questions),
+        pictures=torch.tensor(option_pictures),
     )
 
 

@@ -7,10 +7,11 @@ import torch
 from viscoref._formats.predictions import RankedRound
 from viscoref._formats.records import Dialog
 from viscoref._metrics.ranking import ranks_from
-from viscoref.models.base import mixed_precision, to_device
+from viscoref.models.base import to_device
 from viscoref.models.dialog.network import DialogTransformer
 from viscoref.models.dialog.packing import Picture, pack
 from viscoref.models.dialog.utterances import PieceCache
+from viscoref.models.precision import mixed_precision
 
 
 @torch.inference_mode()

@@ -6,6 +6,8 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
+import torch
+
 from viscoref._files import seed_from
 from viscoref._formats.model_info import DialogInfo
 from viscoref._formats.strings import StoredStrings
@@ -24,13 +26,21 @@ class DialogTask(TrainingTask):
     settings: DialogSettings
     criterion = "mrr"
 
-    def __init__(self, info: DialogInfo, options: Path, analysed: Path, detected: Path) -> None:
+    def __init__(
+        self, info: DialogInfo, options: Path, analysed: Path, detected: Path, sample: Sequence[str]
+    ) -> None:
+        """`sample` names some training pictures, by which the region features are standardised."""
         self.info, self.settings = info, info.settings
         self._options, self._analysed, self._detected = options, analysed, detected
+        self._sample = sample
         self._inputs: RankerInputs | None = None
 
     def build_model(self) -> DialogTransformer:
-        return DialogTransformer.untrained(self.info)
+        model = DialogTransformer.untrained(self.info)
+        if self.info.feature_width:
+            found = filter(None, map(RegionStore(self._detected).get, self._sample))
+            model.region_embedding.calibrate(torch.cat([torch.tensor(one.features).float() for one in found]))
+        return model
 
     def batch(self, model: DialogTransformer, step: int, positions: Sequence[int]) -> TrainingBatch:
         inputs, examples = self._inputs_of(model), []

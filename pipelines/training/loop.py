@@ -16,7 +16,8 @@ from torch.utils.data import DataLoader, Dataset
 from viscoref._errors import InputError, SettingsError
 from viscoref._files import read_json, seed_from, write_json
 from viscoref._settings import TrainSettings
-from viscoref.models.base import EncoderModel, mixed_precision, to_device
+from viscoref.models.base import EncoderModel, to_device
+from viscoref.models.precision import training_precision
 from viscoref.pipelines.training.task import Rank, TrainingTask
 
 MODEL_FOLDER = "model"
@@ -64,7 +65,7 @@ class Learner:
         """Leave the gradient of the whole batch's mean loss, however the batch is shared out."""
         self._optimiser.zero_grad()
         torch.manual_seed(seed_from(self.task.settings.seed, self.step, self.rank.index))
-        with mixed_precision(self.device):
+        with training_precision(self.device, self.task.settings):
             sums = self._parallel(to_device(batch, self.device))
         losses = {name: loss / self.task.settings.batch_size for name, loss in sums.items()}
         # The workers' gradients are averaged, and these shares are to be added.

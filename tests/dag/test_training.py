@@ -9,6 +9,7 @@ from ray.train.torch import TorchTrainer
 from safetensors.torch import load_file, save_file
 
 from tests.models.tiny import save_tiny_bert, tiny_settings
+from viscoref._demo.corpus import FIRST_IMAGE_ID
 from viscoref._errors import InputError, ResourceError, SettingsError
 from viscoref._formats.model_info import CorefInfo, DialogInfo, read_info
 from viscoref.pipelines.cluster import plan_workers, ray_cluster
@@ -32,7 +33,9 @@ def make_task(demo_run, tmp_path_factory):
         settings = tiny_settings(info.settings, encoder, precision="float32", **changes)
         info = info.model_copy(update={"settings": settings})
         if name == "dialog":
-            return DialogTask(info, output("options"), output("analyse"), output("detect"))
+            return DialogTask(
+                info, output("options"), output("analyse"), output("detect"), [str(FIRST_IMAGE_ID)]
+            )
         data = load_coref_data(output("ingest"), output("analyse"), RegionStore(output("detect")), settings)
         del data.val[2:]
         return CorefTask(info, data)

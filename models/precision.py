@@ -1,0 +1,54 @@
+"""When the networks compute in bfloat16. Weights, losses and scores are always float32."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+from transformers import AttentionInterface, AttentionMaskInterface
+
+from viscoref._settings import TrainSettings
+
+Result = TypeVar("Result")
+ATTENTION = "viscoref_sdpa"
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """For prediction, which on a CPU stays in float32, so that every CPU gives a model the same scores."""
+    return torch.autocast(
+        device.type, torch.bfloat16, enabled=device.type == "cuda" and _has_bfloat16(device)
+    )
+
+
+def training_precision(device: torch.device, settings: TrainSettings) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=trains_in_bfloat16(device, settings))
+
+
+def trains_in_bfloat16(device: torch.device, settings: TrainSettings) -> bool:
+    return settings.precision == "auto" and _has_bfloat16(device)
+
+
+def attend(attention: Callable[..., Result], query: Tensor, key: Tensor, value: Tensor) -> Result:
+    """On a CPU, the gradient of attention takes several times longer in bfloat16 than in float32."""
+    if query.device.type != "cpu":
+        return attention(query, key, value)
+    with torch.autocast("cpu", enabled=False):
+        return attention(query.float(), key.float(), value.float())
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware: emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def _encoder_attention(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, *rest: Any, **options: Any
+) -> Any:
+    sdpa = AttentionInterface()["sdpa"]
+    return attend(lambda *states: sdpa(module, *states, *rest, **options), query, key, value)
+
+
+AttentionInterface.register(ATTENTION, _encoder_attention)
+AttentionMaskInterface.register(ATTENTION, AttentionMaskInterface()["sdpa"])
