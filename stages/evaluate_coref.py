@@ -1,5 +1,7 @@
 """Score one variant of the resolver on VisPro's test split."""
 
+from typing import Any
+
 from viscoref._files import write_json
 from viscoref._progress import say
 from viscoref._report.sample import RESOLVER_DIALOGS, sample
@@ -21,7 +23,7 @@ def run(workspace: Workspace, variant: str) -> None:
     ) as work:
         model, store = load_resolver(workspace.output(trained)), RegionStore(workspace.output("detect"))
         dialogs = evaluation_dialogs(workspace.output("ingest"), "test", store)
-        scores = {
+        scores: dict[str, Any] = {
             protocol: score_resolver(
                 dialogs, predict(model, dialogs, protocol), work.output / "details", protocol
             )

@@ -20,7 +20,9 @@ function sentenceSpans(dialog) {
 // A predicted chain takes the number, and so the colour, of the gold one that it shares most with.
 function predictedNumbers({ gold, predicted }) {
   const shared = (one, other) => one.filter(([, last]) => other.some(([, end]) => end === last)).length;
-  const pairs = predicted.flatMap((one, index) => gold.map((other, number) => [shared(one, other), index, number]));
+  const pairs = predicted.flatMap(
+    (one, index) => gold.map((other, number) => [shared(one, other), index, number]),
+  );
   const numbers = predicted.map(() => null);
   for (const [count, index, number] of pairs.sort((one, other) => other[0] - one[0])) {
     if (count && numbers[index] === null && !numbers.includes(number)) numbers[index] = number;
@@ -52,7 +54,9 @@ function transcript(dialog, chains, numbers, pronoun) {
   const mentions = chains.flatMap((chain, index) => chain.map((span) => ({
     span,
     number: numbers[index],
-    className: `colour-${numbers[index] % COLOURS}${chain === own ? " own" : ""}${isAt(span, pronoun) ? " asked" : ""}`,
+    className: [
+      `colour-${numbers[index] % COLOURS}`, chain === own ? "own" : "", isAt(span, pronoun) ? "asked" : "",
+    ].join(" "),
   })));
   if (!own.length) mentions.push({ span: [pronoun, pronoun], number: null, className: "colour-none asked" });
   mentions.sort((one, other) => one.span[0] - other.span[0] || other.span[1] - one.span[1]);
@@ -73,9 +77,13 @@ function transcript(dialog, chains, numbers, pronoun) {
 }
 
 function referent(dialog, { type, antecedents }) {
-  const phrases = antecedents.map((span) => `“${textOf(dialog, span)}”`);
-  const text = phrases.length ? phrases.join(", ") : TYPES[type] ?? "not found as a pronoun";
-  return element("p", "referent", text);
+  const all = antecedents.map((span) => textOf(dialog, span));
+  const phrases = [...new Set(all)].map((phrase) => {
+    const times = all.filter((other) => other === phrase).length;
+    return times > 1 ? `“${phrase}” ×${times}` : `“${phrase}”`;
+  });
+  const text = phrases.length ? phrases.join(", ") : TYPES[type] ?? "nothing: it was not found";
+  return element("p", "referent", element("span", "soft", "refers to "), text);
 }
 
 // The pronoun, the phrases that it is linked to, and then as many other phrases as fit.
@@ -128,7 +136,7 @@ const resolverExample = {
     const { word, links } = found;
     const object = likeliestObject(dialog, found);
     const notes = [
-      object ? `The model ties this pronoun to “${object}”.` : "The model ties this pronoun to no object.",
+      `By its antecedents' rows, or else its own, the pronoun means ${object ? `“${object}”` : "no object"}.`,
       view.protocol === "pool" ? "Under the pool protocol, the caption's phrases have no row." : "",
     ];
     const column = (title, side, numbers) => captioned(

@@ -9,7 +9,7 @@ from viscoref._formats.records import CorefDialog, Dialog
 RESOLVER_DIALOGS = 40
 RANKER_DIALOGS = 24
 
-SomeDialog = TypeVar("SomeDialog", CorefDialog, Dialog)
+SomeDialog = TypeVar("SomeDialog", bound=CorefDialog | Dialog)
 
 
 def sample(dialogs: Sequence[SomeDialog], count: int, has_picture: Callable[[str], bool]) -> list[SomeDialog]:
