@@ -39,7 +39,7 @@ def attend(attention: Callable[..., Result], query: Tensor, key: Tensor, value: 
 def _has_bfloat16(device: torch.device) -> bool:
     """In hardware: emulating it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

@@ -53,7 +53,8 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
     test = COREF_DIALOGS.read_folder(ingested / "coref" / "test")
     evaluation = {name for dialog in (*val, *test) for name in dialog.identities}
     train = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / "train"), store)
-    kept, seen, left_out = [], set(), Counter(in_evaluation=0)
+    seen: set[str] = set()
+    kept, left_out = [], Counter(in_evaluation=0)
     # VisPro first, because its labels are the fuller ones.
     for dialog in sorted(train, key=lambda dialog: dialog.source != "vispro"):
         if dialog.source == "vd-ref" and not settings.vd_ref_share:

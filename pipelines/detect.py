@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import ray
 from ray.exceptions import RayError, RayTaskError
@@ -97,7 +97,7 @@ def _run_pool(detector: ShardDetector, waiting: Sequence[tuple[int, Sequence[Pic
         max_restarts=_RESTARTS,
         max_task_retries=_RESTARTS,
     )(_Actor)
-    actors = [actor_class.remote(detector) for _ in range(workers.count)]
+    actors: list[Any] = [actor_class.remote(detector) for _ in range(workers.count)]
     try:
         with progress("pictures", sum(len(group) for _, group in waiting)) as update:
             done = 0

@@ -147,7 +147,7 @@ class Run:
 
 
 def flat(values: Mapping[str, Any], joint: str = ".") -> dict[str, Any]:
-    flattened = {}
+    flattened: dict[str, Any] = {}
     for key, value in values.items():
         if isinstance(value, Mapping):
             flattened |= {f"{key}{joint}{inner}": found for inner, found in flat(value, joint).items()}

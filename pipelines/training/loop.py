@@ -69,7 +69,7 @@ class Learner:
             sums = self._parallel(to_device(batch, self.device))
         losses = {name: loss / self.task.settings.batch_size for name, loss in sums.items()}
         # The workers' gradients are averaged, and these shares are to be added.
-        (sum(losses.values()) * self.rank.count).backward()
+        (torch.stack(list(losses.values())).sum() * self.rank.count).backward()
         return {name: loss.detach() for name, loss in losses.items()}
 
     def fit(self, on_point: Callable[[], None], on_validation: Callable[[Point], None]) -> None:

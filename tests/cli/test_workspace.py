@@ -67,5 +67,6 @@ def test_run_refuses_before_it_starts_anything(tmp_path, capsys, monkeypatch):
 
 
 def test_help_loads_nothing_heavy():
-    script = "import sys, viscoref._cli.main; print(*{'torch', 'ray', 'apache_beam', 'mlflow', 'numpy'} & set(sys.modules))"
+    heavy = {"torch", "ray", "apache_beam", "mlflow", "numpy"}
+    script = f"import sys, viscoref._cli.main; print(*{heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout == b"\n"
