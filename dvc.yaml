@@ -54,7 +54,7 @@ stages:
     do:
       cmd: viscoref stage evaluate_coref ${item}
       params: [evaluate_coref]
-      deps: [stages/evaluate_coref.py, pipelines/evaluation.py, viscoref/_metrics,
+      deps: [stages/evaluate_coref.py, pipelines/evaluation.py, pipelines/alignments.py, viscoref/_metrics,
              "outputs/train_coref/${item}", outputs/ingest, outputs/detect]
       outs: ["outputs/evaluate/coref-${item}/details", "outputs/evaluate/coref-${item}/manifest.json"]
       metrics: ["outputs/evaluate/coref-${item}/scores.json"]

@@ -54,17 +54,17 @@ detect:
 
 train_coref:
   encoder: sentence-transformers/all-MiniLM-L6-v2
-  layers: 3                 # the encoder's first layers; null keeps them all
+  layers: 2                 # the encoder's first layers; null keeps them all
   freeze_word_embeddings: true
   dropout: 0.1
   precision: auto           # auto (bfloat16 where the hardware has it) or float32
   seed: 0
-  steps: 200
+  steps: 220
   batch_size: 4             # dialogs a step, over all workers
   learning_rate: 1.5e-4
   head_learning_rate: 2.0e-3
   warmup_share: 0.1
-  validate_every: 100
+  validate_every: 110
   protocols: [pool, caption]
   vd_ref_share: 0.3         # of the dialogs drawn, if there is a VD-Ref file
   max_phrase_words: 10
@@ -74,18 +74,18 @@ train_coref:
 
 train_dialog:
   encoder: sentence-transformers/all-MiniLM-L6-v2
-  layers: 3
+  layers: 2
   freeze_word_embeddings: true
   dropout: 0.0
   precision: auto
   seed: 0
   steps: 300
   batch_size: 2
-  learning_rate: 3.0e-4
+  learning_rate: 2.0e-4
   head_learning_rate: 1.0e-3
   warmup_share: 0.1
   validate_every: 150
-  options_per_round: 8      # the true answer and this many less one others
+  options_per_round: 12     # the true answer and this many less one others
   max_positions: 256
   mask_share: 0.05
   word_loss_weight: 0.1

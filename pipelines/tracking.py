@@ -15,7 +15,7 @@ from mlflow.exceptions import MlflowException
 from viscoref import __version__
 from viscoref._errors import ResourceError
 from viscoref._provenance import code_digest, commit_of, git
-from viscoref._settings import Task
+from viscoref._settings import TASKS, Task
 from viscoref._workspace import Workspace
 
 # MLflow's own seven retries take four minutes to find that a server is gone.
@@ -74,6 +74,10 @@ class Tracker:
         run.log_inputs(inputs)
         return run
 
+    def experiments(self) -> dict[Task, str]:
+        with _explained():
+            return {task: self._experiment(task) for task in TASKS}
+
     def _experiment(self, task: Task) -> str:
         name = f"viscoref-{task}"
         if (found := self.client.get_experiment_by_name(name)) is None:
@@ -110,7 +114,7 @@ class Run:
                 raise
 
     def log_inputs(self, digests: Mapping[str, str]) -> None:
-        datasets = [DatasetInput(Dataset(name, digest[:32], "dvc", name)) for name, digest in digests.items()]
+        datasets = [DatasetInput(Dataset(name, digest[:8], "dvc", name)) for name, digest in digests.items()]
         self.tag({f"input.{name}": digest for name, digest in digests.items()})
         with _explained():
             self._client.log_inputs(self.id, datasets)

@@ -77,6 +77,7 @@ def run(
 def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on 127.0.0.1.")] = 5000) -> None:
     """Open the workspace's runs in MLflow, for this machine only."""
     from viscoref._workspace import Workspace
+    from viscoref.pipelines.tracking import Tracker
 
     workspace = Workspace.find()
     if workspace.tracking_uri.startswith("http"):
@@ -88,7 +89,12 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on 12
         socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:
         raise ResourceError(f"port {port} can't be used; choose another with --port") from error
-    out.print(f"MLflow is starting at http://127.0.0.1:{port}; Ctrl-C stops it.")
+    out.print("MLflow is starting; Ctrl-C stops it. Tick some runs and press Compare:")
+    for task, experiment in Tracker(workspace).experiments().items():
+        # Without the last part, MLflow opens on its page for traces.
+        out.print(
+            f"  {task:7} http://127.0.0.1:{port}/#/experiments/{experiment}/runs?workflowType=machine_learning"
+        )
     sys.stdout.flush()
     # Its job runner starts several processes that viewing runs has no use for.
     os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")

@@ -13,7 +13,8 @@ _ANIMATE = (*PEOPLE, "animal")
 _PLACES = ("room", "area")
 _MISSED_LABEL_SHARE, _FALSE_LABEL_SHARE = 0.06, 0.2
 # In these stories the subject is only ever a pronoun, so that its one antecedent is in the caption.
-_UNNAMED_SUBJECT_SHARE = 0.1
+# Under the pool protocol, a label such as "zebra" is then all that tells which phrase it is.
+_UNNAMED_SUBJECT_SHARE, _UNNAMED_LABELLED_THING_SHARE = 0.06, 0.45
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,13 @@ class _Teller:
         self.taken: list[str] = []
         self.said: list[tuple[str, str]] = []
         self.just_introduced = False
-        self.never_names_subject = random.random() < _UNNAMED_SUBJECT_SHARE
         self.pronoun_share = random.uniform(0.35, 0.85)
         self.at, place = random.choice(self.setting.places).split(" ", 1)
         self.outdoors = THINGS[place].kind == "area"
         self.talk = self._open(self._entity(place, plural_share=0))
+        labelled_thing = self.talk.subject.label not in (None, "person")
+        share = _UNNAMED_LABELLED_THING_SHARE if labelled_thing else _UNNAMED_SUBJECT_SHARE
+        self.never_names_subject = random.random() < share
 
     def discuss(self, entity: Entity | None = None) -> None:
         entity = entity or self._topic()
