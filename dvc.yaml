@@ -1,9 +1,9 @@
-# Dependencies on source files make an edit rerun its stage. `viscoref init` leaves them out of its copy.
+# An edit to a stage's main source files reruns it. `viscoref init` leaves them out of its copy.
 stages:
   acquire:
     cmd: viscoref stage acquire
     params: [acquire]
-    deps: [stages/acquire.py, viscoref/_demo, "${acquire.folder}"]
+    deps: [stages/acquire.py, viscoref/_demo, viscoref/_formats/catalog.py, "${acquire.folder}"]
     outs: [outputs/acquire]
   ingest:
     cmd: viscoref stage ingest
@@ -13,7 +13,7 @@ stages:
   analyse:
     cmd: viscoref stage analyse
     params: [analyse]
-    deps: [stages/analyse.py, pipelines/analyse.py, viscoref/_text, outputs/ingest/strings]
+    deps: [stages/analyse.py, pipelines/analyse.py, viscoref/_text, outputs/ingest]
     outs: [outputs/analyse]
   select:
     cmd: viscoref stage select
@@ -31,7 +31,8 @@ stages:
   detect:
     cmd: viscoref stage detect
     params: [detect]
-    deps: [stages/detect.py, pipelines/detect.py, models/detection, outputs/acquire/pictures.parquet]
+    deps: [stages/detect.py, pipelines/detect.py, pipelines/region_store.py, models/detection,
+           outputs/acquire/pictures.parquet]
     outs: [outputs/detect]
   train_coref:
     foreach: ${run.coref}
@@ -39,15 +40,15 @@ stages:
       cmd: viscoref stage train_coref ${item}
       params: [train_coref, "variants.coref.${item}"]
       deps: [stages/train_coref.py, pipelines/coref_data.py, pipelines/training, models/base.py, models/coref,
-             outputs/ingest, outputs/analyse, outputs/detect]
+             models/precision.py, outputs/ingest, outputs/analyse, outputs/detect]
       outs: ["outputs/train_coref/${item}"]
   train_dialog:
     foreach: ${run.dialog}
     do:
       cmd: viscoref stage train_dialog ${item}
       params: [train_dialog, "variants.dialog.${item}"]
-      deps: [stages/train_dialog.py, pipelines/training, models/base.py, models/dialog,
-             outputs/options, outputs/analyse, outputs/detect]
+      deps: [stages/train_dialog.py, pipelines/training, pipelines/ranker_inputs.py, pipelines/answer_bank.py,
+             models/base.py, models/dialog, models/precision.py, outputs/options, outputs/analyse, outputs/detect]
       outs: ["outputs/train_dialog/${item}"]
   evaluate_coref:
     foreach: ${run.coref}
@@ -76,7 +77,8 @@ stages:
   baselines:
     cmd: viscoref stage baselines
     params: [evaluate_coref]
-    deps: [stages/baselines.py, models/coref/baseline.py, viscoref/_metrics, outputs/ingest, outputs/options]
+    deps: [stages/baselines.py, pipelines/evaluation.py, models/coref/baseline.py, models/dialog/ranking.py,
+           viscoref/_metrics, viscoref/_text, outputs/ingest, outputs/options]
     outs: [outputs/evaluate/baselines/details, outputs/evaluate/baselines/manifest.json]
     metrics: [outputs/evaluate/baselines/scores.json]
   report:

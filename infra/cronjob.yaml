@@ -25,7 +25,7 @@ spec:
             fsGroupChangePolicy: OnRootMismatch
           containers:
             - name: retrain
-              image: viscoref:0.1.0  # yours: any image in which viscoref is installed
+              image: viscoref:0.1.0  # built from infra/Dockerfile; put your registry before it
               command: [viscoref, retrain]
               workingDir: /volume/workspace
               env:

@@ -1,5 +1,6 @@
 """When the networks compute in bfloat16. Weights, losses and scores are always float32."""
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -11,6 +12,11 @@ from viscoref._settings import TrainSettings
 
 Result = TypeVar("Result")
 ATTENTION = "viscoref_sdpa"
+
+# oneDNN keeps a kernel for each shape of matrix. Batches rarely repeat one, and its default of 1,024 kernels
+# grows a worker by more than a gigabyte.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "32")
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

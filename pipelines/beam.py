@@ -13,6 +13,7 @@ from apache_beam.options.pipeline_options import PipelineOptions
 
 from viscoref._errors import InputError, ViscorefError
 from viscoref._files import read_json, write_json
+from viscoref._progress import log_lines
 
 Shard = TypeVar("Shard")
 
@@ -33,12 +34,13 @@ class Step(Generic[Shard]):
 
 
 class _RunStep(beam.DoFn):  # type: ignore[misc]
-    def __init__(self, step: Step[Any]) -> None:
+    def __init__(self, step: Step[Any], total: int) -> None:
         super().__init__()
-        self._step = step
+        self._step, self._total = step, total
         self._failure: str | None = None
 
     def setup(self) -> None:
+        self._done, self._update = 0, log_lines("shards", self._total)
         try:
             self._step.setup()
         except ViscorefError as error:
@@ -48,6 +50,8 @@ class _RunStep(beam.DoFn):  # type: ignore[misc]
         if self._failure is None:
             try:
                 yield from self._step.process(shard).items()
+                self._done += 1
+                self._update(self._done, "")
                 return
             except (ViscorefError, OSError) as error:
                 self._failure = str(error)
@@ -65,7 +69,7 @@ def run_step(step: Step[Shard], shards: Sequence[Shard], scratch: Path) -> Count
         _ = (
             pipeline
             | "List" >> beam.Create(shards).with_output_types(Any)
-            | type(step).__name__ >> beam.ParDo(_RunStep(step))
+            | type(step).__name__ >> beam.ParDo(_RunStep(step, len(shards)))
             | "Sum" >> beam.CombinePerKey(sum)
             | "Gather" >> beam.combiners.ToDict()
             | "Save" >> beam.Map(lambda counts: write_json(totals, counts))

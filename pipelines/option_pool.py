@@ -20,6 +20,10 @@ _LEADING_WORDS = 3
 _SIMILARITIES_AT_ONCE = 1 << 24
 
 
+class TooFewDialogs(InputError):
+    """There are training dialogs, but not enough for a ranker."""
+
+
 class OptionPool:
     def __init__(self, dialogs: Iterable[Dialog]) -> None:
         answers_to = defaultdict(list)
@@ -40,7 +44,7 @@ class OptionPool:
         if not questions:
             return list(dialogs)
         if len(self.counts) < OPTION_COUNT:
-            raise InputError(
+            raise TooFewDialogs(
                 f"the training dialogs have {len(self.counts)} distinct answers, too few for {OPTION_COUNT} "
                 "options; add dialogs, or lower options.holdout_dialogs"
             )

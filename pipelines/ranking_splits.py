@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from viscoref._errors import InputError
 from viscoref._files import seed_from
 from viscoref._formats.records import Dialog
 from viscoref._formats.tables import DIALOGS, shards
 from viscoref._settings import OptionsSettings
+from viscoref.pipelines.option_pool import TooFewDialogs
 
 Place = tuple[Path, int]  # a shard and a row
 
@@ -52,7 +52,7 @@ def split_dialogs(folder: Path, settings: OptionsSettings) -> RankingSplits:
         else:
             splits.train.add(place)
     if candidates and not splits.train:
-        raise InputError(
+        raise TooFewDialogs(
             f"none of the {len(candidates)} training dialogs is left after the holdout; add dialogs, or "
             "lower options.holdout_dialogs"
         )

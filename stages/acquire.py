@@ -35,7 +35,11 @@ def run(workspace: Workspace) -> None:
             """From the published folder, if it's in the workspace, so that the workspace can move."""
             if Path(path).is_relative_to(work.output):
                 return os.path.relpath(path, work.output)
-            return os.path.relpath(path, target) if Path(path).is_relative_to(workspace.root) else path
+            # A temporary experiment's copy of the workspace has no downloads.
+            inside = Path(path).is_relative_to(workspace.root) and not Path(path).is_relative_to(
+                workspace.downloads
+            )
+            return os.path.relpath(path, target) if inside else path
 
         files = [
             replace(file, path=portable(file.path), digest=file_digest(Path(file.path)))

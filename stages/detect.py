@@ -16,12 +16,13 @@ def run(workspace: Workspace) -> None:
         workspace.output("acquire"),
         workspace.output("detect"),
     )
-    with publishing(workspace, target, settings, ["acquire"]) as work:
+    with publishing(workspace, target, settings, ["acquire"], resume_by=settings.identity) as work:
         files = PICTURE_FILES.read(acquired / "pictures.parquet")
         if files:
             fetch_detector(settings)
-        rejections = detect_all(ShardDetector(settings, acquired, work.output, work.scratch), files)
+        rejections = detect_all(ShardDetector(settings, acquired, work.output), files)
         rejects = work.output / "rejects.jsonl"
+        rejects.unlink(missing_ok=True)
         set_aside(rejections, len(files), "the pictures", rejects, "detect", settings.max_rejected_share)
         kept = write_index(work.output)
         work.summary.update(

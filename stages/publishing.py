@@ -11,11 +11,9 @@ from pathlib import Path
 from shutil import move
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from viscoref._errors import ResourceError
 from viscoref._files import remove, value_digest
 from viscoref._formats.manifest import read_manifest, write_manifest
+from viscoref._locks import exclusive
 from viscoref._provenance import code_digest
 from viscoref._settings import Section
 from viscoref._workspace import Workspace
@@ -36,14 +34,19 @@ class Work:
 
 @contextmanager
 def publishing(
-    workspace: Workspace, target: Path, settings: Section | None, inputs: Sequence[str]
+    workspace: Workspace, target: Path, settings: Section | None, inputs: Sequence[str], resume_by: Any = None
 ) -> Iterator[Work]:
-    """`inputs` names the outputs that the stage reads, as "ingest" or "train_coref/main"."""
+    """`inputs` names the outputs that the stage reads, as "ingest" or "train_coref/main".
+
+    A stage whose shards are named after their own inputs gives in `resume_by` all else that they depend on.
+    """
     manifests = {name: read_manifest(workspace.output(name)) for name in inputs}
     synthetic = any(found.synthetic for found in manifests.values()) if inputs else workspace.synthetic
-    fingerprint = value_digest(
-        settings and settings.model_dump(), [vars(found) for found in manifests.values()], code_digest()
-    )
+    identity = resume_by or [
+        settings and settings.model_dump(),
+        [vars(found) for found in manifests.values()],
+    ]
+    fingerprint = value_digest(identity, code_digest())
     folder = workspace.work / "-".join([*target.relative_to(workspace.output("")).parts, fingerprint[:16]])
     work = Work(
         folder / "output",
@@ -51,7 +54,7 @@ def publishing(
         {key: found.digest for key, found in manifests.items()},
         synthetic,
     )
-    with _alone(folder):
+    with exclusive(folder.with_name(f".{folder.name}.lock"), f"another process is working in {folder}"):
         work.output.mkdir(parents=True, exist_ok=True)
         work.scratch.mkdir(exist_ok=True)
         yield work
@@ -62,17 +65,3 @@ def publishing(
         remove(target)
         move(work.output, target)
         remove(folder)
-
-
-@contextmanager
-def _alone(folder: Path) -> Iterator[None]:
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.with_name(f".{folder.name}.lock"), blocking=False)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise ResourceError(f"another process is working in {folder}; wait for it to end") from error
-    try:
-        yield
-    finally:
-        lock.release()

@@ -4,40 +4,67 @@ import os
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
-from viscoref._errors import ResourceError, SettingsError
+from viscoref._errors import InputError, SettingsError
 from viscoref._init import tell_dvc_about_git
+from viscoref._locks import exclusive
+from viscoref._progress import warn
 from viscoref._quiet import switch_off_telemetry
+from viscoref._settings import TASKS
 from viscoref._workspace import Workspace
 
 
 def reproduce(workspace: Workspace, stages: Sequence[str] = (), force: bool = False) -> int:
     """`dvc repro`'s exit status. What it prints goes to stderr."""
     targets = _targets(workspace, stages)
-    with _only_run(workspace):
+    with exclusive(workspace.state / "run.lock", f"another run is going on in {workspace.root}"):
         tell_dvc_about_git(workspace)
-        status = _dvc(workspace, "repro", *targets, *["--force"] * force)
-        if status:
-            # DVC removes a stage's outputs before it runs it. This brings the last good ones back.
-            _dvc(workspace, "checkout", "--allow-missing", "--quiet")
+        earlier = [path for path in _recorded_outputs(workspace) if (workspace.root / path).exists()]
+        status = 0
+        # DVC doesn't look into linked folders, so it can't tell whether they have changed.
+        if any(path.is_symlink() and path.is_dir() for path in workspace.data.rglob("*")):
+            status = _dvc(workspace, "repro", "--force", "acquire")
+        status = status or _dvc(workspace, "repro", *targets, *["--force"] * force)
+        # DVC removes a stage's outputs before it runs it. This brings the last good ones back.
+        lost = [path for path in earlier if status and not (workspace.root / path).exists()]
+        if lost and _dvc(workspace, "checkout", "--quiet", *lost):
+            warn(f"the earlier outputs were not restored; try `dvc checkout {' '.join(lost)}`")
     return status
 
 
 def _targets(workspace: Workspace, stages: Sequence[str]) -> list[str]:
-    known = list(YAML(typ="safe").load(workspace.root / "dvc.yaml")["stages"])
-    targets = []
+    known, targets = list(_stages_in(workspace.root / "dvc.yaml")), []
+    # DVC takes a group with no variants for no target at all, and would run everything.
+    switched_off = tuple(f"_{task}" for task in TASKS if not workspace.settings.enabled(task))
     for stage in stages:
         # "train" and "evaluate" stand for both models' stages.
         matches = [name for name in known if name.startswith(f"{stage}_")]
         if not matches and stage.partition("@")[0] not in known:
             raise SettingsError(f"there is no stage {stage!r}; use one of {', '.join(known)}")
-        targets += matches or [stage]
+        switched_on = [name for name in matches or [stage] if not name.endswith(switched_off)]
+        if not switched_on:
+            raise SettingsError(f"params.yaml: {stage} has no variant; list one under run")
+        targets += switched_on
     return targets
+
+
+def _recorded_outputs(workspace: Workspace) -> list[str]:
+    lock = workspace.root / "dvc.lock"
+    stages = _stages_in(lock) if lock.exists() else {}
+    return [output["path"] for stage in stages.values() for output in stage.get("outs", [])]
+
+
+def _stages_in(path: Path) -> dict[str, Any]:
+    try:
+        return dict(YAML(typ="safe").load(path)["stages"])
+    except (YAMLError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({' '.join(str(error).split())}); mend or restore it") from error
 
 
 def _dvc(workspace: Workspace, *arguments: str) -> int:
@@ -53,17 +80,3 @@ def _dvc(workspace: Workspace, *arguments: str) -> int:
                 return process.wait()
             except KeyboardInterrupt:
                 continue  # DVC and its stage got the same Ctrl-C, and are cleaning up
-
-
-@contextmanager
-def _only_run(workspace: Workspace) -> Iterator[None]:
-    workspace.state.mkdir(exist_ok=True)
-    lock = FileLock(workspace.state / "run.lock", blocking=False)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise ResourceError(f"another run is going on in {workspace.root}; wait for it to end") from error
-    try:
-        yield
-    finally:
-        lock.release()

@@ -47,6 +47,7 @@ def examine(workspace: Workspace) -> list[Finding]:
         ("weights", _weights(workspace)),
         ("disk", _disk(workspace, catalog)),
         ("resources", _resources()),
+        ("tracking", _tracking(workspace)),
     ):
         try:
             findings += found
@@ -58,7 +59,7 @@ def examine(workspace: Workspace) -> list[Finding]:
 def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
     settings = workspace.settings
     catalog.add_folder(workspace.data)
-    own = f"{len(catalog.files)} data files and {len(catalog.picture_paths):,} pictures in {workspace.data}"
+    own = f"{len(catalog.files)} data files and {catalog.picture_count():,} pictures in {workspace.data}"
     if settings.acquire.source == "demo":
         if catalog.files:
             yield Finding(
@@ -74,6 +75,12 @@ def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
         yield Finding("data", "ok", f"{own}; the other official files are downloaded")
         return
     yield Finding("data", "ok", own)
+    refusing = [
+        name for name in settings.run.dialog if settings.dialog_variant(name).without_picture == "refuse"
+    ]
+    if refusing and not catalog.picture_paths:
+        message = f"{workspace.data} has no pictures; add them, or set train_dialog.without_picture to text"
+        yield Finding("data", "error", message)
     for task, needs in _NEEDED.items():
         missing = [
             name for kinds, split, name in needs if not any(catalog.has(kind, split) for kind in kinds)
@@ -111,7 +118,7 @@ def _hub_models(settings: Settings) -> set[str]:
 def _disk(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
     settings, free = workspace.settings, shutil.disk_usage(workspace.root).free
     downloading = settings.acquire.source == "download" and settings.acquire.download_pictures
-    pictures = 133_351 if downloading else len(catalog.picture_paths)
+    pictures = 133_351 if downloading else catalog.picture_count()
     # Each output is there twice: DVC keeps a copy.
     wanted = 2 * pictures * _BYTES_A_PICTURE + _DOWNLOAD_BYTES * downloading
     wanted += _BYTES_A_VARIANT * (1 + len(settings.run.coref) + len(settings.run.dialog))
@@ -127,14 +134,21 @@ def _disk(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
 
 
 def _resources() -> Iterator[Finding]:
-    asked_workers()
+    workers = asked_workers()
     if address := os.environ.get("RAY_ADDRESS"):
         yield Finding("resources", "ok", f"detection and training go to the Ray cluster at {address}")
         return
     memory = psutil.virtual_memory().total
     gpus = len(list(Path("/proc/driver/nvidia/gpus").glob("*")))
     found = f"{os.cpu_count()} CPUs, {gpus} NVIDIA GPUs and {memory / _GB:.0f} GB of memory"
-    if memory < _MEMORY_WANTED:
+    if workers and workers > (gpus or os.cpu_count() or 1):
+        yield Finding("resources", "error", f"VISCOREF_WORKERS is {workers}, with {found}; lower it")
+    elif memory < _MEMORY_WANTED:
         yield Finding("resources", "warning", f"{found}; if a worker is killed, set VISCOREF_WORKERS=1")
     else:
         yield Finding("resources", "ok", found)
+
+
+def _tracking(workspace: Workspace) -> Iterator[Finding]:
+    embedded = workspace.tracking_uri.endswith(str(workspace.mlflow / "mlflow.db"))
+    yield Finding("tracking", "ok", f"runs go to {workspace.mlflow if embedded else 'MLFLOW_TRACKING_URI'}")

@@ -27,7 +27,7 @@ def warn(message: str) -> None:
 @contextmanager
 def progress(what: str, total: int) -> Iterator[Update]:
     if not _console.is_terminal:
-        yield _log_lines(what, total)
+        yield log_lines(what, total)
         return
     columns = (
         bars.BarColumn(),
@@ -47,7 +47,7 @@ def tracked(what: str, items: Sequence[Item]) -> Iterator[Item]:
             update(done, "")
 
 
-def _log_lines(what: str, total: int) -> Update:
+def log_lines(what: str, total: int) -> Update:
     last = time.monotonic()
 
     def update(done: int, remark: str) -> None:

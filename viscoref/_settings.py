@@ -78,6 +78,11 @@ class DetectSettings(Section):
     label_threshold: Share
     max_rejected_share: Share
 
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The settings that bear on a picture's regions."""
+        return self.model_dump(exclude={"max_rejected_share"})
+
     @model_validator(mode="after")
     def _weights_need_torchvision(self) -> Self:
         if self.weights and self.backend != "torchvision":

@@ -1,6 +1,7 @@
 """Where everything is in a workspace. dvc.yaml names the same output folders."""
 
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -49,7 +50,7 @@ class Workspace:
 
     @property
     def data(self) -> Path:
-        return self.root / self.settings.acquire.folder
+        return self.home / self.settings.acquire.folder
 
     def output(self, stage: str, variant: str = "") -> Path:
         return self.root / "outputs" / stage / variant
@@ -84,7 +85,13 @@ class Workspace:
 
     @property
     def tracking_uri(self) -> str:
-        return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{self.mlflow / 'mlflow.db'}"
+        if uri := os.environ.get("MLFLOW_TRACKING_URI"):
+            return uri
+        if re.search(r"\?|%[0-9A-Fa-f]{2}", str(self.home)):
+            raise InputError(
+                f"MLflow misreads the ? or % in {self.home}; rename that folder, or set MLFLOW_TRACKING_URI"
+            )
+        return f"sqlite:///{self.mlflow / 'mlflow.db'}"
 
     @property
     def synthetic(self) -> bool:

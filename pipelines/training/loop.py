@@ -13,7 +13,7 @@ from torch import Tensor, distributed
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader, Dataset
 
-from viscoref._errors import InputError, SettingsError
+from viscoref._errors import InputError, SettingsError, ViscorefError
 from viscoref._files import read_json, seed_from, write_json
 from viscoref._settings import TrainSettings
 from viscoref.models.base import EncoderModel, to_device
@@ -50,16 +50,18 @@ class Learner:
         """This worker's share of each remaining step. For a GPU they are made ahead, in pinned memory."""
         on_gpu = self.device.type == "cuda"
         steps = range(self.step, self.task.settings.steps)
-        return iter(
-            DataLoader(
-                _Batches(self.task, self.model, self.rank),
-                batch_size=None,
-                sampler=steps,
-                num_workers=_LOADERS_A_GPU * on_gpu,
-                multiprocessing_context="fork" if on_gpu else None,
-                pin_memory=on_gpu,
-            )
+        loader = DataLoader(
+            _Batches(self.task, self.model, self.rank),
+            batch_size=None,
+            sampler=steps,
+            num_workers=_LOADERS_A_GPU * on_gpu,
+            multiprocessing_context="fork" if on_gpu else None,
+            pin_memory=on_gpu,
         )
+        for batch in loader:
+            if isinstance(batch, ViscorefError):
+                raise batch
+            yield batch
 
     def backward(self, batch: Any) -> dict[str, Tensor]:
         """Leave the gradient of the whole batch's mean loss, however the batch is shared out."""
@@ -159,7 +161,12 @@ class _Batches(Dataset[Any]):
 
     def __getitem__(self, step: int) -> Any:
         size = self._task.settings.batch_size
-        return self._task.batch(self._model, step, self._rank.share(range(step * size, (step + 1) * size)))
+        try:
+            return self._task.batch(
+                self._model, step, self._rank.share(range(step * size, (step + 1) * size))
+            )
+        except ViscorefError as error:
+            return error  # raised in a loader's process, it would come back wrapped in a traceback
 
 
 def schedule(step: int, settings: TrainSettings) -> float:

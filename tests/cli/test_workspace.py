@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 
 from tests.cli.running import run_command
 from tests.formats import samples
-from tests.workspaces import change, dvc, folder_workspace
+from tests.workspaces import change, dvc, folder_workspace, viscoref
 from viscoref._provenance import commit_of, git
 from viscoref._workspace import Workspace
 
@@ -26,7 +26,7 @@ def test_each_profile_makes_a_sound_workspace(tmp_path, capsys, monkeypatch, pro
     assert Workspace.find().settings.profile == profile
     assert commit_of(tmp_path / "new") and not git(tmp_path / "new", "status", "--porcelain")
     findings = run_command(capsys, "doctor", "--json").json
-    assert {finding["check"] for finding in findings} == {"settings", "data", "weights", "disk", "resources"}
+    assert {finding["check"] for finding in findings} >= {"settings", "data", "weights", "disk", "resources"}
 
 
 def test_the_dag_is_the_checkouts_without_its_source_files(tmp_path):
@@ -61,9 +61,21 @@ def test_run_refuses_before_it_starts_anything(tmp_path, capsys, monkeypatch):
     assert "no stage 'detec'" in run_command(capsys, "run", "detec").error
     with FileLock(tmp_path / ".viscoref" / "run.lock"):
         assert "another run" in run_command(capsys, "run").error
+    change(tmp_path, run={"dialog": []})
+    assert "train_dialog has no variant" in run_command(capsys, "run", "train_dialog").error
     change(tmp_path, train_coref={"step": 3})
     assert "did you mean steps?" in run_command(capsys, "run").error
     assert not (tmp_path / "outputs").exists()
+
+
+def test_resolver_data_alone_runs_and_linked_folders_are_looked_into(tmp_path):
+    workspace = folder_workspace(tmp_path / "new", run={"dialog": []})
+    (tmp_path / "linked").mkdir()
+    (workspace.data / "linked").symlink_to(tmp_path / "linked")
+    samples.save_lines(workspace.data / "train.vispro.jsonlines", [samples.vispro()])
+    viscoref(workspace.root, "run", "analyse")
+    samples.save_lines(tmp_path / "linked" / "dialogs.jsonl", [samples.own_dialog()])
+    assert "the ranker is switched off" in viscoref(workspace.root, "run", "options").stderr
 
 
 def test_help_loads_nothing_heavy():

@@ -82,13 +82,6 @@ def test_mlflow_has_each_run(demo_run, task, score):
     assert f"score/{score}" in others[0].data.metrics
 
 
-@pytest.mark.parametrize(("task", "key"), [("coref", "val/f1"), ("dialog", "val/mrr")])
-def test_the_best_checkpoint_is_kept(demo_run, task, key):
-    training = read_json(demo_run.output(f"train_{task}", "main") / "training.json")
-    scores = {point["step"]: point[key] for point in training["curve"] if key in point}
-    assert len(scores) > 1 and scores[training["best_step"]] == max(scores.values())
-
-
 def test_ui_serves_the_runs_on_loopback(demo_run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

@@ -43,7 +43,7 @@ def load(tmp_path_factory):
 def test_evaluation_dialogs_are_kept_out_of_both_data_sets_and_of_the_negatives(load):
     data = load()
     assert [dialog.key for dialog in data.vispro] == ["kept"]
-    assert [(dialog.key, phrases) for dialog, phrases in data.vd_ref] == [("vd-ref:9", [(0, 2)])]
+    assert [(dialog.key, phrases) for dialog, phrases in data.vd_ref] == [("vd-ref:9:1", [(0, 2)])]
     assert data.left_out == {"in_evaluation": 3, "repeated": 1}
     assert data.negatives == ["a boy", "a dog"]
 

@@ -30,14 +30,12 @@ def test_the_pool_stores_what_the_detector_finds_and_resumes(tmp_path, monkeypat
     with ray_cluster():
         with pytest.raises(InputError, match=r"1 of 4 records are bad.*broken\.jpg"):
             run_stages(workspace, "acquire", "detect")
-        finished, unfinished = shards(workspace.work)
-        unfinished.unlink()
-        written = finished.stat().st_mtime_ns
-        with pytest.raises(InputError, match=r"detect\.max_rejected_share"):
-            run_stages(workspace, "detect")
-        assert finished.stat().st_mtime_ns == written and unfinished.exists()
+        written = {path.name: path.stat().st_mtime_ns for path in shards(workspace.work)}
         summary = run_stages(change(workspace.root, detect={"max_rejected_share": 0.25}), "detect")
 
+    # Only the shard with the bad picture was tried again.
+    published = shards(workspace.output("detect") / "regions")
+    assert sorted(path.stat().st_mtime_ns == written[path.name] for path in published) == [False, True]
     assert (summary["read"], summary["kept"], summary["rejected"]) == (4, 3, 1)
     assert json.loads((workspace.output("detect") / "rejects.jsonl").read_text())["place"].endswith(
         "broken.jpg"

@@ -106,9 +106,7 @@ def _regions(info: "ModelInfo") -> "RegionStore | None":
     if workspace is None or not (workspace.output("detect") / MANIFEST_FILE).exists():
         return None
     store = RegionStore(workspace.output("detect"))
-    theirs, ours = (
-        found.model_dump(exclude={"max_rejected_share"}) for found in (store.detector, info.detect)
-    )
+    theirs, ours = store.detector.identity, info.detect.identity
     if theirs != ours:
         raise InputError(
             f"the model was trained on regions from {ours}, but this workspace has those of {theirs}; "

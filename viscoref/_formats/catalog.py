@@ -108,6 +108,13 @@ class Catalog:
     def has(self, kind: Kind, split: str) -> bool:
         return any((file.kind, file.split) == (kind, split) for file in self.files.values())
 
+    def picture_count(self) -> int:
+        """Without reading any picture."""
+        archives = [path for path in self.picture_paths if path.suffix.lower() == ".zip"]
+        return (
+            len(self.picture_paths) - len(archives) + sum(1 for path in archives for _ in _pictures_at(path))
+        )
+
     def pictures(self) -> list[PictureFile]:
         chosen: dict[str, PictureFile] = {}
         for path in self.picture_paths:

@@ -13,6 +13,9 @@ train_dialog:
   layers: null
   steps: 2500
   batch_size: 4
+  learning_rate: 1.0e-4
   options_per_round: 8
+  mask_share: 0.02
+  tag_loss_weight: 0.02
   validate_every: 500
   word_loss_weight: 0.0

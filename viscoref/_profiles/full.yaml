@@ -30,4 +30,3 @@ train_dialog:
   word_loss_weight: 1.0
   region_loss_weight: 1.0
   tag_loss_weight: 1.0
-  without_picture: refuse
