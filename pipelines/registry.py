@@ -25,6 +25,7 @@ from viscoref.pipelines.model_card import model_card
 from viscoref.pipelines.tracking import Run, Tracker
 
 DIGEST_TAG = "digest"
+_TRACKING_VARIABLE = "MLFLOW_TRACKING_URI"
 
 
 class Registry:
@@ -119,11 +120,25 @@ def fetch(uri: str, tracking_uri: str | None) -> Path:
     target = tempfile.mkdtemp(prefix="viscoref-model-")
     atexit.register(shutil.rmtree, target, ignore_errors=True)
     try:
-        return Path(download_artifacts(uri, dst_path=target, tracking_uri=tracking_uri))
+        with _as_default_store(tracking_uri):
+            return Path(download_artifacts(uri, dst_path=target))
     except (MlflowException, OSError, ImportError) as error:
         raise InputError(
             f"the model {uri} can't be fetched ({_cause(error)}); check the URI, and MLFLOW_TRACKING_URI"
         ) from error
+
+
+@contextmanager
+def _as_default_store(tracking_uri: str | None) -> Iterator[None]:
+    """`download_artifacts` takes a tracking URI, but looks "models:/" up in the default store regardless."""
+    before = os.environ.get(_TRACKING_VARIABLE)
+    if tracking_uri:
+        os.environ[_TRACKING_VARIABLE] = tracking_uri
+    try:
+        yield
+    finally:
+        if before is None:
+            os.environ.pop(_TRACKING_VARIABLE, None)
 
 
 def _quieten_mlflow() -> None:

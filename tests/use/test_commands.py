@@ -59,7 +59,6 @@ def test_answer_says_when_it_cannot_use_the_picture(dialog, untrained, tmp_path,
 )
 def test_without_a_model_the_error_says_how_to_name_one(dialog, monkeypatch, arguments, cause):
     monkeypatch.chdir(dialog.parent)
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     with pytest.raises(ViscorefError, match=cause):
         run("resolve", dialog, *arguments)
     assert list(dialog.parent.iterdir()) == [dialog]
