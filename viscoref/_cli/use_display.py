@@ -82,5 +82,6 @@ def _place(pronoun: Pronoun) -> Mention:
 
 
 def _text(written: str, style: str = "") -> Text:
-    """A control character would be obeyed by the terminal. One space for each keeps the offsets."""
-    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", written), style)
+    """What the terminal would obey, or can't encode, gives way to one character, which keeps the offsets."""
+    printable = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", written)
+    return Text(printable.encode(out.encoding, "replace").decode(out.encoding), style)
