@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 # Trust the machine's certificates, as pip does behind a company proxy.
 UV := UV_SYSTEM_CERTS=1 $(BIN)/uv
 
-.PHONY: install run test lint types lock
+.PHONY: install run test test-slow lint types lock
 
 install: $(INSTALLED)
 
@@ -21,6 +21,9 @@ run: install
 
 test: install
 	$(BIN)/pytest
+
+test-slow: install
+	$(BIN)/pytest -m slow
 
 lint: install
 	$(BIN)/ruff check .

@@ -79,16 +79,17 @@ train_dialog:
   dropout: 0.0
   precision: auto
   seed: 0
-  steps: 300
+  steps: 280
   batch_size: 2
   learning_rate: 2.0e-4
   head_learning_rate: 1.0e-3
   warmup_share: 0.1
-  validate_every: 150
+  validate_every: 140
   options_per_round: 12     # the true answer and this many less one others
+  hard_negative_share: 0.6
   max_positions: 256
   mask_share: 0.05
-  word_loss_weight: 0.1
+  word_loss_weight: 0.02
   region_loss_weight: 0.1
   tag_loss_weight: 0.1      # with tag_embedding, the first constraint
   tag_embedding: true

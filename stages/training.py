@@ -1,6 +1,7 @@
 """What the two training stages share: an MLflow run around the fitting, and training.json."""
 
 import time
+from copy import copy
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ def train(
     from viscoref.pipelines.training.ray_train import fit
 
     # Fetches the encoder once for all workers, and finds a wrong setting before Ray starts.
-    training.build_model()
+    copy(training).build_model()
     record = {
         "format": 1,
         "variant": variant,

@@ -16,7 +16,7 @@ from viscoref._workspace import Workspace
 PROFILES = ("demo", "cpu", "full")
 _COPIED = (".dvcignore", ".dvc/config", ".dvc/.gitignore")
 _SOURCE_FOLDERS = ("models/", "pipelines/", "stages/", "viscoref/")
-_IGNORED = ("/.viscoref/", "/outputs/", "/dvc_plots/", "/data/*", "!/data/README.md")
+_IGNORED = ("/.viscoref/", "/outputs/", "/surveys/", "/dvc_plots/", "/data/*", "!/data/README.md")
 
 
 def create_workspace(root: Path, profile: str, data: Path | None) -> Workspace:

@@ -116,6 +116,7 @@ class CorefSettings(TrainSettings):
 
 class DialogSettings(TrainSettings):
     options_per_round: Annotated[int, Field(ge=2, le=100)]
+    hard_negative_share: Annotated[float, Field(ge=0, lt=1)]
     max_positions: Annotated[int, Field(ge=32)]
     mask_share: Annotated[float, Field(ge=0, lt=1)]
     word_loss_weight: Weight

@@ -1,5 +1,6 @@
 """The dialog transformer in its shared-context form. Equation numbers are those of Li and Moens 2021."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -18,6 +19,8 @@ from viscoref.models.dialog.packing import Packed
 from viscoref.models.dialog.targets import TrainingBatch
 from viscoref.models.precision import attend
 
+_GIST_WIDTH = 24
+_MATCH_GAIN = 4
 _SENTENCES = 21  # M
 _SENTENCE_SCALE = 100  # k
 
@@ -47,6 +50,7 @@ class RegionEmbedding(nn.Module):
         super().__init__()
         self.mean = nn.Buffer(torch.zeros(feature_width))
         self.scale = nn.Buffer(torch.ones(()))
+        self.components = nn.Buffer(torch.zeros(feature_width, _GIST_WIDTH))
         self.features = nn.Linear(feature_width, width)
         self.geometry = nn.Linear(5, width)
         self.norm = nn.LayerNorm(width)
@@ -54,13 +58,23 @@ class RegionEmbedding(nn.Module):
         nn.init.constant_(self.norm.weight, 0.5)
 
     def calibrate(self, features: Tensor) -> None:
-        """From some training regions: what all of them share would drown what tells pictures apart."""
-        self.mean.copy_(features.mean(0))
+        """From some training pictures: what all of them share would drown what tells them apart."""
+        self.mean.copy_(features.mean((0, 1)))
         self.scale.copy_((features - self.mean).square().mean().sqrt().clamp(min=1e-6))
+        _, sizes, axes = torch.linalg.svd(self.standardised(features).mean(1), full_matrices=False)
+        count = min(_GIST_WIDTH, len(features) // 2, len(sizes))
+        self.components[:, :count] = axes[:count].T * len(features) ** 0.5 / sizes[:count].clamp(min=1)
+
+    def gist(self, features: Tensor) -> Tensor:
+        """Each picture's main components at unit variance, so that the weaker ones are learnt as fast."""
+        return self.standardised(features).mean(1) @ self.components
+
+    def standardised(self, features: Tensor) -> Tensor:
+        """A masked region stays all zeros."""
+        return (features - self.mean) / self.scale * features.any(-1, keepdim=True)
 
     def forward(self, features: Tensor, boxes: Tensor) -> Tensor:
-        unmasked = features.any(-1, keepdim=True)
-        features = (features - self.mean) / self.scale * unmasked
+        features = self.standardised(features)
         features = torch.cat([features.mean(1, keepdim=True), features], dim=1)
         boxes = torch.cat([boxes.new_tensor([0, 0, 1, 1]).expand(len(boxes), 1, 4), boxes], dim=1)
         areas = (boxes[..., 2:] - boxes[..., :2]).prod(-1, keepdim=True)
@@ -80,10 +94,12 @@ class DialogTransformer(EncoderModel):
         self.tag_embedding = nn.Embedding(len(TAGS), self.width)
         nn.init.zeros_(self.tag_embedding.weight)
         self.tag_head = nn.Linear(self.width, len(TAGS))
-        self.answer_head = feed_forward([(4 if info.feature_width else 3) * self.width, self.width, 1])
+        self.answer_head = feed_forward([3 * self.width, self.width, 1])
         if info.feature_width:
             self.region_embedding = RegionEmbedding(info.feature_width, self.width)
             self.region_head = feed_forward([self.width, self.width, CLASS_SLOTS])
+            self.picture_head = nn.Linear(_GIST_WIDTH, self.width, bias=False)
+            nn.init.zeros_(self.picture_head.weight)
 
     def encode(self, packed: Packed) -> Tensor:
         hidden = self._embed(packed)
@@ -100,25 +116,22 @@ class DialogTransformer(EncoderModel):
         )
         means = functional.layer_norm(means, [self.width])
         option, question = means[packed.options], means[packed.questions]
-        parts = [option, question, option * question]
-        if self.info.feature_width:
-            parts.append(option * self._pictures(hidden, packed)[packed.pictures])
-        scores: Tensor = self.answer_head(torch.cat(parts, dim=-1))
-        return scores[:, 0].float()
+        scores: Tensor = self.answer_head(torch.cat([option, question, option * question], dim=-1))[
+            :, 0
+        ].float()
+        return scores + self._picture_scores(option, packed) if len(packed.features) else scores
 
-    def _pictures(self, hidden: Tensor, packed: Packed) -> Tensor:
-        """The state of each picture's region 0, and a last row of zeros for dialogs that have no picture."""
-        whole = (
-            hidden[len(packed.pieces) :][:: packed.features.shape[1] + 1]
-            if len(packed.features)
-            else hidden[:0]
-        )
-        return functional.pad(functional.layer_norm(whole, [self.width]), (0, 0, 0, 1))
+    def _picture_scores(self, option: Tensor, packed: Packed) -> Tensor:
+        """A direct match of option and picture, which is learnt long before attention finds the regions."""
+        wanted = self.picture_head(self.region_embedding.gist(packed.features))
+        # The added row of zeros is for dialogs that have no picture.
+        matches = (option * functional.pad(wanted, (0, 0, 0, 1))[packed.pictures]).sum(-1)
+        return matches.float() * _MATCH_GAIN / math.sqrt(self.width)
 
     def forward(self, batch: TrainingBatch) -> dict[str, Tensor]:
         settings, packed = self.info.settings, batch.packed
         hidden = self.encode(packed)
-        scores = self.option_scores(hidden, packed).view(-1, settings.options_per_round)
+        scores = self.option_scores(hidden, packed).view_as(batch.log_chances) - batch.log_chances
         losses = {"answer": -(scores.log_softmax(-1)[:, 0] * batch.round_weights).sum()}
         for name, weight, head, masked in (
             ("word", settings.word_loss_weight, self.encoder.cls, batch.words),  # equation 1

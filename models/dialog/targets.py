@@ -11,6 +11,7 @@ from torch import Tensor
 from viscoref._formats.records import Dialog
 from viscoref._settings import DialogSettings
 from viscoref._text.tags import TAGS
+from viscoref.models.dialog.negatives import Likeness, draw
 from viscoref.models.dialog.packing import Packed, Picture, pack
 from viscoref.models.dialog.utterances import NO_TAG, PieceCache
 
@@ -32,6 +33,7 @@ class Masked(NamedTuple):
 
 class TrainingBatch(NamedTuple):
     packed: Packed  # in each round, the true answer is the first option
+    log_chances: Tensor  # [rounds, options]: of each one's being drawn
     round_weights: Tensor
     words: Masked
     tags: Masked
@@ -39,12 +41,13 @@ class TrainingBatch(NamedTuple):
 
 
 def training_batch(
-    examples: Sequence[Example], cache: PieceCache, settings: DialogSettings, mask_id: int
+    examples: Sequence[Example], cache: PieceCache, likeness: Likeness, settings: DialogSettings, mask_id: int
 ) -> TrainingBatch:
     generators = [np.random.default_rng(example.seed) for example in examples]
-    windows, dialog_of_window, round_weights = [], [], []
+    windows, dialog_of_window, round_weights, chances = [], [], [], []
     for number, (example, rng) in enumerate(zip(examples, generators, strict=True)):
-        options = _sample_options(example.dialog, settings.options_per_round, rng)
+        options, expected = _sample_options(example.dialog, cache, likeness, settings, rng)
+        chances += expected
         round_weights += [1 / len(options)] * len(options)
         for window in cache.windows(example.dialog, options, settings.max_positions):
             windows.append((window, example.picture))
@@ -87,17 +90,24 @@ def training_batch(
         )
         regions = Masked(places, classes[places.unbind(1)], weights)
         packed.features[places.unbind(1)] = 0
-    return TrainingBatch(packed, torch.tensor(round_weights), words, tags, regions)
+    return TrainingBatch(
+        packed, torch.tensor(chances).log(), torch.tensor(round_weights), words, tags, regions
+    )
 
 
-def _sample_options(dialog: Dialog, count: int, rng: np.random.Generator) -> dict[int, list[int]]:
-    sampled = {}
+def _sample_options(
+    dialog: Dialog, cache: PieceCache, likeness: Likeness, settings: DialogSettings, rng: np.random.Generator
+) -> tuple[dict[int, list[int]], list[list[float]]]:
+    sampled, chances = {}, []
+    cache.pieces([option for round_ in dialog.rounds for option in round_.options or []])  # in one call
     for number, round_ in enumerate(dialog.rounds):
         if round_.options is not None and round_.true_option is not None:
             truth = round_.options[round_.true_option]
-            others = np.array([option for option in round_.options if option != truth] or [truth])
-            sampled[number] = [
-                truth,
-                *rng.choice(others, count - 1, replace=len(others) < count - 1).tolist(),
-            ]
-    return sampled
+            others = [option for option in round_.options if option != truth] or [truth]
+            cosines = likeness.to_first(cache.pieces([truth, *others]))
+            chosen, expected = draw(
+                cosines, settings.options_per_round - 1, settings.hard_negative_share, rng
+            )
+            sampled[number] = [truth, *(others[index] for index in chosen)]
+            chances.append([1.0, *expected.tolist()])
+    return sampled, chances

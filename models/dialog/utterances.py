@@ -35,6 +35,10 @@ class PieceCache:
         self._tokenizer, self._strings = tokenizer, strings
         self._pieces: dict[int, Pieces] = {}
 
+    def pieces(self, ids: Sequence[int]) -> list[Pieces]:
+        self._learn(ids)
+        return [self._pieces[string] for string in ids]
+
     def windows(
         self, dialog: Dialog, options: Mapping[int, Sequence[int]], max_positions: int
     ) -> list[Window]:

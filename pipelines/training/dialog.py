@@ -14,6 +14,7 @@ from viscoref._formats.strings import StoredStrings
 from viscoref._formats.tables import DIALOGS, shards
 from viscoref._metrics.ranking import rank_scores, true_ranks
 from viscoref._settings import DialogSettings
+from viscoref.models.dialog.negatives import Likeness
 from viscoref.models.dialog.network import DialogTransformer
 from viscoref.models.dialog.targets import Example, TrainingBatch, training_batch
 from viscoref.pipelines.ranker_inputs import RankerInputs
@@ -37,9 +38,12 @@ class DialogTask(TrainingTask):
 
     def build_model(self) -> DialogTransformer:
         model = DialogTransformer.untrained(self.info)
+        self._likeness = Likeness(model.encoder.get_input_embeddings().weight)
         if self.info.feature_width:
             found = filter(None, map(RegionStore(self._detected).get, self._sample))
-            model.region_embedding.calibrate(torch.cat([torch.tensor(one.features).float() for one in found]))
+            model.region_embedding.calibrate(
+                torch.stack([torch.tensor(one.features).float() for one in found])
+            )
         return model
 
     def batch(self, model: DialogTransformer, step: int, positions: Sequence[int]) -> TrainingBatch:
@@ -47,7 +51,9 @@ class DialogTask(TrainingTask):
         for position in positions:
             dialog = self._train.at(position)
             examples.append(Example(dialog, inputs.picture(dialog), seed_from(self.settings.seed, position)))
-        return training_batch(examples, inputs.cache, self.settings, model.tokenizer.mask_token_id)
+        return training_batch(
+            examples, inputs.cache, self._likeness, self.settings, model.tokenizer.mask_token_id
+        )
 
     def validate(self, model: DialogTransformer, rank: Rank) -> Counter[int]:
         dialogs = rank.share(list(DIALOGS.read_folder(self._options / "holdout")))

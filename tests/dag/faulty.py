@@ -4,6 +4,7 @@ import os
 import signal
 from collections import Counter
 
+import ray.train
 import torch
 
 from viscoref.pipelines.training.task import TrainingTask
@@ -42,6 +43,8 @@ class DyingTask(TrainingTask):
         first_time = str(step) not in self.log.read_text().split()
         self.log.write_text(f"{self.log.read_text()} {step}")
         if step == 3 and first_time:
+            # Waits until Ray has recorded the checkpoint of step 2.
+            ray.train.get_all_reported_checkpoints()
             os.kill(os.getpid(), signal.SIGKILL)
         return torch.ones(len(positions))
 

@@ -51,7 +51,9 @@ def test_a_test_submission_has_each_dialogs_last_round(demo_run, data, tmp_path,
 
 
 def test_refusals(data, tmp_path, capsys):
-    train = data / "visdial_1.0_train.json"
+    file = read_json(data / "visdial_1.0_train.json")
+    del file["data"]["dialogs"][1:]
+    train = save_lines(tmp_path / "train.json", [file])
     assert (
         "no answer_options" in run_command(capsys, "predict", "ranks", train, "--out", tmp_path / "a").error
     )

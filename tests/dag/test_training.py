@@ -36,7 +36,11 @@ def make_task(demo_run, tmp_path_factory):
         info = info.model_copy(update={"settings": settings})
         if name == "dialog":
             return DialogTask(
-                info, output("options"), output("analyse"), output("detect"), [str(FIRST_IMAGE_ID)]
+                info,
+                output("options"),
+                output("analyse"),
+                output("detect"),
+                [str(FIRST_IMAGE_ID + number) for number in range(8)],
             )
         data = load_coref_data(output("ingest"), output("analyse"), RegionStore(output("detect")), settings)
         del data.val[2:]

@@ -13,6 +13,7 @@ from viscoref._formats.records import Dialog, Round, string_id
 from viscoref._formats.strings import FreshStrings
 from viscoref._text.lexicon import LexiconAnalyser
 from viscoref._text.tags import TAGS
+from viscoref.models.dialog.negatives import Likeness
 from viscoref.models.dialog.network import DialogTransformer, sentence_embedding
 from viscoref.models.dialog.packing import Picture, pack
 from viscoref.models.dialog.ranking import rank, rank_by_frequency, score_options
@@ -188,7 +189,8 @@ def test_the_sentence_embedding_gives_the_values_of_equation_8():
 
 
 def batch_of(model, cache, *examples):
-    return training_batch(examples, cache, model.info.settings, model.tokenizer.mask_token_id)
+    likeness = Likeness(model.encoder.get_input_embeddings().weight)
+    return training_batch(examples, cache, likeness, model.info.settings, model.tokenizer.mask_token_id)
 
 
 def test_a_masked_pronouns_tag_target_is_nn(model, cache):

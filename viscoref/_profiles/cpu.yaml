@@ -5,17 +5,17 @@ options: {holdout_dialogs: 60, max_train_dialogs: 20000}
 detect: {short_side: 320}
 train_coref:
   layers: null
-  steps: 1500
+  steps: 1000
   learning_rate: 1.0e-4
   head_learning_rate: 1.0e-3
   validate_every: 250
 train_dialog:
   layers: null
-  steps: 2500
+  steps: 1500
   batch_size: 4
   learning_rate: 1.0e-4
   options_per_round: 8
   mask_share: 0.02
   tag_loss_weight: 0.02
-  validate_every: 500
+  validate_every: 750
   word_loss_weight: 0.0
