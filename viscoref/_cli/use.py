@@ -95,6 +95,8 @@ def _read(file: Path, image: Path | None) -> "Dialog":
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
     with warnings.catch_warnings():
+        # These are part of the command's answer, whatever PYTHONWARNINGS says.
+        warnings.filterwarnings("always", "this model")
         warnings.showwarning = lambda message, *_, **__: warn(str(message))
         yield
 
