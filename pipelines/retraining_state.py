@@ -1,17 +1,15 @@
 """What retraining keeps in the workspace: its lock, its history, and what it last ran on."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from viscoref._errors import ResourceError
 from viscoref._files import file_digest, value_digest, whole_file
-from viscoref._formats.catalog import _walk
+from viscoref._formats.catalog import walk
+from viscoref._locks import exclusive
 from viscoref._provenance import code_digest
 from viscoref._workspace import Workspace
 
@@ -24,26 +22,15 @@ class RetrainingState:
         self.folder = workspace.state / "retraining"
         self._last_inputs = self.folder / "last_inputs"
 
-    @contextmanager
-    def alone(self) -> Iterator[None]:
-        """The system frees the lock when its holder dies, so a crash leaves nothing to clear."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.folder / "lock", blocking=False)
-        try:
-            lock.acquire()
-        except Timeout as error:
-            raise ResourceError(
-                f"another retrain or rollback is running in {self._workspace.root}; wait for it to end"
-            ) from error
-        try:
-            yield
-        finally:
-            lock.release()
+    def alone(self) -> AbstractContextManager[None]:
+        return exclusive(
+            self.folder / "lock", f"another retrain or rollback is running in {self._workspace.root}"
+        )
 
     def inputs(self) -> str:
         """Data files count by size and time, since reading 21 GB of pictures is not quick. DVC reads them."""
         workspace = self._workspace
-        paths = sorted(_walk(workspace.data)) if workspace.data.is_dir() else []
+        paths = sorted(walk(workspace.data)) if workspace.data.is_dir() else []
         files = [(str(path.relative_to(workspace.data)), _stamp(path)) for path in paths]
         plan = workspace.settings.model_dump(), file_digest(workspace.root / "dvc.yaml"), code_digest()
         return f"{_FORMAT} {value_digest(files, plan, workspace.tracking_uri)}\n"

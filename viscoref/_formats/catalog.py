@@ -89,7 +89,7 @@ class Catalog:
         if not folder.is_dir():
             raise InputError(f"the data folder {folder} doesn't exist; make it, or set acquire.folder")
         # Unpacked files first: one of them stands in for the archive that it came from.
-        for path in sorted(_walk(folder), key=lambda path: (path.suffix.lower() in (".zip", ".gz"), path)):
+        for path in sorted(walk(folder), key=lambda path: (path.suffix.lower() in (".zip", ".gz"), path)):
             self.add(path)
 
     def add(self, path: Path) -> None:
@@ -138,13 +138,13 @@ def recognise(path: Path) -> DataFile | None:
     return None
 
 
-def _walk(folder: Path, parents: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def walk(folder: Path, parents: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Unlike rglob, this follows links to folders, which is how people bring in COCO."""
     if folder.resolve() in parents:
         return
     for path in folder.iterdir():
         if not is_litter(path.name):
-            yield from _walk(path, parents | {folder.resolve()}) if path.is_dir() else [path]
+            yield from walk(path, parents | {folder.resolve()}) if path.is_dir() else [path]
 
 
 def _pictures_at(path: Path) -> Iterator[PictureFile]:

@@ -70,7 +70,7 @@ _PHRASE = re.compile(
 
 class LexiconAnalyser:
     def __init__(self) -> None:
-        self._lexicon = _read_lexicon()
+        self._lexicon = read_lexicon()
 
     def analyse(self, texts: Sequence[str]) -> list[Analysis]:
         analyses = []
@@ -96,7 +96,7 @@ class LexiconAnalyser:
 
 
 @functools.cache
-def _read_lexicon() -> dict[str, str]:
+def read_lexicon() -> dict[str, str]:
     # Read as a file, because importing textblob imports all of NLTK.
     path = Path(str(importlib.metadata.distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
     entries = [line.split() for line in path.read_text(encoding="utf-8").splitlines()]

@@ -1,6 +1,6 @@
 """Turning the phrase that introduced something into one that refers back to it: "A man" to "the man"."""
 
-from viscoref._text.lexicon import LexiconAnalyser, _read_lexicon
+from viscoref._text.lexicon import LexiconAnalyser, read_lexicon
 from viscoref._text.pronouns import PRONOUNS
 from viscoref._text.tokens import plain_apostrophes
 
@@ -31,7 +31,7 @@ def definite(phrase: str, opens_sentence: bool) -> str | None:
         return f"the{rest}"
     if first in _DEFINITE:
         return f"{first}{rest}"
-    is_name = written.istitle() and (tag == "NNP" or first not in _read_lexicon() or not opens_sentence)
+    is_name = written.istitle() and (tag == "NNP" or first not in read_lexicon() or not opens_sentence)
     # "Rex", "Anna Smith" and "Anna's dog" take no article, but "Christmas tree" does.
     owner = rest.partition("'")[0].partition("\u2019")[0]
     if is_name and (not owner or owner.istitle()):
