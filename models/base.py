@@ -43,6 +43,14 @@ def encoder_config(settings: TrainSettings) -> Any:
     return config
 
 
+def _read_tokenizer(name: str | Path, **options: Any) -> Any:
+    tokenizer = AutoTokenizer.from_pretrained(name, **options)
+    # From a configuration alone, as in a half-filled cache, it loads and reads every word as unknown.
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ValueError("its tokenizer has no vocabulary")
+    return tokenizer
+
+
 class EncoderModel(nn.Module):
     """`forward` takes a training batch, and gives each named loss summed over the batch's dialogs."""
 
@@ -63,16 +71,13 @@ class EncoderModel(nn.Module):
         name = info.settings.encoder
         config = encoder_config(info.settings)
         encoder = load_pretrained(cls.auto_class.from_pretrained, name, config=config, dtype=torch.float32)
-        return cls(info, encoder, load_pretrained(AutoTokenizer.from_pretrained, name)).train()
+        return cls(info, encoder, load_pretrained(_read_tokenizer, name)).train()
 
     @classmethod
     def saved(cls, folder: Path, info: ModelInfo) -> Self:
         try:
             config = AutoConfig.from_pretrained(folder / _ENCODER_FOLDER, local_files_only=True)
-            tokenizer = AutoTokenizer.from_pretrained(folder / _ENCODER_FOLDER, local_files_only=True)
-            # Without its vocabulary a tokenizer still loads, and reads every word as unknown.
-            if len(tokenizer) <= len(tokenizer.all_special_ids):
-                raise ValueError("the tokenizer has no vocabulary")
+            tokenizer = _read_tokenizer(folder / _ENCODER_FOLDER, local_files_only=True)
         except (OSError, ValueError) as error:
             raise InputError(f"{folder / _ENCODER_FOLDER} is missing or damaged; restore it") from error
         model = cls(info, cls.auto_class.from_config(config), tokenizer)

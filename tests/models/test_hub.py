@@ -1,0 +1,35 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.models.tiny import SETTINGS, save_tiny_bert, tiny_settings
+from viscoref._errors import DownloadError
+from viscoref._formats.model_info import CorefInfo
+from viscoref.models.coref.network import VisCoref
+
+FIRST_USE = f"""
+from transformers import AutoConfig
+from viscoref.models.base import _read_tokenizer
+from viscoref.models.hub import load_pretrained
+
+load_pretrained(AutoConfig.from_pretrained, {SETTINGS.train_coref.encoder!r})
+print(*load_pretrained(_read_tokenizer, {SETTINGS.train_coref.encoder!r}).tokenize("is it sunny"))
+"""
+
+
+def test_the_vocabulary_is_fetched_when_only_the_configuration_is_cached(tmp_path):
+    empty_cache = os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path / "hub")}
+    done = subprocess.run(
+        [sys.executable, "-c", FIRST_USE], cwd=tmp_path, env=empty_cache, capture_output=True, text=True
+    )
+    assert done.stdout == "is it sunny\n", done.stderr
+
+
+def test_an_encoder_with_no_vocabulary_is_refused(tmp_path):
+    settings = tiny_settings(SETTINGS.train_coref, save_tiny_bert(tmp_path))
+    for file in tmp_path.glob("tokenizer*"):
+        file.unlink()
+    with pytest.raises(DownloadError, match="no vocabulary"):
+        VisCoref.untrained(CorefInfo(synthetic=True, detect=SETTINGS.detect, settings=settings, negatives=[]))
