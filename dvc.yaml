@@ -26,7 +26,8 @@ stages:
   options:
     cmd: viscoref stage options
     params: [options]
-    deps: [stages/options.py, pipelines/option_pool.py, pipelines/ranking_splits.py, outputs/ingest]
+    deps: [stages/options.py, pipelines/option_pool.py, pipelines/ranking_splits.py, pipelines/dense_labels.py,
+           outputs/ingest]
     outs: [outputs/options]
   detect:
     cmd: viscoref stage detect
@@ -62,11 +63,12 @@ stages:
       plots:
         - outputs/evaluate/coref-${item}/loss.json: {x: step, y: loss}
         - outputs/evaluate/coref-${item}/validation.json: {x: step, y: f1}
+        - outputs/evaluate/coref-${item}/visual_weight.json: {x: visual_weight, y: f1, template: scatter}
   evaluate_dialog:
     foreach: ${run.dialog}
     do:
       cmd: viscoref stage evaluate_dialog ${item}
-      deps: [stages/evaluate_dialog.py, pipelines/evaluation.py, viscoref/_metrics,
+      deps: [stages/evaluate_dialog.py, pipelines/evaluation.py, pipelines/attention_analyses.py, viscoref/_metrics,
              "outputs/train_dialog/${item}", outputs/options, outputs/ingest, outputs/analyse, outputs/detect]
       outs: ["outputs/evaluate/dialog-${item}/details", "outputs/evaluate/dialog-${item}/manifest.json"]
       metrics: ["outputs/evaluate/dialog-${item}/scores.json"]
@@ -74,6 +76,8 @@ stages:
         - outputs/evaluate/dialog-${item}/loss.json: {x: step, y: loss}
         - outputs/evaluate/dialog-${item}/validation.json: {x: step, y: mrr}
         - outputs/evaluate/dialog-${item}/recall.json: {x: k, y: recall}
+        - outputs/evaluate/dialog-${item}/distance.json: {x: distance, y: attention}
+        - outputs/evaluate/dialog-${item}/antecedents.json: {x: k, y: recall}
   baselines:
     cmd: viscoref stage baselines
     params: [evaluate_coref]
@@ -84,6 +88,7 @@ stages:
   report:
     cmd: viscoref stage report
     params: [profile, run, variants, select, train_coref, train_dialog, evaluate_coref]
-    deps: [stages/report.py, viscoref/_report, viscoref/_results.py, viscoref/_metrics, outputs/acquire,
-           outputs/ingest, outputs/analyse, outputs/select, outputs/options, outputs/detect, outputs/evaluate]
+    deps: [stages/report.py, viscoref/_report, viscoref/_results.py, viscoref/_comparisons.py, viscoref/_metrics,
+           outputs/acquire, outputs/ingest, outputs/analyse, outputs/select, outputs/options, outputs/detect,
+           outputs/evaluate]
     outs: [outputs/report]

@@ -14,7 +14,16 @@ variants:
     text_only: {visual_weight: 0.0}
   dialog:
     main: {}
-    unconstrained: {tag_embedding: false, tag_loss_weight: 0.0, sentence_embedding: false}
+    # The rows of Li and Moens's Table 1. main has both constraints, as c1_c2 does.
+    baseline: {tag_embedding: false, tag_loss_weight: 0.0, sentence_embedding: false}
+    tag_embedding_only: {tag_loss_weight: 0.0, sentence_embedding: false}
+    tag_loss_only: {tag_embedding: false, sentence_embedding: false}
+    c1: {sentence_embedding: false}
+    c2: {tag_embedding: false, tag_loss_weight: 0.0}
+    c1_c2: {}
+    # The paper's form, with its schedule of 30,000 steps up and 40,000 down.
+    cross: {attention: cross, warmup_share: 0.43, min_learning_rate_share: 0.1}
+    with_resolver: {resolver: outputs/train_coref/main}
 
 acquire:
   source: demo              # demo (generated), folder, or download (the official files)
@@ -64,6 +73,7 @@ train_coref:
   learning_rate: 1.5e-4
   head_learning_rate: 2.0e-3
   warmup_share: 0.1
+  min_learning_rate_share: 0.0
   validate_every: 110
   protocols: [pool, caption]
   vd_ref_share: 0.3         # of the dialogs drawn, if there is a VD-Ref file
@@ -84,9 +94,12 @@ train_dialog:
   learning_rate: 2.0e-4
   head_learning_rate: 1.0e-3
   warmup_share: 0.1
+  min_learning_rate_share: 0.0
   validate_every: 140
-  options_per_round: 12     # the true answer and this many less one others
-  hard_negative_share: 0.6
+  attention: shared         # shared (one pass a dialog) or cross (the paper's: one pass an option)
+  options_per_round: 12     # shared: the true answer and this many less one others
+  hard_negative_share: 0.6  # shared
+  samples_per_dialog: 8     # cross: of a true and a wrong answer for each round
   max_positions: 256
   mask_share: 0.05
   word_loss_weight: 0.02
@@ -94,6 +107,8 @@ train_dialog:
   tag_loss_weight: 0.1      # with tag_embedding, the first constraint
   tag_embedding: true
   sentence_embedding: true  # the second constraint
+  dense_steps: 0            # the last steps, spent on VisDial's dense training labels
+  resolver: null            # a resolver's folder, to add each question's antecedents to it
   without_picture: text
 
 evaluate_coref:

@@ -17,10 +17,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from inputs import val_file
 
 from viscoref import Dialog, Ranker, Resolver, ViscorefError
-from viscoref._formats.catalog import Catalog
-from viscoref._formats.visdial import VisDialFile
 
 WARM_UP_CALLS = 3
 HELP_CALLS = 5
@@ -54,12 +53,7 @@ def main() -> None:
 
 
 def read_dialogs(folder: Path) -> list[Dialog]:
-    catalog = Catalog()
-    catalog.add_folder(folder)
-    paths = [file.path for file in catalog.files.values() if (file.kind, file.split) == ("visdial", "val")]
-    if not paths:
-        sys.exit(f"{folder} has no visdial_1.0_val.json; name a folder that has")
-    file = VisDialFile(Path(paths[0]))
+    file = val_file(folder)
     dialogs, texts = file.evaluation_dialogs(), file.used_strings()
     return [
         Dialog(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,10 @@ from viscoref._files import write_json
 from viscoref._formats.predictions import CorefPrediction, RankedRound, write_coref_predictions, write_ranks
 from viscoref._formats.records import OPTION_COUNT, CorefDialog, Dialog
 from viscoref._formats.tables import DIALOGS, RELEVANCE
-from viscoref._metrics.coref import count_links, link_scores, type_accuracy
+from viscoref._metrics.coref import count_links, link_scores, link_tally, type_accuracy
 from viscoref._metrics.intervals import ratio_interval
-from viscoref._metrics.ranking import score_ranks, true_ranks
+from viscoref._metrics.ranking import rank_tally, score_ranks, true_ranks
+from viscoref._metrics.subsets import has_pronoun, subset_scores
 
 
 def score_resolver(
@@ -24,12 +25,11 @@ def score_resolver(
     scores = link_scores(counts)
     write_coref_predictions(details / f"{protocol}.jsonlines", predictions)
     write_json(details / f"{protocol}-links.json", scores)
+    tallies = [link_tally(one) for one in each]
+    write_json(details / f"{protocol}-tallies.json", tallies)
     return {
         **{name: scores["overall"][name] for name in ("f1", "precision", "recall")},
-        "f1_interval": ratio_interval(
-            [2 * one["overall/correct"] for one in each],
-            [one["overall/predicted"] + one["overall/gold"] for one in each],
-        ),
+        "f1_interval": ratio_interval(tallies),
         **{f"{group}_f1": scores[group]["f1"] for group in ("discussed", "not_discussed", "strict")},
         "type_accuracy": type_accuracy(counts),
     }
@@ -49,13 +49,18 @@ def score_ranker(
     rounds = list(chain.from_iterable(ranked))
     scores = score_ranks(dialogs, rounds, RELEVANCE.read_folder(ingested / "relevance" / "val"))
     each = [true_ranks([dialog], found) for dialog, found in zip(dialogs, ranked, strict=True)]
-    interval = ratio_interval(
-        [sum(1 / rank for rank in ranks) for ranks in each], [len(ranks) for ranks in each]
-    )
+    tallies = [rank_tally(ranks) for ranks in each]
+    asked = (list(compress(ranks, has_pronoun(dialog))) for dialog, ranks in zip(dialogs, each, strict=True))
+    write_json(details / "mrr-tallies.json", tallies)
+    write_json(details / "pronoun_rounds-tallies.json", [rank_tally(ranks) for ranks in asked])
     write_ranks(details / "ranks.json", rounds)
     ranks = list(chain.from_iterable(each))
     recall = [
         {"k": k, "recall": 100 * sum(rank <= k for rank in ranks) / len(ranks)}
         for k in range(1, OPTION_COUNT + 1)
     ]
-    return {**scores, "mrr_interval": interval}, recall
+    return {
+        **scores,
+        "mrr_interval": ratio_interval(tallies),
+        "subsets": subset_scores(dialogs, each),
+    }, recall

@@ -96,8 +96,9 @@ def _contest(
     workspace: Workspace, registry: Registry, challenger: ModelVersion, champion: ModelVersion | None
 ) -> tuple[bool, dict[str, Any]]:
     # These load torch, which a rollback shouldn't wait for.
+    from viscoref._metrics.intervals import score
     from viscoref.pipelines.retraining_frozen import FrozenSet
-    from viscoref.pipelines.retraining_rule import compare, score
+    from viscoref.pipelines.retraining_rule import compare
     from viscoref.pipelines.retraining_scores import METRICS, tallies
 
     task = registry.task

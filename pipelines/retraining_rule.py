@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+
+from viscoref._metrics.intervals import Tally, score
 
 SIGNIFICANCE = 0.05
 _SWAPS = 10_000
-
-# One dialog's share of a score, which is 100 * sum(parts) / sum(wholes).
-Tally = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -22,11 +20,6 @@ class Comparison:
     @property
     def challenger_wins(self) -> bool:
         return self.challenger > self.champion and self.p_value < SIGNIFICANCE
-
-
-def score(tallies: Sequence[Tally] | NDArray[np.float64]) -> float:
-    part, whole = np.sum(tallies, axis=0)
-    return float(100 * part / whole) if whole else 0.0
 
 
 def compare(challenger: Sequence[Tally], champion: Sequence[Tally]) -> Comparison:

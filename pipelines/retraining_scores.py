@@ -8,8 +8,9 @@ from pathlib import Path
 from viscoref._formats.catalog import PICTURE_FILES
 from viscoref._formats.pictures import decode_picture
 from viscoref._formats.strings import FreshStrings
-from viscoref._metrics.coref import count_links
-from viscoref._metrics.ranking import true_ranks
+from viscoref._metrics.coref import count_links, link_tally
+from viscoref._metrics.intervals import Tally
+from viscoref._metrics.ranking import rank_tally, true_ranks
 from viscoref._progress import tracked
 from viscoref._settings import DetectSettings, Task
 from viscoref._text.backends import fetch_analyser, load_analyser
@@ -19,11 +20,9 @@ from viscoref.models.detection.load import load_detector
 from viscoref.models.detection.regions import Regions
 from viscoref.models.dialog.packing import Picture
 from viscoref.models.dialog.ranking import rank
-from viscoref.models.dialog.utterances import PieceCache
 from viscoref.models.load import best_device, load_ranker, load_resolver
 from viscoref.pipelines.region_store import RegionStore
 from viscoref.pipelines.retraining_frozen import FrozenSet
-from viscoref.pipelines.retraining_rule import Tally
 
 METRICS: dict[Task, str] = {"coref": "F1", "dialog": "MRR"}
 
@@ -43,21 +42,19 @@ def _link_tallies(workspace: Workspace, frozen: FrozenSet, folder: Path) -> list
         for one in frozen.coref_dialogs()
     ]
     predictions = predict(model, dialogs, "caption")
-    counts = [count_links([one], [found]) for one, found in zip(dialogs, predictions, strict=True)]
-    return [(2 * one["overall/correct"], one["overall/predicted"] + one["overall/gold"]) for one in counts]
+    return [link_tally(count_links([one], [found])) for one, found in zip(dialogs, predictions, strict=True)]
 
 
 def _rank_tallies(workspace: Workspace, frozen: FrozenSet, folder: Path) -> list[Tally]:
     model = load_ranker(folder)
     regions_of = _region_finder(workspace, frozen, model.info.detect)
     fetch_analyser(model.info.analyse)
-    pieces = PieceCache(model.tokenizer, FreshStrings(frozen.strings(), load_analyser(model.info.analyse)))
+    pieces = model.piece_cache(FreshStrings(frozen.strings(), load_analyser(model.info.analyse)))
     found: list[Tally] = []
     for dialog in tracked("dialogs", frozen.ranking_dialogs()):
         regions = regions_of(dialog.picture) if model.info.feature_width else None
         picture = Picture(regions.features, regions.boxes, regions.class_probabilities) if regions else None
-        ranks = true_ranks([dialog], rank(model, pieces, dialog, picture))
-        found.append((sum(1 / place for place in ranks), len(ranks)))
+        found.append(rank_tally(true_ranks([dialog], rank(model, pieces, dialog, picture))))
     return found
 
 

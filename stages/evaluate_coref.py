@@ -12,7 +12,7 @@ from viscoref.pipelines.alignments import alignment
 from viscoref.pipelines.coref_data import evaluation_dialogs
 from viscoref.pipelines.evaluation import score_resolver
 from viscoref.pipelines.region_store import RegionStore
-from viscoref.stages.evaluating import record_scores
+from viscoref.stages.evaluating import record_scores, write_plot
 from viscoref.stages.publishing import publishing
 
 
@@ -33,6 +33,12 @@ def run(workspace: Workspace, variant: str) -> None:
         for protocol in settings.protocols:
             alignments = {one.key: alignment(model, one, protocol) for one in shown}
             write_json(work.output / "details" / f"{protocol}-alignments.json", alignments)
+        # One point of Yu et al.'s Figure 6, which DVC draws across experiments.
+        point = {
+            "visual_weight": model.info.settings.visual_weight,
+            "f1": scores[settings.protocols[0]]["f1"],
+        }
+        write_plot(work, "visual_weight", [point])
         work.summary.update(dialogs=len(dialogs), without_picture=sum(one.objects is None for one in dialogs))
         record_scores(workspace, "coref", workspace.output(trained), scores, work)
     found = ", ".join(f"{scores[protocol]['f1']:.1f} under {protocol}" for protocol in scores)

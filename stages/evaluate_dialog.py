@@ -1,14 +1,23 @@
 """Score one variant of the ranker on VisDial's val split, which has no part in choosing its checkpoint."""
 
+from viscoref._files import write_json
+from viscoref._formats.records import Dialog
 from viscoref._formats.strings import StoredStrings
+from viscoref._formats.tables import COREF_DIALOGS
 from viscoref._progress import say, tracked
+from viscoref._report.sample import sample
+from viscoref._text.backends import fetch_analyser, load_analyser
 from viscoref._workspace import Workspace
 from viscoref.models.load import load_ranker
+from viscoref.pipelines.attention_analyses import antecedent_recall, attention_example, attention_shares
 from viscoref.pipelines.evaluation import ranking_dialogs, score_ranker
 from viscoref.pipelines.ranker_inputs import RankerInputs
 from viscoref.pipelines.region_store import RegionStore
 from viscoref.stages.evaluating import record_scores, write_plot
-from viscoref.stages.publishing import publishing
+from viscoref.stages.publishing import Work, publishing
+
+# Enough for the attention's means to settle.
+_ANALYSED_DIALOGS = 250
 
 
 def run(workspace: Workspace, variant: str) -> None:
@@ -22,6 +31,7 @@ def run(workspace: Workspace, variant: str) -> None:
         ranked = list(ranker.rank(tracked("dialogs", dialogs)))
         scores, recall = score_ranker(dialogs, ranked, workspace.output("ingest"), work.output / "details")
         write_plot(work, "recall", recall)
+        scores["attention"] = _analyse_attention(workspace, ranker, dialogs, work)
         without_picture = sum(not ranker.has_picture(dialog) for dialog in dialogs)
         work.summary.update(dialogs=len(dialogs), without_picture=without_picture)
         record_scores(workspace, "dialog", workspace.output(trained), scores, work)
@@ -29,3 +39,22 @@ def run(workspace: Workspace, variant: str) -> None:
         f"MRR {scores['mrr']:.1f} on {len(dialogs):,} {work.data} val dialogs, "
         f"{without_picture:,} with no picture"
     )
+
+
+def _analyse_attention(
+    workspace: Workspace, ranker: RankerInputs, dialogs: list[Dialog], work: Work
+) -> dict[str, float]:
+    pictured = {dialog.picture for dialog in dialogs if ranker.has_picture(dialog)}
+    chosen = sample(dialogs, _ANALYSED_DIALOGS, pictured.__contains__)
+    by_distance, by_kind = attention_shares(ranker, chosen)
+    labelled = list(COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref" / "test"))
+    fetch_analyser(ranker.model.info.analyse)
+    recall = antecedent_recall(
+        ranker, sample(labelled, _ANALYSED_DIALOGS, lambda _: False), load_analyser(ranker.model.info.analyse)
+    )
+    write_plot(work, "distance", by_distance)
+    write_plot(work, "antecedents", recall)
+    write_json(work.output / "details" / "attention-example.json", attention_example(ranker, chosen))
+    return {f"pronoun_to_{kind}": share for kind, share in by_kind.items()} | {
+        f"antecedent_in_top_{point['k']}": point["recall"] for point in recall
+    }

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from viscoref._files import remove
 from viscoref._formats.records import Dialog
-from viscoref._formats.tables import ANSWER_COUNTS, DIALOGS, SHARD_ROWS
+from viscoref._formats.tables import ANSWER_COUNTS, DIALOGS, RELEVANCE, SHARD_ROWS
 from viscoref._progress import progress, say, warn
 from viscoref._settings import OptionsSettings
 from viscoref._workspace import Workspace
+from viscoref.pipelines.dense_labels import DENSE_FILE, usable_labels
 from viscoref.pipelines.option_pool import OptionPool, TooFewDialogs, needs_options
 from viscoref.pipelines.ranking_splits import dialogs_at, split_dialogs
 from viscoref.stages.publishing import Work, publishing
@@ -57,5 +58,7 @@ def _write_splits(ingested: Path, settings: OptionsSettings, work: Work) -> None
         }
     counts = ({"id": answer, "count": count} for answer, count in pool.counts.most_common())
     ANSWER_COUNTS.write(work.output / "answer_counts.parquet", counts)
+    graded = RELEVANCE.read_folder(ingested.parent / "relevance" / "train")
+    RELEVANCE.write(work.output / DENSE_FILE, usable_labels(graded, dialogs_at(splits.train)))
     work.summary.update(sizes, rounds_given_options=rounds)
     work.summary["left_out"].update(splits.left_out)

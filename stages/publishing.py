@@ -34,11 +34,17 @@ class Work:
 
 @contextmanager
 def publishing(
-    workspace: Workspace, target: Path, settings: Section | None, inputs: Sequence[str], resume_by: Any = None
+    workspace: Workspace,
+    target: Path,
+    settings: Section | None,
+    inputs: Sequence[str],
+    resume_by: Any = None,
+    borrowed: Mapping[str, str] | None = None,
 ) -> Iterator[Work]:
     """`inputs` names the outputs that the stage reads, as "ingest" or "train_coref/main".
 
     A stage whose shards are named after their own inputs gives in `resume_by` all else that they depend on.
+    `borrowed` has the digests of inputs that are no stage's output.
     """
     manifests = {name: read_manifest(workspace.output(name)) for name in inputs}
     synthetic = any(found.synthetic for found in manifests.values()) if inputs else workspace.synthetic
@@ -46,12 +52,12 @@ def publishing(
         settings and settings.model_dump(),
         [vars(found) for found in manifests.values()],
     ]
-    fingerprint = value_digest(identity, code_digest())
+    fingerprint = value_digest(identity, borrowed, code_digest())
     folder = workspace.work / "-".join([*target.relative_to(workspace.output("")).parts, fingerprint[:16]])
     work = Work(
         folder / "output",
         folder / "scratch",
-        {key: found.digest for key, found in manifests.items()},
+        {key: found.digest for key, found in manifests.items()} | dict(borrowed or {}),
         synthetic,
     )
     with exclusive(folder.with_name(f".{folder.name}.lock"), f"another process is working in {folder}"):

@@ -1,5 +1,7 @@
 """Sum up the run on one page."""
 
+from viscoref._comparisons import differences
+from viscoref._files import write_json
 from viscoref._progress import say
 from viscoref._report.page import render_page
 from viscoref._settings import TASKS
@@ -13,4 +15,6 @@ def run(workspace: Workspace) -> None:
     with publishing(workspace, workspace.report.parent, None, inputs) as work:
         page = render_page(workspace, work.synthetic).encode()
         (work.output / workspace.report.name).write_bytes(page)
+        compared = {task: differences(workspace, task) for task in TASKS}
+        write_json(work.output / "differences.json", {"data": work.data, **compared})
     say(f"{workspace.report.relative_to(workspace.root)}, {len(page) / 1e6:.1f} MB")

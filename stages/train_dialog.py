@@ -1,12 +1,16 @@
 """Fit one variant of the ranker."""
 
+from pathlib import Path
+
 from viscoref._errors import InputError
-from viscoref._files import seed_from
-from viscoref._formats.model_info import DialogInfo
+from viscoref._files import folder_digest, seed_from
+from viscoref._formats.model_info import INFO_FILE, DialogInfo
 from viscoref._formats.tables import DIALOGS, shards
 from viscoref._progress import say
+from viscoref._settings import DialogSettings
 from viscoref._workspace import Workspace
 from viscoref.pipelines.answer_bank import write_answer_bank
+from viscoref.pipelines.dense_labels import load_dense_labels
 from viscoref.pipelines.region_store import RegionStore
 from viscoref.pipelines.training.dialog import DialogTask
 from viscoref.stages.publishing import Work, publishing
@@ -17,11 +21,30 @@ _CALIBRATION_PICTURES = 128
 
 def run(workspace: Workspace, variant: str) -> None:
     settings, inputs = workspace.settings.dialog_variant(variant), ("options", "analyse", "detect")
-    with publishing(workspace, workspace.output("train_dialog", variant), settings, inputs) as work:
+    with publishing(
+        workspace,
+        workspace.output("train_dialog", variant),
+        settings,
+        inputs,
+        borrowed=_resolver(workspace, settings),
+    ) as work:
         task = build_task(workspace, variant, work)
         upstream = workspace.settings.model_dump(include=set(inputs))
         train(workspace, "dialog", variant, task, work, upstream)
         write_answer_bank(work.output, DIALOGS.read_folder(workspace.output("options") / "train"))
+
+
+def _resolver(workspace: Workspace, settings: DialogSettings) -> dict[str, str]:
+    """DVC can't make a dependency of a variant's setting, so the resolver has to be there already."""
+    if settings.resolver is None:
+        return {}
+    folder = workspace.root / Path(settings.resolver).expanduser()
+    if not (folder / INFO_FILE).is_file():
+        raise InputError(
+            f"params.yaml: resolver is {settings.resolver}, which holds no model; "
+            "run `viscoref run train_coref` first, or name another folder"
+        )
+    return {"resolver": folder_digest(folder)}
 
 
 def build_task(workspace: Workspace, variant: str, work: Work) -> DialogTask:
@@ -53,4 +76,5 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> DialogTask:
         analyse=workspace.settings.analyse,
         feature_width=regions.features.shape[1] if regions else None,
     )
-    return DialogTask(info, options, workspace.output("analyse"), workspace.output("detect"), sample)
+    dense = load_dense_labels(options) if settings.dense_steps else None
+    return DialogTask(info, options, workspace.output("analyse"), workspace.output("detect"), sample, dense)

@@ -102,6 +102,7 @@ class TrainSettings(Section):
     learning_rate: Weight
     head_learning_rate: Weight
     warmup_share: Share
+    min_learning_rate_share: Share = 0.0
     validate_every: Count
     without_picture: Literal["text", "refuse"]
 
@@ -115,6 +116,8 @@ class CorefSettings(TrainSettings):
 
 
 class DialogSettings(TrainSettings):
+    attention: Literal["shared", "cross"] = "shared"
+    samples_per_dialog: Count = 8
     options_per_round: Annotated[int, Field(ge=2, le=100)]
     hard_negative_share: Annotated[float, Field(ge=0, lt=1)]
     max_positions: Annotated[int, Field(ge=32)]
@@ -124,6 +127,14 @@ class DialogSettings(TrainSettings):
     tag_loss_weight: Weight
     tag_embedding: bool
     sentence_embedding: bool
+    dense_steps: Annotated[int, Field(ge=0)] = 0
+    resolver: Name | None = None
+
+    @model_validator(mode="after")
+    def _dense_steps_fit(self) -> Self:
+        if self.dense_steps > self.steps:
+            raise ValueError("dense_steps are the last of steps, and must not exceed them")
+        return self
 
 
 class EvaluateCorefSettings(Section):

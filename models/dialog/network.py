@@ -1,8 +1,9 @@
-"""The dialog transformer in its shared-context form. Equation numbers are those of Li and Moens 2021."""
+"""The dialog transformer, in both its forms. Equation numbers are those of Li and Moens 2021."""
 
 import math
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -12,13 +13,17 @@ from transformers import AutoModelForMaskedLM
 from viscoref._coco import CLASS_SLOTS
 from viscoref._errors import SettingsError
 from viscoref._formats.model_info import DialogInfo
+from viscoref._formats.strings import Strings
 from viscoref._settings import DialogSettings
 from viscoref._text.tags import TAGS
 from viscoref.models.base import EncoderModel, feed_forward
+from viscoref.models.dialog.antecedents import Antecedents
 from viscoref.models.dialog.packing import Packed
-from viscoref.models.dialog.targets import TrainingBatch
+from viscoref.models.dialog.targets import Answers, TrainingBatch
+from viscoref.models.dialog.utterances import PieceCache
 from viscoref.models.precision import attend
 
+_RESOLVER_FOLDER = "resolver"
 _GIST_WIDTH = 24
 _MATCH_GAIN = 4
 _SENTENCES = 21  # M
@@ -43,6 +48,15 @@ def check_encoder(config: Any, settings: DialogSettings) -> None:
             f"params.yaml: max_positions is {settings.max_positions}, but {settings.encoder} has "
             f"{config.max_position_embeddings}; lower it"
         )
+
+
+def _answer_loss(scores: Tensor, answers: Answers) -> Tensor:
+    scores = scores.view_as(answers.targets) - answers.log_chances
+    if scores.shape[1] == 1:  # equation 3
+        each = functional.binary_cross_entropy_with_logits(scores, answers.targets, reduction="none")[:, 0]
+    else:
+        each = functional.cross_entropy(scores, answers.targets, reduction="none")
+    return (each * answers.weights).sum()
 
 
 class RegionEmbedding(nn.Module):
@@ -94,21 +108,53 @@ class DialogTransformer(EncoderModel):
         self.tag_embedding = nn.Embedding(len(TAGS), self.width)
         nn.init.zeros_(self.tag_embedding.weight)
         self.tag_head = nn.Linear(self.width, len(TAGS))
-        self.answer_head = feed_forward([3 * self.width, self.width, 1])
+        self.shares_context = info.settings.attention == "shared"
+        self.answer_head = feed_forward([(3 if self.shares_context else 1) * self.width, self.width, 1])
+        self.antecedents: Antecedents | None = None
         if info.feature_width:
             self.region_embedding = RegionEmbedding(info.feature_width, self.width)
             self.region_head = feed_forward([self.width, self.width, CLASS_SLOTS])
+        if info.feature_width and self.shares_context:
             self.picture_head = nn.Linear(_GIST_WIDTH, self.width, bias=False)
             nn.init.zeros_(self.picture_head.weight)
 
+    @classmethod
+    def untrained(cls, info: Any) -> Self:
+        model = super().untrained(info)
+        if info.settings.resolver:
+            model.antecedents = Antecedents(Path(info.settings.resolver).expanduser())
+        return model
+
+    @classmethod
+    def saved(cls, folder: Path, info: Any) -> Self:
+        model = super().saved(folder, info)
+        if info.settings.resolver:
+            model.antecedents = Antecedents(folder / _RESOLVER_FOLDER)
+        return model
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        if self.antecedents:
+            self.antecedents.resolver.save(folder / _RESOLVER_FOLDER)
+
+    def piece_cache(self, strings: Strings) -> PieceCache:
+        return PieceCache(self.tokenizer, strings, self.antecedents)
+
     def encode(self, packed: Packed) -> Tensor:
-        hidden = self._embed(packed)
+        hidden = self.embed(packed)
         for layer in self.encoder.bert.encoder.layer:
             hidden = layer.attention.output(self._attend(layer.attention.self, hidden, packed), hidden)
             hidden = layer.output(layer.intermediate(hidden), hidden)
         return hidden
 
     def option_scores(self, hidden: Tensor, packed: Packed) -> Tensor:
+        if self.shares_context:
+            return self._matches(hidden, packed)
+        # Equation 3's classifier, on each sample's [CLS].
+        logits: Tensor = self.answer_head(hidden[packed.blocks[0].queries[:, 0]])
+        return logits[:, 0].float()
+
+    def _matches(self, hidden: Tensor, packed: Packed) -> Tensor:
         sizes = torch.bincount(packed.utterances)
         tokens = hidden[: len(packed.utterances)]
         means = (
@@ -131,8 +177,7 @@ class DialogTransformer(EncoderModel):
     def forward(self, batch: TrainingBatch) -> dict[str, Tensor]:
         settings, packed = self.info.settings, batch.packed
         hidden = self.encode(packed)
-        scores = self.option_scores(hidden, packed).view_as(batch.log_chances) - batch.log_chances
-        losses = {"answer": -(scores.log_softmax(-1)[:, 0] * batch.round_weights).sum()}
+        losses = {"answer": _answer_loss(self.option_scores(hidden, packed), batch.answers)}
         for name, weight, head, masked in (
             ("word", settings.word_loss_weight, self.encoder.cls, batch.words),  # equation 1
             ("tag", settings.tag_loss_weight, self.tag_head, batch.tags),  # equation 5
@@ -153,7 +198,7 @@ class DialogTransformer(EncoderModel):
         predicted = self.region_head(regions[masked.places.unbind(1)]).float().log_softmax(-1)
         return (functional.kl_div(predicted, masked.targets, reduction="none").sum(-1) * masked.weights).sum()
 
-    def _embed(self, packed: Packed) -> Tensor:
+    def embed(self, packed: Packed) -> Tensor:
         settings, bert = self.info.settings, self.encoder.bert.embeddings
         # Only a caption, question and option that together outrun the encoder share its last position.
         positions = packed.positions.clamp(max=self.encoder.config.max_position_embeddings - 1)

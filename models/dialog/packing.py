@@ -1,4 +1,4 @@
-"""Laying windows out for the shared-context transformer.
+"""Laying windows out for the transformer.
 
 All tokens of a batch, then all its regions, form one flat table with no padding, which is what the linear
 layers see. Only attention works on padded blocks, each of which names its queries and keys in that table.
@@ -33,7 +33,7 @@ class Picture:
 class Block(NamedTuple):
     queries: Tensor  # [rows, queries]
     keys: Tensor  # [rows, keys]
-    allowed: Tensor  # [rows, 1, queries, keys]
+    allowed: Tensor  # [rows, 1, queries or 1, keys]
 
 
 class Packed(NamedTuple):
@@ -42,7 +42,7 @@ class Packed(NamedTuple):
     positions: Tensor
     sentences: Tensor  # caption 0, question t at 2t - 1, its answer and options at 2t
     utterances: Tensor  # a number for each utterance and option of the batch
-    windows: Tensor  # the window of a context token, or -1 in an option
+    windows: Tensor  # a token's window, or -1 in an option that shares its context
     features: Tensor  # [pictures, regions, width]
     boxes: Tensor  # [pictures, regions, 4]
     blocks: list[Block]
@@ -63,6 +63,14 @@ class _Table:
         self.facts.append((position - self.length, sentence, window))
         self.length += pieces.shape[1]
         return np.arange(self.length - pieces.shape[1], self.length)
+
+    def columns(self) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Tensor]:
+        """The first six fields of `Packed`."""
+        lengths = torch.tensor([part.shape[1] for part in self.parts])
+        pieces, tags = torch.from_numpy(np.concatenate(self.parts, axis=1)).long()
+        shifts, sentences, windows = torch.tensor(self.facts).repeat_interleave(lengths, dim=0).unbind(1)
+        utterances = torch.arange(len(lengths)).repeat_interleave(lengths)
+        return pieces, tags, shifts + torch.arange(self.length), sentences, utterances, windows
 
 
 def pack(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
@@ -101,29 +109,66 @@ def pack(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
             for row in _option_rows(placed):
                 rows[sentence].append((row, np.concatenate([context[: ends[sentence]], row])))
 
-    lengths = torch.tensor([part.shape[1] for part in table.parts])
-    pieces_and_tags = torch.from_numpy(np.concatenate(table.parts, axis=1)).long()
-    shifts, sentences, window_of = torch.tensor(table.facts).repeat_interleave(lengths, dim=0).unbind(1)
-    utterances = torch.arange(len(lengths)).repeat_interleave(lengths)
+    columns = table.columns()
+    sentences, utterances, window_of = columns[3:]
     # Regions come before all text, and belong to no option.
     with_regions = (0, next_region - table.length)
     time = torch.nn.functional.pad(sentences, with_regions, value=-1)
     owner = torch.nn.functional.pad(utterances.masked_fill(window_of >= 0, -1), with_regions, value=-1)
     blocks, slots = _blocks(list(rows.values()), time, owner)
     return Packed(
-        pieces=pieces_and_tags[0],
-        tags=pieces_and_tags[1],
-        positions=shifts + torch.arange(table.length),
-        sentences=sentences,
-        utterances=utterances,
-        windows=window_of,
-        features=torch.from_numpy(np.array([picture.features for picture in pictures], np.float16)),
-        boxes=torch.from_numpy(np.array([picture.boxes for picture in pictures], np.float32)),
+        *columns,
+        *_regions(pictures),
         blocks=blocks,
         slots=slots,
         options=torch.tensor(options),
         questions=torch.tensor(questions),
         pictures=torch.tensor(option_pictures),
+    )
+
+
+def pack_apart(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
+    """The paper's form: each option has its own copy of the context, in which everything attends to all."""
+    samples = [
+        ([*window.utterances[: question + 1], option], picture, number)
+        for number, (window, picture) in enumerate(windows)
+        for question, options in window.options
+        for option in options
+    ]
+    table, rows, options = _Table(), [], []
+    for utterances, _, number in samples:
+        start = table.length
+        for sentence, pieces in enumerate(utterances):
+            # One [SEP] a round: a question runs on into its answer.
+            table.add(pieces[:, :-1] if sentence % 2 else pieces, table.length - start, sentence, number)
+        rows.append(np.arange(start, table.length))
+        options.append(len(table.parts) - 1)
+    pictures, option_pictures, end = list[Picture](), [], table.length
+    for row, (_, picture, _) in enumerate(samples):
+        option_pictures.append(-1 if picture is None else len(pictures))
+        if picture is not None:
+            pictures.append(picture)
+            rows[row] = np.concatenate([rows[row], end + np.arange(len(picture.boxes) + 1)])
+            end += len(picture.boxes) + 1
+    keys = padded(rows, -1)
+    real, slots = keys >= 0, torch.empty(end, dtype=torch.long)
+    slots[keys[real]] = real.flatten().nonzero()[:, 0]
+    keys = keys.clamp(min=0)
+    return Packed(
+        *table.columns(),
+        *_regions(pictures),
+        blocks=[Block(keys, keys, real[:, None, None])],
+        slots=slots,
+        options=torch.tensor(options),
+        questions=torch.tensor(options) - 1,
+        pictures=torch.tensor(option_pictures),
+    )
+
+
+def _regions(pictures: Sequence[Picture]) -> tuple[Tensor, Tensor]:
+    return (
+        torch.from_numpy(np.array([picture.features for picture in pictures], np.float16)),
+        torch.from_numpy(np.array([picture.boxes for picture in pictures], np.float32)),
     )
 
 

@@ -1,6 +1,6 @@
 """Ranking a dialog's options, with the transformer or with the answer-frequency floor."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import torch
 
@@ -9,9 +9,12 @@ from viscoref._formats.records import Dialog
 from viscoref._metrics.ranking import ranks_from
 from viscoref.models.base import to_device
 from viscoref.models.dialog.network import DialogTransformer
-from viscoref.models.dialog.packing import Picture, pack
-from viscoref.models.dialog.utterances import PieceCache
+from viscoref.models.dialog.packing import Packed, Picture, pack, pack_apart
+from viscoref.models.dialog.utterances import PieceCache, Window
 from viscoref.models.precision import mixed_precision
+
+# In the cross form. On a CPU more are slower, because their states outgrow the caches.
+_OPTIONS_IN_BATCH = {"cpu": 20, "cuda": 100}
 
 
 @torch.inference_mode()
@@ -22,12 +25,13 @@ def score_options(
     picture: Picture | None,
     options: Mapping[int, Sequence[int]],
 ) -> dict[int, list[float]]:
-    """Scores for the given string ids of each round, counted from 0. A dialog that fits takes one pass."""
+    """Scores for the given string ids of each round, counted from 0."""
     scores = []
     for window in cache.windows(dialog, options, model.info.settings.max_positions):
-        packed = to_device(pack([(window, picture)]), model.device)
-        with mixed_precision(model.device):
-            scores += model.option_scores(model.encode(packed), packed).tolist()
+        for batch in _batches(model, window, picture):
+            packed = to_device(batch, model.device)
+            with mixed_precision(model.device):
+                scores += model.option_scores(model.encode(packed), packed).tolist()
     remaining = iter(scores)
     return {number: [next(remaining) for _ in options[number]] for number in sorted(options)}
 
@@ -48,6 +52,17 @@ def rank_by_frequency(counts: Mapping[int, int], dialog: Dialog) -> list[RankedR
         RankedRound(dialog.picture, number + 1, ranks_from([counts.get(option, 0) for option in ids], ids))
         for number, ids in _options(dialog).items()
     ]
+
+
+def _batches(model: DialogTransformer, window: Window, picture: Picture | None) -> Iterator[Packed]:
+    if model.shares_context:
+        yield pack([(window, picture)])
+        return
+    size = _OPTIONS_IN_BATCH[model.device.type]
+    for question, options in window.options:
+        for first in range(0, len(options), size):
+            part = Window(window.utterances, [(question, options[first : first + size])])
+            yield pack_apart([(part, picture)])
 
 
 def _options(dialog: Dialog) -> dict[int, list[int]]:

@@ -1,28 +1,28 @@
 """A training batch for the ranker: sampled options, and masked words, tags and regions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from viscoref._formats.records import Dialog
 from viscoref._settings import DialogSettings
 from viscoref._text.tags import TAGS
-from viscoref.models.dialog.negatives import Likeness, draw
-from viscoref.models.dialog.packing import Packed, Picture, pack
+from viscoref.models.dialog.negatives import Likeness
+from viscoref.models.dialog.packing import Packed, pack, pack_apart
+from viscoref.models.dialog.sampling import Example, sample_options
 from viscoref.models.dialog.utterances import NO_TAG, PieceCache
 
 MASKED_TAG, NOUN, PRONOUN = (TAGS.index(tag) for tag in ("MASK", "NN", "PRP"))
 
 
-@dataclass(frozen=True)
-class Example:
-    dialog: Dialog
-    picture: Picture | None
-    seed: int  # all its random choices follow from this, and not from the batch that it is in
+class Answers(NamedTuple):
+    """A row of several options is a softmax, and a row of one is judged alone."""
+
+    targets: Tensor  # [rows, options]: probabilities
+    log_chances: Tensor  # [rows, options]: of each one's being drawn
+    weights: Tensor  # [rows]: they sum to 1 in each dialog
 
 
 class Masked(NamedTuple):
@@ -32,9 +32,8 @@ class Masked(NamedTuple):
 
 
 class TrainingBatch(NamedTuple):
-    packed: Packed  # in each round, the true answer is the first option
-    log_chances: Tensor  # [rounds, options]: of each one's being drawn
-    round_weights: Tensor
+    packed: Packed
+    answers: Answers
     words: Masked
     tags: Masked
     regions: Masked  # places are (picture, region)
@@ -44,15 +43,19 @@ def training_batch(
     examples: Sequence[Example], cache: PieceCache, likeness: Likeness, settings: DialogSettings, mask_id: int
 ) -> TrainingBatch:
     generators = [np.random.default_rng(example.seed) for example in examples]
-    windows, dialog_of_window, round_weights, chances = [], [], [], []
+    windows, dialog_of_window, row_weights, rows = [], [], [], []
     for number, (example, rng) in enumerate(zip(examples, generators, strict=True)):
-        options, expected = _sample_options(example.dialog, cache, likeness, settings, rng)
-        chances += expected
-        round_weights += [1 / len(options)] * len(options)
+        sampled = sample_options(example, cache, likeness, settings, rng)
+        rows += sampled
+        row_weights += [1 / len(sampled)] * len(sampled)
+        options: dict[int, list[int]] = {}
+        for row in sampled:
+            options.setdefault(row.round, []).extend(row.options)
         for window in cache.windows(example.dialog, options, settings.max_positions):
             windows.append((window, example.picture))
             dialog_of_window.append(number)
-    packed = pack(windows)
+    shared = settings.attention == "shared"
+    packed = pack(windows) if shared else pack_apart(windows)
 
     def choose(dialog_of: Tensor) -> tuple[Tensor, Tensor]:
         places, weights = [], []
@@ -62,7 +65,7 @@ def training_batch(
             weights.append(torch.ones(len(places[-1])) / len(places[-1]))
         return torch.cat(places), torch.cat(weights)
 
-    # Options stay whole: a masked one would be a different answer.
+    # In the shared form options stay whole: a masked one would be a different answer.
     dialog_of_token = torch.tensor([*dialog_of_window, -1])[packed.windows].masked_fill(
         packed.tags == NO_TAG, -1
     )
@@ -78,7 +81,10 @@ def training_batch(
         packed.tags[tags.places] = MASKED_TAG
 
     pictured = [
-        (number, picture) for number, (_, picture) in zip(dialog_of_window, windows, strict=True) if picture
+        (number, picture)
+        for number, (window, picture) in zip(dialog_of_window, windows, strict=True)
+        for _ in range(1 if shared else sum(len(options) for _, options in window.options))
+        if picture
     ]
     regions = Masked(torch.empty(0, 2, dtype=torch.long), torch.empty(0), torch.empty(0))
     if pictured:
@@ -90,24 +96,9 @@ def training_batch(
         )
         regions = Masked(places, classes[places.unbind(1)], weights)
         packed.features[places.unbind(1)] = 0
-    return TrainingBatch(
-        packed, torch.tensor(chances).log(), torch.tensor(round_weights), words, tags, regions
+    answers = Answers(
+        torch.tensor([row.targets for row in rows]),
+        torch.tensor([row.chances for row in rows]).log(),
+        torch.tensor(row_weights),
     )
-
-
-def _sample_options(
-    dialog: Dialog, cache: PieceCache, likeness: Likeness, settings: DialogSettings, rng: np.random.Generator
-) -> tuple[dict[int, list[int]], list[list[float]]]:
-    sampled, chances = {}, []
-    cache.pieces([option for round_ in dialog.rounds for option in round_.options or []])  # in one call
-    for number, round_ in enumerate(dialog.rounds):
-        if round_.options is not None and round_.true_option is not None:
-            truth = round_.options[round_.true_option]
-            others = [option for option in round_.options if option != truth] or [truth]
-            cosines = likeness.to_first(cache.pieces([truth, *others]))
-            chosen, expected = draw(
-                cosines, settings.options_per_round - 1, settings.hard_negative_share, rng
-            )
-            sampled[number] = [truth, *(others[index] for index in chosen)]
-            chances.append([1.0, *expected.tolist()])
-    return sampled, chances
+    return TrainingBatch(packed, answers, words, tags, regions)

@@ -1,6 +1,6 @@
 """A dialog as word pieces with their tags, cut into windows that fit the encoder."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -31,8 +31,11 @@ class Window:
 class PieceCache:
     """Tokenises each distinct string once."""
 
-    def __init__(self, tokenizer: Any, strings: Strings) -> None:
-        self._tokenizer, self._strings = tokenizer, strings
+    def __init__(
+        self, tokenizer: Any, strings: Strings, antecedents: Callable[[Dialog, int], str] | None = None
+    ) -> None:
+        """`antecedents` gives the words to add to a round's question."""
+        self._tokenizer, self._strings, self._antecedents = tokenizer, strings, antecedents
         self._pieces: dict[int, Pieces] = {}
 
     def pieces(self, ids: Sequence[int]) -> list[Pieces]:
@@ -46,9 +49,10 @@ class PieceCache:
         texts = [string_id(text) for text in (dialog.caption, *dialog.turns)]
         self._learn([*texts, *(option for ids in options.values() for option in ids)])
         caption, *turns = (self._pieces[text] for text in texts)
-        caption = np.concatenate(
-            [[[self._tokenizer.cls_token_id], [NO_TAG]], caption], axis=1, dtype=np.int32
-        )
+        caption = self.opened(caption)
+        if self._antecedents:
+            for number in range(max(options) + 1):
+                turns[2 * number] = self._extended(turns[2 * number], self._antecedents(dialog, number))
         room = max_positions - _OPTION_POSITIONS - caption.shape[1]
         return [
             Window(
@@ -60,6 +64,18 @@ class PieceCache:
             )
             for oldest, rounds in _by_oldest_round([turn.shape[1] for turn in turns], sorted(options), room)
         ]
+
+    def opened(self, caption: Pieces) -> Pieces:
+        return np.concatenate([[[self._tokenizer.cls_token_id], [NO_TAG]], caption], axis=1, dtype=np.int32)
+
+    def _extended(self, question: Pieces, words: str) -> Pieces:
+        if not words:
+            return question
+        added = self._tokenizer(f"({words})", add_special_tokens=False, split_special_tokens=True)[
+            "input_ids"
+        ]
+        parts = [question[:, :-1], np.array([added, [NO_TAG] * len(added)]), question[:, -1:]]
+        return np.concatenate(parts, axis=1, dtype=np.int32)
 
     def _learn(self, ids: Iterable[int]) -> None:
         new = [string for string in dict.fromkeys(ids) if string not in self._pieces]

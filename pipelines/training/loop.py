@@ -172,7 +172,8 @@ class _Batches(Dataset[Any]):
 def schedule(step: int, settings: TrainSettings) -> float:
     """The share of the peak learning rate: a straight line up, and another down."""
     warmup = settings.warmup_share * settings.steps
-    return min((step + 1) / max(warmup, 1), (settings.steps - step) / max(settings.steps - warmup, 1), 1)
+    height = min((step + 1) / max(warmup, 1), (settings.steps - step) / max(settings.steps - warmup, 1), 1)
+    return settings.min_learning_rate_share + (1 - settings.min_learning_rate_share) * height
 
 
 def _optimiser(model: EncoderModel, settings: TrainSettings) -> torch.optim.AdamW:

@@ -59,7 +59,7 @@ def test_dvc_has_the_scores_and_plots_labelled_synthetic(demo_run, tmp_path):
     assert {file["data"]["data"] for file in metrics.values()} == {"synthetic"}
     assert 0 < metrics["outputs/evaluate/dialog-main/scores.json"]["data"]["ndcg"] <= 100
     plots = json.loads(dvc(demo_run.root, "plots", "show", "--json", "--out", tmp_path).stdout)
-    assert len(plots["data"]) == 6 and not plots.get("errors")
+    assert len(plots["data"]) == 9 and not plots.get("errors")
 
 
 @pytest.mark.parametrize(("task", "score"), [("coref", "pool/f1"), ("dialog", "mrr")])

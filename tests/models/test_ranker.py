@@ -5,90 +5,31 @@ import numpy as np
 import pytest
 import torch
 
-from tests.models.tiny import POSITIONS, SETTINGS, save_tiny_bert, tiny_settings
-from viscoref._coco import CLASS_SLOTS
+from tests.models.ranking import (
+    ANSWERS,
+    CAPTION,
+    DIALOG,
+    ENDLESS,
+    OPTIONS,
+    PICTURE,
+    QUESTIONS,
+    ROUNDS,
+    batch_of,
+    close_to,
+    every_round,
+    random_picture,
+    with_and_without_picture,
+)
+from tests.models.tiny import POSITIONS
 from viscoref._errors import SettingsError
-from viscoref._formats.model_info import DialogInfo
 from viscoref._formats.records import Dialog, Round, string_id
-from viscoref._formats.strings import FreshStrings
-from viscoref._text.lexicon import LexiconAnalyser
 from viscoref._text.tags import TAGS
-from viscoref.models.dialog.negatives import Likeness
-from viscoref.models.dialog.network import DialogTransformer, sentence_embedding
-from viscoref.models.dialog.packing import Picture, pack
+from viscoref.models.dialog.network import sentence_embedding
+from viscoref.models.dialog.packing import pack
 from viscoref.models.dialog.ranking import rank, rank_by_frequency, score_options
-from viscoref.models.dialog.targets import Example, training_batch
+from viscoref.models.dialog.sampling import Example
 from viscoref.models.dialog.utterances import PieceCache
 from viscoref.models.load import load_ranker
-
-# Enough pieces that a round's options fill several rows of attention.
-ANSWERS = ["yes", "no", "it is wet", "his tail", *(f"the dog is {number}" for number in range(36))]
-QUESTIONS = ["is it his dog", "what is he with", "is it sunny", "is the man wet"]
-CAPTION, ENDLESS = "the man with a dog", " ".join(["the dog"] * POSITIONS)
-TEXTS = {string_id(text): text for text in ("", CAPTION, ENDLESS, *QUESTIONS, *ANSWERS)}
-OPTIONS = list(map(string_id, ANSWERS))
-ROUNDS = [Round(question, ANSWERS[number], OPTIONS, number) for number, question in enumerate(QUESTIONS)]
-DIALOG = Dialog("7", CAPTION, ROUNDS[:3])
-
-
-def random_picture(seed):
-    rng = np.random.default_rng(seed)
-    return Picture(
-        rng.normal(size=(5, 8)).astype(np.float16),
-        np.sort(rng.random((5, 4), np.float32)),
-        rng.dirichlet(np.ones(CLASS_SLOTS), 5).astype(np.float16),
-    )
-
-
-PICTURE = random_picture(0)
-with_and_without_picture = pytest.mark.parametrize("picture", [PICTURE, None], ids=["picture", "text"])
-
-
-@pytest.fixture(scope="module")
-def build(tmp_path_factory):
-    folder = save_tiny_bert(tmp_path_factory.mktemp("bert"))
-    defaults = {"max_positions": POSITIONS, "options_per_round": 4, "mask_share": 0.4}
-    defaults |= dict.fromkeys(("tag_embedding", "sentence_embedding"), True)
-    defaults |= dict.fromkeys(("word_loss_weight", "region_loss_weight", "tag_loss_weight"), 1.0)
-
-    def build(**changes):
-        settings = tiny_settings(SETTINGS.train_dialog, folder, **defaults | changes)
-        info = DialogInfo(
-            synthetic=True,
-            detect=SETTINGS.detect,
-            analyse=SETTINGS.analyse,
-            settings=settings,
-            feature_width=8,
-        )
-        torch.manual_seed(0)
-        model = DialogTransformer.untrained(info).eval()
-        torch.nn.init.normal_(model.tag_embedding.weight, std=0.3)
-        return model
-
-    return build
-
-
-@pytest.fixture(scope="module")
-def model(build):
-    return build()
-
-
-@pytest.fixture(scope="module")
-def strings():
-    return FreshStrings(TEXTS, LexiconAnalyser())
-
-
-@pytest.fixture(scope="module")
-def cache(model, strings):
-    return PieceCache(model.tokenizer, strings)
-
-
-def every_round(dialog):
-    return dict.fromkeys(range(len(dialog.rounds)), OPTIONS)
-
-
-def close_to(scores):
-    return pytest.approx(scores, abs=1e-5)
 
 
 @with_and_without_picture
@@ -186,11 +127,6 @@ def test_the_sentence_embedding_gives_the_values_of_equation_8():
     expected = [0.038400, 0.038390, 0.038147, 0.037397, 0.034535]
     assert [products[distance] for distance in (0, 1, 5, 10, 20)] == pytest.approx(expected, abs=5e-7)
     assert products == sorted(products, reverse=True)
-
-
-def batch_of(model, cache, *examples):
-    likeness = Likeness(model.encoder.get_input_embeddings().weight)
-    return training_batch(examples, cache, likeness, model.info.settings, model.tokenizer.mask_token_id)
 
 
 def test_a_masked_pronouns_tag_target_is_nn(model, cache):

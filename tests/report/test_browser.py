@@ -57,10 +57,25 @@ def test_scores_and_counts_are_the_runs_and_all_are_labelled(browser, demo_run, 
         f"{found[name]:,}" for name in ("dialogs", "selected", "pronouns")
     ]
 
-    titles = texts(browser, ":is(#scores, #corpus) :is(caption, figcaption), .card .title, .filters p")
+    titles = texts(
+        browser, ":is(#scores, #analyses, #corpus) :is(caption, figcaption), .card .title, .filters p"
+    )
     assert len(titles) > 10
     assert all(title.endswith("synthetic") for title in titles)
     assert all(title.endswith("published") for title in texts(browser, "#published caption"))
+
+
+def test_the_rankers_analyses_are_the_runs(browser, demo_run, demo_page):
+    browser.get(demo_page.as_uri())
+    folder = demo_run.evaluation("dialog", "main")
+    assert f"{read_json(folder / 'scores.json')['subsets']['pronouns_any']['mrr']:.1f}" in texts(
+        browser, "#analyses td"
+    )
+    assert texts(browser, "#analyses .chart g") == ["main", "main", "chance"]
+    pieces = read_json(folder / "details" / "attention-example.json")["pieces"]
+    assert texts(browser, ".attended .asking") == [one["text"] for one in pieces if one["is_the_pronoun"]]
+    assert len(texts(browser, ".attended span")) == len(pieces)
+    assert len(texts(browser, "#attention-example .box")) == 3
 
 
 @pytest.mark.parametrize("view", [POOL, RANKER])
@@ -180,8 +195,8 @@ def test_a_task_that_is_switched_off(browser, copy, off, views):
 
 def test_only_the_variants_and_protocols_that_are_switched_on(browser, copy):
     add_variant(copy, "coref", "text_only")
-    add_variant(copy, "dialog", "unconstrained")
-    set_params(copy, "run", coref=["main", "text_only"], dialog=["unconstrained"])
+    add_variant(copy, "dialog", "baseline")
+    set_params(copy, "run", coref=["main", "text_only"], dialog=["baseline"])
     set_params(copy, "evaluate_coref", protocols=["caption"])
     for path in copy.glob("outputs/evaluate/coref-*/scores.json"):
         change_json(path, lambda scores: {name: scores[name] for name in ("data", "caption")})
@@ -189,11 +204,19 @@ def test_only_the_variants_and_protocols_that_are_switched_on(browser, copy):
         path.unlink()
     browser.get(report(copy).as_uri())
     assert texts(browser, "#resolver-scores th[scope=row]") == ["main", "text_only", "nearest phrase"]
-    assert texts(browser, "#ranker-scores th[scope=row]") == ["unconstrained", "answer frequency"]
-    assert texts(browser, "#resolver-scores .chart g") == ["main", "text_only"] * 2
+    assert texts(browser, "#ranker-scores th[scope=row]") == ["baseline", "answer frequency"]
+    assert texts(browser, "#resolver-scores .chart g") == ["main", "text_only"] * 2 + [
+        "Overall",
+        "Discussed",
+        "Not Discussed",
+    ]
+    assert texts(browser, "#resolver-scores .differences tbody td") == [
+        "+0.0 (+0.0 to +0.0)",
+        "within the noise",
+    ]
     assert "visual_weight: 0.0" in texts(browser, "#resolver-scores dd")[1]
     assert texts(browser, "#view option") == [
         CAPTION,
         "Resolver: text_only, caption protocol",
-        "Ranker: unconstrained",
+        "Ranker: baseline",
     ]

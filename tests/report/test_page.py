@@ -12,7 +12,7 @@ from viscoref._errors import InputError
 from viscoref._files import remove
 from viscoref._formats.manifest import read_manifest
 from viscoref._report import published
-from viscoref._report.charts import Line, by_step
+from viscoref._report.charts import Line, linear
 
 DAG = YAML(typ="safe").load(Path(__file__).parents[2] / "dvc.yaml")["stages"]
 
@@ -30,7 +30,11 @@ def test_the_listed_inputs_give_the_same_bytes_in_another_folder(copy, demo_page
 
 
 def test_the_page_is_one_small_file_with_no_address(demo_page):
-    assert sorted(path.name for path in demo_page.parent.iterdir()) == ["index.html", "manifest.json"]
+    assert sorted(path.name for path in demo_page.parent.iterdir()) == [
+        "differences.json",
+        "index.html",
+        "manifest.json",
+    ]
     assert read_manifest(demo_page.parent).synthetic
     assert demo_page.stat().st_size < 3e6
     html = demo_page.read_text()
@@ -68,7 +72,7 @@ def test_the_published_tables_are_the_papers(shared):
     "points", [[(1, 0.0)], [(3, 0.004), (6, 0.001)], [(step, 9 / step) for step in range(1, 40_001)]], ids=len
 )
 def test_a_curve_stays_inside_its_axes(points):
-    chart = by_step("loss", [Line("main", "colour-0", points)])
+    chart = linear("loss", "step", [Line("main", "colour-0", points)])
     [line] = chart.lines
     assert 1 <= len(line.points) <= 200
     assert all(0 < x <= chart.width and 0 <= y <= chart.height for x, y in line.points)

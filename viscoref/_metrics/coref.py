@@ -7,6 +7,7 @@ from typing import Any
 from viscoref._errors import InputError
 from viscoref._formats.predictions import CorefPrediction
 from viscoref._formats.records import CorefDialog, Pronoun, PronounType
+from viscoref._metrics.intervals import Tally
 from viscoref._text.analysis import Span
 from viscoref._text.pronouns import PRONOUNS
 
@@ -26,6 +27,11 @@ def count_links(dialogs: Sequence[CorefDialog], predictions: Iterable[CorefPredi
     for dialog in dialogs:
         counts.update(_count_dialog(dialog, by_key[dialog.key]))
     return counts
+
+
+def link_tally(counts: Counter[str]) -> Tally:
+    """A dialog's share of F1."""
+    return 2 * counts["overall/correct"], counts["overall/predicted"] + counts["overall/gold"]
 
 
 def link_scores(counts: Counter[str]) -> dict[str, Any]:

@@ -3,13 +3,36 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 _RESAMPLES = 2000
 
+# One dialog's share of a score, which is 100 * sum(parts) / sum(wholes).
+Tally = tuple[float, float]
 
-def ratio_interval(parts: Sequence[float], wholes: Sequence[float]) -> dict[str, float]:
-    """The central 95% of 100 * sum(parts) / sum(wholes), given one part and one whole for each dialog."""
-    rng, pairs = np.random.default_rng(0), np.array([parts, wholes], dtype=np.float64)
-    sums = np.array([pairs[:, rng.integers(len(parts), size=len(parts))].sum(1) for _ in range(_RESAMPLES)])
-    low, high = np.percentile(100 * sums[:, 0] / np.maximum(sums[:, 1], 1), [2.5, 97.5])
+
+def ratio_interval(tallies: Sequence[Tally]) -> dict[str, float]:
+    return _central(_resampled(tallies))
+
+
+def paired_difference(ours: Sequence[Tally], theirs: Sequence[Tally]) -> dict[str, float]:
+    """Our score less theirs on the same dialogs, with both resampled alike."""
+    if len(ours) != len(theirs):
+        raise ValueError("a paired difference needs the same dialogs on both sides")
+    return {"difference": score(ours) - score(theirs), **_central(_resampled(ours) - _resampled(theirs))}
+
+
+def score(tallies: Sequence[Tally] | NDArray[np.float64]) -> float:
+    part, whole = np.sum(tallies, axis=0)
+    return float(100 * part / whole) if whole else 0.0
+
+
+def _resampled(tallies: Sequence[Tally]) -> NDArray[np.float64]:
+    """The seed is fixed, so lists of one length get the same draws."""
+    rng, pairs = np.random.default_rng(0), np.array(tallies, dtype=np.float64)
+    return np.array([score(pairs[rng.integers(len(pairs), size=len(pairs))]) for _ in range(_RESAMPLES)])
+
+
+def _central(values: NDArray[np.float64]) -> dict[str, float]:
+    low, high = np.percentile(values, [2.5, 97.5])
     return {"low": float(low), "high": float(high)}

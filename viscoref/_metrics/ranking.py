@@ -10,6 +10,7 @@ from viscoref._errors import InputError
 from viscoref._formats.predictions import RankedRound
 from viscoref._formats.records import Dialog
 from viscoref._formats.visdial import Relevance
+from viscoref._metrics.intervals import Tally
 
 
 def ranks_from(scores: ArrayLike, option_ids: Sequence[int]) -> list[int]:
@@ -37,6 +38,11 @@ def true_ranks(dialogs: Iterable[Dialog], ranked: Iterable[RankedRound]) -> list
     return ranks
 
 
+def rank_tally(ranks: Sequence[int]) -> Tally:
+    """A dialog's share of MRR."""
+    return sum(1 / rank for rank in ranks), len(ranks)
+
+
 def rank_scores(rank_counts: Counter[int]) -> dict[str, float]:
     """From how many true answers got each rank."""
     if not rank_counts:
@@ -49,17 +55,21 @@ def rank_scores(rank_counts: Counter[int]) -> dict[str, float]:
     }
 
 
+def round_ndcg(relevance: Sequence[float], ranks: Sequence[int]) -> float:
+    gains, cut_off = np.array(relevance), np.count_nonzero(relevance)
+    discount = 1 / np.log2(np.arange(2, cut_off + 2))
+    ideal = np.sort(gains)[::-1][:cut_off] @ discount
+    return float(gains[np.argsort(ranks)][:cut_off] @ discount / ideal)
+
+
 def ndcg(relevances: Iterable[Relevance], ranked: Iterable[RankedRound]) -> float | None:
     """Over the ranked rounds that have a relevant option; None if there are none."""
     given = {(found.picture, found.round_id): found.ranks for found in ranked}
-    values = []
-    for label in relevances:
-        ranks, relevance = given.get((label.picture, label.round_id)), np.array(label.relevance)
-        cut_off = np.count_nonzero(relevance)
-        if ranks is not None and cut_off:
-            discount = 1 / np.log2(np.arange(2, cut_off + 2))
-            ideal = np.sort(relevance)[::-1][:cut_off] @ discount
-            values.append(relevance[np.argsort(ranks)][:cut_off] @ discount / ideal)
+    values = [
+        round_ndcg(label.relevance, given[label.picture, label.round_id])
+        for label in relevances
+        if (label.picture, label.round_id) in given and any(label.relevance)
+    ]
     return float(100 * np.mean(values)) if values else None
 
 

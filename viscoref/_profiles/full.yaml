@@ -30,3 +30,12 @@ train_dialog:
   word_loss_weight: 1.0
   region_loss_weight: 1.0
   tag_loss_weight: 1.0
+variants:
+  dialog:
+    # Section 4.3 of Li and Moens: 4 dialogs give its 32 samples a step.
+    cross:
+      steps: 70000
+      batch_size: 4
+      head_learning_rate: 5.0e-5
+      mask_share: 0.15
+      validate_every: 10000

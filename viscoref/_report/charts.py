@@ -35,12 +35,12 @@ class Chart:
     height: int = _HEIGHT
 
 
-def by_step(title: str, lines: Sequence[Line]) -> Chart:
-    steps = _ticks(max(x for line in lines for x, _ in line.points), least_step=1)
+def linear(title: str, x_label: str, lines: Sequence[Line], least_step: float = 1) -> Chart:
+    steps = _ticks(max(x for line in lines for x, _ in line.points), least_step)
     values = _ticks(max(y for line in lines for _, y in line.points))
     across = [(x / steps[-1], _label(x)) for x in steps]
     placed = [[(x / steps[-1], y) for x, y in _thinned(line.points)] for line in lines]
-    return _chart(title, "step", lines, placed, across, values)
+    return _chart(title, x_label, lines, placed, across, values)
 
 
 def by_rank(title: str, lines: Sequence[Line]) -> Chart:

@@ -7,12 +7,12 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from viscoref._report import published
+from viscoref._report.analyses import ranker_analyses
 from viscoref._report.corpus import corpus
 from viscoref._report.gallery import Gallery
 from viscoref._report.ranker_examples import ranker_views
 from viscoref._report.resolver_examples import resolver_views
 from viscoref._report.scores import task_scores
-from viscoref._settings import TASKS
 from viscoref._text.pronouns import PRONOUNS
 from viscoref._workspace import Workspace
 
@@ -33,6 +33,7 @@ def render_page(workspace: Workspace, synthetic: bool) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     gallery = Gallery(workspace.output("acquire"), workspace.output("detect"))
     views = [*resolver_views(workspace, gallery), *ranker_views(workspace, gallery)]
+    dialog = task_scores(workspace, "dialog")
     script = "\n".join((_FOLDER / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     return environment.get_template("page.html.jinja").render(
         profile=workspace.settings.profile,
@@ -41,7 +42,9 @@ def render_page(workspace: Workspace, synthetic: bool) -> str:
         examples={"views": views, "pictures": gallery.pictures, "pronouns": PRONOUNS},
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        **{task: task_scores(workspace, task) for task in TASKS},
+        coref=task_scores(workspace, "coref"),
+        dialog=dialog,
+        analyses=dialog and ranker_analyses(workspace, dialog, gallery),
     )
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Any
 
+from viscoref._comparisons import differences
 from viscoref._files import read_json
 from viscoref._formats.manifest import read_manifest
-from viscoref._report.charts import Chart, Line, by_rank, by_step
+from viscoref._report.charts import Chart, Line, by_rank, linear
 from viscoref._results import results
 from viscoref._settings import Settings, Task
 from viscoref._workspace import BASELINES, Workspace
@@ -29,6 +30,7 @@ class TaskScores:
     baseline: System
     dialogs: int
     charts: list[Chart]
+    differences: dict[str, dict[str, dict[str, float]]]
 
     @property
     def systems(self) -> list[System]:
@@ -54,15 +56,34 @@ def task_scores(workspace: Workspace, task: Task) -> TaskScores | None:
             for one, curve in zip(variants, curves, strict=True)
         ]
 
-    charts = [by_step("Training loss", lines("loss", "step", "loss"))]
+    charts = [linear("Training loss", "step", lines("loss", "step", "loss"))]
     if task == "coref":
-        charts.append(by_step("Validation F1", lines("validation", "step", "f1")))
+        charts.append(linear("Validation F1", "step", lines("validation", "step", "f1")))
+        charts += _visual_weights(workspace.settings, variants)
     else:
         floor = Line(baseline.name, baseline.colour, [(k, baseline.scores[f"r_at_{k}"]) for k in (1, 5, 10)])
-        charts.append(by_step("Holdout MRR", lines("validation", "step", "mrr")))
+        charts.append(linear("Holdout MRR", "step", lines("validation", "step", "mrr")))
         charts.append(by_rank("Recall at k", [*lines("recall", "k", "recall"), floor]))
     dialogs = read_manifest(workspace.evaluation(task, names[0])).summary["dialogs"]
-    return TaskScores(variants, baseline, dialogs, charts)
+    return TaskScores(variants, baseline, dialogs, charts, differences(workspace, task))
+
+
+def _visual_weights(settings: Settings, variants: list[System]) -> list[Chart]:
+    """Yu et al.'s Figure 6, from the variants that differ from the first in that weight alone."""
+    first, swept = settings.coref_variant(variants[0].name), {}
+    for system in variants:
+        own = settings.coref_variant(system.name)
+        if own.model_copy(update={"visual_weight": first.visual_weight}) == first:
+            swept[own.visual_weight] = system.scores
+    if len(swept) < 2:
+        return []
+    protocol = settings.evaluate_coref.protocols[0]
+    groups = {"Overall": "f1", "Discussed": "discussed_f1", "Not Discussed": "not_discussed_f1"}
+    lines = [
+        Line(name, f"colour-{number}", [(weight, swept[weight][protocol][key]) for weight in sorted(swept)])
+        for number, (name, key) in enumerate(groups.items())
+    ]
+    return [linear(f"F1 under {protocol}", "visual weight", lines, least_step=0.1)]
 
 
 def _describe(settings: Settings, task: Task, variant: str) -> str:

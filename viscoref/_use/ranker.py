@@ -20,7 +20,6 @@ from viscoref._use.results import Answer, Ranking
 from viscoref._use.seeing import look_at, open_picture
 from viscoref.models.dialog.packing import Picture
 from viscoref.models.dialog.ranking import score_options
-from viscoref.models.dialog.utterances import PieceCache
 from viscoref.models.load import load_ranker
 from viscoref.pipelines.answer_bank import AnswerBank
 
@@ -49,7 +48,7 @@ class Ranker:
         # Each distinct option is scored once, so that "Yes" and "yes" tie exactly.
         ids = sorted({string_id(text) for text in normal})
         texts = {string_id(text): text for text in (history.caption, *history.turns, *normal)}
-        cache = PieceCache(self._model.tokenizer, FreshStrings(texts, self._analyser))
+        cache = self._model.piece_cache(FreshStrings(texts, self._analyser))
         wanted = {len(history.rounds) - 1: ids}
         [scores] = score_options(self._model, cache, history, self._look(dialog), wanted).values()
         score_of = dict(zip(ids, scores, strict=True))

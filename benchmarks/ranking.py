@@ -1,0 +1,138 @@
+"""How fast one encoder scores real val dialogs with 37 regions, in three forms.
+
+shared  one pass a dialog
+cross   one pass an option, with no padding
+paper   one pass an option, with the text padded to 255 positions as in the authors' code
+
+The two slow forms score the first `--options` of every round, and their times are scaled to all 100. Speed
+depends on neither weights nor pixels, so the heads are untrained and the regions random.
+"""
+
+import argparse
+import json
+import sys
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from inputs import val_file
+from torch.nn import functional
+
+from viscoref import ViscorefError
+from viscoref._coco import CLASS_SLOTS
+from viscoref._formats.model_info import DialogInfo
+from viscoref._formats.records import OPTION_COUNT, Dialog
+from viscoref._formats.strings import FreshStrings
+from viscoref._settings import load_settings
+from viscoref._text.lexicon import LexiconAnalyser
+from viscoref.models.base import to_device
+from viscoref.models.detection.regions import REGION_COUNT
+from viscoref.models.dialog.network import DialogTransformer
+from viscoref.models.dialog.packing import Picture, pack_apart
+from viscoref.models.dialog.ranking import score_options
+from viscoref.models.dialog.utterances import PieceCache, Window
+from viscoref.models.load import best_device
+from viscoref.models.precision import mixed_precision
+
+PAPER_POSITIONS = 255 + 1 + REGION_COUNT
+FEATURE_WIDTH = 2048
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True, help="a folder that holds VisDial's val file")
+    parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--dialogs", type=int, default=6)
+    parser.add_argument("--options", type=int, default=20)
+    arguments = parser.parse_args()
+
+    file = val_file(arguments.data)
+    dialogs = file.evaluation_dialogs()
+    dialogs = dialogs[:: max(len(dialogs) // arguments.dialogs, 1)][: arguments.dialogs]
+    shared, cross = (build(arguments.encoder, attention) for attention in ("shared", "cross"))
+    cache = shared.piece_cache(FreshStrings(file.used_strings(), LexiconAnalyser()))
+    forms = {
+        "shared": (partial(score_options, shared), OPTION_COUNT),
+        "cross": (partial(score_options, cross), arguments.options),
+        "paper": (partial(score_padded, cross), arguments.options),
+    }
+    picture, seconds = random_picture(), Counter[str]()
+    for dialog in dialogs:
+        every = {number: one.options for number, one in enumerate(dialog.rounds) if one.options}
+        score_options(shared, cache, dialog, picture, every)  # tokenises for all three, and warms up
+        scores = {}
+        for name, (score, count) in forms.items():
+            options = {number: ids[:count] for number, ids in every.items()}
+            started = time.perf_counter()
+            scores[name] = list(score(cache, dialog, picture, options).values())
+            seconds[name] += (time.perf_counter() - started) * OPTION_COUNT / count
+        if not np.allclose(
+            scores["paper"], scores["cross"], atol=0.02 if cross.device.type == "cuda" else 1e-4
+        ):
+            sys.exit("error: padding changed the scores, so the two slow forms are not the same work")
+    figures = {
+        "encoder": arguments.encoder,
+        "device": shared.device.type,
+        "threads": torch.get_num_threads(),
+        "dialogs": len(dialogs),
+        "seconds_per_dialog": {name: total / len(dialogs) for name, total in seconds.items()},
+        "speedup_vs_paper": seconds["paper"] / seconds["shared"],
+        "speedup_vs_cross": seconds["cross"] / seconds["shared"],
+    }
+    print(json.dumps(figures))
+
+
+def build(encoder: str, attention: str) -> DialogTransformer:
+    settings = load_settings(Path(__file__).parents[1] / "params.yaml")
+    changes = {"encoder": encoder, "layers": None, "attention": attention}
+    info = DialogInfo(
+        synthetic=False,
+        detect=settings.detect,
+        analyse=settings.analyse,
+        settings=settings.train_dialog.model_copy(update=changes),
+        feature_width=FEATURE_WIDTH,
+    )
+    return DialogTransformer.untrained(info).eval().to(best_device())
+
+
+def random_picture() -> Picture:
+    rng = np.random.default_rng(0)
+    return Picture(
+        rng.random((REGION_COUNT, FEATURE_WIDTH)).astype(np.float16),
+        np.sort(rng.random((REGION_COUNT, 4), np.float32)),
+        np.zeros((REGION_COUNT, CLASS_SLOTS), np.float16),
+    )
+
+
+@torch.inference_mode()
+def score_padded(
+    model: DialogTransformer,
+    cache: PieceCache,
+    dialog: Dialog,
+    picture: Picture,
+    options: Mapping[int, Sequence[int]],
+) -> dict[int, list[float]]:
+    """Through the library's own BERT, a round at a time, and without the vocabulary logits."""
+    scores = []
+    for window in cache.windows(dialog, options, model.info.settings.max_positions):
+        for one_round in window.options:
+            packed = to_device(pack_apart([(Window(window.utterances, [one_round]), picture)]), model.device)
+            [block] = packed.blocks
+            padding = (0, max(PAPER_POSITIONS - block.keys.shape[1], 0))
+            mask = torch.where(functional.pad(block.allowed, padding), 0.0, -torch.inf)
+            with mixed_precision(model.device):
+                embedded = model.embed(packed)[functional.pad(block.keys, padding)]
+                hidden = model.encoder.bert.encoder(embedded, attention_mask=mask).last_hidden_state
+                scores.append(model.answer_head(hidden[:, 0])[:, 0].tolist())
+    return dict(zip(sorted(options), scores, strict=True))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except ViscorefError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,46 @@
+"""What a trained resolver takes a question's pronouns to mean, as words for the ranker to read."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import torch
+
+from viscoref._formats.model_info import CorefInfo, read_info
+from viscoref._formats.records import CorefDialog, Dialog
+from viscoref._text.pronouns import find_pronouns
+from viscoref._text.tokens import tokenise
+from viscoref.models.coref.network import VisCoref
+from viscoref.models.coref.referents import find_referents
+
+_EARLIER_TURNS = 18  # all of a VisDial dialog's; even, so that the first is a question
+_REMEMBERED_QUESTIONS = 1 << 16
+
+
+class Antecedents:
+    """The resolver stays on the CPU, where batches are made, and is not trained."""
+
+    def __init__(self, folder: Path) -> None:
+        # Building it draws random weights, which would give the ranker other draws than its twin without.
+        with torch.random.fork_rng(devices=[]):
+            self.resolver = VisCoref.saved(folder, read_info(folder, CorefInfo))
+        self._of_last = lru_cache(_REMEMBERED_QUESTIONS)(self._resolve_last)
+
+    def __call__(self, dialog: Dialog, number: int) -> str:
+        """It reads no further than that round's question, so the answer can't leak into it."""
+        turns = dialog.turns[max(2 * number - _EARLIER_TURNS, 0) : 2 * number + 1]
+        return self._of_last((dialog.caption, *turns)) if find_pronouns(turns[-1]) else ""
+
+    def _resolve_last(self, texts: tuple[str, ...]) -> str:
+        speakers = ["caption", *(("question", "answer")[number % 2] for number in range(len(texts) - 1))]
+        sentences = [
+            [*(text[start:end] for start, end in tokenise(text.rstrip("."))), ".?"[number % 2]]
+            for number, text in enumerate(texts)
+        ]
+        dialog = CorefDialog("", "vispro", "", sentences, speakers, None, None, None, None)
+        start = len(dialog.words) - len(sentences[-1])
+        spans = [
+            found.antecedents[0]
+            for found in find_referents(self.resolver, dialog)
+            if found.word >= start and found.antecedents
+        ]
+        return ", ".join(dict.fromkeys(" ".join(dialog.words[first : last + 1]) for first, last in spans))

@@ -1,0 +1,46 @@
+"""The training rounds that have graded relevance, for fine-tuning the ranker towards NDCG."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from viscoref._errors import InputError
+from viscoref._files import seed_from
+from viscoref._formats.records import Dialog
+from viscoref._formats.tables import DIALOGS, RELEVANCE
+from viscoref._formats.visdial import Relevance
+
+DENSE_FILE = "dense.parquet"
+_ONE_HELD_OUT_IN = 10
+
+Graded = tuple[Dialog, Relevance]
+
+
+@dataclass(frozen=True)
+class DenseLabels:
+    train: list[Graded]
+    holdout: list[Graded]  # their NDCG chooses the checkpoint
+
+
+def usable_labels(labels: Iterable[Relevance], dialogs: Iterable[Dialog]) -> Iterator[Relevance]:
+    """`dialogs` are as ingested: the grades are those of a file's own options, not of generated ones."""
+    by_picture = {label.picture: label for label in labels if any(label.relevance)}
+    for dialog in dialogs if by_picture else ():
+        label = by_picture.get(dialog.picture)
+        if label and label.round_id <= len(dialog.rounds) and dialog.rounds[label.round_id - 1].options:
+            yield label
+
+
+def load_dense_labels(options: Path) -> DenseLabels:
+    labels = {label.picture: label for label in RELEVANCE.read(options / DENSE_FILE)}
+    if len(labels) < 2:
+        raise InputError(
+            f"{len(labels)} training dialogs have both dense labels and their own options; add "
+            "visdial_1.0_train_dense_sample.json beside the official train file, or set dense_steps to 0"
+        )
+    graded = [
+        (one, labels[one.picture]) for one in DIALOGS.read_folder(options / "train") if one.picture in labels
+    ]
+    graded.sort(key=lambda pair: seed_from(pair[0].picture))
+    held = max(len(graded) // _ONE_HELD_OUT_IN, 1)
+    return DenseLabels(graded[held:], graded[:held])

@@ -1,0 +1,78 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from tests.models.ranking import CAPTION, DIALOG, PICTURE
+from viscoref._formats.records import CorefDialog, Pronoun, PronounType, string_id
+from viscoref._text.lexicon import LexiconAnalyser
+from viscoref.models.dialog.attention import attention_map
+from viscoref.pipelines import attention_analyses
+from viscoref.pipelines.attention_analyses import antecedent_recall, attention_example, attention_shares
+from viscoref.pipelines.ranker_inputs import RankerInputs
+
+
+def utterances_of(cache):
+    caption, *turns = cache.pieces([string_id(text) for text in (CAPTION, *DIALOG.turns)])
+    return [cache.opened(caption), *turns]
+
+
+@pytest.mark.parametrize("attention", ["shared", "cross"])
+@torch.no_grad()
+def test_the_map_is_the_mean_of_berts_own_weights(attention, build, cache, monkeypatch):
+    model, embedded = build(attention=attention), []
+    embed = model.embed
+    monkeypatch.setattr(model, "embed", lambda packed: embedded.append(embed(packed)) or embedded[-1])
+    found = attention_map(model, utterances_of(cache), PICTURE)
+
+    time = torch.tensor([*found.sentences, *[-1] * (len(PICTURE.boxes) + 1)]) * (attention == "shared")
+    mask = torch.where(time <= time[:, None], 0.0, -torch.inf)[None, None]
+    model.encoder.set_attn_implementation("eager")
+    hidden, weights = embedded[0][None], []
+    for layer in model.encoder.bert.encoder.layer:
+        weights.append(layer.attention.self(hidden, attention_mask=mask)[1])
+        hidden = layer(hidden, attention_mask=mask)
+    expected = torch.cat(weights).mean((0, 1))[: len(found.pieces)]
+    np.testing.assert_allclose(np.hstack([found.to_pieces, found.to_regions]), expected, atol=1e-5)
+
+
+@pytest.fixture
+def looking_at(model, strings, monkeypatch):
+    """A ranker whose every piece attends to one word alone, so that the analyses have known answers."""
+
+    def ranker(word):
+        def planted(*arguments):
+            found = attention_map(*arguments)
+            weights = found.visible * (found.pieces == model.tokenizer.convert_tokens_to_ids(word))
+            return replace(found, to_pieces=weights.astype(np.float32))
+
+        monkeypatch.setattr(attention_analyses, "attention_map", planted)
+        return RankerInputs(model, strings, None)
+
+    return ranker
+
+
+def test_attention_is_counted_by_distance_and_by_kind(looking_at):
+    # "man" is only in the caption, which is 1, 3 and 5 utterances before the three questions.
+    by_distance, by_kind = attention_shares(looking_at("man"), [DIALOG])
+    assert [point["distance"] for point in by_distance] == [1, 2, 3, 4, 5]
+    assert [point["attention"] for point in by_distance] == pytest.approx([100 / 3, 0, 50, 0, 100])
+    assert by_kind["noun"] > 0 == by_kind["other"]
+
+
+def test_the_example_is_a_pronoun_after_the_first_round(looking_at):
+    pieces = attention_example(looking_at("man"), [DIALOG])["pieces"]
+    assert [(one["text"], one["sentence"]) for one in pieces if one["is_the_pronoun"]] == [("he", 3)]
+    assert [one["text"] for one in pieces if one["attention"]] == ["man"]
+
+
+@pytest.mark.parametrize(("word", "expected"), [("dog", [100, 100, 100]), ("man", [0, 0, 100])])
+def test_antecedents_are_found_through_words_of_several_pieces(word, expected, looking_at):
+    sentences = [["Elderly", "bald", "man", "with", "the", "dog", "."], ["is", "it", "wet", "?"], ["no", "."]]
+    pronoun = Pronoun(8, PronounType.LISTED, [], [(4, 5)], True)
+    dialog = CorefDialog("k", "vispro", "7", sentences, ["c", "q", "a"], None, None, [pronoun], None)
+    points = antecedent_recall(looking_at(word), [dialog], LexiconAnalyser())
+    assert [point["recall"] for point in points] == expected
+    # The pronoun sees 17 other pieces, of which 2 are the antecedent's.
+    assert points[0]["chance"] == pytest.approx(100 * (1 - 12 * 11 / (17 * 16)))

@@ -1,0 +1,20 @@
+"""Each variant against the first that params.yaml lists, on the same dialogs."""
+
+from viscoref._files import read_json
+from viscoref._metrics.intervals import Tally, paired_difference
+from viscoref._settings import Task
+from viscoref._workspace import Workspace
+
+
+def differences(workspace: Workspace, task: Task) -> dict[str, dict[str, dict[str, float]]]:
+    """By variant, and then by protocol for the resolver, or for the ranker by the rounds that count."""
+    names = workspace.settings.enabled(task)
+    measures = workspace.settings.evaluate_coref.protocols if task == "coref" else ["mrr", "pronoun_rounds"]
+
+    def tallies(variant: str, measure: str) -> list[Tally]:
+        return list(read_json(workspace.evaluation(task, variant) / "details" / f"{measure}-tallies.json"))
+
+    return {
+        name: {one: paired_difference(tallies(name, one), tallies(names[0], one)) for one in measures}
+        for name in names[1:]
+    }
