@@ -1,7 +1,7 @@
 """From the network's scores to mentions, clusters and VisPro's prediction format."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -41,7 +41,8 @@ def predict(
     model: VisCoref, dialogs: Sequence[CorefDialog], protocol: CorefProtocol
 ) -> list[CorefPrediction]:
     predictions = {}
-    for group in _batches(dialogs):
+    for rows in batches_by_length({row: len(dialog.words) for row, dialog in enumerate(dialogs)}):
+        group = [dialogs[row] for row in rows]
         inputs = [build_input(one, protocol, model.info.negatives, seed_from(one.key)) for one in group]
         for prediction in predict_inputs(model, [one.key for one in group], inputs):
             predictions[prediction.doc_key] = prediction
@@ -104,13 +105,14 @@ def ordered_for_scoring(clusters: list[list[Span]], pronouns: set[int]) -> list[
     )
 
 
-def _batches(dialogs: Sequence[CorefDialog]) -> Iterator[list[CorefDialog]]:
-    group: list[CorefDialog] = []
-    for dialog in sorted(dialogs, key=lambda dialog: len(dialog.words)):
-        if group and (len(group) + 1) * len(dialog.words) > _WORDS_IN_BATCH:
+def batches_by_length(words: Mapping[int, int]) -> Iterator[list[int]]:
+    """The keys of `words`, in groups that need little padding."""
+    group: list[int] = []
+    for key in sorted(words, key=words.__getitem__):
+        if group and (len(group) + 1) * words[key] > _WORDS_IN_BATCH:
             yield group
             group = []
-        group.append(dialog)
+        group.append(key)
     if group:
         yield group
 

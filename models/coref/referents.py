@@ -1,5 +1,6 @@
 """What each pronoun of a dialog refers to: its phrases, its object in the picture, and how sure that is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy.special import softmax
 
 from viscoref._formats.records import CorefDialog, PronounType
 from viscoref._text.analysis import Span
-from viscoref.models.coref.decoding import Decoded, decode
+from viscoref.models.coref.decoding import Decoded, batches_by_length, decode
 from viscoref.models.coref.inputs import build_input
 from viscoref.models.coref.network import VisCoref
 
@@ -21,16 +22,18 @@ class Referent:
     confidence: float
 
 
-def find_referents(model: VisCoref, dialog: CorefDialog) -> list[Referent]:
-    """Under the caption protocol, so offsets are over the whole dialog."""
-    one = build_input(dialog, "caption", [], 0)
-    if not one.pronouns:
-        return []
-    classes = sorted(set(dialog.objects or []))
-    # Without weight, the visual scorer was never trained.
-    [decoded] = decode(model, [one], align=bool(classes and model.info.settings.visual_weight))
-    pronouns = [decoded.mentions.index((word, word)) for word in one.pronouns]
-    return [_referent(decoded, pronoun, pronouns, classes) for pronoun in pronouns]
+def find_referents(model: VisCoref, dialogs: Sequence[CorefDialog]) -> list[list[Referent]]:
+    """For each dialog. Under the caption protocol, so offsets are over the whole dialog."""
+    inputs = [build_input(dialog, "caption", [], 0) for dialog in dialogs]
+    found: list[list[Referent]] = [[] for _ in dialogs]
+    for batch in batches_by_length({row: len(one.words) for row, one in enumerate(inputs) if one.pronouns}):
+        # Without weight, the visual scorer was never trained.
+        align = bool(model.info.settings.visual_weight) and any(inputs[row].objects for row in batch)
+        for row, decoded in zip(batch, decode(model, [inputs[row] for row in batch], align), strict=True):
+            pronouns = [decoded.mentions.index((word, word)) for word in inputs[row].pronouns]
+            classes = sorted(set(dialogs[row].objects or []))
+            found[row] = [_referent(decoded, pronoun, pronouns, classes) for pronoun in pronouns]
+    return found
 
 
 def _referent(decoded: Decoded, pronoun: int, pronouns: list[int], classes: list[int]) -> Referent:

@@ -40,7 +40,7 @@ class Antecedents:
         start = len(dialog.words) - len(sentences[-1])
         spans = [
             found.antecedents[0]
-            for found in find_referents(self.resolver, dialog)
+            for found in find_referents(self.resolver, [dialog])[0]
             if found.word >= start and found.antecedents
         ]
         return ", ".join(dict.fromkeys(" ".join(dialog.words[first : last + 1]) for first, last in spans))

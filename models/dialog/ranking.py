@@ -1,9 +1,11 @@
 """Ranking a dialog's options, with the transformer or with the answer-frequency floor."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import torch
 
+from viscoref._errors import InputError
 from viscoref._formats.predictions import RankedRound
 from viscoref._formats.records import Dialog
 from viscoref._metrics.ranking import ranks_from
@@ -32,6 +34,10 @@ def score_options(
             packed = to_device(batch, model.device)
             with mixed_precision(model.device):
                 scores += model.option_scores(model.encode(packed), packed).tolist()
+    if not all(map(math.isfinite, scores)):
+        raise InputError(
+            "the ranker gives scores that are not numbers, so its weights are damaged; restore them"
+        )
     remaining = iter(scores)
     return {number: [next(remaining) for _ in options[number]] for number in sorted(options)}
 

@@ -6,11 +6,14 @@ from tests.formats import samples
 from viscoref._errors import InputError
 from viscoref._formats.predictions import (
     CorefPrediction,
+    RankedRound,
+    check_submission,
     read_coref_predictions,
     read_ranks,
     write_coref_predictions,
     write_ranks,
 )
+from viscoref._formats.records import Dialog, Round
 
 
 def test_clusters_are_written_one_dialog_a_line(tmp_path):
@@ -39,3 +42,14 @@ def test_one_bad_round_refuses_the_submission(change, cause, tmp_path):
     *good, last = samples.ranks()
     with pytest.raises(InputError, match=f"record 3: .*{cause}"):
         read_ranks(samples.save_json(tmp_path / "ranks.json", [*good, last | change]))
+
+
+def test_a_submission_has_every_round_or_each_last_one():
+    dialogs = [Dialog(picture, "", [Round("a", "b"), Round("c")]) for picture in "12"]
+    every = [RankedRound(picture, number, list(range(1, 101))) for picture in "12" for number in (1, 2)]
+    check_submission(dialogs, every)
+    check_submission(dialogs, every[1::2])
+    with pytest.raises(InputError, match="round 1 of image_id 2 has no answer_options"):
+        check_submission(dialogs, [*every[:2], every[3]])
+    with pytest.raises(InputError, match="round 2 of image_id 2 needs 100"):
+        check_submission(dialogs, [every[1], RankedRound("2", 2, [1] * 100)])

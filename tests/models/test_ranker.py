@@ -21,7 +21,7 @@ from tests.models.ranking import (
     with_and_without_picture,
 )
 from tests.models.tiny import POSITIONS
-from viscoref._errors import SettingsError
+from viscoref._errors import InputError, SettingsError
 from viscoref._formats.records import Dialog, Round, string_id
 from viscoref._text.tags import TAGS
 from viscoref.models.dialog.network import sentence_embedding
@@ -212,3 +212,10 @@ def test_a_saved_model_gives_the_same_scores(model, cache, strings, tmp_path):
 def test_a_setting_that_the_encoder_cannot_meet_is_refused(change, build):
     with pytest.raises(SettingsError, match=f"{next(iter(change))} is .*lower it"):
         build(**change)
+
+
+def test_scores_that_are_not_numbers_are_not_ranked(build, cache):
+    model = build()
+    torch.nn.init.constant_(model.answer_head[0].bias, torch.nan)
+    with pytest.raises(InputError, match="not numbers"):
+        rank(model, cache, DIALOG, None)

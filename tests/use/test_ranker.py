@@ -36,6 +36,11 @@ def test_the_order_is_the_one_that_evaluation_gives(ranker, ranker_folder):
     assert sum(answer.probability for answer in ranking.answers) == pytest.approx(1)
 
 
+def test_a_batch_keeps_its_order(ranker):
+    dialogs = [Dialog(TURNS, options=OPTIONS), Dialog(TURNS[:1])]
+    assert [ranking.question for ranking in ranker.answer_all(dialogs)] == [TURNS[2], TURNS[0]]
+
+
 def test_neither_a_given_answer_nor_the_order_of_options_has_a_say(ranker):
     plain = ranker.answer(Dialog(TURNS, options=OPTIONS))
     assert ranker.answer(Dialog([*TURNS, "A: Brown"], options=OPTIONS[::-1])).answers == [

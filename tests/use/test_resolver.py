@@ -46,6 +46,18 @@ def test_a_long_dialog_is_read_in_parts_and_loses_no_pronoun(resolver):
     assert any(pronoun.antecedents for pronoun in resolution.pronouns[-20:])
 
 
+def test_a_batch_gives_what_each_dialog_gives_alone(resolver):
+    texts = [["A man and his dog.", *["Is he near it?", "Yes."] * count] for count in (90, 1, 4)]
+    dialogs = [Dialog(one) for one in [*texts[:2], ["No pronoun."], texts[2]]]
+    alone = [resolver.resolve(dialog) for dialog in dialogs]
+    together = resolver.resolve_all(iter(dialogs))
+    assert [one.rewritten for one in together] == [one.rewritten for one in alone]
+    assert [found.confidence for one in together for found in one.pronouns] == pytest.approx(
+        [found.confidence for one in alone for found in one.pronouns], abs=1e-4
+    )
+    assert resolver.resolve_all([]) == []
+
+
 def test_case_apostrophes_and_question_marks_change_no_decision(resolver):
     def decisions(*turns):
         pronouns = resolver.resolve(Dialog(turns)).pronouns

@@ -62,7 +62,7 @@ def ranks(
     model: ModelOption = None,
 ) -> None:
     """Rank the options of a VisDial file, as an EvalAI submission."""
-    from viscoref._formats.predictions import write_ranks
+    from viscoref._formats.predictions import check_submission, write_ranks
     from viscoref._formats.strings import FreshStrings
     from viscoref._formats.visdial import VisDialFile
     from viscoref._locate import model_folder
@@ -88,6 +88,7 @@ def ranks(
     if ranker.info.feature_width and (missing := sum(not inputs.has_picture(dialog) for dialog in dialogs)):
         warn(f"{missing:,} dialogs have no picture in the workspace's detect stage, and are ranked as text")
     rounds = [found for ranked in inputs.rank(tracked("dialogs", dialogs)) for found in ranked]
+    check_submission(dialogs, rounds)
     write_ranks(target, rounds)
     _report(ranker.info, f"{len(rounds):,} rounds of {len(dialogs):,} dialogs", target)
 

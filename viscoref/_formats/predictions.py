@@ -1,16 +1,16 @@
 """The two official prediction formats: VisPro's clusters and EvalAI's ranks."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from viscoref._errors import RecordError
+from viscoref._errors import InputError, RecordError
 from viscoref._files import whole_file
-from viscoref._formats.records import OPTION_COUNT, ImageId, all_or_error, picture_key
+from viscoref._formats.records import OPTION_COUNT, Dialog, ImageId, all_or_error, picture_key
 from viscoref._formats.streams import read_records
 from viscoref._text.analysis import Span
 
@@ -66,6 +66,24 @@ def write_ranks(path: Path, rounds: Iterable[RankedRound]) -> None:
     ]
     with whole_file(path) as draft:
         draft.write_text(json.dumps(entries), encoding="utf-8")
+
+
+def check_submission(dialogs: Sequence[Dialog], rounds: Sequence[RankedRound]) -> None:
+    """What EvalAI asks: every round of every dialog for val, or each one's last for test, and 100 ranks."""
+    given = [(found.picture, found.round_id) for found in rounds]
+    every = [(one.picture, number + 1) for one in dialogs for number in range(len(one.rounds))]
+    last = [(one.picture, len(one.rounds)) for one in dialogs]
+    if given not in (every, last):
+        picture, round_id = min(set(every) - set(given), default=("", 0))
+        raise InputError(
+            f"round {round_id} of image_id {picture} has no answer_options; a submission needs them in "
+            "every round, or else in each dialog's last alone"
+        )
+    for found in rounds:
+        if sorted(found.ranks) != list(range(1, OPTION_COUNT + 1)):
+            raise InputError(
+                f"round {found.round_id} of image_id {found.picture} needs {OPTION_COUNT} options"
+            )
 
 
 def _ranked_round(value: Any) -> RankedRound:

@@ -11,11 +11,11 @@ train_coref:
   validate_every: 250
 train_dialog:
   layers: null
-  steps: 1500
+  steps: 1800
   batch_size: 4
   learning_rate: 1.0e-4
   options_per_round: 8
   mask_share: 0.02
   tag_loss_weight: 0.02
-  validate_every: 750
+  validate_every: 900
   word_loss_weight: 0.0

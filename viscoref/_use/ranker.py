@@ -1,7 +1,7 @@
 """Ranking answers to the last question of a person's own dialog."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -55,6 +55,10 @@ class Ranker:
         probabilities = softmax([score_of[string_id(text)] for text in normal]).tolist()
         answers = sorted(map(Answer, options, probabilities), key=lambda answer: -answer.probability)
         return Ranking(last, turns[last].text, answers)
+
+    def answer_all(self, dialogs: Iterable[Dialog]) -> list[Ranking]:
+        """In the order given, a dialog at a time: its options already make a batch."""
+        return [self.answer(dialog) for dialog in dialogs]
 
     @cached_property
     def _bank(self) -> AnswerBank:

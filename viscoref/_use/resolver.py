@@ -1,16 +1,17 @@
 """Resolving the pronouns of a person's own dialog."""
 
 import warnings
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from viscoref._formats.records import PronounType
 from viscoref._locate import model_folder
-from viscoref._use.dialog import Dialog, turns_of
-from viscoref._use.passages import passages
+from viscoref._use.dialog import Dialog, Turn, turns_of
+from viscoref._use.passages import Passage, passages
 from viscoref._use.results import Mention, Pronoun, ReferenceType, Resolution
 from viscoref._use.rewriting import rewrite
 from viscoref._use.seeing import Sight, look_at, open_picture
-from viscoref.models.coref.referents import find_referents
+from viscoref.models.coref.referents import Referent, find_referents
 from viscoref.models.load import load_resolver
 
 _TYPES: dict[PronounType, ReferenceType] = {
@@ -38,25 +39,17 @@ class Resolver:
         return self._model.info.synthetic
 
     def resolve(self, dialog: Dialog) -> Resolution:
-        turns, sight = turns_of(dialog), self._look(dialog)
-        pronouns, likeliest_first = [], {}
-        for passage in passages(turns, sight.regions.labels if sight else None):
-            for found in find_referents(self._model, passage.dialog):
-                place = passage.mention((found.word, found.word))
-                if place.turn not in passage.new_turns:
-                    continue
-                antecedents = list(dict.fromkeys(map(passage.mention, found.antecedents)))
-                likeliest_first[place] = antecedents
-                pronouns.append(
-                    Pronoun(
-                        **vars(place),
-                        type=_TYPES[found.type],
-                        antecedents=sorted(antecedents, key=_reading_order),
-                        object=sight.best_of(found.object_class) if sight else None,
-                        confidence=found.confidence,
-                    )
-                )
-        return Resolution(pronouns, rewrite([turn.text for turn in turns], likeliest_first))
+        return self.resolve_all([dialog])[0]
+
+    def resolve_all(self, dialogs: Iterable[Dialog]) -> list[Resolution]:
+        """In the order given. Dialogs of similar length go through the network together."""
+        read = [(turns_of(dialog), self._look(dialog)) for dialog in dialogs]
+        parts = [list(passages(turns, sight.regions.labels if sight else None)) for turns, sight in read]
+        referents = iter(find_referents(self._model, [one.dialog for own in parts for one in own]))
+        return [
+            _resolution(turns, sight, [(passage, next(referents)) for passage in own])
+            for (turns, sight), own in zip(read, parts, strict=True)
+        ]
 
     def _look(self, dialog: Dialog) -> Sight | None:
         if dialog.picture is None:
@@ -66,6 +59,29 @@ class Resolver:
         open_picture(dialog.picture)
         warnings.warn("this model was trained on text alone, so the picture is not used", stacklevel=3)
         return None
+
+
+def _resolution(
+    turns: Sequence[Turn], sight: Sight | None, parts: Sequence[tuple[Passage, list[Referent]]]
+) -> Resolution:
+    pronouns, likeliest_first = [], {}
+    for passage, referents in parts:
+        for found in referents:
+            place = passage.mention((found.word, found.word))
+            if place.turn not in passage.new_turns:
+                continue
+            antecedents = list(dict.fromkeys(map(passage.mention, found.antecedents)))
+            likeliest_first[place] = antecedents
+            pronouns.append(
+                Pronoun(
+                    **vars(place),
+                    type=_TYPES[found.type],
+                    antecedents=sorted(antecedents, key=_reading_order),
+                    object=sight.best_of(found.object_class) if sight else None,
+                    confidence=found.confidence,
+                )
+            )
+    return Resolution(pronouns, rewrite([turn.text for turn in turns], likeliest_first))
 
 
 def _reading_order(mention: Mention) -> tuple[int, int]:
