@@ -77,6 +77,7 @@ train_coref:
   validate_every: 110
   protocols: [pool, caption]
   vd_ref_share: 0.3         # of the dialogs drawn, if there is a VD-Ref file
+  keep_out_visdial: false   # also keep VisDial's val and test out, so that the ranker may use it
   max_phrase_words: 10
   visual_weight: 0.4
   link_threshold: 0.35

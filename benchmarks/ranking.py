@@ -5,7 +5,8 @@ cross   one pass an option, with no padding
 paper   one pass an option, with the text padded to 255 positions as in the authors' code
 
 The two slow forms score the first `--options` of every round, and their times are scaled to all 100. Speed
-depends on neither weights nor pixels, so the heads are untrained and the regions random.
+depends on neither weights nor pixels, so the heads are untrained and the regions random. Tagging and
+tokenising, which the forms share and do once for each distinct string, are timed apart.
 """
 
 import argparse
@@ -47,11 +48,11 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="a folder that holds VisDial's val file")
     parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--dialogs", type=int, default=6)
-    parser.add_argument("--options", type=int, default=20)
+    parser.add_argument("--options", type=int, default=OPTION_COUNT if torch.cuda.is_available() else 20)
     arguments = parser.parse_args()
 
     file = val_file(arguments.data)
-    dialogs = file.evaluation_dialogs()
+    *dialogs, warm_up = file.evaluation_dialogs()
     dialogs = dialogs[:: max(len(dialogs) // arguments.dialogs, 1)][: arguments.dialogs]
     shared, cross = (build(arguments.encoder, attention) for attention in ("shared", "cross"))
     cache = shared.piece_cache(FreshStrings(file.used_strings(), LexiconAnalyser()))
@@ -61,9 +62,13 @@ def main() -> None:
         "paper": (partial(score_padded, cross), arguments.options),
     }
     picture, seconds = random_picture(), Counter[str]()
+    for score, count in forms.values():  # warms each up
+        score(cache, warm_up, picture, {0: (warm_up.rounds[0].options or [])[:count]})
     for dialog in dialogs:
         every = {number: one.options for number, one in enumerate(dialog.rounds) if one.options}
-        score_options(shared, cache, dialog, picture, every)  # tokenises for all three, and warms up
+        started = time.perf_counter()
+        cache.windows(dialog, every, shared.info.settings.max_positions)
+        seconds["tokenising"] += time.perf_counter() - started
         scores = {}
         for name, (score, count) in forms.items():
             options = {number: ids[:count] for number, ids in every.items()}

@@ -113,7 +113,7 @@ def _first_rounds(model: DialogTransformer, cache: PieceCache, texts: Sequence[s
 def _labelled_pronouns(
     ranker: RankerInputs, dialog: CorefDialog, analyser: Analyser
 ) -> Iterator[tuple[NDArray[np.float32], NDArray[np.bool_]]]:
-    """For each, its attention to the other pieces that it can see, and which of them are an antecedent's."""
+    """For each, its attention to the other pieces so far, and which of them are an antecedent's."""
     model, numbered, start = ranker.model, [], 0
     for sentence in dialog.sentences:
         # VisPro ends each sentence with a mark, which the ranker's text lacks.
@@ -153,5 +153,8 @@ def _pronouns(model: DialogTransformer, found: AttentionMap) -> list[int]:
 
 
 def _candidates(found: AttentionMap, words: NDArray[np.bool_], pronoun: int) -> NDArray[np.bool_]:
-    others: NDArray[np.bool_] = words & found.visible[pronoun] & (np.arange(len(words)) != pronoun)
+    """Up to the end of its utterance: all that the shared form sees, and so the same for both."""
+    others: NDArray[np.bool_] = (
+        words & (found.sentences <= found.sentences[pronoun]) & (np.arange(len(words)) != pronoun)
+    )
     return others

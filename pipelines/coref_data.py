@@ -11,6 +11,7 @@ from viscoref._formats.strings import StoredStrings
 from viscoref._formats.tables import COREF_DIALOGS
 from viscoref._settings import CorefSettings
 from viscoref._text.analysis import Span
+from viscoref.pipelines.ranking_splits import ranking_evaluation
 from viscoref.pipelines.region_store import RegionStore
 
 
@@ -52,6 +53,8 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
     val = evaluation_dialogs(ingested, "val", store)
     test = COREF_DIALOGS.read_folder(ingested / "coref" / "test")
     evaluation = {name for dialog in (*val, *test) for name in dialog.identities}
+    if settings.keep_out_visdial:
+        evaluation |= ranking_evaluation(ingested / "dialogs")
     train = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / "train"), store)
     seen: set[str] = set()
     kept, left_out = [], Counter(in_evaluation=0)

@@ -1,5 +1,6 @@
 """The training rounds that have graded relevance, for fine-tuning the ranker towards NDCG."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,9 +26,13 @@ class DenseLabels:
 def usable_labels(labels: Iterable[Relevance], dialogs: Iterable[Dialog]) -> Iterator[Relevance]:
     """`dialogs` are as ingested: the grades are those of a file's own options, not of generated ones."""
     by_picture = {label.picture: label for label in labels if any(label.relevance)}
-    for dialog in dialogs if by_picture else ():
-        label = by_picture.get(dialog.picture)
-        if label and label.round_id <= len(dialog.rounds) and dialog.rounds[label.round_id - 1].options:
+    graded = [dialog for dialog in (dialogs if by_picture else ()) if dialog.picture in by_picture]
+    uses = Counter(dialog.picture for dialog in graded)
+    for dialog in graded:
+        label = by_picture[dialog.picture]
+        # Labels name a picture, so with two dialogs about it they could be either's.
+        is_sole = uses[dialog.picture] == 1
+        if is_sole and label.round_id <= len(dialog.rounds) and dialog.rounds[label.round_id - 1].options:
             yield label
 
 

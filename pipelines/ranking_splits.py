@@ -21,14 +21,19 @@ class RankingSplits:
     left_out: Counter[str] = field(default_factory=Counter)  # by reason
 
 
-def split_dialogs(folder: Path, settings: OptionsSettings) -> RankingSplits:
-    """Choices go by a hash of the picture, so that they change little when dialogs are added."""
-    evaluation = {
+def ranking_evaluation(folder: Path) -> set[str]:
+    """The identities of the dialogs that nothing which trains the ranker may see."""
+    return {
         name
         for split in ("val", "test")
         for one in DIALOGS.read_folder(folder / split)
         for name in one.identities
     }
+
+
+def split_dialogs(folder: Path, settings: OptionsSettings) -> RankingSplits:
+    """Choices go by a hash of the picture, so that they change little when dialogs are added."""
+    evaluation = ranking_evaluation(folder)
     splits, candidates = RankingSplits(), []
     for shard in shards(folder / "train"):
         for row, dialog in enumerate(DIALOGS.read(shard)):

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from viscoref._errors import InputError
 from viscoref._files import folder_digest, seed_from
-from viscoref._formats.model_info import INFO_FILE, DialogInfo
-from viscoref._formats.tables import DIALOGS, shards
+from viscoref._formats.model_info import INFO_FILE, CorefInfo, DialogInfo, read_info
+from viscoref._formats.tables import COREF_DIALOGS, DIALOGS, shards
 from viscoref._progress import say
 from viscoref._settings import DialogSettings
 from viscoref._workspace import Workspace
 from viscoref.pipelines.answer_bank import write_answer_bank
 from viscoref.pipelines.dense_labels import load_dense_labels
+from viscoref.pipelines.ranking_splits import ranking_evaluation
 from viscoref.pipelines.region_store import RegionStore
 from viscoref.pipelines.training.dialog import DialogTask
 from viscoref.stages.publishing import Work, publishing
@@ -44,6 +45,15 @@ def _resolver(workspace: Workspace, settings: DialogSettings) -> dict[str, str]:
             f"params.yaml: resolver is {settings.resolver}, which holds no model; "
             "run `viscoref run train_coref` first, or name another folder"
         )
+    if not read_info(folder, CorefInfo).settings.keep_out_visdial:
+        ingested = workspace.output("ingest")
+        evaluation = ranking_evaluation(ingested / "dialogs")
+        labelled = COREF_DIALOGS.read_folder(ingested / "coref" / "train")
+        if count := sum(bool(one.identities & evaluation) for one in labelled):
+            raise InputError(
+                f"{count:,} of the resolver's training dialogs are in VisDial's val or test, and would leak "
+                "into the ranker's scores; train it with train_coref.keep_out_visdial set to true"
+            )
     return {"resolver": folder_digest(folder)}
 
 

@@ -99,7 +99,7 @@ def _weights(workspace: Workspace) -> Iterator[Finding]:
             yield Finding("weights", "ok", f"{name} is a local folder")
         elif name.startswith((".", "/", "~")) or name.count("/") > 1 or " " in name:
             yield Finding("weights", "error", f"{name} is neither a folder nor a model's name; correct it")
-        elif isinstance(try_to_load_from_cache(name, "config.json"), str):
+        elif _is_cached(name):
             yield Finding("weights", "ok", f"{name} is cached")
         elif constants.HF_HUB_OFFLINE:
             yield Finding(
@@ -107,6 +107,17 @@ def _weights(workspace: Workspace) -> Iterator[Finding]:
             )
         else:
             yield Finding("weights", "ok", f"{name} will be fetched from the model hub")
+
+
+def _is_cached(name: str) -> bool:
+    def has(*files: str) -> bool:
+        return any(isinstance(try_to_load_from_cache(name, file), str) for file in files)
+
+    return (
+        has("config.json")
+        and has("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
+        and has("tokenizer.json", "vocab.txt", "vocab.json", "preprocessor_config.json")
+    )
 
 
 def _hub_models(settings: Settings) -> set[str]:

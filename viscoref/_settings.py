@@ -110,6 +110,7 @@ class TrainSettings(Section):
 class CorefSettings(TrainSettings):
     protocols: Protocols
     vd_ref_share: Annotated[float, Field(ge=0, lt=1)]
+    keep_out_visdial: bool = False
     max_phrase_words: Annotated[int, Field(ge=1, le=30)]
     visual_weight: Share
     link_threshold: Annotated[float, Field(gt=0, lt=1)]

@@ -19,7 +19,6 @@ class AttentionMap:
 
     to_pieces: NDArray[np.float32]  # [pieces, pieces]
     to_regions: NDArray[np.float32]  # [pieces, regions]; region 0 is the whole picture
-    visible: NDArray[np.bool_]  # [pieces, pieces]: which may attend to which
     pieces: NDArray[np.int64]
     tags: NDArray[np.int64]
     sentences: NDArray[np.int64]
@@ -61,7 +60,6 @@ def attention_map(
     return AttentionMap(
         weights[:, :count],
         weights[:, count:],
-        allowed[:count, :count].cpu().numpy(),
         packed.pieces.numpy(),
         packed.tags.numpy(),
         packed.sentences.numpy(),

@@ -50,10 +50,11 @@ class PieceCache:
         self._learn([*texts, *(option for ids in options.values() for option in ids)])
         caption, *turns = (self._pieces[text] for text in texts)
         caption = self.opened(caption)
-        if self._antecedents:
-            for number in range(max(options) + 1):
-                turns[2 * number] = self._extended(turns[2 * number], self._antecedents(dialog, number))
         room = max_positions - _OPTION_POSITIONS - caption.shape[1]
+        if self._antecedents:
+            first, _ = next(_by_oldest_round([turn.shape[1] for turn in turns], [min(options)], room))
+            for number in range(first, max(options) + 1):
+                turns[2 * number] = self._extended(turns[2 * number], self._antecedents(dialog, number))
         return [
             Window(
                 [caption, *turns[2 * oldest : 2 * rounds[-1] + 1]],

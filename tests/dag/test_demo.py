@@ -3,16 +3,12 @@
 import json
 import re
 import shutil
-import socket
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
-import requests
 from mlflow import MlflowClient
 
-from tests.workspaces import SCRIPTS, change, dvc, viscoref
+from tests.workspaces import change, dvc, viscoref
 from viscoref._files import folder_digest, read_json
 from viscoref._formats.manifest import read_manifest
 from viscoref._provenance import commit_of
@@ -80,24 +76,3 @@ def test_mlflow_has_each_run(demo_run, task, score):
     assert run.data.metrics[f"score/{score}"] == (scores["mrr"] if task == "dialog" else scores["pool"]["f1"])
     others = client.search_runs([run.info.experiment_id], "tags.variant != 'main'")
     assert f"score/{score}" in others[0].data.metrics
-
-
-def test_ui_serves_the_runs_on_loopback(demo_run):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
-        assert "--port" in viscoref(demo_run.root, "ui", "--port", port, status=1).stderr
-    session = requests.Session()
-    session.trust_env = False
-    command = [Path(SCRIPTS, "viscoref"), "ui", "--port", str(port)]
-    with subprocess.Popen(command, cwd=demo_run.root, stderr=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None:
-                try:
-                    url = f"http://127.0.0.1:{port}/api/2.0/mlflow/experiments/search?max_results=9"
-                    names = {found["name"] for found in session.get(url, timeout=120).json()["experiments"]}
-                    break
-                except requests.ConnectionError:
-                    time.sleep(0.5)
-            assert server.poll() is None and names >= {"viscoref-coref", "viscoref-dialog"}
-        finally:
-            server.terminate()

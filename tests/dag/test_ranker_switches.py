@@ -7,16 +7,20 @@ import pytest
 import torch
 
 from tests.models.tiny import save_tiny_bert, tiny_settings
+from tests.use.workspaces import twin_of
 from tests.workspaces import change, folder_workspace, run_stages
 from viscoref._errors import InputError
 from viscoref._files import read_json, write_json
 from viscoref._formats.model_info import DialogInfo, read_info
 from viscoref._formats.strings import StoredStrings
+from viscoref._formats.tables import COREF_DIALOGS
 from viscoref.models.dialog.network import DialogTransformer
 from viscoref.models.dialog.ranking import score_options
 from viscoref.models.load import load_ranker
+from viscoref.pipelines.coref_data import load_coref_data
 from viscoref.pipelines.dense_labels import load_dense_labels
 from viscoref.pipelines.evaluation import ranking_dialogs
+from viscoref.pipelines.region_store import RegionStore
 from viscoref.pipelines.training.dialog import DialogTask
 from viscoref.pipelines.training.loop import Learner
 from viscoref.pipelines.training.task import Rank
@@ -105,3 +109,26 @@ def test_a_resolver_that_is_not_there_is_refused(tmp_path):
     folder_workspace(tmp_path)
     with pytest.raises(InputError, match="run `viscoref run train_coref` first"):
         train_dialog.run(change(tmp_path), "with_resolver")
+
+
+def test_a_resolver_may_not_have_learnt_from_the_rankers_evaluation(demo_run, tmp_path):
+    workspace = twin_of(demo_run, tmp_path / "twin")
+    ingested = workspace.output("ingest")
+    shutil.copytree(demo_run.output("train_coref"), workspace.output("train_coref"), dirs_exist_ok=True)
+    shard = next((ingested / "coref" / "train").iterdir())
+    first, *others = COREF_DIALOGS.read(shard)
+    picture = ranking_dialogs(workspace.output("options"))[0].picture
+    COREF_DIALOGS.write(shard, [replace(first, picture=picture), *others])
+    for path in (ingested / "coref").glob("[vt][ae]*/*"):  # so that VisPro's own splits don't keep it out
+        COREF_DIALOGS.write(path, [one for one in COREF_DIALOGS.read(path) if one.picture != picture])
+    with pytest.raises(InputError, match="1 of the resolver's training dialogs"):
+        train_dialog.run(workspace, "with_resolver")
+
+    def kept_out(switch):
+        settings = workspace.settings.train_coref.model_copy(update={"keep_out_visdial": switch})
+        store = RegionStore(demo_run.output("detect"))
+        return load_coref_data(ingested, demo_run.output("analyse"), store, settings).left_out[
+            "in_evaluation"
+        ]
+
+    assert (kept_out(False), kept_out(True)) == (0, 1)

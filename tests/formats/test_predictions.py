@@ -6,8 +6,7 @@ from tests.formats import samples
 from viscoref._errors import InputError
 from viscoref._formats.predictions import (
     CorefPrediction,
-    RankedRound,
-    check_submission,
+    check_submittable,
     read_coref_predictions,
     read_ranks,
     write_coref_predictions,
@@ -44,12 +43,12 @@ def test_one_bad_round_refuses_the_submission(change, cause, tmp_path):
         read_ranks(samples.save_json(tmp_path / "ranks.json", [*good, last | change]))
 
 
-def test_a_submission_has_every_round_or_each_last_one():
-    dialogs = [Dialog(picture, "", [Round("a", "b"), Round("c")]) for picture in "12"]
-    every = [RankedRound(picture, number, list(range(1, 101))) for picture in "12" for number in (1, 2)]
-    check_submission(dialogs, every)
-    check_submission(dialogs, every[1::2])
+def test_a_submission_has_every_round_or_each_last_one(tmp_path):
+    bare, full = Round("a", "b"), Round("a", "b", list(range(100)))
+    val, test = (Dialog(name, "", [first, full]) for name, first in (("1", full), ("2", bare)))
+    check_submittable([val, val], tmp_path)
+    check_submittable([test, test], tmp_path)
     with pytest.raises(InputError, match="round 1 of image_id 2 has no answer_options"):
-        check_submission(dialogs, [*every[:2], every[3]])
-    with pytest.raises(InputError, match="round 2 of image_id 2 needs 100"):
-        check_submission(dialogs, [every[1], RankedRound("2", 2, [1] * 100)])
+        check_submittable([val, test], tmp_path)
+    with pytest.raises(InputError, match="round 2 of image_id 3"):
+        check_submittable([test, Dialog("3", "", [bare, bare])], tmp_path)

@@ -44,7 +44,9 @@ def looking_at(model, strings, monkeypatch):
     def ranker(word):
         def planted(*arguments):
             found = attention_map(*arguments)
-            weights = found.visible * (found.pieces == model.tokenizer.convert_tokens_to_ids(word))
+            weights = (found.sentences <= found.sentences[:, None]) * (
+                found.pieces == model.tokenizer.convert_tokens_to_ids(word)
+            )
             return replace(found, to_pieces=weights.astype(np.float32))
 
         monkeypatch.setattr(attention_analyses, "attention_map", planted)

@@ -203,7 +203,11 @@ def test_only_the_variants_and_protocols_that_are_switched_on(browser, copy):
     for path in copy.glob("outputs/evaluate/*/details/pool*"):
         path.unlink()
     browser.get(report(copy).as_uri())
-    assert texts(browser, "#resolver-scores th[scope=row]") == ["main", "text_only", "nearest phrase"]
+    assert texts(browser, "#resolver-scores > :first-child th[scope=row]") == [
+        "main",
+        "text_only",
+        "nearest phrase",
+    ]
     assert texts(browser, "#ranker-scores th[scope=row]") == ["baseline", "answer frequency"]
     assert texts(browser, "#resolver-scores .chart g") == ["main", "text_only"] * 2 + [
         "Overall",

@@ -62,7 +62,7 @@ def ranks(
     model: ModelOption = None,
 ) -> None:
     """Rank the options of a VisDial file, as an EvalAI submission."""
-    from viscoref._formats.predictions import check_submission, write_ranks
+    from viscoref._formats.predictions import check_submittable, write_ranks
     from viscoref._formats.strings import FreshStrings
     from viscoref._formats.visdial import VisDialFile
     from viscoref._locate import model_folder
@@ -70,11 +70,7 @@ def ranks(
     _check_target(file, target)
     source = VisDialFile(file)
     dialogs, folder = source.evaluation_dialogs(), model_folder("dialog", model)
-    for dialog in dialogs:
-        if not any(round_.options for round_ in dialog.rounds):
-            raise InputError(
-                f"{file}: image_id {dialog.picture} has no answer_options to rank; give a val or test file"
-            )
+    check_submittable(dialogs, file)
 
     from viscoref._progress import tracked
     from viscoref._text.backends import fetch_analyser, load_analyser
@@ -88,7 +84,6 @@ def ranks(
     if ranker.info.feature_width and (missing := sum(not inputs.has_picture(dialog) for dialog in dialogs)):
         warn(f"{missing:,} dialogs have no picture in the workspace's detect stage, and are ranked as text")
     rounds = [found for ranked in inputs.rank(tracked("dialogs", dialogs)) for found in ranked]
-    check_submission(dialogs, rounds)
     write_ranks(target, rounds)
     _report(ranker.info, f"{len(rounds):,} rounds of {len(dialogs):,} dialogs", target)
 

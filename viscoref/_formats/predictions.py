@@ -68,22 +68,17 @@ def write_ranks(path: Path, rounds: Iterable[RankedRound]) -> None:
         draft.write_text(json.dumps(entries), encoding="utf-8")
 
 
-def check_submission(dialogs: Sequence[Dialog], rounds: Sequence[RankedRound]) -> None:
-    """What EvalAI asks: every round of every dialog for val, or each one's last for test, and 100 ranks."""
-    given = [(found.picture, found.round_id) for found in rounds]
-    every = [(one.picture, number + 1) for one in dialogs for number in range(len(one.rounds))]
-    last = [(one.picture, len(one.rounds)) for one in dialogs]
-    if given not in (every, last):
-        picture, round_id = min(set(every) - set(given), default=("", 0))
-        raise InputError(
-            f"round {round_id} of image_id {picture} has no answer_options; a submission needs them in "
-            "every round, or else in each dialog's last alone"
-        )
-    for found in rounds:
-        if sorted(found.ranks) != list(range(1, OPTION_COUNT + 1)):
-            raise InputError(
-                f"round {found.round_id} of image_id {found.picture} needs {OPTION_COUNT} options"
-            )
+def check_submittable(dialogs: Sequence[Dialog], path: Path) -> None:
+    """EvalAI wants 100 ranks for every round of val, or for each dialog's last round of test."""
+    last_alone = not any(round_.options for dialog in dialogs for round_ in dialog.rounds[:-1])
+    for dialog in dialogs:
+        for number, round_ in enumerate(dialog.rounds, 1):
+            wanted = number == len(dialog.rounds) or not last_alone
+            if wanted and len(round_.options or []) != OPTION_COUNT:
+                raise InputError(
+                    f"{path}: round {number} of image_id {dialog.picture} has no answer_options to rank; "
+                    "give a val or test file"
+                )
 
 
 def _ranked_round(value: Any) -> RankedRound:

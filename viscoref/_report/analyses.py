@@ -23,14 +23,15 @@ def ranker_analyses(workspace: Workspace, scores: TaskScores, gallery: Gallery) 
         return Line(name, colour, [(point[x], point[y]) for point in points])
 
     def lines(plot: str, x: str, y: str) -> list[Line]:
-        return [line(one.name, one.name, one.colour, plot, x, y) for one in scores.variants]
+        every = (line(one.name, one.name, one.colour, plot, x, y) for one in scores.variants)
+        return [one for one in every if one.points]
 
     first, charts = scores.variants[0].name, []
     distances, recalls = lines("distance", "distance", "attention"), lines("antecedents", "k", "recall")
-    if distances[0].points:
+    if distances:
         charts.append(linear("A question's attention, in %", "utterances back", distances))
-    if recalls[0].points:
-        chance = line(first, "chance", "colour-none", "antecedents", "k", "chance")
+    if recalls:
+        chance = line(recalls[0].name, "chance", "colour-none", "antecedents", "k", "chance")
         charts.append(linear("Antecedent among the most attended", "word pieces", [*recalls, chance]))
     example = read_json(workspace.evaluation("dialog", first) / "details" / "attention-example.json")
     return Analyses(charts, example and _shown(example, gallery))

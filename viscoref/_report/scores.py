@@ -95,7 +95,7 @@ def _describe(settings: Settings, task: Task, variant: str) -> str:
         parts.append(f"{trained.layers} layer{'s' * (trained.layers > 1)}")
     parts.append(f"{trained.steps:,} step{'s' * (trained.steps > 1)} of {trained.batch_size} dialogs")
     parts += [
-        f"{name}: {json.dumps(value)}"
+        f"{name}: {json.dumps(PureWindowsPath(value).name if name == 'resolver' and value else value)}"
         for name, value in changes.items()
         if name not in ("encoder", "layers", "steps", "batch_size")
     ]

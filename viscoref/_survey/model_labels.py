@@ -27,7 +27,9 @@ class Labeller:
         unlabelled = CorefDialog(
             dialog.key, "vispro", dialog.picture, dialog.sentences, dialog.speakers, None, objects, None, None
         )
-        referents = [one for one in find_referents(self._model, unlabelled) if one.word in dialog.pronouns]
+        referents = [
+            one for one in find_referents(self._model, [unlabelled])[0] if one.word in dialog.pronouns
+        ]
         answers = {referent.word: _answer(dialog, referent) for referent in referents}
         return ModelLabels(completed(answers), fmean(referent.confidence for referent in referents))
 

@@ -1,0 +1,74 @@
+"""`viscoref ui`, and MLflow's comparison page in headless Chromium."""
+
+import json
+import socket
+import subprocess
+import time
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+import requests
+from mlflow import MlflowClient
+from selenium.webdriver.support.wait import WebDriverWait
+
+from tests.chromium import browser as browser
+from tests.workspaces import SCRIPTS, viscoref
+
+
+@pytest.fixture(scope="module")
+def port(demo_run):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [Path(SCRIPTS, "viscoref"), "ui", "--port", str(port)]
+    with subprocess.Popen(command, cwd=demo_run.root, stderr=subprocess.DEVNULL) as server:
+        try:
+            while not answers(port):
+                assert server.poll() is None
+                time.sleep(0.5)
+            yield port
+        finally:
+            server.terminate()
+
+
+def get(port, path):
+    session = requests.Session()
+    session.trust_env = False
+    return session.get(f"http://127.0.0.1:{port}/{path}", timeout=120)
+
+
+def answers(port):
+    try:
+        return get(port, "health").ok
+    except requests.ConnectionError:
+        return False
+
+
+def test_it_serves_the_runs_on_loopback(port):
+    found = get(port, "api/2.0/mlflow/experiments/search?max_results=9").json()["experiments"]
+    assert {one["name"] for one in found} >= {"viscoref-coref", "viscoref-dialog"}
+
+
+def test_a_port_that_is_taken_is_refused(demo_run, port):
+    assert "--port" in viscoref(demo_run.root, "ui", "--port", port, status=1).stderr
+
+
+def test_the_comparison_page_sets_the_model_beside_its_baseline(demo_run, port, browser):
+    client = MlflowClient(demo_run.tracking_uri)
+    experiment = client.get_experiment_by_name("viscoref-dialog").experiment_id
+    runs = client.search_runs([experiment])
+    chosen, experiments = (
+        quote(json.dumps(ids)) for ids in ([run.info.run_id for run in runs], [experiment])
+    )
+    browser.get(f"http://127.0.0.1:{port}/#/compare-runs?runs={chosen}&experiments={experiments}")
+
+    def row(_):
+        rows = browser.find_elements("xpath", "//tr[th[normalize-space()='score/mrr']]")
+        return rows and [
+            float(cell.get_attribute("textContent")) for cell in rows[0].find_elements("tag name", "td")
+        ]
+
+    shown = WebDriverWait(browser, 120).until(row)
+    assert shown == pytest.approx([run.data.metrics["score/mrr"] for run in runs], abs=0.06)
+    page = browser.find_element("tag name", "body").text
+    assert "main (synthetic)" in page and "answer frequency (synthetic)" in page
