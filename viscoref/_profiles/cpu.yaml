@@ -14,7 +14,7 @@ train_dialog:
   steps: 1800
   batch_size: 4
   learning_rate: 1.0e-4
-  options_per_round: 8
+  options_per_round: 5
   mask_share: 0.02
   tag_loss_weight: 0.02
   validate_every: 900
