@@ -19,8 +19,9 @@ $(INSTALLED): requirements.lock pyproject.toml
 run: install
 	$(BIN)/viscoref run
 
+# Two processes of one thread each: one runs the demo while the other gets on with the rest.
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-slow: install
 	$(BIN)/pytest -m slow

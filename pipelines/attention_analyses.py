@@ -35,7 +35,7 @@ def attention_shares(ranker: RankerInputs, dialogs: Sequence[Dialog]) -> tuple[P
         for question in range(1, found.sentences.max() + 1, 2):
             if (asking := words & (found.sentences == question)).any():
                 shares = np.bincount(found.sentences, found.to_pieces[asking].mean(0) * words)
-                for earlier in range(question):
+                for earlier in range(1, question):  # the caption is long, and no part of the history
                     by_distance[question - earlier].append(shares[earlier])
         for pronoun in _pronouns(ranker.model, found):
             others = _candidates(found, words, pronoun)

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from tests.workspaces import viscoref
 from viscoref._quiet import switch_off_telemetry
@@ -27,7 +28,19 @@ def demo_run(tmp_path_factory):
     """A workspace in which the demo has run. Tests that change it work on a copy."""
     if finished := os.environ.get("VISCOREF_TEST_WORKSPACE"):
         return Workspace.at(Path(finished))
-    root = tmp_path_factory.mktemp("demo") / "a démo"
-    viscoref(root.parent, "init", root)
-    viscoref(root, "run")
-    return Workspace.at(root)
+    base = tmp_path_factory.getbasetemp()
+    # pytest-xdist's processes share one demo: the first to get here runs it.
+    folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    workspace = Workspace.at(folder / "a démo")
+    with FileLock(folder / "demo.lock"):
+        if not workspace.root.exists():
+            viscoref(folder, "init", workspace.root)
+            viscoref(workspace.root, "run")
+    assert workspace.report.exists(), "the demo failed in another process"
+    return workspace
+
+
+def pytest_collection_modifyitems(items):
+    """One file starts the demo, and those that don't need it run meanwhile."""
+    waiting = list(dict.fromkeys(item.path for item in items if "demo_run" in item.fixturenames))
+    items.sort(key=lambda item: (item.path not in waiting[:1], item.path in waiting))

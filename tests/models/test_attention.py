@@ -56,10 +56,10 @@ def looking_at(model, strings, monkeypatch):
 
 
 def test_attention_is_counted_by_distance_and_by_kind(looking_at):
-    # "man" is only in the caption, which is 1, 3 and 5 utterances before the three questions.
-    by_distance, by_kind = attention_shares(looking_at("man"), [DIALOG])
-    assert [point["distance"] for point in by_distance] == [1, 2, 3, 4, 5]
-    assert [point["attention"] for point in by_distance] == pytest.approx([100 / 3, 0, 50, 0, 100])
+    # "dog" is in the first question, which is 2 and 4 utterances before the other two.
+    by_distance, by_kind = attention_shares(looking_at("dog"), [DIALOG])
+    assert [point["distance"] for point in by_distance] == [1, 2, 3, 4]
+    assert [point["attention"] for point in by_distance] == pytest.approx([0, 50, 0, 100])
     assert by_kind["noun"] > 0 == by_kind["other"]
 
 

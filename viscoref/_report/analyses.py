@@ -32,7 +32,7 @@ def ranker_analyses(workspace: Workspace, scores: TaskScores, gallery: Gallery) 
         charts.append(linear("A question's attention, in %", "utterances back", distances))
     if recalls:
         chance = line(recalls[0].name, "chance", "colour-none", "antecedents", "k", "chance")
-        charts.append(linear("Antecedent among the most attended", "word pieces", [*recalls, chance]))
+        charts.append(linear("Antecedent in the top k", "k word pieces", [*recalls, chance]))
     example = read_json(workspace.evaluation("dialog", first) / "details" / "attention-example.json")
     return Analyses(charts, example and _shown(example, gallery))
 
