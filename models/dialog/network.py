@@ -1,6 +1,7 @@
 """The dialog transformer, in both its forms. Equation numbers are those of Li and Moens 2021."""
 
 import math
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -24,6 +25,7 @@ from viscoref.models.dialog.utterances import PieceCache
 from viscoref.models.precision import attend
 
 _RESOLVER_FOLDER = "resolver"
+_ROWS_IN_CACHE = 768
 _GIST_WIDTH = 24
 _MATCH_GAIN = 4
 _SENTENCES = 21  # M
@@ -48,6 +50,11 @@ def check_encoder(config: Any, settings: DialogSettings) -> None:
             f"params.yaml: max_positions is {settings.max_positions}, but {settings.encoder} has "
             f"{config.max_position_embeddings}; lower it"
         )
+
+
+def _scoring_on_cpu(hidden: Tensor) -> bool:
+    """Then work goes in small parts: the states of a whole dialog's options outgrow the caches."""
+    return hidden.device.type == "cpu" and not torch.is_grad_enabled()
 
 
 def _answer_loss(scores: Tensor, answers: Answers) -> Tensor:
@@ -142,9 +149,11 @@ class DialogTransformer(EncoderModel):
 
     def encode(self, packed: Packed) -> Tensor:
         hidden = self.embed(packed)
+        rows = _ROWS_IN_CACHE if _scoring_on_cpu(hidden) else len(hidden)
         for layer in self.encoder.bert.encoder.layer:
-            hidden = layer.attention.output(self._attend(layer.attention.self, hidden, packed), hidden)
-            hidden = layer.output(layer.intermediate(hidden), hidden)
+            attended = self._attend(layer.attention.self, hidden, packed)
+            parts = map(layer.attention.output, attended.split(rows), hidden.split(rows))
+            hidden = torch.cat([layer.output(layer.intermediate(part), part) for part in parts])
         return hidden
 
     def option_scores(self, hidden: Tensor, packed: Packed) -> Tensor:
@@ -217,14 +226,15 @@ class DialogTransformer(EncoderModel):
     def _attend(self, attention: Any, hidden: Tensor, packed: Packed) -> Tensor:
         heads = self.encoder.config.num_attention_heads
 
-        def gathered(projection: nn.Module, indices: list[Tensor]) -> list[Tensor]:
-            # One gather for all blocks: each separate one would cost a table of zeros on the way back.
-            flat = projection(hidden).index_select(0, torch.cat([index.flatten() for index in indices]))
-            parts = flat.split([index.numel() for index in indices])
-            return [
-                part.view(*index.shape, heads, -1).transpose(1, 2)
-                for part, index in zip(parts, indices, strict=True)
-            ]
+        def gathered(projection: nn.Module, indices: list[Tensor]) -> Iterator[Tensor]:
+            table, flat = projection(hidden), [index.flatten() for index in indices]
+            if _scoring_on_cpu(hidden):
+                parts: Iterable[Tensor] = (table.index_select(0, index) for index in flat)
+            else:
+                # One gather for all blocks: each separate one would cost a table of zeros on the way back.
+                parts = table.index_select(0, torch.cat(flat)).split([len(index) for index in flat])
+            for part, index in zip(parts, indices, strict=True):
+                yield part.view(*index.shape, heads, -1).transpose(1, 2)
 
         queries = gathered(attention.query, [block.queries for block in packed.blocks])
         keys = gathered(attention.key, [block.keys for block in packed.blocks])
