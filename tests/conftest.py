@@ -32,7 +32,8 @@ def demo_run(tmp_path_factory):
     # pytest-xdist's processes share one demo: the first to get here runs it.
     folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     workspace = Workspace.at(folder / "a démo")
-    with FileLock(folder / "demo.lock"):
+    with FileLock(folder / "demo.lock"), pytest.MonkeyPatch.context() as patch:
+        patch.delenv("OMP_NUM_THREADS", raising=False)  # the other process is idle for its later stages
         if not workspace.root.exists():
             viscoref(folder, "init", workspace.root)
             viscoref(workspace.root, "run")

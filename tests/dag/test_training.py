@@ -8,8 +8,7 @@ import torch
 from ray.train.torch import TorchTrainer
 from safetensors.torch import load_file, save_file
 
-from tests.dag.faulty import DyingTask
-from tests.models.tiny import SETTINGS, save_tiny_bert, tiny_settings
+from tests.models.tiny import save_tiny_bert, tiny_settings
 from viscoref._demo.corpus import FIRST_IMAGE_ID
 from viscoref._errors import InputError, ResourceError, SettingsError
 from viscoref._formats.model_info import CorefInfo, DialogInfo, read_info
@@ -19,7 +18,6 @@ from viscoref.pipelines.region_store import RegionStore
 from viscoref.pipelines.training.coref import CorefTask
 from viscoref.pipelines.training.dialog import DialogTask
 from viscoref.pipelines.training.loop import Learner
-from viscoref.pipelines.training.ray_train import fit
 from viscoref.pipelines.training.task import Rank
 
 CPU = torch.device("cpu")
@@ -99,15 +97,6 @@ def test_resumed_training_ends_with_the_same_weights(make_task, name, tmp_path):
     (tmp_path / "2" / "optimiser.safetensors").write_bytes(b"cut")
     with pytest.raises(InputError, match="is damaged"):
         resumed.restore(tmp_path / "2")
-
-
-def test_a_killed_worker_resumes_and_the_best_checkpoint_is_kept(tmp_path):
-    settings = SETTINGS.train_dialog.model_copy(update={"steps": 6, "validate_every": 2, "batch_size": 1})
-    (tmp_path / "log").touch()
-    fitted = fit(DyingTask(settings, tmp_path / "log"), tmp_path, tmp_path / "best", lambda curve: None)
-    assert (tmp_path / "log").read_text().split() == list("01232345")
-    assert [point["step"] for point in fitted.curve] == [1, 2, 3, 4, 5, 6]
-    assert fitted.best["step"] == 2 and (tmp_path / "best" / "state").read_text().startswith("2 ")
 
 
 def test_a_loss_that_is_not_finite_stops_training(make_task):

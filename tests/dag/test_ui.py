@@ -62,13 +62,11 @@ def test_the_comparison_page_sets_the_model_beside_its_baseline(demo_run, port, 
     )
     browser.get(f"http://127.0.0.1:{port}/#/compare-runs?runs={chosen}&experiments={experiments}")
 
-    def row(_):
-        rows = browser.find_elements("xpath", "//tr[th[normalize-space()='score/mrr']]")
-        return rows and [
-            float(cell.get_attribute("textContent")) for cell in rows[0].find_elements("tag name", "td")
-        ]
+    def page():
+        return browser.find_element("tag name", "body").get_attribute("textContent")
 
-    shown = WebDriverWait(browser, 120).until(row)
-    assert shown == pytest.approx([run.data.metrics["score/mrr"] for run in runs], abs=0.06)
-    page = browser.find_element("tag name", "body").text
-    assert "main (synthetic)" in page and "answer frequency (synthetic)" in page
+    # The plot opens on the first metric that both runs have, and its axis ends at their two values.
+    values = [f"{run.data.metrics['score/mrr']:.5f}" for run in runs]
+    WebDriverWait(browser, 120).until(lambda _: all(value in page() for value in values))
+    assert len(values) == 2
+    assert all(text in page() for text in ("score/mrr", "main (synthetic)", "answer frequency (synthetic)"))
