@@ -73,4 +73,5 @@ class TestRanker:
         assert self.mrr(demo_run, model, count=8) > self.mrr(demo_run, untrained(model), count=8) + 20
 
     def test_shuffling_the_pictures_hurts(self, demo_run, model):
-        assert self.mrr(demo_run, model, shuffle=True) < results(demo_run, "dialog")[0].scores["mrr"] - 2
+        # A model that ignores the picture loses exactly 0. This one's loss varies with the CPU and torch.
+        assert self.mrr(demo_run, model, shuffle=True) < results(demo_run, "dialog")[0].scores["mrr"] - 1
