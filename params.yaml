@@ -12,6 +12,25 @@ variants:
   coref:
     main: {}
     text_only: {visual_weight: 0.0}
+    # The rows of Yu et al.'s Table 1. The first three need `viscoref fetch-corenlp`.
+    deterministic: {system: corenlp_deterministic}
+    statistical: {system: corenlp_statistical}
+    deep_rl: {system: corenlp_neural}
+    end_to_end: &published
+      system: end_to_end
+      visual_weight: 0.0
+      protocols: [pool]
+      decoding: links
+      max_phrase_words: 20
+      vd_ref_share: 0.0
+      self_training_share: 0.0
+      dropout: 0.2
+      head_learning_rate: 1.0e-3
+      warmup_share: 0.0
+      min_learning_rate_share: 0.6
+    end_to_end_visual: {<<: *published, picture_vector: true}
+    viscoref: {<<: *published, visual_weight: 0.4}
+    nearest_agreeing: {system: nearest_agreeing}
   dialog:
     main: {}
     # The rows of Li and Moens's Table 1. main has both constraints, as c1_c2 does.
@@ -41,7 +60,7 @@ ingest:
   max_rejected_share: 0.01
 
 analyse:
-  backend: lexicon          # lexicon or stanza
+  backend: lexicon          # lexicon, stanza or corenlp
   stanza_folder: null       # Stanza's models, if not in its default place
 
 select:
@@ -62,6 +81,7 @@ detect:
   max_rejected_share: 0.01
 
 train_coref:
+  system: fine_tuned        # docs/settings.md lists the others
   encoder: sentence-transformers/all-MiniLM-L6-v2
   layers: 2                 # the encoder's first layers; null keeps them all
   freeze_word_embeddings: true
@@ -80,7 +100,14 @@ train_coref:
   keep_out_visdial: false   # also keep VisDial's val and test out, so that the ranker may use it
   max_phrase_words: 10
   visual_weight: 0.4
+  decoding: clusters        # clusters, or links (the paper's: each mention's best antecedent)
   link_threshold: 0.35
+  type_loss_weight: 1.0
+  self_training_share: 0.0  # of the steps, on dialogs that select picked and a teacher labelled
+  teacher_steps: 200        # before `steps`
+  teacher_encoder: null     # a larger one, to be distilled; null trains on from the teacher's weights
+  picture_vector: false     # end_to_end: add the whole picture's features to each pair
+  glove: null               # end_to_end: a GloVe text file
   without_picture: text     # text or refuse
 
 train_dialog:
@@ -99,7 +126,9 @@ train_dialog:
   validate_every: 140
   attention: shared         # shared (one pass a dialog) or cross (the paper's: one pass an option)
   options_per_round: 12     # shared: the true answer and this many less one others
-  hard_negative_share: 0.6  # shared
+  hard_negatives: similar   # shared: their draw favours options similar to the true one, or frequent ones
+  hard_negative_share: 0.6  # shared: how far
+  option_separator: true    # shared: end each option in [SEP]
   samples_per_dialog: 8     # cross: of a true and a wrong answer for each round
   max_positions: 256
   mask_share: 0.05

@@ -1,6 +1,6 @@
 """How fast one encoder scores real val dialogs with 37 regions, in three forms.
 
-shared  one pass a dialog
+shared  one pass a dialog, with no [SEP] after an option, as in the cpu and full profiles
 cross   one pass an option, with no padding
 paper   one pass an option, with the text padded to 255 positions as in the authors' code
 
@@ -93,7 +93,7 @@ def main() -> None:
 
 def build(encoder: str, attention: str) -> DialogTransformer:
     settings = load_settings(Path(__file__).parents[1] / "params.yaml")
-    changes = {"encoder": encoder, "layers": None, "attention": attention}
+    changes = {"encoder": encoder, "layers": None, "attention": attention, "option_separator": False}
     info = DialogInfo(
         synthetic=False,
         detect=settings.detect,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -13,7 +14,9 @@ import numpy as np
 from viscoref._errors import InputError
 from viscoref._files import seed_from
 from viscoref._formats.records import OPTION_COUNT, Dialog, Round, string_id
+from viscoref._formats.tables import ANSWER_COUNTS
 
+_COUNTS_FILE = "answer_counts.parquet"
 _SIMILAR_QUESTIONS = 50
 _POPULAR_ANSWERS = 30
 _LEADING_WORDS = 3
@@ -91,6 +94,16 @@ class OptionPool:
                 distance = tie_break - similarity
                 best = np.argpartition(distance, count - 1)[:count]
                 yield best[np.argsort(distance[best], kind="stable")].tolist()
+
+
+def write_answer_counts(options: Path, counts: Counter[int]) -> None:
+    rows = ({"id": answer, "count": count} for answer, count in counts.most_common())
+    ANSWER_COUNTS.write(options / _COUNTS_FILE, rows)
+
+
+def read_answer_counts(options: Path) -> dict[int, int]:
+    """How often each string answers a training question."""
+    return {row["id"]: row["count"] for row in ANSWER_COUNTS.read(options / _COUNTS_FILE)}
 
 
 def needs_options(round_: Round) -> bool:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from viscoref._files import write_json
-from viscoref._formats.tables import ANSWER_COUNTS, COREF_DIALOGS, DIALOGS
+from viscoref._formats.tables import COREF_DIALOGS, DIALOGS
 from viscoref._progress import say
 from viscoref._settings import TASKS
 from viscoref._text.lexicon import LexiconAnalyser
@@ -11,6 +11,7 @@ from viscoref._workspace import BASELINES, Workspace
 from viscoref.models.coref.baseline import nearest_phrase
 from viscoref.models.dialog.ranking import rank_by_frequency
 from viscoref.pipelines.evaluation import score_ranker, score_resolver
+from viscoref.pipelines.option_pool import read_answer_counts
 from viscoref.pipelines.tracking import Tracker
 from viscoref.stages.publishing import Work, publishing
 
@@ -52,6 +53,6 @@ def _frequency(workspace: Workspace, work: Work) -> dict[str, Any]:
     dialogs = list(DIALOGS.read_folder(options / "val"))
     if not dialogs:
         return {}
-    counts = {row["id"]: row["count"] for row in ANSWER_COUNTS.read(options / "answer_counts.parquet")}
+    counts = read_answer_counts(options)
     ranked = [rank_by_frequency(counts, dialog) for dialog in dialogs]
     return score_ranker(dialogs, ranked, workspace.output("ingest"), work.output / "details")[0]

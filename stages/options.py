@@ -6,12 +6,12 @@ from pathlib import Path
 
 from viscoref._files import remove
 from viscoref._formats.records import Dialog
-from viscoref._formats.tables import ANSWER_COUNTS, DIALOGS, RELEVANCE, SHARD_ROWS
+from viscoref._formats.tables import DIALOGS, RELEVANCE, SHARD_ROWS
 from viscoref._progress import progress, say, warn
 from viscoref._settings import OptionsSettings
 from viscoref._workspace import Workspace
 from viscoref.pipelines.dense_labels import DENSE_FILE, usable_labels
-from viscoref.pipelines.option_pool import OptionPool, TooFewDialogs, needs_options
+from viscoref.pipelines.option_pool import OptionPool, TooFewDialogs, needs_options, write_answer_counts
 from viscoref.pipelines.ranking_splits import dialogs_at, split_dialogs
 from viscoref.stages.publishing import Work, publishing
 
@@ -56,8 +56,7 @@ def _write_splits(ingested: Path, settings: OptionsSettings, work: Work) -> None
             name: DIALOGS.write_shards(work.output / name, "dialogs", completed(dialogs))
             for name, dialogs in parts.items()
         }
-    counts = ({"id": answer, "count": count} for answer, count in pool.counts.most_common())
-    ANSWER_COUNTS.write(work.output / "answer_counts.parquet", counts)
+    write_answer_counts(work.output, pool.counts)
     graded = RELEVANCE.read_folder(ingested.parent / "relevance" / "train")
     RELEVANCE.write(work.output / DENSE_FILE, usable_labels(graded, dialogs_at(splits.train)))
     work.summary.update(sizes, rounds_given_options=rounds)

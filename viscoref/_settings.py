@@ -19,6 +19,14 @@ Weight = Annotated[float, Field(ge=0)]
 Name = Annotated[str, Field(min_length=1)]
 VariantName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
 CorefProtocol = Literal["pool", "caption"]
+CorefSystem = Literal[
+    "fine_tuned",
+    "end_to_end",
+    "nearest_agreeing",
+    "corenlp_deterministic",
+    "corenlp_statistical",
+    "corenlp_neural",
+]
 Protocols = Annotated[list[CorefProtocol], Field(min_length=1)]
 Task = Literal["coref", "dialog"]
 TASKS: tuple[Task, ...] = get_args(Task)
@@ -49,7 +57,7 @@ class IngestSettings(Section):
 
 
 class AnalyseSettings(Section):
-    backend: Literal["lexicon", "stanza"]
+    backend: Literal["lexicon", "stanza", "corenlp"]
     stanza_folder: Name | None
 
 
@@ -108,12 +116,40 @@ class TrainSettings(Section):
 
 
 class CorefSettings(TrainSettings):
+    system: CorefSystem = "fine_tuned"
     protocols: Protocols
     vd_ref_share: Annotated[float, Field(ge=0, lt=1)]
     keep_out_visdial: bool = False
     max_phrase_words: Annotated[int, Field(ge=1, le=30)]
     visual_weight: Share
     link_threshold: Annotated[float, Field(gt=0, lt=1)]
+    decoding: Literal["clusters", "links"] = "clusters"
+    type_loss_weight: Weight = 1.0
+    self_training_share: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    teacher_steps: Count = 1000
+    teacher_encoder: Name | None = None
+    picture_vector: bool = False
+    glove: Name | None = None
+
+    @property
+    def is_network(self) -> bool:
+        return self.system in ("fine_tuned", "end_to_end")
+
+    @property
+    def teacher(self) -> Self:
+        """The settings of the model that labels the dialogs for self-training."""
+        changes: dict[str, Any] = {"steps": self.teacher_steps, "self_training_share": 0.0}
+        if self.teacher_encoder:
+            changes |= {"encoder": self.teacher_encoder, "layers": None}
+        return self.model_copy(update=changes)
+
+    @model_validator(mode="after")
+    def _fits_the_system(self) -> Self:
+        if self.system != "end_to_end" and (self.picture_vector or self.glove):
+            raise ValueError("picture_vector and glove are for the system end_to_end")
+        if self.self_training_share and "caption" not in self.protocols:
+            raise ValueError("self-training's teacher reads the caption; add caption to protocols")
+        return self
 
 
 class DialogSettings(TrainSettings):
@@ -121,6 +157,8 @@ class DialogSettings(TrainSettings):
     samples_per_dialog: Count = 8
     options_per_round: Annotated[int, Field(ge=2, le=100)]
     hard_negative_share: Annotated[float, Field(ge=0, lt=1)]
+    hard_negatives: Literal["similar", "frequent"] = "similar"
+    option_separator: bool = True
     max_positions: Annotated[int, Field(ge=32)]
     mask_share: Annotated[float, Field(ge=0, lt=1)]
     word_loss_weight: Weight

@@ -1,11 +1,10 @@
 """Choosing which of a round's wrong options to train against.
 
-Most of the 99 are plainly wrong and teach nothing. So those worded like the true answer are drawn more often,
-and each one's score is lowered by the log of its chance. The softmax over a few then estimates the one over
-all, whatever the chances are.
+Most of the 99 are plainly wrong and teach nothing. So the true answer's rivals are drawn more often, and each
+score is lowered by the log of its option's chance. The softmax over a few then estimates the one over all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
@@ -13,19 +12,43 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from viscoref.models.dialog.utterances import Pieces
+from viscoref._settings import DialogSettings
+from viscoref.models.dialog.utterances import PieceCache, Pieces
 
 _TEMPERATURE = 0.2
+_COUNT_POWER = 0.5
+
+Chances = NDArray[np.float64]
 
 
-class Likeness:
-    """By the pretrained word embeddings, of which it keeps its own copy on the CPU."""
-
-    def __init__(self, word_embeddings: Tensor) -> None:
+class Negatives:
+    def __init__(
+        self, settings: DialogSettings, word_embeddings: Tensor, answer_counts: Mapping[int, int]
+    ) -> None:
+        self._settings, self._counts = settings, answer_counts
+        # Its own copy on the CPU, where batches are made.
         self._vectors = (word_embeddings - word_embeddings.mean(0)).detach().cpu()
 
-    def to_first(self, texts: Sequence[Pieces]) -> NDArray[np.float32]:
-        """Each later text's cosine with the first."""
+    def sample(
+        self, truth: int, others: Sequence[int], cache: PieceCache, rng: np.random.Generator
+    ) -> tuple[list[int], Chances]:
+        """The true answer and then those drawn, with the chance by which each one's score is corrected."""
+        count, share = self._settings.options_per_round - 1, self._settings.hard_negative_share
+        if self._settings.hard_negatives == "similar":
+            cosines = self._cosines(cache.pieces([truth, *others])).astype(np.float64)
+            chosen, expected = draw(_mixed(np.exp(cosines / _TEMPERATURE), share), count, rng)
+            chances = np.array([1.0, *expected])
+        else:
+            counts = np.array([1 + self._counts.get(option, 0) for option in (truth, *others)], np.float64)
+            weights = _mixed(counts**_COUNT_POWER, share)
+            chosen, _ = draw(weights[1:], count, rng)
+            # These chances don't depend on which answer is true, so the true one is corrected as well.
+            # Without that, so few negatives would teach the model to shun frequent answers.
+            chances = np.minimum(count * weights[[0, *(1 + chosen)]], 1)
+        return [truth, *(others[index] for index in chosen)], chances
+
+    def _cosines(self, texts: Sequence[Pieces]) -> NDArray[np.float32]:
+        """Each later text's with the first, by the pretrained word embeddings."""
         ids = [pieces[0, :-1] for pieces in texts]
         starts = torch.tensor([0, *map(len, ids[:-1])]).cumsum(0)
         bags = functional.embedding_bag(torch.from_numpy(np.concatenate(ids)).long(), self._vectors, starts)
@@ -33,12 +56,12 @@ class Likeness:
         return (bags[1:] @ bags[0]).numpy()
 
 
-def draw(
-    cosines: NDArray[np.float32], count: int, hard_share: float, rng: np.random.Generator
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def _mixed(hard: Chances, share: float) -> Chances:
+    return share * hard / float(hard.sum()) + (1 - share) / len(hard)
+
+
+def draw(weights: Chances, count: int, rng: np.random.Generator) -> tuple[NDArray[np.int64], Chances]:
     """`count` indices, distinct if there are that many, and how often each was expected to be drawn."""
-    hard = np.exp(cosines.astype(np.float64) / _TEMPERATURE)
-    weights = hard_share * hard / hard.sum() + (1 - hard_share) / len(hard)
     expected = count * weights / weights.sum()
     while count <= len(expected) and expected.max() > 1 + 1e-9:
         certain = expected >= 1

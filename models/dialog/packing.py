@@ -16,6 +16,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from viscoref._settings import DialogSettings
 from viscoref.models.base import padded
 from viscoref.models.dialog.utterances import Pieces, Window
 
@@ -71,6 +72,14 @@ class _Table:
         shifts, sentences, windows = torch.tensor(self.facts).repeat_interleave(lengths, dim=0).unbind(1)
         utterances = torch.arange(len(lengths)).repeat_interleave(lengths)
         return pieces, tags, shifts + torch.arange(self.length), sentences, utterances, windows
+
+
+def pack_for(settings: DialogSettings, windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
+    if settings.attention == "cross":
+        return pack_apart(windows)
+    if settings.option_separator:
+        return pack(windows)
+    return pack([(window.with_bare_options(), picture) for window, picture in windows])
 
 
 def pack(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:

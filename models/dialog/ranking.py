@@ -11,7 +11,7 @@ from viscoref._formats.records import Dialog
 from viscoref._metrics.ranking import ranks_from
 from viscoref.models.base import to_device
 from viscoref.models.dialog.network import DialogTransformer
-from viscoref.models.dialog.packing import Packed, Picture, pack, pack_apart
+from viscoref.models.dialog.packing import Packed, Picture, pack_apart, pack_for
 from viscoref.models.dialog.utterances import PieceCache, Window
 from viscoref.models.precision import mixed_precision
 
@@ -62,7 +62,7 @@ def rank_by_frequency(counts: Mapping[int, int], dialog: Dialog) -> list[RankedR
 
 def _batches(model: DialogTransformer, window: Window, picture: Picture | None) -> Iterator[Packed]:
     if model.shares_context:
-        yield pack([(window, picture)])
+        yield pack_for(model.info.settings, [(window, picture)])
         return
     size = _OPTIONS_IN_BATCH[model.device.type]
     for question, options in window.options:

@@ -9,7 +9,7 @@ import numpy as np
 from viscoref._formats.records import Dialog
 from viscoref._formats.visdial import Relevance
 from viscoref._settings import DialogSettings
-from viscoref.models.dialog.negatives import Likeness, draw
+from viscoref.models.dialog.negatives import Negatives
 from viscoref.models.dialog.packing import Picture
 from viscoref.models.dialog.utterances import PieceCache
 
@@ -32,7 +32,7 @@ class Row(NamedTuple):
 def sample_options(
     example: Example,
     cache: PieceCache,
-    likeness: Likeness,
+    negatives: Negatives,
     settings: DialogSettings,
     rng: np.random.Generator,
 ) -> list[Row]:
@@ -41,13 +41,12 @@ def sample_options(
         return [_by_relevance(example.dialog, example.dense)]
     if settings.attention == "cross":
         return _balanced(example.dialog, settings.samples_per_dialog, rng)
-    cache.pieces([option for round_ in example.dialog.rounds for option in round_.options or []])  # at once
+    if settings.hard_negatives == "similar":  # it reads them all, and one call tokenises them faster
+        cache.pieces([option for round_ in example.dialog.rounds for option in round_.options or []])
     rows = []
     for number, truth, others in _answered(example.dialog):
-        cosines = likeness.to_first(cache.pieces([truth, *others]))
-        chosen, expected = draw(cosines, settings.options_per_round - 1, settings.hard_negative_share, rng)
-        options = [truth, *(others[index] for index in chosen)]
-        rows.append(Row(number, options, [1.0] + [0.0] * len(chosen), [1.0, *expected.tolist()]))
+        options, chances = negatives.sample(truth, others, cache, rng)
+        rows.append(Row(number, options, [1.0] + [0.0] * (len(options) - 1), chances.tolist()))
     return rows
 
 

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from viscoref._settings import DialogSettings
 from viscoref._text.tags import TAGS
-from viscoref.models.dialog.negatives import Likeness
-from viscoref.models.dialog.packing import Packed, pack, pack_apart
+from viscoref.models.dialog.negatives import Negatives
+from viscoref.models.dialog.packing import Packed, pack_for
 from viscoref.models.dialog.sampling import Example, sample_options
 from viscoref.models.dialog.utterances import NO_TAG, PieceCache
 
@@ -40,12 +40,16 @@ class TrainingBatch(NamedTuple):
 
 
 def training_batch(
-    examples: Sequence[Example], cache: PieceCache, likeness: Likeness, settings: DialogSettings, mask_id: int
+    examples: Sequence[Example],
+    cache: PieceCache,
+    negatives: Negatives,
+    settings: DialogSettings,
+    mask_id: int,
 ) -> TrainingBatch:
     generators = [np.random.default_rng(example.seed) for example in examples]
     windows, dialog_of_window, row_weights, rows = [], [], [], []
     for number, (example, rng) in enumerate(zip(examples, generators, strict=True)):
-        sampled = sample_options(example, cache, likeness, settings, rng)
+        sampled = sample_options(example, cache, negatives, settings, rng)
         rows += sampled
         row_weights += [1 / len(sampled)] * len(sampled)
         options: dict[int, list[int]] = {}
@@ -55,7 +59,7 @@ def training_batch(
             windows.append((window, example.picture))
             dialog_of_window.append(number)
     shared = settings.attention == "shared"
-    packed = pack(windows) if shared else pack_apart(windows)
+    packed = pack_for(settings, windows)
 
     def choose(dialog_of: Tensor) -> tuple[Tensor, Tensor]:
         places, weights = [], []

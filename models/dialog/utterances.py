@@ -27,6 +27,14 @@ class Window:
     utterances: list[Pieces]  # the caption, then questions and answers in turn, up to the last question
     options: list[tuple[int, list[Pieces]]]  # for each scored round: its question's index, and its options
 
+    def with_bare_options(self) -> "Window":
+        """Without their [SEP], which is a fifth of the work. An empty option keeps it."""
+        bare = [
+            (question, [option[:, : max(option.shape[1] - 1, 1)] for option in options])
+            for question, options in self.options
+        ]
+        return Window(self.utterances, bare)
+
 
 class PieceCache:
     """Tokenises each distinct string once."""

@@ -15,12 +15,13 @@ from viscoref._formats.strings import StoredStrings
 from viscoref._formats.tables import DIALOGS, shards
 from viscoref._metrics.ranking import rank_scores, ranks_from, round_ndcg, true_ranks
 from viscoref._settings import DialogSettings
-from viscoref.models.dialog.negatives import Likeness
+from viscoref.models.dialog.negatives import Negatives
 from viscoref.models.dialog.network import DialogTransformer
 from viscoref.models.dialog.ranking import score_options
 from viscoref.models.dialog.sampling import Example
 from viscoref.models.dialog.targets import TrainingBatch, training_batch
 from viscoref.pipelines.dense_labels import DenseLabels
+from viscoref.pipelines.option_pool import read_answer_counts
 from viscoref.pipelines.ranker_inputs import RankerInputs
 from viscoref.pipelines.region_store import RegionStore
 from viscoref.pipelines.training.order import ShuffledDialogs, shuffled_index
@@ -48,7 +49,11 @@ class DialogTask(TrainingTask):
 
     def build_model(self) -> DialogTransformer:
         model = DialogTransformer.untrained(self.info)
-        self._likeness = Likeness(model.encoder.get_input_embeddings().weight)
+        self._negatives = Negatives(
+            self.settings,
+            model.encoder.get_input_embeddings().weight,
+            read_answer_counts(self._options),
+        )
         if self.info.feature_width:
             found = filter(None, map(RegionStore(self._detected).get, self._sample))
             model.region_embedding.calibrate(
@@ -68,7 +73,7 @@ class DialogTask(TrainingTask):
                 dialog, dense = self._train.at(position), None
             examples.append(Example(dialog, inputs.picture(dialog), seed_from(seed, position), dense))
         return training_batch(
-            examples, inputs.cache, self._likeness, self.settings, model.tokenizer.mask_token_id
+            examples, inputs.cache, self._negatives, self.settings, model.tokenizer.mask_token_id
         )
 
     def validate(self, model: DialogTransformer, rank: Rank) -> Counter[tuple[str, float]]:

@@ -6,7 +6,7 @@ import pytest
 from tests.models.tiny import POSITIONS
 from viscoref._coco import CLASS_SLOTS
 from viscoref._formats.records import Dialog, Round, string_id
-from viscoref.models.dialog.negatives import Likeness
+from viscoref.models.dialog.negatives import Negatives
 from viscoref.models.dialog.packing import Picture
 from viscoref.models.dialog.targets import training_batch
 
@@ -42,5 +42,5 @@ def close_to(scores):
 
 
 def batch_of(model, cache, *examples):
-    likeness = Likeness(model.encoder.get_input_embeddings().weight)
-    return training_batch(examples, cache, likeness, model.info.settings, model.tokenizer.mask_token_id)
+    negatives = Negatives(model.info.settings, model.encoder.get_input_embeddings().weight, {})
+    return training_batch(examples, cache, negatives, model.info.settings, model.tokenizer.mask_token_id)

@@ -219,3 +219,13 @@ def test_scores_that_are_not_numbers_are_not_ranked(build, cache):
     torch.nn.init.constant_(model.answer_head[0].bias, torch.nan)
     with pytest.raises(InputError, match="not numbers"):
         rank(model, cache, DIALOG, None)
+
+
+def test_options_without_their_separator_are_as_independent(build, model, cache):
+    bare, options = build(option_separator=False), [*OPTIONS, string_id("")]
+    together = score_options(bare, cache, DIALOG, PICTURE, {0: options, 2: options[::-1]})[0]
+    assert together == close_to(
+        [score_options(bare, cache, DIALOG, PICTURE, {0: [one]})[0][0] for one in options]
+    )
+    with_separator = score_options(model, cache, DIALOG, PICTURE, {0: options})[0]
+    assert together[-1] == close_to(with_separator[-1]) and together[:-1] != close_to(with_separator[:-1])

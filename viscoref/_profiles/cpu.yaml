@@ -11,11 +11,14 @@ train_coref:
   validate_every: 250
 train_dialog:
   layers: null
-  steps: 1800
+  steps: 2300
   batch_size: 4
   learning_rate: 1.0e-4
-  options_per_round: 5
+  options_per_round: 6
+  hard_negatives: frequent
+  hard_negative_share: 0.9
+  option_separator: false
   mask_share: 0.02
   tag_loss_weight: 0.02
-  validate_every: 900
+  validate_every: 1150
   word_loss_weight: 0.0

@@ -26,11 +26,17 @@ train_dialog:
   head_learning_rate: 2.0e-4
   validate_every: 2000
   options_per_round: 30
+  hard_negatives: frequent
+  hard_negative_share: 0.9
+  option_separator: false
   mask_share: 0.1
   word_loss_weight: 1.0
   region_loss_weight: 1.0
   tag_loss_weight: 1.0
 variants:
+  coref:
+    # Section 5.2 of Yu et al. The other two published networks take these from it.
+    end_to_end: {steps: 50000, batch_size: 1, validate_every: 5000}
   dialog:
     # Section 4.3 of Li and Moens: 4 dialogs give its 32 samples a step.
     cross:
