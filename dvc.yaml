@@ -40,8 +40,9 @@ stages:
     do:
       cmd: viscoref stage train_coref ${item}
       params: [train_coref, "variants.coref.${item}"]
-      deps: [stages/train_coref.py, pipelines/coref_data.py, pipelines/training, models/base.py, models/coref,
-             models/precision.py, outputs/ingest, outputs/analyse, outputs/detect]
+      deps: [stages/train_coref.py, pipelines/coref_data.py, pipelines/self_training.py, pipelines/training,
+             models/base.py, models/coref, models/precision.py,
+             outputs/ingest, outputs/analyse, outputs/select/dialogs, outputs/detect]
       outs: ["outputs/train_coref/${item}"]
   train_dialog:
     foreach: ${run.dialog}
@@ -57,6 +58,7 @@ stages:
       cmd: viscoref stage evaluate_coref ${item}
       params: [evaluate_coref]
       deps: [stages/evaluate_coref.py, pipelines/evaluation.py, pipelines/alignments.py, viscoref/_metrics,
+             pipelines/corenlp_coref.py,
              "outputs/train_coref/${item}", outputs/ingest, outputs/detect]
       outs: ["outputs/evaluate/coref-${item}/details", "outputs/evaluate/coref-${item}/manifest.json"]
       metrics: ["outputs/evaluate/coref-${item}/scores.json"]

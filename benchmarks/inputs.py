@@ -4,13 +4,23 @@ import sys
 from pathlib import Path
 
 from viscoref._formats.catalog import Catalog
+from viscoref._formats.records import CorefDialog
 from viscoref._formats.visdial import VisDialFile
+from viscoref._formats.vispro import read_whole_vispro
 
 
 def val_file(folder: Path) -> VisDialFile:
+    return VisDialFile(_find(folder, "visdial", "val", "visdial_1.0_val.json"))
+
+
+def vispro_file(folder: Path, split: str) -> list[CorefDialog]:
+    return read_whole_vispro(_find(folder, "vispro", split, f"{split}.vispro.1.1.jsonlines"), labelled=True)
+
+
+def _find(folder: Path, kind: str, split: str, name: str) -> Path:
     catalog = Catalog()
     catalog.add_folder(folder)
     for file in catalog.files.values():
-        if (file.kind, file.split) == ("visdial", "val"):
-            return VisDialFile(Path(file.path))
-    sys.exit(f"error: {folder} has no visdial_1.0_val.json; name a folder that has")
+        if (file.kind, file.split) == (kind, split):
+            return Path(file.path)
+    sys.exit(f"error: {folder} has no {name}; name a folder that has")

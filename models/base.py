@@ -67,20 +67,20 @@ class EncoderModel(nn.Module):
             encoder.pooler.requires_grad_(False)
 
     @classmethod
-    def untrained(cls, info: Any) -> Self:
+    def untrained(cls, info: Any, *more: Any) -> Self:
         name = info.settings.encoder
         config = encoder_config(info.settings)
         encoder = load_pretrained(cls.auto_class.from_pretrained, name, config=config, dtype=torch.float32)
-        return cls(info, encoder, load_pretrained(_read_tokenizer, name)).train()
+        return cls(info, encoder, load_pretrained(_read_tokenizer, name), *more).train()
 
     @classmethod
-    def saved(cls, folder: Path, info: ModelInfo) -> Self:
+    def saved(cls, folder: Path, info: ModelInfo, *more: Any) -> Self:
         try:
             config = AutoConfig.from_pretrained(folder / _ENCODER_FOLDER, local_files_only=True)
             tokenizer = _read_tokenizer(folder / _ENCODER_FOLDER, local_files_only=True)
         except (OSError, ValueError) as error:
             raise InputError(f"{folder / _ENCODER_FOLDER} is missing or damaged; restore it") from error
-        model = cls(info, cls.auto_class.from_config(config), tokenizer)
+        model = cls(info, cls.auto_class.from_config(config), tokenizer, *more)
         model.load_weights(folder)
         return model.eval()
 

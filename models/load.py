@@ -4,8 +4,8 @@ from pathlib import Path
 
 import torch
 
-from viscoref._formats.model_info import CorefInfo, DialogInfo, read_info
-from viscoref.models.coref.network import VisCoref
+from viscoref._formats.model_info import DialogInfo, read_info
+from viscoref.models.coref.networks import CorefNetwork, saved_network
 from viscoref.models.dialog.network import DialogTransformer
 
 
@@ -13,8 +13,8 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def load_resolver(folder: Path) -> VisCoref:
-    return VisCoref.saved(folder, read_info(folder, CorefInfo)).to(best_device())
+def load_resolver(folder: Path) -> CorefNetwork:
+    return saved_network(folder).to(best_device())
 
 
 def load_ranker(folder: Path) -> DialogTransformer:

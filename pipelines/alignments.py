@@ -7,10 +7,10 @@ from viscoref._formats.records import CorefDialog
 from viscoref._settings import CorefProtocol
 from viscoref.models.coref.decoding import decode
 from viscoref.models.coref.inputs import build_input
-from viscoref.models.coref.network import VisCoref
+from viscoref.models.coref.networks import CorefNetwork
 
 
-def alignment(model: VisCoref, dialog: CorefDialog, protocol: CorefProtocol) -> dict[str, Any] | None:
+def alignment(model: CorefNetwork, dialog: CorefDialog, protocol: CorefProtocol) -> dict[str, Any] | None:
     """A row of percentages for each mention, with "null" first. None if the objects play no part."""
     one = build_input(dialog, protocol, model.info.negatives, seed_from(dialog.key))
     if not (one.objects and one.pronouns and model.info.settings.visual_weight):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from viscoref._errors import InputError
@@ -10,7 +10,7 @@ from viscoref._formats.records import CorefDialog, string_id
 from viscoref._formats.strings import StoredStrings
 from viscoref._formats.tables import COREF_DIALOGS
 from viscoref._settings import CorefSettings
-from viscoref._text.analysis import Span
+from viscoref._text.analysis import Analysis, Span
 from viscoref.pipelines.ranking_splits import ranking_evaluation
 from viscoref.pipelines.region_store import RegionStore
 
@@ -21,6 +21,8 @@ class CorefData:
     vd_ref: list[tuple[CorefDialog, list[Span]]]  # each with the phrases that analyse found
     val: list[CorefDialog]
     left_out: Counter[str]  # by reason
+    taken: set[str]  # the identities of these dialogs, and of those that training must not see
+    model_labelled: list[CorefDialog] = field(default_factory=list)
 
     @property
     def without_picture(self) -> list[CorefDialog]:
@@ -28,17 +30,28 @@ class CorefData:
 
     @property
     def negatives(self) -> list[str]:
-        return [
-            " ".join(dialog.words[first : last + 1]).lower()
-            for dialog in self.vispro
-            for first, last in dialog.caption_phrases or []
-        ]
+        return caption_phrases(self.vispro)
+
+
+def caption_phrases(dialogs: Iterable[CorefDialog]) -> list[str]:
+    return [
+        " ".join(dialog.words[first : last + 1]).lower()
+        for dialog in dialogs
+        for first, last in dialog.caption_phrases or []
+    ]
 
 
 def with_objects(dialogs: Iterable[CorefDialog], store: RegionStore) -> list[CorefDialog]:
     """A file's own labels come first: published scores on VisPro were made with them."""
     return [
         one if one.objects is not None else replace(one, objects=store.labels(one.picture)) for one in dialogs
+    ]
+
+
+def with_picture_vectors(dialogs: Iterable[CorefDialog], store: RegionStore) -> list[CorefDialog]:
+    return [
+        replace(one, picture_vector=found.picture_vector) if (found := store.get(one.picture)) else one
+        for one in dialogs
     ]
 
 
@@ -56,6 +69,8 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
     if settings.keep_out_visdial:
         evaluation |= ranking_evaluation(ingested / "dialogs")
     train = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / "train"), store)
+    if settings.picture_vector:
+        train, val = with_picture_vectors(train, store), with_picture_vectors(val, store)
     seen: set[str] = set()
     kept, left_out = [], Counter(in_evaluation=0)
     # VisPro first, because its labels are the fuller ones.
@@ -77,9 +92,8 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
             "add train.vispro.1.1.jsonlines, or set run.coref to []"
         )
     strings = StoredStrings(analysed) if vd_ref else None
-    data = CorefData(
-        vispro, [(one, _parsed_phrases(one, strings)) for one in vd_ref if strings], val, left_out
-    )
+    parsed = [(one, _parsed_phrases(one, strings)) for one in vd_ref if strings]
+    data = CorefData(vispro, parsed, val, left_out, evaluation | seen)
     if settings.without_picture == "refuse" and (missing := data.without_picture):
         raise InputError(
             f"{len(missing):,} training dialogs have neither a picture nor object labels, such as "
@@ -89,10 +103,14 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
 
 
 def _parsed_phrases(dialog: CorefDialog, strings: StoredStrings) -> list[Span]:
-    """The analyser cuts its own tokens, so its phrases come back to the file's through the characters."""
     found = strings.lookup([string_id(" ".join(sentence)) for sentence in dialog.sentences])
+    return phrases_in_words(dialog, [analysis for _, analysis in found])
+
+
+def phrases_in_words(dialog: CorefDialog, analyses: Iterable[Analysis]) -> list[Span]:
+    """The analyser cuts its own tokens, so its phrases come back to the file's through the characters."""
     phrases, start = [], 0
-    for sentence, (_, analysis) in zip(dialog.sentences, found, strict=True):
+    for sentence, analysis in zip(dialog.sentences, analyses, strict=True):
         word_at = [start + index for index, word in enumerate(sentence) for _ in f"{word} "]
         phrases += [
             (word_at[analysis.tokens[first][0]], word_at[analysis.tokens[last][1] - 1])

@@ -41,6 +41,11 @@ def _link_tallies(workspace: Workspace, frozen: FrozenSet, folder: Path) -> list
         else one
         for one in frozen.coref_dialogs()
     ]
+    if model.info.picture_width:
+        dialogs = [
+            replace(one, picture_vector=found.picture_vector) if (found := regions_of(one.picture)) else one
+            for one in dialogs
+        ]
     predictions = predict(model, dialogs, "caption")
     return [link_tally(count_links([one], [found])) for one, found in zip(dialogs, predictions, strict=True)]
 

@@ -1,17 +1,21 @@
 """Score one variant of the resolver on VisPro's test split."""
 
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 from viscoref._files import write_json
+from viscoref._formats.model_info import CorefInfo, read_info
 from viscoref._progress import say
 from viscoref._report.sample import RESOLVER_DIALOGS, sample
 from viscoref._workspace import Workspace
 from viscoref.models.coref.decoding import predict
 from viscoref.models.load import load_resolver
 from viscoref.pipelines.alignments import alignment
-from viscoref.pipelines.coref_data import evaluation_dialogs
+from viscoref.pipelines.coref_data import evaluation_dialogs, with_picture_vectors
 from viscoref.pipelines.evaluation import score_resolver
 from viscoref.pipelines.region_store import RegionStore
+from viscoref.pipelines.untrained_resolvers import untrained_resolver
 from viscoref.stages.evaluating import record_scores, write_plot
 from viscoref.stages.publishing import publishing
 
@@ -21,25 +25,29 @@ def run(workspace: Workspace, variant: str) -> None:
     with publishing(
         workspace, workspace.evaluation("coref", variant), settings, (trained, "ingest", "detect")
     ) as work:
-        model, store = load_resolver(workspace.output(trained)), RegionStore(workspace.output("detect"))
+        folder, store = workspace.output(trained), RegionStore(workspace.output("detect"))
+        info, details = read_info(folder, CorefInfo), work.output / "details"
         dialogs = evaluation_dialogs(workspace.output("ingest"), "test", store)
-        scores: dict[str, Any] = {
-            protocol: score_resolver(
-                dialogs, predict(model, dialogs, protocol), work.output / "details", protocol
-            )
-            for protocol in settings.protocols
-        }
+        if info.picture_width:
+            dialogs = with_picture_vectors(dialogs, store)
+            work.summary.update(with_picture_vector=sum(one.picture_vector is not None for one in dialogs))
+        model = load_resolver(folder) if info.settings.is_network else None
+        with nullcontext(partial(predict, model)) if model else untrained_resolver(info) as resolve:
+            scores: dict[str, Any] = {
+                protocol: score_resolver(dialogs, resolve(dialogs, protocol), details, protocol)
+                for protocol in settings.protocols
+            }
         shown = sample(dialogs, RESOLVER_DIALOGS, lambda picture: store.labels(picture) is not None)
         for protocol in settings.protocols:
-            alignments = {one.key: alignment(model, one, protocol) for one in shown}
-            write_json(work.output / "details" / f"{protocol}-alignments.json", alignments)
+            alignments = {one.key: model and alignment(model, one, protocol) for one in shown}
+            write_json(details / f"{protocol}-alignments.json", alignments)
         # One point of Yu et al.'s Figure 6, which DVC draws across experiments.
         point = {
-            "visual_weight": model.info.settings.visual_weight,
+            "visual_weight": info.settings.visual_weight,
             "f1": scores[settings.protocols[0]]["f1"],
         }
-        write_plot(work, "visual_weight", [point])
+        write_plot(work, "visual_weight", [point] if model else [])
         work.summary.update(dialogs=len(dialogs), without_picture=sum(one.objects is None for one in dialogs))
-        record_scores(workspace, "coref", workspace.output(trained), scores, work)
+        record_scores(workspace, "coref", folder, scores, work)
     found = ", ".join(f"{scores[protocol]['f1']:.1f} under {protocol}" for protocol in scores)
     say(f"F1 {found}, on {len(dialogs):,} {work.data} test dialogs")

@@ -1,24 +1,42 @@
 """Fit one variant of the resolver."""
 
-from viscoref._formats.model_info import CorefInfo
+from contextlib import nullcontext
+
+from viscoref._errors import InputError
+from viscoref._formats.model_info import CorefInfo, write_info
 from viscoref._progress import say
 from viscoref._workspace import Workspace
-from viscoref.pipelines.coref_data import load_coref_data
+from viscoref.pipelines.cluster import ray_cluster
+from viscoref.pipelines.coref_data import load_coref_data, with_objects
 from viscoref.pipelines.region_store import RegionStore
+from viscoref.pipelines.self_training import teach, unlabelled_dialogs
 from viscoref.pipelines.training.coref import CorefTask
 from viscoref.stages.publishing import Work, publishing
-from viscoref.stages.training import train
+from viscoref.stages.training import record_untrained, train
 
 
 def run(workspace: Workspace, variant: str) -> None:
-    settings, inputs = workspace.settings.coref_variant(variant), ("ingest", "analyse", "detect")
+    settings = workspace.settings.coref_variant(variant)
+    self_training = settings.is_network and settings.self_training_share > 0
+    inputs = ("ingest", "analyse", "detect", *["select"] * self_training)
     with publishing(workspace, workspace.output("train_coref", variant), settings, inputs) as work:
         task = build_task(workspace, variant, work)
+        if not settings.is_network:
+            write_info(work.output, task.info)
+            record_untrained(workspace, "coref", variant, {"system": settings.system}, work)
+            return
         upstream = {
             "analyse": workspace.settings.analyse.model_dump(),
             "detect": task.info.detect.model_dump(),
         }
-        train(workspace, "coref", variant, task, work, upstream)
+        teacher = None
+        with ray_cluster() if self_training else nullcontext():
+            if self_training:
+                unlabelled = unlabelled_dialogs(workspace.output("select") / "dialogs", task.data, settings)
+                store = RegionStore(workspace.output("detect"))
+                task, teacher = teach(task, with_objects(unlabelled, store), work.scratch)
+                work.summary.update(model_labelled=len(unlabelled))
+            train(workspace, "coref", variant, task, work, upstream, teacher)
 
 
 def build_task(workspace: Workspace, variant: str, work: Work) -> CorefTask:
@@ -36,7 +54,21 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> CorefTask:
         f"{len(data.without_picture):,} with no picture; {data.left_out['in_evaluation']:,} are kept out "
         "because they are in val or test"
     )
+    picture_width = None
+    if settings.picture_vector:
+        vectors = [one.picture_vector for one in data.vispro if one.picture_vector is not None]
+        if not vectors:
+            raise InputError(
+                f"{variant} reads a picture's vector, and no training dialog has one; add the pictures"
+            )
+        picture_width = len(vectors[0])
+        work.summary.update(with_picture_vector=len(vectors))
+        say(f"{len(vectors):,} VisPro dialogs have a picture's vector, and the others get zeros")
     info = CorefInfo(
-        synthetic=work.synthetic, detect=store.detector, settings=settings, negatives=data.negatives
+        synthetic=work.synthetic,
+        detect=store.detector,
+        settings=settings,
+        negatives=data.negatives,
+        picture_width=picture_width,
     )
     return CorefTask(info, data)

@@ -18,20 +18,23 @@ TRAINING_FILE = "training.json"
 
 
 def train(
-    workspace: Workspace, task: Task, variant: str, training: Any, work: Work, upstream: dict[str, Any]
+    workspace: Workspace,
+    task: Task,
+    variant: str,
+    training: Any,
+    work: Work,
+    upstream: dict[str, Any],
+    teacher: dict[str, float] | None = None,
 ) -> None:
-    """`upstream` has the earlier stages' settings that bear on the model, for MLflow's comparison."""
+    """`upstream` has the earlier stages' settings that bear on the model, for MLflow's comparison.
+
+    `teacher` has the figures of a model that was trained to label dialogs for this one.
+    """
     from viscoref.pipelines.training.ray_train import fit
 
     # Fetches the encoder once for all workers, and finds a wrong setting before Ray starts.
     copy(training).build_model()
-    record = {
-        "format": 1,
-        "variant": variant,
-        "synthetic": training.info.synthetic,
-        "settings": training.settings.model_dump() | upstream,
-        "inputs": dict(work.inputs),
-    }
+    record = _record(variant, training.settings.model_dump() | upstream, work)
     started, steps = time.monotonic(), training.settings.steps
     with _resumed_run(Tracker(workspace), task, record, work.scratch / "run.json") as run:
         run.log_metrics({"dialogs": work.summary})
@@ -51,13 +54,25 @@ def train(
             fitted = fit(training, work.scratch, work.output, watch)
             update(steps, "")
         run.log_curve(fitted.curve)
-        outcome = {"best_step": fitted.best["step"], "seconds": time.monotonic() - started}
+        outcome: dict[str, Any] = {"best_step": fitted.best["step"], "seconds": time.monotonic() - started}
+        if teacher:
+            outcome |= {"seconds": outcome["seconds"] + teacher["seconds"], "teacher": teacher}
         run.log_metrics(outcome)
         run.tag({f"workers.{name}": value for name, value in asdict(fitted.workers).items()})
     write_json(work.output / TRAINING_FILE, record | outcome | {"run_id": run.id, "curve": fitted.curve})
     score = f"{training.criterion.upper()} {fitted.best[f'val/{training.criterion}']:.1f}"
     label = " (synthetic)" if training.info.synthetic else ""
     say(f"kept step {fitted.best['step']:,} of {steps:,}, with validation {score}{label}")
+
+
+def record_untrained(
+    workspace: Workspace, task: Task, variant: str, settings: dict[str, Any], work: Work
+) -> None:
+    """A system that is only scored gets a run too, so that MLflow compares it with the others."""
+    record = _record(variant, settings, work)
+    with _resumed_run(Tracker(workspace), task, record, work.scratch / "run.json") as run:
+        write_json(work.output / TRAINING_FILE, record | {"run_id": run.id, "curve": []})
+    say(f"{variant} needs no training")
 
 
 def run_of(workspace: Workspace, task: Task, model: Path) -> Run:
@@ -70,6 +85,16 @@ def run_of(workspace: Workspace, task: Task, model: Path) -> Run:
     run.tag({"copy_of": record["run_id"]})
     run.log_curve(record["curve"])
     return run
+
+
+def _record(variant: str, settings: dict[str, Any], work: Work) -> dict[str, Any]:
+    return {
+        "format": 1,
+        "variant": variant,
+        "synthetic": work.synthetic,
+        "settings": settings,
+        "inputs": dict(work.inputs),
+    }
 
 
 def _resumed_run(tracker: Tracker, task: Task, record: dict[str, Any], note: Path) -> Run:

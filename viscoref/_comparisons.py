@@ -5,8 +5,10 @@ from viscoref._metrics.intervals import Tally, paired_difference
 from viscoref._settings import Task
 from viscoref._workspace import Workspace
 
+Differences = dict[str, dict[str, dict[str, float]]]
 
-def differences(workspace: Workspace, task: Task) -> dict[str, dict[str, dict[str, float]]]:
+
+def differences(workspace: Workspace, task: Task) -> Differences:
     """By variant, and then by protocol for the resolver, or for the ranker by the rounds that count."""
     names = workspace.settings.enabled(task)
     measures = workspace.settings.evaluate_coref.protocols if task == "coref" else ["mrr", "pronoun_rounds"]

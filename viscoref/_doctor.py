@@ -10,6 +10,7 @@ from typing import Literal
 import psutil
 from huggingface_hub import constants, try_to_load_from_cache
 
+from viscoref._corenlp.jars import jar_folder, require_corenlp
 from viscoref._errors import ViscorefError
 from viscoref._formats.catalog import Catalog, Kind
 from viscoref._settings import Settings, Task, asked_workers
@@ -45,6 +46,7 @@ def examine(workspace: Workspace) -> list[Finding]:
     for check, found in (
         ("data", _data(workspace, catalog)),
         ("weights", _weights(workspace)),
+        ("corenlp", _corenlp(settings)),
         ("disk", _disk(workspace, catalog)),
         ("resources", _resources()),
         ("tracking", _tracking(workspace)),
@@ -121,9 +123,19 @@ def _is_cached(name: str) -> bool:
 
 
 def _hub_models(settings: Settings) -> set[str]:
-    names = {settings.coref_variant(name).encoder for name in settings.run.coref}
+    networks = [one for one in map(settings.coref_variant, settings.run.coref) if one.is_network]
+    names = {one.encoder for one in networks} | {
+        one.teacher.encoder for one in networks if one.self_training_share
+    }
     names |= {settings.dialog_variant(name).encoder for name in settings.run.dialog}
     return names | ({settings.detect.model} if settings.detect.backend == "huggingface" else set())
+
+
+def _corenlp(settings: Settings) -> Iterator[Finding]:
+    users = [settings.analyse.backend, *(settings.coref_variant(name).system for name in settings.run.coref)]
+    if any(name.startswith("corenlp") for name in users):
+        require_corenlp()
+        yield Finding("corenlp", "ok", f"its jars are in {jar_folder()}")
 
 
 def _disk(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:

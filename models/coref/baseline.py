@@ -1,4 +1,4 @@
-"""The floor for pronoun resolution: link each pronoun to the nearest phrase before it."""
+"""The floors for pronoun resolution: link each pronoun to the nearest phrase before it, or that agrees."""
 
 from itertools import accumulate
 
@@ -8,11 +8,13 @@ from viscoref._settings import CorefProtocol
 from viscoref._text.analysis import Span
 from viscoref._text.lexicon import LexiconAnalyser
 from viscoref._text.pronouns import PRONOUNS
-from viscoref.models.coref.decoding import ordered_for_scoring
+from viscoref.models.coref.agreement import agrees
+from viscoref.models.coref.inputs import lower
+from viscoref.models.coref.predictions import ordered_for_scoring
 
 
 def nearest_phrase(
-    dialog: CorefDialog, protocol: CorefProtocol, analyser: LexiconAnalyser
+    dialog: CorefDialog, protocol: CorefProtocol, analyser: LexiconAnalyser, agreeing: bool = False
 ) -> CorefPrediction:
     """Under `pool` it can't tell the caption's phrases from the others, so it uses none of them."""
     starts = [0, *accumulate(map(len, dialog.sentences))]
@@ -22,10 +24,17 @@ def nearest_phrase(
         for first, last in analyser.phrases_of(dialog.sentences[number])
     ]
     clusters: dict[Span, list[Span]] = {}
-    types = []
+    types, words = [], lower(dialog.words)
     for word in range(starts[1], len(dialog.words)):
-        if dialog.words[word].lower() in PRONOUNS:
-            nearest = max((phrase for phrase in phrases if phrase[1] < word), default=None)
+        if words[word] in PRONOUNS:
+            nearest = max(
+                (
+                    (first, last)
+                    for first, last in phrases
+                    if last < word and (not agreeing or agrees(words[word], words[first : last + 1]))
+                ),
+                default=None,
+            )
             if nearest:
                 clusters.setdefault(nearest, [nearest]).append((word, word))
             types.append((word, int(PronounType.LISTED if nearest else PronounType.NON_REFERENTIAL)))

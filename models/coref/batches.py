@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from viscoref._errors import SettingsError
+from viscoref._settings import CorefSettings
 from viscoref._text.analysis import Span
 from viscoref._text.pronouns import PRONOUNS
 from viscoref.models.base import padded
@@ -15,6 +17,7 @@ from viscoref.models.coref.inputs import CorefInput, Words
 
 NULL_OBJECT = ("null",)
 LEXICAL_FEATURES = 6
+_MAX_PIECES = 512
 _MAX_PIECES_IN_WORD = 8
 _FUNCTION_WORDS = {
     *PRONOUNS,
@@ -50,20 +53,28 @@ class Batcher:
         self._tokenizer, self._max_pieces, self._max_phrase_words = tokenizer, max_pieces, max_phrase_words
         self._pieces: dict[str, list[int]] = {}
 
+    @classmethod
+    def for_encoder(cls, tokenizer: Any, config: Any, settings: CorefSettings) -> Self:
+        if None in (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id):
+            raise SettingsError(
+                f"params.yaml: {settings.encoder} is no BERT-like text encoder; choose one that is"
+            )
+        return cls(tokenizer, min(config.max_position_embeddings - 2, _MAX_PIECES), settings.max_phrase_words)
+
     def inputs(self, inputs: Sequence[CorefInput]) -> InputBatch:
         pools = [[phrase.words for phrase in one.pool] for one in inputs]
         objects = [[NULL_OBJECT, *one.objects] for one in inputs]
         distinct = dict.fromkeys(phrase for group in (*objects, *pools) for phrase in group)
         number = {phrase: index for index, phrase in enumerate(distinct)}
         return InputBatch(
-            dialogs=self._texts([one.words for one in inputs]),
-            phrases=self._texts(list(distinct)),
+            dialogs=self.texts([one.words for one in inputs]),
+            phrases=self.texts(list(distinct)),
             pool=padded([[number[phrase] for phrase in pool] for pool in pools], -1),
             objects=padded([[number[name] for name in names] for names in objects], -1),
             spans=_span_tensor([one.spans(self._max_phrase_words) for one in inputs]),
         )
 
-    def _texts(self, texts: Sequence[Sequence[str]]) -> Texts:
+    def texts(self, texts: Sequence[Sequence[str]]) -> Texts:
         """A text that is too long for the encoder goes on in further rows."""
         self._learn([word for text in texts for word in text])
         rows: list[list[int]] = []

@@ -1,24 +1,23 @@
-"""From the network's scores to mentions, clusters and VisPro's prediction format."""
+"""From a network's scores to mentions and clusters."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import fcluster, linkage
 
 from viscoref._files import seed_from
 from viscoref._formats.predictions import CorefPrediction
-from viscoref._formats.records import CorefDialog, PronounType
+from viscoref._formats.records import CorefDialog
 from viscoref._settings import CorefProtocol
 from viscoref._text.analysis import Span
 from viscoref.models.base import to_device
 from viscoref.models.coref.batches import mention_batch
+from viscoref.models.coref.chains import best_link_groups, cluster
+from viscoref.models.coref.end_to_end import EndToEnd
 from viscoref.models.coref.inputs import CorefInput, build_input
-from viscoref.models.coref.network import VisCoref
+from viscoref.models.coref.networks import CorefNetwork
+from viscoref.models.coref.predictions import Decoded, prediction
 from viscoref.models.coref.targets import overlap
 from viscoref.models.precision import mixed_precision
 
@@ -27,44 +26,33 @@ _MIN_PHRASE_PROBABILITY = 0.15
 _WORDS_IN_BATCH = 1500
 
 
-class Decoded(NamedTuple):
-    """One dialog. Its candidates are the pool's phrases, then `mentions`."""
-
-    mentions: list[Span]
-    same_entity: NDArray[np.float32]  # [candidates, candidates]
-    groups: list[list[int]]  # of candidates, each in order
-    type_logits: NDArray[np.float32]  # [mentions, types]
-    alignment: NDArray[np.float32] | None  # [mentions, 1 + objects], if asked for; "null" is first
-
-
 def predict(
-    model: VisCoref, dialogs: Sequence[CorefDialog], protocol: CorefProtocol
+    model: CorefNetwork, dialogs: Sequence[CorefDialog], protocol: CorefProtocol
 ) -> list[CorefPrediction]:
     predictions = {}
     for rows in batches_by_length({row: len(dialog.words) for row, dialog in enumerate(dialogs)}):
         group = [dialogs[row] for row in rows]
         inputs = [build_input(one, protocol, model.info.negatives, seed_from(one.key)) for one in group]
-        for prediction in predict_inputs(model, [one.key for one in group], inputs):
-            predictions[prediction.doc_key] = prediction
+        for found in predict_inputs(model, [one.key for one in group], inputs):
+            predictions[found.doc_key] = found
     return [predictions[dialog.key] for dialog in dialogs]
 
 
 def predict_inputs(
-    model: VisCoref, keys: Sequence[str], inputs: Sequence[CorefInput]
+    model: CorefNetwork, keys: Sequence[str], inputs: Sequence[CorefInput]
 ) -> list[CorefPrediction]:
-    # Equal phrases tie, and clustering would choose between them by their places in the pool.
-    inputs = [
-        replace(one, pool=sorted(one.pool, key=lambda phrase: (phrase.words, phrase.span or ())))
-        for one in inputs
-    ]
+    inputs = [one.with_sorted_pool() for one in inputs]
     return [
-        _prediction(key, one, found.mentions, found.groups, found.type_logits)
+        prediction(key, one, found.mentions, found.groups, found.type_logits)
         for key, one, found in zip(keys, inputs, decode(model, inputs), strict=True)
     ]
 
 
 @torch.inference_mode()
-def decode(model: VisCoref, inputs: Sequence[CorefInput], align: bool = False) -> list[Decoded]:
+def decode(model: CorefNetwork, inputs: Sequence[CorefInput], align: bool = False) -> list[Decoded]:
+    if isinstance(model, EndToEnd):
+        return model.decode(inputs, align)
+    settings = model.info.settings
     batch = to_device(model.batcher.inputs(inputs), model.device)
     with mixed_precision(model.device):
         encoded = model.encode(batch)
@@ -80,29 +68,15 @@ def decode(model: VisCoref, inputs: Sequence[CorefInput], align: bool = False) -
     for row, (one, spans) in enumerate(zip(inputs, mentions, strict=True)):
         real = [*range(len(one.pool)), *range(pool_width, pool_width + len(spans))]
         same = links.same_entity[row].cpu().numpy()[np.ix_(real, real)]
-        groups = cluster(same, model.info.settings.link_threshold)
+        if settings.decoding == "clusters":
+            groups = cluster(same, settings.link_threshold)
+        else:
+            choices = links.log_antecedent[row, : len(spans)].cpu().numpy()
+            groups = best_link_groups(choices[:, [0, *(1 + column for column in real)]])
+        types = links.type_logits[row].cpu().numpy() if settings.type_loss_weight else None
         aligned = None if alignment is None else alignment[row, :, : 1 + len(one.objects)].numpy()
-        decoded.append(Decoded(spans, same, groups, links.type_logits[row].cpu().numpy(), aligned))
+        decoded.append(Decoded(spans, same, groups, types, aligned))
     return decoded
-
-
-def cluster(same: NDArray[np.float32], threshold: float) -> list[list[int]]:
-    """Join groups while their members' mean probability of being one entity reaches the threshold."""
-    if len(same) < 2:
-        return []
-    tree = linkage(1 - same[np.triu_indices(len(same), 1)], method="average")
-    groups = defaultdict(list)
-    for member, group in enumerate(fcluster(tree, 1 - threshold, criterion="distance")):
-        groups[group].append(member)
-    return [members for members in groups.values() if len(members) > 1]
-
-
-def ordered_for_scoring(clusters: list[list[Span]], pronouns: set[int]) -> list[list[Span]]:
-    """The scorer takes the first cluster with a mention that starts at a pronoun, so "his hat" goes last."""
-    return sorted(
-        map(sorted, clusters),
-        key=lambda spans: (any(first in pronouns and last > first for first, last in spans), spans),
-    )
 
 
 def batches_by_length(words: Mapping[int, int]) -> Iterator[list[int]]:
@@ -126,39 +100,3 @@ def _find_mentions(
         if not any(overlap((first, last), other) for other in phrases):
             phrases.append((first, last))
     return sorted(phrases + [(word, word) for word in one.pronouns])
-
-
-def _prediction(
-    key: str, one: CorefInput, mentions: list[Span], groups: list[list[int]], type_logits: NDArray[np.float32]
-) -> CorefPrediction:
-    negatives = sorted(phrase.words for phrase in one.pool if phrase.span is None)
-    place_of, end = {}, one.offset + len(one.words)
-    for words in negatives:
-        place_of[words], end = (end, end + len(words) - 1), end + len(words)
-    places = [phrase.span or place_of[phrase.words] for phrase in one.pool]
-    places += [(first + one.offset, last + one.offset) for first, last in mentions]
-    pronouns = {len(one.pool) + mentions.index((word, word)) for word in one.pronouns}
-
-    # Members are in reading order, so a pronoun has an antecedent once a phrase has come before it.
-    resolved = {
-        member
-        for group in groups
-        for member in pronouns.intersection(group)
-        if any(other < member and other not in pronouns for other in group)
-    }
-    types = [
-        (
-            places[member][0],
-            PronounType.LISTED.value
-            if member in resolved
-            else 1 + int(type_logits[member - len(one.pool), 1:].argmax()),
-        )
-        for member in sorted(pronouns)
-    ]
-    clusters = [[places[member] for member in group] for group in groups if resolved.intersection(group)]
-    return CorefPrediction(
-        doc_key=key,
-        predicted_clusters=ordered_for_scoring(clusters, {word for word, _ in types}),
-        cdd_sentences=[list(words) for words in negatives],
-        pronoun_types=types,
-    )

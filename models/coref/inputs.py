@@ -2,8 +2,12 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from viscoref._coco import CLASS_NAMES
 from viscoref._errors import InputError
@@ -11,6 +15,7 @@ from viscoref._formats.records import CorefDialog
 from viscoref._settings import CorefProtocol
 from viscoref._text.analysis import Span
 from viscoref._text.pronouns import PRONOUNS
+from viscoref._text.tokens import tokenise
 
 POOL_SIZE = 30
 
@@ -32,10 +37,15 @@ class CorefInput:
     offset: int  # of words[0] in the whole dialog
     pool: list[PoolPhrase]
     objects: list[Words]
+    picture_vector: NDArray[np.float16] | None = field(default=None, compare=False)
 
     @property
     def pronouns(self) -> list[int]:
         return [index for index, word in enumerate(self.words) if word in PRONOUNS]
+
+    def with_sorted_pool(self) -> Self:
+        """Equal scores would otherwise be decided by the phrases' places in the pool."""
+        return replace(self, pool=sorted(self.pool, key=lambda phrase: (phrase.words, phrase.span or ())))
 
     def spans(self, max_words: int) -> list[Span]:
         """Every span that could be a noun phrase: within a sentence, and not a lone pronoun."""
@@ -49,6 +59,16 @@ class CorefInput:
 
 def lower(words: Sequence[str]) -> Words:
     return tuple(word.lower() for word in words)
+
+
+def plain_dialog(texts: Sequence[str], picture: str = "") -> CorefDialog:
+    """From a caption, then questions and answers in turn, each ending in a mark as VisPro's do."""
+    speakers = ["caption", *(("question", "answer")[number % 2] for number in range(len(texts) - 1))]
+    sentences = [
+        [*(text[start:end] for start, end in tokenise(text.rstrip("."))), ".?"[number % 2]]
+        for number, text in enumerate(texts)
+    ]
+    return CorefDialog(picture, "vispro", picture, sentences, speakers, None, None, None, None)
 
 
 def build_input(
@@ -66,6 +86,7 @@ def build_input(
         offset=offset,
         pool=_pool(dialog, negatives, random.Random(seed)) if protocol == "pool" else [],
         objects=[tuple(CLASS_NAMES[found].split()) for found in sorted(set(dialog.objects or []))],
+        picture_vector=dialog.picture_vector,
     )
 
 

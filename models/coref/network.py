@@ -1,5 +1,6 @@
-"""VisCoref: find the mentions, then let each choose an antecedent by its context and the picture."""
+"""The fine-tuned resolver: find the mentions, then let each choose an antecedent."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -7,11 +8,12 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AutoModel
 
-from viscoref._errors import SettingsError
 from viscoref._formats.model_info import CorefInfo
 from viscoref._formats.records import PronounType
 from viscoref.models.base import EncoderModel, feed_forward
 from viscoref.models.coref.batches import Batcher, InputBatch, MentionBatch, Texts
+from viscoref.models.coref.chains import same_entity
+from viscoref.models.coref.inputs import CorefInput
 from viscoref.models.coref.scorers import (
     HIDDEN_WIDTH,
     ContextualScorer,
@@ -20,11 +22,11 @@ from viscoref.models.coref.scorers import (
     VisualScorer,
     WordStates,
 )
-from viscoref.models.coref.targets import IGNORED, TrainingBatch
+from viscoref.models.coref.targets import IGNORED, Labels, TrainingBatch, training_batch
 from viscoref.models.precision import ATTENTION
 
-_MAX_PIECES = 512
 _IMPOSSIBLE = -1e4
+_LENGTH_RATIO = 1.7  # of the longest text in one pass to the shortest
 # About a dialog's number of pronouns and clustered phrases; it brings the summed losses near 1.
 _LOSS_SCALE = 10
 
@@ -48,18 +50,16 @@ class VisCoref(EncoderModel):
     def __init__(self, info: CorefInfo, encoder: Any, tokenizer: Any) -> None:
         super().__init__(info, encoder, tokenizer)
         settings = info.settings
-        if None in (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id):
-            raise SettingsError(
-                f"params.yaml: {settings.encoder} is no BERT-like text encoder; choose one that is"
-            )
         encoder.set_attn_implementation(ATTENTION)
-        max_pieces = min(encoder.config.max_position_embeddings - 2, _MAX_PIECES)
-        self.batcher = Batcher(tokenizer, max_pieces, settings.max_phrase_words)
-        self.spans = SpanEncoder(self.width)
+        self.batcher = Batcher.for_encoder(tokenizer, encoder.config, settings)
+        self.spans = SpanEncoder(self.width, self.width)
         self.phrase_scorer = feed_forward([self.spans.width, HIDDEN_WIDTH, HIDDEN_WIDTH, 1], settings.dropout)
         self.type_scorer = feed_forward([self.spans.width, HIDDEN_WIDTH, len(PronounType)], settings.dropout)
         self.contextual = ContextualScorer(self.spans.width, settings.dropout)
         self.visual = VisualScorer(self.spans.width, settings.dropout)
+
+    def training_batch(self, examples: Sequence[tuple[CorefInput, Labels]]) -> TrainingBatch:
+        return training_batch(self.batcher, examples)
 
     def encode(self, batch: InputBatch) -> Encoded:
         alone = self._word_states(batch.phrases)
@@ -70,7 +70,8 @@ class VisCoref(EncoderModel):
         )
 
     def phrase_logits(self, encoded: Encoded, batch: InputBatch) -> Tensor:
-        logits: Tensor = self.phrase_scorer(self.spans.vectors(encoded.dialogs, batch.spans))
+        hidden = self.spans.projected(self.phrase_scorer[0], encoded.dialogs, batch.spans)
+        logits: Tensor = self.phrase_scorer[1:](hidden)
         return logits.squeeze(-1).float()
 
     def link(self, encoded: Encoded, batch: InputBatch, mention_batch: MentionBatch) -> Links:
@@ -110,12 +111,13 @@ class VisCoref(EncoderModel):
                 reduction="sum",
             )
             / 4,
-            "type": functional.cross_entropy(links.type_logits.mT, targets.types, reduction="sum"),
+            "type": self.info.settings.type_loss_weight
+            * functional.cross_entropy(links.type_logits.mT, targets.types, reduction="sum"),
         }
         return {name: loss / _LOSS_SCALE for name, loss in losses.items()}
 
     def _word_states(self, texts: Texts) -> WordStates:
-        hidden = self.encoder(input_ids=texts.pieces, attention_mask=texts.attended).last_hidden_state
+        hidden = self._encode_by_length(texts)
         starts = texts.word_starts.clamp(min=0)
         static = self.encoder.get_input_embeddings()(texts.pieces.flatten()[starts])
         return WordStates(
@@ -125,16 +127,21 @@ class VisCoref(EncoderModel):
             texts.word_starts >= 0,
         )
 
-
-def same_entity(antecedent: Tensor) -> Tensor:
-    """The probability that two candidates end in one chain, if each mention draws its antecedent.
-
-    A mention is with an earlier candidate exactly when its antecedent is, so the table grows a row at a time.
-    """
-    dialogs, count, width = antecedent.shape
-    same = torch.eye(width - count, device=antecedent.device).expand(dialogs, -1, -1)
-    with torch.autocast(antecedent.device.type, enabled=False):
-        for choice in antecedent.unbind(1):
-            row = choice[:, None, : same.shape[1]] @ same
-            same = torch.cat([torch.cat([same, row.mT], dim=2), functional.pad(row, (0, 1), value=1)], dim=1)
-    return same.clamp(max=1)
+    def _encode_by_length(self, texts: Texts) -> Tensor:
+        """Most phrases have two words and a few have ten, so on a CPU padding would be most of the work."""
+        lengths, groups = texts.attended.sum(1), list[list[int]]()
+        sizes, order = (part.tolist() for part in lengths.sort(stable=True))
+        shortest = 0
+        for size, row in zip(sizes, order, strict=True):
+            if not groups or (size > _LENGTH_RATIO * shortest and lengths.device.type == "cpu"):
+                groups.append([])
+                shortest = size
+            groups[-1].append(row)
+        parts = []
+        for rows in groups:
+            end = int(lengths[rows[-1]])
+            found = self.encoder(
+                input_ids=texts.pieces[rows, :end], attention_mask=texts.attended[rows, :end]
+            )
+            parts.append(functional.pad(found.last_hidden_state, (0, 0, 0, texts.pieces.shape[1] - end)))
+        return torch.cat(parts)[lengths.new_tensor(order).argsort()]

@@ -8,9 +8,10 @@ from scipy.special import softmax
 
 from viscoref._formats.records import CorefDialog, PronounType
 from viscoref._text.analysis import Span
-from viscoref.models.coref.decoding import Decoded, batches_by_length, decode
+from viscoref.models.coref.decoding import batches_by_length, decode
 from viscoref.models.coref.inputs import build_input
-from viscoref.models.coref.network import VisCoref
+from viscoref.models.coref.networks import CorefNetwork
+from viscoref.models.coref.predictions import Decoded, unresolved_type
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Referent:
     confidence: float
 
 
-def find_referents(model: VisCoref, dialogs: Sequence[CorefDialog]) -> list[list[Referent]]:
+def find_referents(model: CorefNetwork, dialogs: Sequence[CorefDialog]) -> list[list[Referent]]:
     """For each dialog. Under the caption protocol, so offsets are over the whole dialog."""
     inputs = [build_input(dialog, "caption", [], 0) for dialog in dialogs]
     found: list[list[Referent]] = [[] for _ in dialogs]
@@ -30,10 +31,13 @@ def find_referents(model: VisCoref, dialogs: Sequence[CorefDialog]) -> list[list
         # Without weight, the visual scorer was never trained.
         align = bool(model.info.settings.visual_weight) and any(inputs[row].objects for row in batch)
         for row, decoded in zip(batch, decode(model, [inputs[row] for row in batch], align), strict=True):
-            pronouns = [decoded.mentions.index((word, word)) for word in inputs[row].pronouns]
-            classes = sorted(set(dialogs[row].objects or []))
-            found[row] = [_referent(decoded, pronoun, pronouns, classes) for pronoun in pronouns]
+            found[row] = referents_in(decoded, inputs[row].pronouns, sorted(set(dialogs[row].objects or [])))
     return found
+
+
+def referents_in(decoded: Decoded, words: list[int], classes: list[int]) -> list[Referent]:
+    pronouns = [decoded.mentions.index((word, word)) for word in words]
+    return [_referent(decoded, pronoun, pronouns, classes) for pronoun in pronouns]
 
 
 def _referent(decoded: Decoded, pronoun: int, pronouns: list[int], classes: list[int]) -> Referent:
@@ -44,9 +48,11 @@ def _referent(decoded: Decoded, pronoun: int, pronouns: list[int], classes: list
     if phrases:
         type_, confidence = PronounType.LISTED, same[phrases[0]]
     else:
-        probabilities = softmax(decoded.type_logits[pronoun])
-        type_ = PronounType(1 + int(probabilities[1:].argmax()))
-        confidence = probabilities[type_]
+        type_ = unresolved_type(decoded.type_logits, pronoun)
+        if decoded.type_logits is None:
+            confidence = 1 - same[:pronoun].max(initial=0)
+        else:
+            confidence = softmax(decoded.type_logits[pronoun])[type_]
 
     object_class = None
     if decoded.alignment is not None and type_ != PronounType.NON_REFERENTIAL:

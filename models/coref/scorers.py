@@ -1,6 +1,6 @@
 """The span encoder and the two pair scorers. Equation numbers are those of Yu et al. 2019."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,10 +11,9 @@ from viscoref.models.coref.batches import LEXICAL_FEATURES, MentionBatch
 
 FEATURE_WIDTH = 20
 HIDDEN_WIDTH = 150
-_MAX_LENGTH_FEATURE = 10
 _PAIR_WIDTH = 256
 _OBJECT_WIDTH = 512
-_DISTANCE_EDGES = (0, 1, 2, 3, 4, 6, 9, 15, 31)
+DISTANCE_EDGES = (0, 1, 2, 3, 4, 6, 9, 15, 31)
 
 
 class WordStates(NamedTuple):
@@ -47,25 +46,34 @@ class Phrases(NamedTuple):
 
 
 class SpanEncoder(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, static_width: int, lengths: int = 10) -> None:
         super().__init__()
         self.attention = nn.Linear(width, 1)
-        self.length = nn.Embedding(_MAX_LENGTH_FEATURE, FEATURE_WIDTH)
-        self.width = 3 * width + FEATURE_WIDTH
+        self.length = nn.Embedding(lengths, FEATURE_WIDTH)
+        self.width = 2 * width + static_width + FEATURE_WIDTH
 
     def vectors(self, states: WordStates, spans: Tensor) -> Tensor:
         """Equations 3 to 5."""
+        tables = (states.contextual, states.contextual, states.static, self.length.weight)
+        return torch.cat(self._parts(states, spans, *tables), dim=-1)
+
+    def projected(self, layer: Any, states: WordStates, spans: Tensor) -> Tensor:
+        """`layer(vectors(...))` for a linear layer, at a tenth of the cost: it projects words, not spans."""
+        tables = (states.contextual, states.contextual, states.static, self.length.weight)
+        weights = layer.weight.split([table.shape[-1] for table in tables], dim=1)
+        first, last, head, length = self._parts(states, spans, *map(nn.functional.linear, tables, weights))
+        projected: Tensor = first + last + head + length + layer.bias
+        return projected
+
+    def _parts(
+        self, states: WordStates, spans: Tensor, firsts: Tensor, lasts: Tensor, heads: Tensor, lengths: Tensor
+    ) -> list[Tensor]:
         first, last = spans.clamp(min=0).unbind(-1)
         weights = (
             self.attention(states.contextual).mT.masked_fill(~_inside(states, spans), -torch.inf).softmax(-1)
         )
-        parts = [
-            _at(states.contextual, first),
-            _at(states.contextual, last),
-            weights @ states.static,
-            self.length((last - first).clamp(max=_MAX_LENGTH_FEATURE - 1)),
-        ]
-        return torch.cat(parts, dim=-1)
+        length = nn.functional.embedding((last - first).clamp(max=len(lengths) - 1), lengths)
+        return [_at(firsts, first), _at(lasts, last), weights @ heads, length]
 
     def forward(self, states: WordStates, spans: Tensor) -> Phrases:
         inside = _inside(states, spans)
@@ -91,7 +99,7 @@ class ContextualScorer(nn.Module):
         # The last row of each is for the pool, whose phrases have no place and no speaker.
         self.places = nn.ModuleList(
             nn.Embedding(rows + 1, HIDDEN_WIDTH)
-            for rows in (len(_DISTANCE_EDGES) + 1, len(_DISTANCE_EDGES) + 1, 2)
+            for rows in (len(DISTANCE_EDGES) + 1, len(DISTANCE_EDGES) + 1, 2)
         )
         for embedding in self.places:
             nn.init.normal_(embedding.get_parameter("weight"), std=0.1)
@@ -118,7 +126,7 @@ class ContextualScorer(nn.Module):
         order = torch.arange(count, device=topic.device).expand_as(batch.sentences)
         same_speaker = (batch.speakers[:, :, None] == batch.speakers[:, None]).long()
         for embedding, values in zip(
-            self.places, (_distances(batch.sentences), _distances(order), same_speaker), strict=True
+            self.places, (distances(batch.sentences), distances(order), same_speaker), strict=True
         ):
             in_pool = len(embedding.get_parameter("weight")) - 1
             hidden = hidden + embedding(nn.functional.pad(values, (pool_width, 0), value=in_pool))
@@ -127,25 +135,29 @@ class ContextualScorer(nn.Module):
 
 
 class VisualScorer(nn.Module):
-    """Equations 7 to 11."""
+    """Equations 7 to 11. As published it has no `priors`, and learns everything from nothing."""
 
-    def __init__(self, span_width: int, dropout: float) -> None:
+    def __init__(self, span_width: int, dropout: float, priors: bool = True) -> None:
         super().__init__()
+        self._priors = priors
         self.project = nn.Sequential(nn.Dropout(dropout), nn.Linear(span_width, _OBJECT_WIDTH), nn.ReLU())
         self.match = nn.Linear(_OBJECT_WIDTH, 1)
+        self.score = feed_forward([4, 100, 1])
+        if not priors:
+            return
         # A phrase starts out aligned with the labels that the encoder finds similar, or else with "null".
         self.cosine_weights = nn.Parameter(torch.full((3,), 4.0))
         self.null_bias = nn.Parameter(torch.tensor(5.5))
-        self.score = feed_forward([4, 100, 1])
         # And a phrase that names something in the picture starts out as the likelier antecedent.
         self.prior = nn.Parameter(torch.tensor([0.0, 1.5, 0.0, 0.5]))
 
     def alignment(self, phrases: Phrases, objects: Phrases, present: Tensor) -> Tensor:
         """Equations 7 and 8: [dialogs, phrases, objects], where object 0 is "null"."""
         product = self.project(phrases.vectors)[:, :, None] * self.project(objects.vectors)[:, None]
-        prior = phrases.cosines(objects)[:, :, 1:] @ self.cosine_weights
-        prior = torch.cat([self.null_bias.expand(*prior.shape[:2], 1), prior], dim=-1)
-        logits: Tensor = self.match(normalize(product, dim=-1)).squeeze(-1) + prior
+        logits: Tensor = self.match(normalize(product, dim=-1)).squeeze(-1)
+        if self._priors:
+            prior = phrases.cosines(objects)[:, :, 1:] @ self.cosine_weights
+            logits = logits + torch.cat([self.null_bias.expand(*prior.shape[:2], 1), prior], dim=-1)
         return logits.masked_fill(~present[:, None], -torch.inf).softmax(-1)
 
     def forward(self, candidates: Phrases, objects: Phrases, present: Tensor, mention_count: int) -> Tensor:
@@ -155,8 +167,8 @@ class VisualScorer(nn.Module):
         anaphor, antecedent = torch.broadcast_tensors(visible[:, -mention_count:, None], visible[:, None])
         same_object = (aligned[:, -mention_count:, None] * aligned[:, None]).amax(-1)
         features = torch.stack([anaphor, antecedent, anaphor * antecedent, same_object], dim=-1)
-        scores: Tensor = self.score(4 * features)
-        return scores.squeeze(-1) + 4 * features @ self.prior
+        scores: Tensor = self.score(4 * features if self._priors else features).squeeze(-1)
+        return scores + 4 * features @ self.prior if self._priors else scores
 
 
 def _inside(states: WordStates, spans: Tensor) -> Tensor:
@@ -168,5 +180,5 @@ def _at(states: Tensor, index: Tensor) -> Tensor:
     return states.gather(1, index[..., None].expand(-1, -1, states.shape[-1]))
 
 
-def _distances(places: Tensor) -> Tensor:
-    return torch.bucketize(places[:, :, None] - places[:, None], places.new_tensor(_DISTANCE_EDGES))
+def distances(places: Tensor) -> Tensor:
+    return torch.bucketize(places[:, :, None] - places[:, None], places.new_tensor(DISTANCE_EDGES))

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import torch
 
-from viscoref._formats.model_info import CorefInfo, read_info
-from viscoref._formats.records import CorefDialog, Dialog
+from viscoref._formats.records import Dialog
 from viscoref._text.pronouns import find_pronouns
-from viscoref._text.tokens import tokenise
-from viscoref.models.coref.network import VisCoref
+from viscoref.models.coref.inputs import plain_dialog
+from viscoref.models.coref.networks import saved_network
 from viscoref.models.coref.referents import find_referents
 
 _EARLIER_TURNS = 18  # all of a VisDial dialog's; even, so that the first is a question
@@ -22,7 +21,7 @@ class Antecedents:
     def __init__(self, folder: Path) -> None:
         # Building it draws random weights, which would give the ranker other draws than its twin without.
         with torch.random.fork_rng(devices=[]):
-            self.resolver = VisCoref.saved(folder, read_info(folder, CorefInfo))
+            self.resolver = saved_network(folder)
         self._of_last = lru_cache(_REMEMBERED_QUESTIONS)(self._resolve_last)
 
     def __call__(self, dialog: Dialog, number: int) -> str:
@@ -31,13 +30,8 @@ class Antecedents:
         return self._of_last((dialog.caption, *turns)) if find_pronouns(turns[-1]) else ""
 
     def _resolve_last(self, texts: tuple[str, ...]) -> str:
-        speakers = ["caption", *(("question", "answer")[number % 2] for number in range(len(texts) - 1))]
-        sentences = [
-            [*(text[start:end] for start, end in tokenise(text.rstrip("."))), ".?"[number % 2]]
-            for number, text in enumerate(texts)
-        ]
-        dialog = CorefDialog("", "vispro", "", sentences, speakers, None, None, None, None)
-        start = len(dialog.words) - len(sentences[-1])
+        dialog = plain_dialog(texts)
+        start = len(dialog.words) - len(dialog.sentences[-1])
         spans = [
             found.antecedents[0]
             for found in find_referents(self.resolver, [dialog])[0]

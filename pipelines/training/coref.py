@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from viscoref._files import seed_from
 from viscoref._formats.model_info import CorefInfo
@@ -11,35 +13,47 @@ from viscoref._metrics.coref import count_links, link_scores
 from viscoref._settings import CorefSettings
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.inputs import build_input
-from viscoref.models.coref.network import VisCoref
-from viscoref.models.coref.targets import Labels, TrainingBatch, training_batch, vd_ref_example, vispro_labels
-from viscoref.pipelines.coref_data import CorefData
+from viscoref.models.coref.networks import CorefNetwork, untrained_network
+from viscoref.models.coref.targets import Labels, vd_ref_example, vispro_labels
+from viscoref.pipelines.coref_data import CorefData, caption_phrases
 from viscoref.pipelines.training.order import shuffled_index
-from viscoref.pipelines.training.task import Rank, TrainingTask
+from viscoref.pipelines.training.task import Item, Rank, TrainingTask
 
 
 class CorefTask(TrainingTask):
     settings: CorefSettings
     criterion = "f1"  # the mean over the protocols
 
-    def __init__(self, info: CorefInfo, data: CorefData) -> None:
-        self.info, self.settings, self._data = info, info.settings, data
+    def __init__(self, info: CorefInfo, data: CorefData, start: Path | None = None) -> None:
+        """`start` is a model's folder, whose weights training begins with."""
+        self.info, self.settings, self.data, self._start = info, info.settings, data, start
+        # Were the model-labelled captions' phrases never negatives, being unfamiliar would give them away.
+        self._negatives = [*info.negatives, *caption_phrases(data.model_labelled)]
 
-    def build_model(self) -> VisCoref:
-        return VisCoref.untrained(self.info)
+    def build_model(self) -> CorefNetwork:
+        model = untrained_network(self.info)
+        if self._start:
+            model.load_weights(self._start)
+        return model
 
-    def batch(self, model: VisCoref, step: int, positions: Sequence[int]) -> TrainingBatch:
-        # With one protocol and one seed, a step's pools share most negatives, which are then encoded once.
-        protocol = self.settings.protocols[step % len(self.settings.protocols)]
-        seed = seed_from(self.settings.seed, step)
-        examples = [
-            (build_input(dialog, protocol, self.info.negatives, seed), labels)
-            for dialog, labels in map(self._example, positions)
-        ]
-        return training_batch(model.batcher, examples)
+    def batch(self, model: CorefNetwork, step: int, positions: Sequence[int]) -> Any:
+        """A step has one protocol and one seed, so its pools share most negatives, which are encoded once."""
+        settings, taught = self.settings, self.data.model_labelled
+        is_taught, own_step = _take_turns(step, settings.self_training_share if taught else 0)
+        positions = [position + (own_step - step) * settings.batch_size for position in positions]
+        if is_taught:
+            protocol = settings.protocols[0]
+            labelled = [(one, vispro_labels(one)) for one in (self._at(taught, at) for at in positions)]
+        else:
+            protocol = settings.protocols[own_step % len(settings.protocols)]
+            labelled = list(map(self._example, positions))
+        seed = seed_from(settings.seed, step)
+        return model.training_batch(
+            [(build_input(dialog, protocol, self._negatives, seed), labels) for dialog, labels in labelled]
+        )
 
-    def validate(self, model: VisCoref, rank: Rank) -> Counter[tuple[str, str]]:
-        dialogs = rank.share(self._data.val)
+    def validate(self, model: CorefNetwork, rank: Rank) -> Counter[tuple[str, str]]:
+        dialogs = rank.share(self.data.val)
         return Counter(
             {
                 (protocol, name): count
@@ -56,10 +70,17 @@ class CorefTask(TrainingTask):
         return {"f1": fmean(scores.values()), **scores}
 
     def _example(self, position: int) -> tuple[CorefDialog, Labels]:
-        data, seed = self._data, self.settings.seed
-        share = self.settings.vd_ref_share if data.vd_ref else 0
-        vd_ref_before = int(position * share)
-        if int((position + 1) * share) > vd_ref_before:
-            return vd_ref_example(*data.vd_ref[shuffled_index(vd_ref_before, (len(data.vd_ref),), seed)[1]])
-        dialog = data.vispro[shuffled_index(position - vd_ref_before, (len(data.vispro),), seed)[1]]
+        is_vd_ref, place = _take_turns(position, self.settings.vd_ref_share if self.data.vd_ref else 0)
+        if is_vd_ref:
+            return vd_ref_example(*self._at(self.data.vd_ref, place))
+        dialog = self._at(self.data.vispro, place)
         return dialog, vispro_labels(dialog)
+
+    def _at(self, items: Sequence[Item], place: int) -> Item:
+        return items[shuffled_index(place, (len(items),), self.settings.seed)[1]]
+
+
+def _take_turns(turn: int, share: float) -> tuple[bool, int]:
+    """Whether this turn goes to the stream that has `share` of them, and its number in its own stream."""
+    before = int(turn * share)
+    return (True, before) if int((turn + 1) * share) > before else (False, turn - before)

@@ -7,27 +7,21 @@ import numpy as np
 import pytest
 import torch
 
-from tests.formats import samples
+from tests.models.resolving import NEGATIVES, inputs_of, made_up, sample_dialogs
 from tests.models.tiny import POSITIONS, SETTINGS, save_tiny_bert, tiny_settings
 from viscoref._errors import InputError
 from viscoref._formats.model_info import CorefInfo
-from viscoref._formats.records import CorefDialog, Pronoun, PronounType
-from viscoref._formats.vispro import read_whole_vispro
+from viscoref._formats.records import PronounType
 from viscoref._metrics.coref import count_links
-from viscoref.models.coref.decoding import cluster, decode, ordered_for_scoring, predict, predict_inputs
+from viscoref.models.coref.chains import cluster, same_entity
+from viscoref.models.coref.decoding import decode, predict, predict_inputs
 from viscoref.models.coref.inputs import POOL_SIZE, build_input
-from viscoref.models.coref.network import VisCoref, same_entity
+from viscoref.models.coref.network import VisCoref
+from viscoref.models.coref.predictions import ordered_for_scoring
 from viscoref.models.coref.targets import training_batch, vd_ref_example, vispro_labels
 from viscoref.models.load import load_ranker, load_resolver
 
-NEGATIVES = [f"{size} {thing}" for size in ("a", "the", "2 big", "no") for thing in "bcdefghijk"] + ["a dog"]
 both_protocols = pytest.mark.parametrize("protocol", ["pool", "caption"])
-
-
-def made_up(key, *sentences, phrases=((0, 1),), objects=None, pronouns=()):
-    speakers = ["caption", *("ab"[turn % 2] for turn in range(len(sentences) - 1))]
-    words = [sentence.split() for sentence in sentences]
-    return CorefDialog(key, "vispro", key, words, speakers, list(phrases), objects, list(pronouns), None)
 
 
 @pytest.fixture(scope="module")
@@ -45,15 +39,7 @@ def model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def dialogs(tmp_path_factory):
-    path = samples.save_json(tmp_path_factory.mktemp("data") / "vispro", samples.vispro())
-    he = Pronoun(6, PronounType.LISTED, [(0, 1), (3, 4)], [(0, 1)], True)
-    return [
-        *read_whole_vispro(path, labelled=True),
-        made_up(
-            "twins", "a man and a man", "is he wet", phrases=[(0, 1), (3, 4)], objects=[1], pronouns=[he]
-        ),
-        made_up("no mention", "the tail", "yes"),
-    ]
+    return sample_dialogs(tmp_path_factory.mktemp("data"))
 
 
 @pytest.fixture
@@ -63,10 +49,6 @@ def set_threshold(model, monkeypatch):
         monkeypatch.setattr(model, "info", model.info.model_copy(update={"settings": settings}))
 
     return set_to
-
-
-def inputs_of(dialogs, protocol):
-    return [build_input(dialog, protocol, NEGATIVES, seed=0) for dialog in dialogs]
 
 
 def reordered(one, seed):
@@ -252,3 +234,10 @@ def test_vd_ref_keeps_the_innermost_phrases_and_types_its_pronouns():
     assert dialog.caption_phrases == [(0, 1), (3, 4)]
     assert labels.types == {6: PronounType.LISTED, 9: PronounType.UNLISTED}
     assert labels.clusters == [[(0, 1), (6, 6)], [(10, 11)]]
+
+
+def test_projecting_words_equals_projecting_spans(model, dialogs):
+    batch = model.batcher.inputs(inputs_of(dialogs, "caption"))
+    encoded = model.encode(batch)
+    expected = model.phrase_scorer(model.spans.vectors(encoded.dialogs, batch.spans))[..., 0]
+    torch.testing.assert_close(model.phrase_logits(encoded, batch), expected)

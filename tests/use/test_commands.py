@@ -3,6 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from tests.formats import samples
 from viscoref import ViscorefError
 from viscoref._cli.main import app
 
@@ -62,3 +63,23 @@ def test_without_a_model_the_error_says_how_to_name_one(dialog, monkeypatch, arg
     with pytest.raises(ViscorefError, match=cause):
         run("resolve", dialog, *arguments)
     assert list(dialog.parent.iterdir()) == [dialog]
+
+
+def test_a_heat_map_has_the_dialogs_pronouns_and_the_pictures_objects(
+    dialog, resolver_folder, cat_photo, tmp_path
+):
+    arguments = ["heat-map", dialog, "--model", resolver_folder, "--out", tmp_path / "map.svg"]
+    with pytest.raises(ViscorefError, match="give it with --image"):
+        run(*arguments)
+    run(*arguments, "--image", cat_photo)
+    drawn = (tmp_path / "map.svg").read_text(encoding="utf-8")
+    assert all(f"<!-- {label} -->" in drawn for label in ("null", "cat", "he", "it"))
+
+
+def test_a_vispro_dialog_brings_its_own_objects_to_the_heat_map(resolver_folder, tmp_path):
+    file = samples.save_json(tmp_path / "vispro", record := samples.vispro())
+    arguments = ["heat-map", file, "--model", resolver_folder, "--out", tmp_path / "map.PNG", "--key"]
+    with pytest.raises(ViscorefError, match="no dialog with the doc_key"):
+        run(*arguments, "absent")
+    run(*arguments, record["doc_key"])
+    assert (tmp_path / "map.PNG").read_bytes().startswith(b"\x89PNG")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from viscoref import ViscorefError, __version__
-from viscoref._cli import predict, retrain, score, select, stage, survey, use, workspace
+from viscoref._cli import corenlp, heat_map, predict, retrain, score, select, stage, survey, use, workspace
 from viscoref._cli.console import err
 from viscoref._quiet import switch_off_telemetry
 
@@ -19,10 +19,12 @@ app.command(hidden=True)(stage.stage)
 app.add_typer(score.app, name="score")
 app.command()(use.resolve)
 app.command()(use.answer)
+app.command()(heat_map.heat_map)
 app.command()(retrain.retrain)
 app.command()(retrain.rollback)
 app.command()(survey.survey)
 app.command()(survey.adjudicate)
+app.command()(corenlp.fetch_corenlp)
 
 
 def _print_version(wanted: bool) -> None:

@@ -40,13 +40,18 @@ def coref(
 
     from viscoref.models.coref.decoding import predict
     from viscoref.models.load import load_resolver
-    from viscoref.pipelines.coref_data import with_objects
+    from viscoref.pipelines.coref_data import with_objects, with_picture_vectors
 
     resolver = load_resolver(folder)
     if protocol not in resolver.info.settings.protocols:
         warn(f"the model was not trained under the {protocol} protocol")
     if any(dialog.objects is None for dialog in dialogs) and (store := _regions(resolver.info)):
         dialogs = with_objects(dialogs, store)
+    if resolver.info.picture_width:
+        if store := _regions(resolver.info):
+            dialogs = with_picture_vectors(dialogs, store)
+        if unseen := sum(dialog.picture_vector is None for dialog in dialogs):
+            warn(f"{unseen:,} dialogs have no detected picture, and get zeros for its vector")
     if missing := sum(dialog.objects is None for dialog in dialogs):
         warn(
             f"{missing:,} dialogs have neither object_detection nor a detected picture, and are read as text"

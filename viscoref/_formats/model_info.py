@@ -24,6 +24,7 @@ class CorefInfo(ModelInfo):
     settings: CorefSettings
     # Phrases of the training captions, repeats included, from which pools draw their negatives.
     negatives: list[str]
+    picture_width: int | None = None  # of the picture vector, if it reads one
 
 
 class DialogInfo(ModelInfo):

@@ -4,16 +4,20 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from pydantic import Field, ValidationError
 
 from viscoref._errors import InputError
 from viscoref._text.analysis import Span
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 OPTION_COUNT = 100
 _OFFICIAL_PICTURE = re.compile(r"(?:(?:coco|visualdialog)_[a-z]+\d{4}_)?(\d+)", re.IGNORECASE | re.ASCII)
@@ -101,6 +105,8 @@ class CorefDialog:
     objects: list[int] | None
     pronouns: list[Pronoun] | None
     clusters: list[list[Span]] | None
+    # From the detector, for a model that reads it. No table stores it.
+    picture_vector: "NDArray[np.float16] | None" = field(default=None, compare=False)
 
     @cached_property
     def words(self) -> list[str]:

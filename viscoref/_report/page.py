@@ -2,10 +2,12 @@
 
 import base64
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from viscoref._comparisons import Differences
 from viscoref._report import published
 from viscoref._report.analyses import ranker_analyses
 from viscoref._report.corpus import corpus
@@ -13,6 +15,7 @@ from viscoref._report.gallery import Gallery
 from viscoref._report.ranker_examples import ranker_views
 from viscoref._report.resolver_examples import resolver_views
 from viscoref._report.scores import task_scores
+from viscoref._settings import Task
 from viscoref._text.pronouns import PRONOUNS
 from viscoref._workspace import Workspace
 
@@ -20,7 +23,7 @@ _FOLDER = Path(__file__).parent
 _SCRIPTS = ("elements.js", "resolver_example.js", "ranker_example.js", "examples.js")
 
 
-def render_page(workspace: Workspace, synthetic: bool) -> str:
+def render_page(workspace: Workspace, synthetic: bool, compared: Mapping[Task, Differences]) -> str:
     environment = Environment(
         loader=FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -33,7 +36,7 @@ def render_page(workspace: Workspace, synthetic: bool) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     gallery = Gallery(workspace.output("acquire"), workspace.output("detect"))
     views = [*resolver_views(workspace, gallery), *ranker_views(workspace, gallery)]
-    dialog = task_scores(workspace, "dialog")
+    dialog = task_scores(workspace, "dialog", compared["dialog"])
     script = "\n".join((_FOLDER / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     return environment.get_template("page.html.jinja").render(
         profile=workspace.settings.profile,
@@ -42,7 +45,7 @@ def render_page(workspace: Workspace, synthetic: bool) -> str:
         examples={"views": views, "pictures": gallery.pictures, "pronouns": PRONOUNS},
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        coref=task_scores(workspace, "coref"),
+        coref=task_scores(workspace, "coref", compared["coref"]),
         dialog=dialog,
         analyses=dialog and ranker_analyses(workspace, dialog, gallery),
     )

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Any
 
-from viscoref._comparisons import differences
+from viscoref._comparisons import Differences
 from viscoref._files import read_json
 from viscoref._formats.manifest import read_manifest
 from viscoref._report.charts import Chart, Line, by_rank, linear
 from viscoref._results import results
-from viscoref._settings import Settings, Task
+from viscoref._settings import CorefSettings, Settings, Task
 from viscoref._workspace import BASELINES, Workspace
 
+_PATHS = ("resolver", "glove", "teacher_encoder")
 _COLOURS = 8  # in report.css
 
 
@@ -30,14 +31,14 @@ class TaskScores:
     baseline: System
     dialogs: int
     charts: list[Chart]
-    differences: dict[str, dict[str, dict[str, float]]]
+    differences: Differences
 
     @property
     def systems(self) -> list[System]:
         return [*self.variants, self.baseline]
 
 
-def task_scores(workspace: Workspace, task: Task) -> TaskScores | None:
+def task_scores(workspace: Workspace, task: Task, differences: Differences) -> TaskScores | None:
     """None if no variant is switched on."""
     names = workspace.settings.enabled(task)
     if not names:
@@ -54,18 +55,20 @@ def task_scores(workspace: Workspace, task: Task) -> TaskScores | None:
         return [
             Line(one.name, one.colour, [(point[x], point[y]) for point in curve])
             for one, curve in zip(variants, curves, strict=True)
+            if curve
         ]
 
-    charts = [linear("Training loss", "step", lines("loss", "step", "loss"))]
-    if task == "coref":
+    losses = lines("loss", "step", "loss")
+    charts = [linear("Training loss", "step", losses)] if losses else []
+    if task == "coref" and losses:
         charts.append(linear("Validation F1", "step", lines("validation", "step", "f1")))
         charts += _visual_weights(workspace.settings, variants)
-    else:
+    elif task == "dialog":
         floor = Line(baseline.name, baseline.colour, [(k, baseline.scores[f"r_at_{k}"]) for k in (1, 5, 10)])
         charts.append(linear("Holdout MRR", "step", lines("validation", "step", "mrr")))
         charts.append(by_rank("Recall at k", [*lines("recall", "k", "recall"), floor]))
     dialogs = read_manifest(workspace.evaluation(task, names[0])).summary["dialogs"]
-    return TaskScores(variants, baseline, dialogs, charts, differences(workspace, task))
+    return TaskScores(variants, baseline, dialogs, charts, differences)
 
 
 def _visual_weights(settings: Settings, variants: list[System]) -> list[Chart]:
@@ -89,13 +92,15 @@ def _visual_weights(settings: Settings, variants: list[System]) -> list[Chart]:
 def _describe(settings: Settings, task: Task, variant: str) -> str:
     trained = settings.coref_variant(variant) if task == "coref" else settings.dialog_variant(variant)
     changes = (settings.variants.coref if task == "coref" else settings.variants.dialog)[variant]
+    if isinstance(trained, CorefSettings) and not trained.is_network:
+        return f"{trained.system}, not trained here"
     # An encoder may be a local folder, whose path has no place in a page that gets passed on.
     parts = [PureWindowsPath(trained.encoder).name]
     if trained.layers:
         parts.append(f"{trained.layers} layer{'s' * (trained.layers > 1)}")
     parts.append(f"{trained.steps:,} step{'s' * (trained.steps > 1)} of {trained.batch_size} dialogs")
     parts += [
-        f"{name}: {json.dumps(PureWindowsPath(value).name if name == 'resolver' and value else value)}"
+        f"{name}: {json.dumps(PureWindowsPath(value).name if name in _PATHS and value else value)}"
         for name, value in changes.items()
         if name not in ("encoder", "layers", "steps", "batch_size")
     ]

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from viscoref._corenlp.jars import require_corenlp
 from viscoref._settings import AnalyseSettings
 from viscoref._text.analysis import Analyser
 
@@ -12,6 +13,10 @@ def load_analyser(settings: AnalyseSettings) -> Analyser:
         from viscoref._text.stanza_parser import StanzaAnalyser
 
         return StanzaAnalyser(_stanza_folder(settings))
+    if settings.backend == "corenlp":
+        from viscoref._text.corenlp_parser import CoreNlpAnalyser
+
+        return CoreNlpAnalyser()
     from viscoref._text.lexicon import LexiconAnalyser
 
     return LexiconAnalyser()
@@ -23,6 +28,8 @@ def fetch_analyser(settings: AnalyseSettings) -> None:
         from viscoref._text.stanza_parser import fetch_models
 
         fetch_models(_stanza_folder(settings))
+    elif settings.backend == "corenlp":
+        require_corenlp()
 
 
 def _stanza_folder(settings: AnalyseSettings) -> Path | None:

@@ -8,6 +8,7 @@ from viscoref._text.analysis import Span
 from viscoref._text.tokens import plain_apostrophes, tokenise
 from viscoref._use.dialog import Turn
 from viscoref._use.results import Mention
+from viscoref.models.detection.regions import Regions
 
 # A passage is about twice a training dialog. The network's memory grows with the square of its length.
 _NEW_WORDS = 200
@@ -26,7 +27,7 @@ class Passage:
         return Mention(turn, start, end, self.turns[turn].text[start:end])
 
 
-def passages(turns: Sequence[Turn], objects: list[int] | None) -> Iterator[Passage]:
+def passages(turns: Sequence[Turn], regions: Regions | None) -> Iterator[Passage]:
     """One for a dialog of usual length. A longer one is read in overlapping parts, each with the caption."""
     tokens = [_tokens(turn) for turn in turns]
     sizes = [len(found) for found in tokens]
@@ -44,9 +45,10 @@ def passages(turns: Sequence[Turn], objects: list[int] | None) -> Iterator[Passa
             sentences=[[word for word, _ in tokens[number]] for number in numbers],
             speakers=[turns[number].role for number in numbers],
             caption_phrases=None,
-            objects=objects,
+            objects=regions.labels if regions else None,
             pronouns=None,
             clusters=None,
+            picture_vector=regions.picture_vector if regions else None,
         )
         places = [(number, *span) for number in numbers for _, span in tokens[number]]
         yield Passage(dialog, turns, places, range(first, end))

@@ -44,7 +44,7 @@ class Resolver:
     def resolve_all(self, dialogs: Iterable[Dialog]) -> list[Resolution]:
         """In the order given. Dialogs of similar length go through the network together."""
         read = [(turns_of(dialog), self._look(dialog)) for dialog in dialogs]
-        parts = [list(passages(turns, sight.regions.labels if sight else None)) for turns, sight in read]
+        parts = [list(passages(turns, sight.regions if sight else None)) for turns, sight in read]
         referents = iter(find_referents(self._model, [one.dialog for own in parts for one in own]))
         return [
             _resolution(turns, sight, [(passage, next(referents)) for passage in own])
@@ -54,7 +54,7 @@ class Resolver:
     def _look(self, dialog: Dialog) -> Sight | None:
         if dialog.picture is None:
             return None
-        if self._model.info.settings.visual_weight:
+        if self._model.info.settings.visual_weight or self._model.info.picture_width:
             return look_at(dialog.picture, self._model.info.detect)
         open_picture(dialog.picture)
         warnings.warn("this model was trained on text alone, so the picture is not used", stacklevel=3)

@@ -1,0 +1,79 @@
+"""Lee et al. 2018's contextual score: prune coarse to fine, then refine each mention by its antecedents."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from viscoref.models.base import feed_forward
+from viscoref.models.coref.scorers import DISTANCE_EDGES, FEATURE_WIDTH, HIDDEN_WIDTH, distances
+
+MAX_ANTECEDENTS = 50
+_PASSES = 2
+
+
+def top_spans(spans: Tensor, scores: Tensor, count: int) -> Tensor:
+    """The rows of the best spans that may nest but not cross, in order."""
+    bounds, kept = spans.tolist(), list[int]()
+    for row in scores.argsort(descending=True, stable=True).tolist():
+        if len(kept) >= max(count, 1):
+            break
+        first, last = bounds[row]
+        others = (bounds[other] for other in kept)
+        if not any(start < first <= end < last or first < start <= last < end for start, end in others):
+            kept.append(row)
+    return torch.tensor(sorted(kept), dtype=torch.long, device=spans.device)
+
+
+class CoarseToFine(nn.Module):
+    def __init__(self, width: int, picture_width: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(dropout)
+        self.coarse = nn.Linear(width, width)
+        # The last row of each is for the pool, whose phrases have no place and no speaker.
+        self.distance = nn.Embedding(len(DISTANCE_EDGES) + 2, FEATURE_WIDTH)
+        self.speaker = nn.Embedding(3, FEATURE_WIDTH)
+        # Equation 6's first layer in parts, so that no pair repeats a mention's share.
+        self.anaphor = nn.Linear(width + picture_width, HIDDEN_WIDTH)
+        self.antecedent = nn.Linear(width, HIDDEN_WIDTH, bias=False)
+        self.pair = nn.Linear(width + 2 * FEATURE_WIDTH, HIDDEN_WIDTH, bias=False)
+        self.score = nn.Sequential(
+            nn.ReLU(), self.dropout, feed_forward([HIDDEN_WIDTH, HIDDEN_WIDTH, 1], dropout)
+        )
+        self.gate = nn.Linear(2 * width, width)
+
+    def forward(
+        self, candidates: Tensor, mention_scores: Tensor, speakers: Tensor, picture: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Scores and which of them survive the pruning, each [mentions, candidates]. The pool comes first."""
+        pool = len(candidates) - len(speakers)
+        places = torch.arange(len(candidates), device=candidates.device)
+        earlier = places < places[pool:, None]
+        bilinear = self.dropout(self.coarse(candidates[pool:])) @ self.dropout(candidates).T
+        coarse = mention_scores[pool:, None] + mention_scores + bilinear.float()
+        chosen = coarse.masked_fill(~earlier, -torch.inf).topk(min(MAX_ANTECEDENTS, len(candidates))).indices
+        allowed = earlier & torch.zeros_like(earlier).scatter(1, chosen, True)
+
+        rows, columns = allowed.nonzero().unbind(1)
+        apart = functional.pad(distances(places[None, pool:])[0], (pool, 0), value=len(DISTANCE_EDGES) + 1)
+        same_speaker = functional.pad((speakers[:, None] == speakers).long(), (pool, 0), value=2)
+        features = self.dropout(
+            torch.cat([self.distance(apart[allowed]), self.speaker(same_speaker[allowed])], 1)
+        )
+        scores = coarse
+        for number in range(_PASSES):
+            if number:
+                candidates = self._refined(candidates, scores.masked_fill(~allowed, -torch.inf))
+            mentions = candidates[pool:]
+            product = mentions.index_select(0, rows) * candidates.index_select(0, columns)
+            hidden = self.pair(torch.cat([product, features], 1)) + self.antecedent(candidates)[columns]
+            hidden = hidden + self.anaphor(torch.cat([mentions, picture.expand(len(mentions), -1)], 1))[rows]
+            scores = coarse.index_put((rows, columns), self.score(hidden)[:, 0].float(), accumulate=True)
+        return scores, allowed
+
+    def _refined(self, candidates: Tensor, scores: Tensor) -> Tensor:
+        """A mention that has no antecedent attends to itself."""
+        pool, mentions = candidates.split([len(candidates) - len(scores), len(scores)])
+        weights = functional.pad(scores, (1, 0)).softmax(1)
+        expected = weights[:, :1] * mentions + weights[:, 1:] @ candidates
+        gate = self.gate(torch.cat([mentions, expected], 1)).sigmoid()
+        return torch.cat([pool, gate * expected + (1 - gate) * mentions])

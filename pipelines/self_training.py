@@ -1,0 +1,65 @@
+"""Self-training: a teacher learns from the labelled dialogs, and labels those that select picked."""
+
+import heapq
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from math import ceil
+from pathlib import Path
+
+from viscoref._errors import InputError
+from viscoref._files import read_json, seed_from, write_json
+from viscoref._formats.records import CorefDialog
+from viscoref._formats.tables import COREF_DIALOGS, DIALOGS
+from viscoref._progress import progress, say
+from viscoref._settings import CorefSettings
+from viscoref.models.coref.inputs import plain_dialog
+from viscoref.models.coref.self_labels import model_labelled
+from viscoref.models.load import load_resolver
+from viscoref.pipelines.coref_data import CorefData
+from viscoref.pipelines.training.coref import CorefTask
+
+
+def unlabelled_dialogs(selected: Path, data: CorefData, settings: CorefSettings) -> list[CorefDialog]:
+    """No more than training will read, and none that is labelled or in an evaluation split."""
+    wanted = ceil(settings.steps * settings.self_training_share) * settings.batch_size
+    usable = (one for one in DIALOGS.read_folder(selected / "train") if not one.identities & data.taken)
+    chosen = heapq.nsmallest(wanted, usable, key=lambda one: seed_from(settings.seed, one.picture, one.turns))
+    if not chosen:
+        raise InputError(
+            "self-training needs unlabelled training dialogs, and select picked none; "
+            "add visdial_1.0_train.json, or set train_coref.self_training_share to 0"
+        )
+    return [plain_dialog([one.caption, *one.turns], one.picture) for one in chosen]
+
+
+def teach(
+    task: CorefTask, unlabelled: list[CorefDialog], scratch: Path
+) -> tuple[CorefTask, dict[str, float]]:
+    """The student's task, and the teacher's figures. What a stopped run finished is kept in `scratch`."""
+    from viscoref.pipelines.training.ray_train import fit
+
+    settings, teacher, record = task.settings, scratch / "teacher", scratch / "teacher.json"
+    if not record.exists():
+        started = time.monotonic()
+        lessons = CorefTask(task.info.model_copy(update={"settings": settings.teacher}), task.data)
+        lessons.build_model()  # fetches the encoder once for all workers
+        with progress("teacher's steps", settings.teacher_steps) as update:
+            best = fit(
+                lessons,
+                scratch / "teaching",
+                teacher,
+                lambda curve: update(int(curve[-1]["step"]), f"loss {curve[-1]['loss']:.3f}"),
+            ).best
+        say(f"the teacher has validation F1 {best['val/f1']:.1f}")
+        COREF_DIALOGS.write(scratch / "model-labelled.parquet", _labelled(teacher, unlabelled))
+        write_json(record, {"seconds": time.monotonic() - started, "val_f1": best["val/f1"]})
+    data = replace(task.data, model_labelled=COREF_DIALOGS.read(scratch / "model-labelled.parquet"))
+    return CorefTask(task.info, data, start=None if settings.teacher_encoder else teacher), read_json(record)
+
+
+def _labelled(teacher: Path, unlabelled: list[CorefDialog]) -> Iterator[CorefDialog]:
+    with progress("dialogs labelled", len(unlabelled)) as update:
+        for done, dialog in enumerate(model_labelled(load_resolver(teacher), unlabelled), 1):
+            update(done, "")
+            yield dialog
