@@ -106,8 +106,8 @@ train_coref:
   self_training_share: 0.0  # of the steps, on dialogs that select picked and a teacher labelled
   teacher_steps: 200        # before `steps`
   teacher_encoder: null     # a larger one, to be distilled; null trains on from the teacher's weights
-  picture_vector: false     # end_to_end: add the whole picture's features to each pair
-  glove: null               # end_to_end: a GloVe text file
+  picture_vector: false     # for an end_to_end variant: add the whole picture's features to each pair
+  glove: null               # for an end_to_end variant: a GloVe text file
   without_picture: text     # text or refuse
 
 train_dialog:

@@ -21,7 +21,7 @@ class CorefData:
     vd_ref: list[tuple[CorefDialog, list[Span]]]  # each with the phrases that analyse found
     val: list[CorefDialog]
     left_out: Counter[str]  # by reason
-    taken: set[str]  # the identities of these dialogs, and of those that training must not see
+    taken: set[str]  # identities: these dialogs' texts, and the dialogs that training must not see
     model_labelled: list[CorefDialog] = field(default_factory=list)
 
     @property
@@ -93,7 +93,9 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
         )
     strings = StoredStrings(analysed) if vd_ref else None
     parsed = [(one, _parsed_phrases(one, strings)) for one in vd_ref if strings]
-    data = CorefData(vispro, parsed, val, left_out, evaluation | seen)
+    data = CorefData(
+        vispro, parsed, val, left_out, evaluation | {name for name in seen if name.startswith("text:")}
+    )
     if settings.without_picture == "refuse" and (missing := data.without_picture):
         raise InputError(
             f"{len(missing):,} training dialogs have neither a picture nor object labels, such as "

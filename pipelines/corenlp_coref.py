@@ -51,7 +51,12 @@ def _prediction(key: str, one: CorefInput, text: list[list[str]], found: Any) ->
             "endIndex"
         ] - 2
 
-    chains = [set(map(place, chain)) for chain in found.get("corefs", {}).values()]
+    def counts(mention: Any) -> bool:
+        """A part of a pool phrase, such as the "his" of "his dog", doesn't stand for it."""
+        whole = mention["startIndex"] == 1 and mention["type"] != "PRONOMINAL"
+        return bool(mention["sentNum"] > pool or whole)
+
+    chains = [set(map(place, filter(counts, chain))) for chain in found.get("corefs", {}).values()]
     spans = {member for chain in chains for member in chain if isinstance(member, tuple)}
     mentions = sorted(spans | {(word, word) for word in one.pronouns})
     groups = [

@@ -27,11 +27,17 @@ def score_resolver(
     write_json(details / f"{protocol}-links.json", scores)
     tallies = [link_tally(one) for one in each]
     write_json(details / f"{protocol}-tallies.json", tallies)
+    parts = ("discussed", "not_discussed", "strict")
     return {
         **{name: scores["overall"][name] for name in ("f1", "precision", "recall")},
         "f1_interval": ratio_interval(tallies),
-        **{f"{group}_f1": scores[group]["f1"] for group in ("discussed", "not_discussed", "strict")},
+        **{f"{group}_f1": scores[group]["f1"] for group in parts},
+        **{
+            f"{group}_f1_interval": ratio_interval([link_tally(one, group) for one in each])
+            for group in parts
+        },
         "type_accuracy": type_accuracy(counts),
+        "type_accuracy_interval": ratio_interval([(one["type/correct"], one["type/gold"]) for one in each]),
     }
 
 

@@ -33,7 +33,7 @@ _EXAMPLE_OPTIONS = ["brown", "yes", "two"]
 def save_packaged(folder: Path, target: Path, card: str) -> None:
     info = read_json(folder / INFO_FILE)
     task = info["task"]
-    libraries = [*_LIBRARIES, *(["stanza"] if info.get("analyse", {}).get("backend") == "stanza" else [])]
+    libraries = [*_LIBRARIES, *["stanza"] * (info.get("analyse", {}).get("backend") in ("stanza", "corenlp"))]
     with tempfile.TemporaryDirectory() as scratch:
         mlflow.pyfunc.save_model(
             str(target),

@@ -15,7 +15,7 @@ from viscoref._formats.strings import StoredStrings
 from viscoref._formats.tables import COREF_DIALOGS, DIALOGS, STRINGS
 from viscoref._locate import registered_name
 from viscoref._settings import Task
-from viscoref._workspace import Workspace
+from viscoref._workspace import MAIN_VARIANT, Workspace
 from viscoref.pipelines.evaluation import ranking_dialogs
 from viscoref.pipelines.region_store import RegionStore
 
@@ -49,7 +49,11 @@ class FrozenSet:
         unguarded = _identities(frozen)
         for split in ("val", "test"):
             unguarded -= _identities(ingested_dialogs(self._workspace, self._task, split))
-        for dialog in ingested_dialogs(self._workspace, self._task, "train") if unguarded else ():
+        sources = [self._task]
+        if self._task == "coref" and self._workspace.settings.coref_variant(MAIN_VARIANT).self_training_share:
+            sources.append("dialog")
+        training = (one for task in sources for one in ingested_dialogs(self._workspace, task, "train"))
+        for dialog in training if unguarded else ():
             if dialog.identities & unguarded:
                 raise InputError(
                     f"the training dialog about picture {dialog.picture} is in the frozen evaluation set; "

@@ -27,7 +27,7 @@ def unlabelled_dialogs(selected: Path, data: CorefData, settings: CorefSettings)
     chosen = heapq.nsmallest(wanted, usable, key=lambda one: seed_from(settings.seed, one.picture, one.turns))
     if not chosen:
         raise InputError(
-            "self-training needs unlabelled training dialogs, and select picked none; "
+            "self-training needs unlabelled dialogs, and select picked none outside VisPro and VD-Ref; "
             "add visdial_1.0_train.json, or set train_coref.self_training_share to 0"
         )
     return [plain_dialog([one.caption, *one.turns], one.picture) for one in chosen]

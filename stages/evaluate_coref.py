@@ -6,7 +6,7 @@ from typing import Any
 
 from viscoref._files import write_json
 from viscoref._formats.model_info import CorefInfo, read_info
-from viscoref._progress import say
+from viscoref._progress import say, warn
 from viscoref._report.sample import RESOLVER_DIALOGS, sample
 from viscoref._workspace import Workspace
 from viscoref.models.coref.decoding import predict
@@ -31,6 +31,8 @@ def run(workspace: Workspace, variant: str) -> None:
         if info.picture_width:
             dialogs = with_picture_vectors(dialogs, store)
             work.summary.update(with_picture_vector=sum(one.picture_vector is not None for one in dialogs))
+        if info.settings.is_network and (unseen := set(settings.protocols) - set(info.settings.protocols)):
+            warn(f"{variant} is scored under {', '.join(unseen)} too, but was not trained under it")
         model = load_resolver(folder) if info.settings.is_network else None
         with nullcontext(partial(predict, model)) if model else untrained_resolver(info) as resolve:
             scores: dict[str, Any] = {

@@ -26,7 +26,7 @@ from viscoref.models.coref.inputs import CorefInput
 from viscoref.models.coref.predictions import Decoded
 from viscoref.models.coref.pruning import CoarseToFine, top_spans
 from viscoref.models.coref.recurrent import RecurrentEncoder, Sentences, sentence_batch
-from viscoref.models.coref.scorers import HIDDEN_WIDTH, Phrases, SpanEncoder, VisualScorer, WordStates
+from viscoref.models.coref.scorers import HIDDEN_WIDTH, SpanEncoder, VisualScorer, WordStates
 from viscoref.models.coref.targets import Labels
 from viscoref.models.precision import ATTENTION
 
@@ -83,7 +83,9 @@ class EndToEnd(EncoderModel):
         self.mention_scorer = feed_forward(
             [self.spans.width, HIDDEN_WIDTH, HIDDEN_WIDTH, 1], settings.dropout
         )
-        self.contextual = CoarseToFine(self.spans.width, info.picture_width or 0, settings.dropout)
+        self.contextual = CoarseToFine(
+            self.spans.width, info.picture_width or 0, settings.dropout, settings.visual_weight
+        )
         if settings.visual_weight:
             self.visual = VisualScorer(self.spans.width, settings.dropout, priors=False)
 
@@ -156,16 +158,16 @@ class EndToEnd(EncoderModel):
         kept = top_spans(document.spans, mention_scores[pool:], int(_SPANS_A_WORD * len(document.speakers)))
         rows = torch.cat([torch.arange(pool, device=kept.device), pool + kept])
         speakers = document.speakers[document.spans[kept, 0]]
-        scores, allowed = self.contextual(
-            self.spans.vectors(states, spans[:, rows])[0], mention_scores[rows], speakers, document.picture
-        )
-        alignment = None
-        if (weight := self.info.settings.visual_weight) and len(kept):  # equation 2
-            candidates = self.spans(states, spans[:, rows])
-            objects: Phrases = self.spans(states, document.objects[None])
+        weight, visual, alignment = self.info.settings.visual_weight, mention_scores.new_zeros(()), None
+        if weight and len(kept):
+            candidates, objects = (
+                self.spans(states, one) for one in (spans[:, rows], document.objects[None])
+            )
             labelled = present[:, : len(document.objects)]
-            scores = (1 - weight) * scores + weight * self.visual(candidates, objects, labelled, len(kept))[0]
+            visual = self.visual(candidates, objects, labelled, len(kept))[0].float()
             alignment = self.visual.alignment(candidates, objects, labelled)[0, pool:]
+        vectors = self.spans.vectors(states, spans[:, rows])[0]
+        scores, allowed = self.contextual(vectors, mention_scores[rows], speakers, document.picture, visual)
         return Scored(
             kept, functional.pad(scores.float().masked_fill(~allowed, _IMPOSSIBLE), (1, 0)), alignment
         )
@@ -191,7 +193,8 @@ class EndToEnd(EncoderModel):
         return Document(
             torch.tensor(words),
             torch.tensor(spans, dtype=torch.long).view(-1, 2),
-            *placed.split([len(one.pool), 1 + len(one.objects)]),
+            pool=placed[: len(one.pool)],
+            objects=placed[len(one.pool) :],
             speakers=padded([one.speaker_of], 0)[0],
             picture=picture,
             clusters=padded([[cluster_of.get(place, 0) for place in places]], 0)[0],

@@ -25,8 +25,9 @@ def top_spans(spans: Tensor, scores: Tensor, count: int) -> Tensor:
 
 
 class CoarseToFine(nn.Module):
-    def __init__(self, width: int, picture_width: int, dropout: float) -> None:
+    def __init__(self, width: int, picture_width: int, dropout: float, visual_weight: float) -> None:
         super().__init__()
+        self._visual_weight = visual_weight
         self.dropout = nn.Dropout(dropout)
         self.coarse = nn.Linear(width, width)
         # The last row of each is for the pool, whose phrases have no place and no speaker.
@@ -42,7 +43,7 @@ class CoarseToFine(nn.Module):
         self.gate = nn.Linear(2 * width, width)
 
     def forward(
-        self, candidates: Tensor, mention_scores: Tensor, speakers: Tensor, picture: Tensor
+        self, candidates: Tensor, mention_scores: Tensor, speakers: Tensor, picture: Tensor, visual: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Scores and which of them survive the pruning, each [mentions, candidates]. The pool comes first."""
         pool = len(candidates) - len(speakers)
@@ -59,7 +60,7 @@ class CoarseToFine(nn.Module):
         features = self.dropout(
             torch.cat([self.distance(apart[allowed]), self.speaker(same_speaker[allowed])], 1)
         )
-        scores = coarse
+        scores = coarse = coarse + self._visual_weight * visual  # with the fine score, equation 2
         for number in range(_PASSES):
             if number:
                 candidates = self._refined(candidates, scores.masked_fill(~allowed, -torch.inf))
@@ -67,7 +68,8 @@ class CoarseToFine(nn.Module):
             product = mentions.index_select(0, rows) * candidates.index_select(0, columns)
             hidden = self.pair(torch.cat([product, features], 1)) + self.antecedent(candidates)[columns]
             hidden = hidden + self.anaphor(torch.cat([mentions, picture.expand(len(mentions), -1)], 1))[rows]
-            scores = coarse.index_put((rows, columns), self.score(hidden)[:, 0].float(), accumulate=True)
+            fine = (1 - self._visual_weight) * self.score(hidden)[:, 0].float()
+            scores = coarse.index_put((rows, columns), fine, accumulate=True)
         return scores, allowed
 
     def _refined(self, candidates: Tensor, scores: Tensor) -> Tensor:

@@ -27,8 +27,9 @@ class CorefTask(TrainingTask):
     def __init__(self, info: CorefInfo, data: CorefData, start: Path | None = None) -> None:
         """`start` is a model's folder, whose weights training begins with."""
         self.info, self.settings, self.data, self._start = info, info.settings, data, start
-        # Were the model-labelled captions' phrases never negatives, being unfamiliar would give them away.
-        self._negatives = [*info.negatives, *caption_phrases(data.model_labelled)]
+        # Were any training captions' phrases never negatives, being unfamiliar would give them away.
+        others = [*(vd_ref_example(*one)[0] for one in data.vd_ref), *data.model_labelled]
+        self._negatives = [*info.negatives, *caption_phrases(others)]
 
     def build_model(self) -> CorefNetwork:
         model = untrained_network(self.info)

@@ -13,6 +13,7 @@ from tests.workspaces import change
 from viscoref._errors import InputError
 from viscoref._files import read_json
 from viscoref._formats.manifest import read_manifest
+from viscoref._formats.records import Dialog
 from viscoref._formats.tables import COREF_DIALOGS, DIALOGS
 from viscoref._metrics.coref import count_links, link_scores
 from viscoref.models.coref.decoding import predict
@@ -43,7 +44,8 @@ def test_no_labelled_or_evaluation_dialog_is_model_labelled(demo_run, task, tmp_
     settings = task.settings.model_copy(update={"self_training_share": 0.5})
     first, second, *_ = DIALOGS.read_folder(demo_run.output("select") / "dialogs" / "train")
     test = next(COREF_DIALOGS.read_folder(demo_run.output("ingest") / "coref" / "test"))
-    taken = [replace(second, picture=one.picture) for one in (test, task.data.val[0], task.data.vispro[0])]
+    taken = [replace(second, picture=one.picture) for one in (test, task.data.val[0])]
+    taken.append(Dialog("other", " ".join(task.data.vispro[0].words), []))
     DIALOGS.write(tmp_path / "train" / "0.parquet", taken)
     with pytest.raises(InputError, match="select picked none"):
         unlabelled_dialogs(tmp_path, task.data, settings)
@@ -76,7 +78,9 @@ def test_a_student_goes_on_from_its_teacher(demo_run, tmp_path, monkeypatch):
     assert read_manifest(folder).summary["model_labelled"] == 4
     assert record["seconds"] > record["teacher"]["seconds"] and "select" in record["inputs"]
     student = load_resolver(folder)
-    started = CorefTask(student.info, SimpleNamespace(model_labelled=[]), start=folder).build_model()
+    started = CorefTask(
+        student.info, SimpleNamespace(model_labelled=[], vd_ref=[]), start=folder
+    ).build_model()
     torch.testing.assert_close(started.state_dict(), student.cpu().state_dict())
 
 

@@ -152,8 +152,8 @@ def test_the_top_spans_may_nest_but_not_cross():
 def test_a_mention_keeps_its_best_earlier_candidates():
     pool, mentions = 30, 40
     liked = torch.zeros(pool + mentions).index_fill(0, torch.arange(MAX_ANTECEDENTS), 1000)
-    _, allowed = CoarseToFine(8, 0, 0)(
-        torch.randn(pool + mentions, 8), liked, torch.zeros(mentions), torch.zeros(0)
+    _, allowed = CoarseToFine(8, 0, 0, 0)(
+        torch.randn(pool + mentions, 8), liked, torch.zeros(mentions), torch.zeros(0), torch.zeros(())
     )
     for row, kept in enumerate(allowed):
         assert kept.nonzero()[:, 0].tolist() == list(range(min(pool + row, MAX_ANTECEDENTS)))

@@ -44,6 +44,8 @@ def heat_map(
             raise InputError(f"{file} has no dialog with the doc_key {key}")
         dialog = found[0]
     picture = image or picture
+    if isinstance(picture, str | Path) and Path(picture).resolve() == target.resolve():
+        raise InputError(f"--out {target} is the picture itself; name a new file")
     if picture is None and dialog.objects is None:
         raise InputError("a heat map needs the dialog's picture; give it with --image")
     resolver = load_resolver(model_folder("coref", model))

@@ -29,9 +29,9 @@ def count_links(dialogs: Sequence[CorefDialog], predictions: Iterable[CorefPredi
     return counts
 
 
-def link_tally(counts: Counter[str]) -> Tally:
+def link_tally(counts: Counter[str], group: str = "overall") -> Tally:
     """A dialog's share of F1."""
-    return 2 * counts["overall/correct"], counts["overall/predicted"] + counts["overall/gold"]
+    return 2 * counts[f"{group}/correct"], counts[f"{group}/predicted"] + counts[f"{group}/gold"]
 
 
 def link_scores(counts: Counter[str]) -> dict[str, Any]:

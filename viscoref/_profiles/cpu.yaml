@@ -5,10 +5,13 @@ options: {holdout_dialogs: 60, max_train_dialogs: 20000}
 detect: {short_side: 320}
 train_coref:
   layers: null
-  steps: 1000
+  steps: 1200
+  teacher_steps: 600
+  self_training_share: 0.5
+  keep_out_visdial: true
   learning_rate: 1.0e-4
   head_learning_rate: 1.0e-3
-  validate_every: 250
+  validate_every: 300
 train_dialog:
   layers: null
   steps: 2300
