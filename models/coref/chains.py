@@ -9,6 +9,8 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from torch import Tensor
 from torch.nn import functional
 
+from viscoref._settings import CorefSettings
+
 
 def same_entity(antecedent: Tensor) -> Tensor:
     """The probability that two candidates end in one chain, if each mention draws its antecedent.
@@ -22,6 +24,14 @@ def same_entity(antecedent: Tensor) -> Tensor:
             row = choice[:, None, : same.shape[1]] @ same
             same = torch.cat([torch.cat([same, row.mT], dim=2), functional.pad(row, (0, 1), value=1)], dim=1)
     return same.clamp(max=1)
+
+
+def decide_groups(
+    settings: CorefSettings, choices: NDArray[np.float32], same: NDArray[np.float32]
+) -> list[list[int]]:
+    return (
+        best_link_groups(choices) if settings.decoding == "links" else cluster(same, settings.link_threshold)
+    )
 
 
 def cluster(same: NDArray[np.float32], threshold: float) -> list[list[int]]:

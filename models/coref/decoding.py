@@ -13,7 +13,7 @@ from viscoref._settings import CorefProtocol
 from viscoref._text.analysis import Span
 from viscoref.models.base import to_device
 from viscoref.models.coref.batches import mention_batch
-from viscoref.models.coref.chains import best_link_groups, cluster
+from viscoref.models.coref.chains import decide_groups
 from viscoref.models.coref.end_to_end import EndToEnd
 from viscoref.models.coref.inputs import CorefInput, build_input
 from viscoref.models.coref.networks import CorefNetwork
@@ -68,11 +68,8 @@ def decode(model: CorefNetwork, inputs: Sequence[CorefInput], align: bool = Fals
     for row, (one, spans) in enumerate(zip(inputs, mentions, strict=True)):
         real = [*range(len(one.pool)), *range(pool_width, pool_width + len(spans))]
         same = links.same_entity[row].cpu().numpy()[np.ix_(real, real)]
-        if settings.decoding == "clusters":
-            groups = cluster(same, settings.link_threshold)
-        else:
-            choices = links.log_antecedent[row, : len(spans)].cpu().numpy()
-            groups = best_link_groups(choices[:, [0, *(1 + column for column in real)]])
+        choices = links.log_antecedent[row, : len(spans)].cpu().numpy()
+        groups = decide_groups(settings, choices[:, [0, *(1 + column for column in real)]], same)
         types = links.type_logits[row].cpu().numpy() if settings.type_loss_weight else None
         aligned = None if alignment is None else alignment[row, :, : 1 + len(one.objects)].numpy()
         decoded.append(Decoded(spans, same, groups, types, aligned))

@@ -20,7 +20,7 @@ from viscoref._formats.model_info import CorefInfo
 from viscoref._text.analysis import Span
 from viscoref.models.base import EncoderModel, feed_forward, padded, to_device
 from viscoref.models.coref.batches import NULL_OBJECT, Batcher
-from viscoref.models.coref.chains import best_link_groups, cluster, same_entity
+from viscoref.models.coref.chains import decide_groups, same_entity
 from viscoref.models.coref.glove import read_glove
 from viscoref.models.coref.inputs import CorefInput
 from viscoref.models.coref.predictions import Decoded
@@ -159,15 +159,15 @@ class EndToEnd(EncoderModel):
         rows = torch.cat([torch.arange(pool, device=kept.device), pool + kept])
         speakers = document.speakers[document.spans[kept, 0]]
         weight, visual, alignment = self.info.settings.visual_weight, mention_scores.new_zeros(()), None
+        candidates = self.spans(states, spans[:, rows])
         if weight and len(kept):
-            candidates, objects = (
-                self.spans(states, one) for one in (spans[:, rows], document.objects[None])
-            )
+            objects = self.spans(states, document.objects[None])
             labelled = present[:, : len(document.objects)]
-            visual = self.visual(candidates, objects, labelled, len(kept))[0].float()
-            alignment = self.visual.alignment(candidates, objects, labelled)[0, pool:]
-        vectors = self.spans.vectors(states, spans[:, rows])[0]
-        scores, allowed = self.contextual(vectors, mention_scores[rows], speakers, document.picture, visual)
+            aligned = self.visual.alignment(candidates, objects, labelled)
+            visual, alignment = self.visual(aligned, len(kept))[0].float(), aligned[0, pool:]
+        scores, allowed = self.contextual(
+            candidates.vectors[0], mention_scores[rows], speakers, document.picture, visual
+        )
         return Scored(
             kept, functional.pad(scores.float().masked_fill(~allowed, _IMPOSSIBLE), (1, 0)), alignment
         )
@@ -208,17 +208,12 @@ class EndToEnd(EncoderModel):
         chances = np.zeros((len(mentions), 1 + pool + len(mentions)), np.float32)
         chances[np.ix_(rows, [*range(1 + pool), *(1 + pool + rows)])] = found.scores.softmax(1).cpu().numpy()
         same = same_entity(torch.from_numpy(chances[None, :, 1:]))[0].numpy()
-        settings, alignment = self.info.settings, None
+        alignment = None
         if align:
             alignment = np.eye(1, 1 + len(one.objects), dtype=np.float32).repeat(len(mentions), 0)
             if found.alignment is not None:
                 alignment[rows] = found.alignment.float().cpu().numpy()
-        groups = (
-            best_link_groups(chances)
-            if settings.decoding == "links"
-            else cluster(same, settings.link_threshold)
-        )
-        return Decoded(mentions, same, groups, None, alignment)
+        return Decoded(mentions, same, decide_groups(self.info.settings, chances, same), None, alignment)
 
 
 def _texts(one: CorefInput) -> list[tuple[str, ...]]:

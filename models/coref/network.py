@@ -13,6 +13,7 @@ from viscoref._formats.records import PronounType
 from viscoref.models.base import EncoderModel, feed_forward
 from viscoref.models.coref.batches import Batcher, InputBatch, MentionBatch, Texts
 from viscoref.models.coref.chains import same_entity
+from viscoref.models.coref.encoding import encode_by_length
 from viscoref.models.coref.inputs import CorefInput
 from viscoref.models.coref.scorers import (
     HIDDEN_WIDTH,
@@ -26,7 +27,6 @@ from viscoref.models.coref.targets import IGNORED, Labels, TrainingBatch, traini
 from viscoref.models.precision import ATTENTION
 
 _IMPOSSIBLE = -1e4
-_LENGTH_RATIO = 1.7  # of the longest text in one pass to the shortest
 # About a dialog's number of pronouns and clustered phrases; it brings the summed losses near 1.
 _LOSS_SCALE = 10
 
@@ -83,7 +83,8 @@ class VisCoref(EncoderModel):
         weight = self.info.settings.visual_weight  # equation 2
         scores = (1 - weight) * self.contextual(mentions, candidates, mention_batch, topic)
         if weight:
-            scores = scores + weight * self.visual(candidates, encoded.objects, batch.objects >= 0, count)
+            alignment = self.visual.alignment(candidates, encoded.objects, batch.objects >= 0)
+            scores = scores + weight * self.visual(alignment, count)
 
         earlier = torch.ones(count, count, dtype=torch.bool, device=scores.device).tril(-1)
         in_pool = (batch.pool >= 0)[:, None].expand(-1, count, -1)
@@ -117,7 +118,9 @@ class VisCoref(EncoderModel):
         return {name: loss / _LOSS_SCALE for name, loss in losses.items()}
 
     def _word_states(self, texts: Texts) -> WordStates:
-        hidden = self._encode_by_length(texts)
+        hidden = encode_by_length(
+            lambda pieces, mask: self.encoder(input_ids=pieces, attention_mask=mask).last_hidden_state, texts
+        )
         starts = texts.word_starts.clamp(min=0)
         static = self.encoder.get_input_embeddings()(texts.pieces.flatten()[starts])
         return WordStates(
@@ -126,22 +129,3 @@ class VisCoref(EncoderModel):
             texts.is_content,
             texts.word_starts >= 0,
         )
-
-    def _encode_by_length(self, texts: Texts) -> Tensor:
-        """Most phrases have two words and a few have ten, so on a CPU padding would be most of the work."""
-        lengths, groups = texts.attended.sum(1), list[list[int]]()
-        sizes, order = (part.tolist() for part in lengths.sort(stable=True))
-        shortest = 0
-        for size, row in zip(sizes, order, strict=True):
-            if not groups or (size > _LENGTH_RATIO * shortest and lengths.device.type == "cpu"):
-                groups.append([])
-                shortest = size
-            groups[-1].append(row)
-        parts = []
-        for rows in groups:
-            end = int(lengths[rows[-1]])
-            found = self.encoder(
-                input_ids=texts.pieces[rows, :end], attention_mask=texts.attended[rows, :end]
-            )
-            parts.append(functional.pad(found.last_hidden_state, (0, 0, 0, texts.pieces.shape[1] - end)))
-        return torch.cat(parts)[lengths.new_tensor(order).argsort()]

@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pack_padded_sequence
 
 from viscoref.models.base import padded
 from viscoref.models.coref.batches import Batcher, Texts
+from viscoref.models.coref.encoding import encode_by_length
 
 _CHARACTER_WIDTH = 8
 _FILTERS, _FILTER_WIDTHS = 50, (3, 4, 5)
@@ -62,9 +63,14 @@ class RecurrentEncoder(nn.Module):
         """Each word's state and its embedding, in one flat table of all the sentences' words."""
         texts, present = batch.texts, batch.texts.word_starts >= 0
         starts = texts.word_starts[present]
+
+        def every_layer(pieces: Tensor, mask: Tensor) -> Tensor:
+            found = transformer.eval()(pieces, attention_mask=mask, output_hidden_states=True)
+            return torch.cat(found.hidden_states, dim=-1)
+
         with torch.no_grad():
-            found = transformer.eval()(texts.pieces, attention_mask=texts.attended, output_hidden_states=True)
-            layers = torch.stack([layer.flatten(0, 1)[starts] for layer in found.hidden_states], dim=-1)
+            layers = encode_by_length(every_layer, texts).flatten(0, 1)[starts]
+            layers = layers.unflatten(1, (len(self.layer_weights), -1)).mT
             if self.glove is None:
                 fixed = transformer.get_input_embeddings()(texts.pieces.flatten()[starts])
                 # To about the size of GloVe's numbers.

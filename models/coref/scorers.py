@@ -160,9 +160,10 @@ class VisualScorer(nn.Module):
             logits = logits + torch.cat([self.null_bias.expand(*prior.shape[:2], 1), prior], dim=-1)
         return logits.masked_fill(~present[:, None], -torch.inf).softmax(-1)
 
-    def forward(self, candidates: Phrases, objects: Phrases, present: Tensor, mention_count: int) -> Tensor:
+    def forward(self, alignment: Tensor, mention_count: int) -> Tensor:
+        """From the candidates' `alignment`. The mentions are the last of them."""
         # Zeroing "null" leaves it out of each maximum, and gives zeros for a picture with no labels.
-        aligned = nn.functional.pad(self.alignment(candidates, objects, present)[..., 1:], (1, 0))
+        aligned = nn.functional.pad(alignment[..., 1:], (1, 0))
         visible = aligned.amax(-1)
         anaphor, antecedent = torch.broadcast_tensors(visible[:, -mention_count:, None], visible[:, None])
         same_object = (aligned[:, -mention_count:, None] * aligned[:, None]).amax(-1)

@@ -25,3 +25,7 @@ train_dialog:
   tag_loss_weight: 0.02
   validate_every: 1150
   word_loss_weight: 0.0
+variants:
+  coref:
+    # The other two published networks take these from it.
+    end_to_end: {steps: 500, validate_every: 250}

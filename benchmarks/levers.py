@@ -1,0 +1,147 @@
+"""What each of the resolver's levers gives, on dialogs held out of training. The test split is never scored.
+
+Run it in a workspace whose stages before training have run. The held-out dialogs are VisPro's val and a
+third of its train. Every model is small and trained in one thread, as many at once as there are processors.
+"""
+
+import argparse
+import json
+import os
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from viscoref import ViscorefError
+from viscoref._files import read_json, seed_from, write_json
+from viscoref._formats.model_info import CorefInfo
+from viscoref._metrics.coref import count_links, link_tally, type_accuracy
+from viscoref._metrics.intervals import paired_difference, score
+from viscoref._settings import CorefSettings
+from viscoref._workspace import Workspace
+from viscoref.models.coref.decoding import predict
+from viscoref.models.coref.self_labels import model_labelled
+from viscoref.models.load import load_resolver
+from viscoref.pipelines.coref_data import CorefData, load_coref_data, with_objects
+from viscoref.pipelines.region_store import RegionStore
+from viscoref.pipelines.self_training import unlabelled_dialogs
+from viscoref.pipelines.training.coref import CorefTask
+from viscoref.pipelines.training.loop import Learner
+from viscoref.pipelines.training.task import Rank
+
+
+@dataclass(frozen=True)
+class Trial:
+    against: str | None
+    changes: dict[str, Any] = field(default_factory=dict)
+    lengths: int = 1  # times --steps; with 0 it only decodes the weights of `start`
+    start: str | None = None
+    teacher: str | None = None
+
+
+TAUGHT = {"self_training_share": 0.5}
+# In rounds: a trial may use those of an earlier one.
+ROUNDS = [
+    {
+        "all_layers": Trial("base", {"layers": None}),
+        "twice_the_steps": Trial("base", lengths=2),
+        "base": Trial(None),
+        "no_vd_ref": Trial("base", {"vd_ref_share": 0.0}),
+        "no_visual_score": Trial("base", {"visual_weight": 0.0}),
+        "no_type_head": Trial("base", {"type_loss_weight": 0.0}),
+    },
+    {
+        "distilled": Trial("twice_the_steps", TAUGHT, lengths=2, teacher="all_layers"),
+        "self_trained": Trial("twice_the_steps", TAUGHT, start="base", teacher="base"),
+        "single_links": Trial("base", {"decoding": "links"}, lengths=0, start="base"),
+    },
+]
+MEASURES = (("pool", "overall"), ("pool", "not_discussed"), ("caption", "overall"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--out", type=Path, required=True, help="for the models; finished ones are kept")
+    parser.add_argument("--steps", type=int, default=250)
+    parser.add_argument("--layers", type=int, default=3)
+    arguments = parser.parse_args()
+    folder, counts = arguments.out / f"{arguments.layers}-layers-{arguments.steps}-steps", {}
+    with ProcessPoolExecutor(os.cpu_count(), get_context("spawn")) as pool:
+        for trials in ROUNDS:
+            started = {
+                name: pool.submit(run, name, trial, folder, arguments.steps, arguments.layers)
+                for name, trial in trials.items()
+            }
+            counts |= {name: future.result() for name, future in started.items()}
+    trials = {name: trial for some in ROUNDS for name, trial in some.items()}
+    print(json.dumps({name: figures(counts[name], counts.get(one.against)) for name, one in trials.items()}))
+
+
+def run(name: str, trial: Trial, folder: Path, steps: int, layers: int) -> dict[str, Any]:
+    """The seconds of training, and each held-out dialog's counts under each protocol."""
+    if (folder / f"{name}.json").exists():
+        return read_json(folder / f"{name}.json")
+    torch.set_num_threads(1)
+    workspace, started = Workspace.find(), time.monotonic()
+    small = {"layers": layers, "steps": steps * max(trial.lengths, 1), "self_training_share": 0.0}
+    settings = workspace.settings.coref_variant("main").model_copy(
+        update=small | {"validate_every": small["steps"]} | trial.changes
+    )
+    store = RegionStore(workspace.output("detect"))
+    data = split(workspace, store, settings)
+    if trial.teacher:
+        unlabelled = unlabelled_dialogs(workspace.output("select") / "dialogs", data, settings)
+        labelled = model_labelled(load_resolver(folder / trial.teacher), with_objects(unlabelled, store))
+        data = replace(data, model_labelled=list(labelled))
+    info = CorefInfo(
+        synthetic=workspace.synthetic, detect=store.detector, settings=settings, negatives=data.negatives
+    )
+    # With no val, as the last step's weights are the ones that are scored.
+    task = CorefTask(info, replace(data, val=[]), folder / trial.start if trial.start else None)
+    learner = Learner(task, Rank(), torch.device("cpu"))
+    if trial.lengths:
+        learner.fit(lambda: None, lambda point: learner.model.save(folder / name))
+    found: dict[str, Any] = {"seconds": time.monotonic() - started}
+    for protocol in ("pool", "caption"):
+        predictions = predict(learner.model.eval(), data.val, protocol)
+        found[protocol] = [count_links([one], [own]) for one, own in zip(data.val, predictions, strict=True)]
+    write_json(folder / f"{name}.json", found)
+    print(name, figures(found, None), file=sys.stderr)
+    return found
+
+
+def split(workspace: Workspace, store: RegionStore, settings: CorefSettings) -> CorefData:
+    data = load_coref_data(workspace.output("ingest"), workspace.output("analyse"), store, settings)
+    order = sorted(data.vispro, key=lambda one: seed_from(one.key))
+    held, train = order[: len(order) // 3], order[len(order) // 3 :]
+    names = {name for one in held for name in one.identities}
+    return replace(data, vispro=train, val=data.val + held, taken=data.taken | names)
+
+
+def figures(ours: dict[str, Any], theirs: dict[str, Any] | None) -> dict[str, Any]:
+    def tallies(found: dict[str, Any], protocol: str, group: str) -> list[tuple[float, float]]:
+        return [link_tally(Counter(one), group) for one in found[protocol]]
+
+    result = {
+        "seconds": ours["seconds"],
+        "dialogs": len(ours["pool"]),
+        "type_accuracy": type_accuracy(sum(map(Counter, ours["caption"]), Counter())),
+    }
+    for measure in MEASURES:
+        own = tallies(ours, *measure)
+        difference = paired_difference(own, tallies(theirs, *measure)) if theirs else {}
+        result["/".join(measure)] = {"f1": score(own), **difference}
+    return result
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except ViscorefError as error:
+        sys.exit(f"error: {error}")

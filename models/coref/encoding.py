@@ -1,0 +1,32 @@
+"""Running a transformer over texts of very different lengths."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from viscoref.models.coref.batches import Texts
+
+_LENGTH_RATIO = 1.7  # of the longest text in one pass to the shortest
+
+
+def encode_by_length(encode: Callable[[Tensor, Tensor], Tensor], texts: Texts) -> Tensor:
+    """`encode` takes pieces and their mask, and gives [rows, pieces, width].
+
+    Most phrases have two words and a few have ten, so on a CPU padding would be most of the work.
+    """
+    lengths, groups = texts.attended.sum(1), list[list[int]]()
+    sizes, order = (part.tolist() for part in lengths.sort(stable=True))
+    shortest = 0
+    for size, row in zip(sizes, order, strict=True):
+        if not groups or (size > _LENGTH_RATIO * shortest and lengths.device.type == "cpu"):
+            groups.append([])
+            shortest = size
+        groups[-1].append(row)
+    parts = []
+    for rows in groups:
+        end = int(lengths[rows[-1]])
+        found = encode(texts.pieces[rows, :end], texts.attended[rows, :end])
+        parts.append(functional.pad(found, (0, 0, 0, texts.pieces.shape[1] - end)))
+    return torch.cat(parts)[lengths.new_tensor(order).argsort()]
