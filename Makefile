@@ -3,6 +3,8 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 # Trust the machine's certificates, as pip does behind a company proxy.
 UV := UV_SYSTEM_CERTS=1 $(BIN)/uv
+# Two processes of one thread each: one runs the DAG while the other gets on with the rest.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: install run test test-slow lint types lock
 
@@ -19,12 +21,11 @@ $(INSTALLED): requirements.lock pyproject.toml
 run: install
 	$(BIN)/viscoref run
 
-# Two processes of one thread each: one runs the demo while the other gets on with the rest.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST)
 
 test-slow: install
-	$(BIN)/pytest -m slow
+	$(PYTEST) -m slow
 
 lint: install
 	$(BIN)/ruff check .
@@ -37,5 +38,5 @@ types: install
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p viscoref
 
 lock: install
-	$(UV) pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
+	$(UV) pip compile pyproject.toml --quiet --extra dev --extra s3 --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file requirements.lock

@@ -4,32 +4,50 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from viscoref._errors import InputError
 from viscoref._formats.tables import ANALYSES, STRINGS
+from viscoref._progress import warn
 from viscoref._settings import AnalyseSettings
 from viscoref._text.backends import load_analyser
 from viscoref.pipelines.beam import Step
 
 
-@dataclass
-class Analyse(Step[Path]):
-    """A shard is one of ingest's buckets of strings."""
+@dataclass(frozen=True)
+class Bucket:
+    strings: Path  # one of ingest's folders
+    earlier: Path | None  # the same bucket's analyses, from before the data changed
 
+
+@dataclass
+class Analyse(Step[Bucket]):
     settings: AnalyseSettings
-    output: Path
 
     def setup(self) -> None:
         self._analyser = load_analyser(self.settings)
 
-    def process(self, shard: Path) -> Counter[str]:
-        target = self.output / f"{shard.name}.parquet"
-        if not target.exists():
-            texts = dict(sorted((row["id"], row["text"]) for row in STRINGS.read_folder(shard)))
-            analyses = self._analyser.analyse(list(texts.values()))
-            rows = (
-                {"id": string, "text": text, **vars(analysis)}
-                for (string, text), analysis in zip(texts.items(), analyses, strict=True)
-            )
-            ANALYSES.write(target, rows)
-        table = ANALYSES.read_arrow(target, ["tokens", "phrases"]).combine_chunks()
-        tokens, phrases = (len(column.chunk(0).flatten()) for column in table.columns)
-        return Counter(strings=len(table), tokens=tokens, phrases=phrases)
+    def process(self, shard: Bucket, output: Path) -> Counter[str]:
+        texts = {row["id"]: row["text"] for row in STRINGS.read_folder(shard.strings)}
+        kept = _earlier_analyses(shard.earlier)
+        kept = kept.filter(pc.is_in(kept["id"], pa.array(list(texts), pa.int64())))
+        new = sorted(texts.keys() - set(kept["id"].to_pylist()))
+        analyses = self._analyser.analyse([texts[string] for string in new]) if new else []
+        rows = [
+            {"id": string, "text": texts[string], **vars(analysis)}
+            for string, analysis in zip(new, analyses, strict=True)
+        ]
+        table = pa.concat_tables([pa.Table.from_pylist(rows, ANALYSES.schema), kept.cast(ANALYSES.schema)])
+        table = table.sort_by("id").combine_chunks()
+        ANALYSES.write_arrow(output / f"{shard.strings.name}.parquet", table)
+        tokens, phrases = (len(table[name].chunk(0).flatten()) for name in ("tokens", "phrases"))
+        return Counter(strings=len(table), tokens=tokens, phrases=phrases, new=len(new))
+
+
+def _earlier_analyses(path: Path | None) -> pa.Table:
+    try:
+        return ANALYSES.read_arrow(path) if path else ANALYSES.schema.empty_table()
+    except InputError:
+        warn(f"the earlier {path} is damaged; its strings are analysed again")
+        return ANALYSES.schema.empty_table()

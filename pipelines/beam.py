@@ -1,26 +1,35 @@
-"""Running a step over shards with Beam. Only descriptors and counts travel; the data stays in files."""
+"""Running a step over shards with Beam. Only descriptors travel; the data stays in storage."""
 
 import logging
 import os
+import re
 import shlex
+import socket
+import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 import apache_beam as beam
+import psutil
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from viscoref._errors import InputError, ViscorefError
-from viscoref._files import read_json, write_json
+from viscoref import _errors
+from viscoref._errors import ResourceError, SettingsError, ViscorefError, explain
 from viscoref._progress import log_lines
+from viscoref.pipelines.ledger import Ledger
+from viscoref.pipelines.parcels import Parcel
+from viscoref.pipelines.storage import shared_storage
 
 Shard = TypeVar("Shard")
 
-# Runners wrap exceptions in their own ways, so a user's error comes back as a count's name.
-_ERROR = "error: "
 # Named, because DirectRunner downloads another runner when it starts.
 _LOCAL_RUNNER = "--runner=apache_beam.runners.portability.fn_api_runner.FnApiRunner"
+# Runners wrap and escape exceptions in their own ways, so a user's error travels in their text, as hex.
+_USERS_ERROR = re.compile(r"viscoref-error:(\w+):([0-9a-f]+)")
 
 
 class Step(Generic[Shard]):
@@ -29,53 +38,100 @@ class Step(Generic[Shard]):
     def setup(self) -> None:
         """Load what is too large to be sent to each worker."""
 
-    def process(self, shard: Shard) -> Counter[str]:
+    def process(self, shard: Shard, output: Path) -> Counter[str]:
+        """Write the shard's part of the stage's output under `output`, and give its counts."""
         raise NotImplementedError
 
 
 class _RunStep(beam.DoFn):  # type: ignore[misc]
-    def __init__(self, step: Step[Any], total: int) -> None:
+    def __init__(self, step: Parcel[Step[Any]], ledger: Ledger, total: int) -> None:
         super().__init__()
-        self._step, self._total = step, total
-        self._failure: str | None = None
+        self._parcel, self._ledger, self._total = step, ledger, total
 
     def setup(self) -> None:
         self._done, self._update = 0, log_lines("shards", self._total)
-        try:
+        with _encoded_errors():
+            self._step = self._parcel.open(_this_process())
             self._step.setup()
-        except ViscorefError as error:
-            self._failure = str(error)
 
-    def process(self, shard: Any) -> Iterator[tuple[str, int]]:
-        if self._failure is None:
-            try:
-                yield from self._step.process(shard).items()
-                self._done += 1
-                self._update(self._done, "")
-                return
-            except (ViscorefError, OSError) as error:
-                self._failure = str(error)
-        yield _ERROR + self._failure, 1
+    def process(self, element: Any) -> None:
+        name, parcel = element
+        with _encoded_errors():
+            self._ledger.make(name, lambda output: self._step.process(parcel.open(_this_process()), output))
+        self._done += 1
+        self._update(self._done, "")
 
 
-def run_step(step: Step[Shard], shards: Sequence[Shard], scratch: Path) -> Counter[str]:
-    """The step's counts, summed over the shards."""
-    if not shards:
-        return Counter()
-    logging.getLogger("apache_beam").setLevel(logging.ERROR)
-    options = PipelineOptions([_LOCAL_RUNNER, *shlex.split(os.environ.get("VISCOREF_BEAM_OPTIONS", ""))])
-    totals = scratch / "counts.json"
-    with beam.Pipeline(options=options) as pipeline:
-        _ = (
-            pipeline
-            | "List" >> beam.Create(shards).with_output_types(Any)
-            | type(step).__name__ >> beam.ParDo(_RunStep(step, len(shards)))
-            | "Sum" >> beam.CombinePerKey(sum)
-            | "Gather" >> beam.combiners.ToDict()
-            | "Save" >> beam.Map(lambda counts: write_json(totals, counts))
-        )
-    counts = Counter(dict(sorted(read_json(totals).items())))
-    for name in counts:
-        if name.startswith(_ERROR):
-            raise InputError(name.removeprefix(_ERROR))
-    return counts
+def run_step(step: Step[Shard], shards: Mapping[str, Shard], ledger: Ledger, output: Path) -> Counter[str]:
+    """Make the shards that `ledger` lacks, by name, put all into `output`, and sum their counts."""
+    if waiting := ledger.unfinished(shards):
+        flags = _users_flags()
+        # Its warnings name the options that it doesn't know.
+        logging.getLogger("apache_beam").setLevel(logging.WARNING if flags else logging.ERROR)
+        storage, sender = shared_storage() if flags else None, _this_process()
+        elements = [(name, Parcel(shards[name], storage, sender)) for name in waiting]
+        run = _RunStep(Parcel(step, storage, sender), ledger, len(waiting))
+
+        def run_pipeline() -> None:
+            with beam.Pipeline(options=PipelineOptions([_LOCAL_RUNNER, *flags])) as pipeline:
+                listed = pipeline | "List" >> beam.Create(elements).with_output_types(Any)
+                _ = listed | type(step).__name__ >> beam.ParDo(run)
+
+        try:
+            _supervised(run_pipeline) if flags else run_pipeline()
+        except Exception as error:
+            if found := _USERS_ERROR.search(str(error)):
+                raise getattr(_errors, found[1])(bytes.fromhex(found[2]).decode(errors="replace")) from None
+            if not flags:
+                raise
+            cause = (str(error).strip().splitlines() or [type(error).__name__])[-1]
+            raise ResourceError(
+                f"Beam failed ({cause[:300]}); check VISCOREF_BEAM_OPTIONS and the workers' memory, then "
+                "run again, which keeps the finished shards"
+            ) from error
+    return ledger.gather(shards, output)
+
+
+def _users_flags() -> list[str]:
+    try:
+        return shlex.split(os.environ.get("VISCOREF_BEAM_OPTIONS", ""))
+    except ValueError as error:
+        raise SettingsError(f"VISCOREF_BEAM_OPTIONS can't be split ({error}); mend its quotes") from error
+
+
+def _this_process() -> str:
+    return f"{socket.gethostname()}/{os.getpid()}/{psutil.Process().create_time()}"
+
+
+@contextmanager
+def _encoded_errors() -> Iterator[None]:
+    try:
+        yield
+    except (ViscorefError, OSError) as error:
+        known = ResourceError(explain(error)) if isinstance(error, OSError) else error
+        kind = next(one.__name__ for one in type(known).__mro__ if hasattr(_errors, one.__name__))
+        text = str(known).encode(errors="replace").hex()
+        raise RuntimeError(f"viscoref-error:{kind}:{text} ({known})") from error
+
+
+def _supervised(run_pipeline: Callable[[], None]) -> None:
+    """When a worker process dies, Beam's local runner only ends a thread, and waits for it for ever."""
+    endings: SimpleQueue[BaseException | None] = SimpleQueue()
+    earlier_hook, earlier = threading.excepthook, set(psutil.Process().children(recursive=True))
+    threading.excepthook = lambda failure: endings.put(failure.exc_value)
+
+    def run() -> None:
+        run_pipeline()
+        endings.put(None)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        if error := endings.get():
+            raise error
+    except BaseException:
+        for worker in set(psutil.Process().children(recursive=True)) - earlier:
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
+        raise
+    # Not after a failure, when the threads of the workers that were just killed are about to end too.
+    threading.excepthook = earlier_hook

@@ -5,16 +5,22 @@ import os
 import secrets
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import ray
 
 from viscoref._errors import ResourceError
-from viscoref._settings import asked_workers
+from viscoref._progress import log_lines
+from viscoref._resources import AskedResources, asked_resources
+from viscoref.pipelines.parcels import Parcel
+from viscoref.pipelines.storage import shared_storage
 
+Value = TypeVar("Value")
 # Only descriptors and small tables go through the object store, which by default takes 30% of the memory.
 _OBJECT_STORE_BYTES = 256 << 20
 # Each worker holds its own model. Beyond this many on one machine, threads are the cheaper way to grow.
@@ -28,20 +34,6 @@ class Workers:
     count: int
     cpus: int  # each
     use_gpu: bool
-
-
-@dataclass(frozen=True)
-class Origin:
-    """The driver's folders, so that a worker reads the relative paths and "~" of params.yaml as it does."""
-
-    cwd: Path = field(default_factory=Path.cwd)
-    home: Path = field(default_factory=Path.home)
-
-    def adopt(self) -> None:
-        if self.cwd.is_dir():
-            os.chdir(self.cwd)
-        if self.home.is_dir():
-            os.environ["HOME"] = str(self.home)
 
 
 @contextmanager
@@ -58,22 +50,81 @@ def ray_cluster() -> Iterator[None]:
             ray.shutdown()
 
 
-def plan_workers(at_most: int) -> Workers:
-    """One worker for each GPU if there are any. VISCOREF_WORKERS sets the count."""
-    resources = ray.cluster_resources()
-    cpus, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    sizes = [int(node["CPU"]) for node in nodes if node.get("CPU") and (node.get("GPU") or not gpus)]
-    available, kind = (gpus, "GPUs") if gpus else (cpus, "CPUs")
-    count = asked_workers() or gpus or sum(min(size, _MAX_CPU_WORKERS_A_NODE) for size in sizes)
-    if not sizes or count > available:
+def this_node() -> str:
+    return str(ray.get_runtime_context().get_node_id())
+
+
+def for_workers(value: Value) -> Parcel[Value]:
+    """A private cluster has one node, so nothing is uploaded for it."""
+    return Parcel(value, shared_storage() if os.environ.get("RAY_ADDRESS") else None, this_node())
+
+
+def has_gpu() -> bool:
+    """Whether Ray gave this worker one."""
+    import torch
+
+    if ray.get_gpu_ids() and not torch.cuda.is_available():
         raise ResourceError(
-            f"{max(count, 1)} workers are wanted, but Ray has {available} {kind}; "
-            "lower VISCOREF_WORKERS, or add nodes"
+            "Ray gave a worker a GPU that torch can't use; check that node's driver and container"
         )
-    count = min(count, at_most)
+    return bool(ray.get_gpu_ids())
+
+
+def plan_workers(at_most: int) -> Workers:
+    """One worker for each GPU if there are any. VISCOREF_WORKERS and VISCOREF_GPUS set the count."""
+    return _patiently(lambda: share_out(_nodes(), asked_resources(), at_most))
+
+
+def replan_workers(before: Workers, at_most: int = 1) -> Workers:
+    """For the nodes that are left after a failure. Work that began on GPUs never goes on without."""
+
+    def plan() -> Workers:
+        workers = share_out(_nodes(), asked_resources(), at_most)
+        if before.use_gpu and not workers.use_gpu:
+            raise ResourceError(
+                "Ray has lost all its GPUs; add nodes and run again, which keeps what is done"
+            )
+        return workers
+
+    return _patiently(plan)
+
+
+def share_out(nodes: Sequence[Mapping[str, float]], asked: AskedResources, at_most: int) -> Workers:
+    """`nodes` has each node's resources."""
+    gpus = sum(int(node.get("GPU", 0)) for node in nodes if node.get("CPU"))
+    use_gpu = bool(gpus if asked.gpus is None else asked.gpus)
+    usable = [node for node in nodes if node.get("CPU") and (node.get("GPU") or not use_gpu)]
+    sizes = [int(node["CPU"]) for node in usable]
+    places = [min(int(node["GPU"]), int(node["CPU"])) for node in usable] if use_gpu else sizes
+    wanted = asked.workers or asked.gpus
+    if max(wanted or 1, asked.gpus or 0) > sum(places):
+        raise ResourceError(
+            f"{max(wanted or 1, asked.gpus or 0)} workers are wanted, but Ray has {sum(places)} "
+            f"{'GPUs' if use_gpu else 'CPUs'} for them; add nodes, or lower VISCOREF_WORKERS or VISCOREF_GPUS"
+        )
+    if use_gpu:
+        cpus = min(size // count for size, count in zip(sizes, places, strict=True))
+        return Workers(min(wanted or sum(places), at_most), cpus, use_gpu=True)
+    count = min(wanted or sum(min(size, _MAX_CPU_WORKERS_A_NODE) for size in sizes), at_most)
     on_each_node = -(-count // len(sizes))
-    return Workers(count, max(min(sizes) // on_each_node, 1), use_gpu=bool(gpus))
+    return Workers(count, max(min(sizes) // on_each_node, 1), use_gpu=False)
+
+
+def _nodes() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def _patiently(plan: Callable[[], Workers]) -> Workers:
+    seconds = asked_resources().wait_seconds
+    deadline, update = time.monotonic() + seconds, log_lines("seconds of waiting for nodes", seconds)
+    while True:
+        try:
+            return plan()
+        except ResourceError:
+            if (left := deadline - time.monotonic()) <= 0:
+                raise
+            update(int(seconds - left), "")
+            time.sleep(1)
 
 
 def _join(address: str) -> None:
@@ -98,8 +149,6 @@ def _start(home: Path) -> None:
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         # Ray's own 15 lets any other busy process starve the training.
         "RAY_worker_niceness": "0",
-        # A busy laptop can take longer than Ray's minute to import torch in every worker.
-        "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "300",
     }
     with _environment({**defaults, **os.environ, "HOME": str(home)}):
         ray.init(

@@ -1,7 +1,7 @@
 """The resolver's dialogs: joined to their objects, and with the evaluation splits kept out of training."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from viscoref._formats.strings import StoredStrings
 from viscoref._formats.tables import COREF_DIALOGS
 from viscoref._settings import CorefSettings
 from viscoref._text.analysis import Analysis, Span
+from viscoref.models.detection.regions import Regions
 from viscoref.pipelines.ranking_splits import ranking_evaluation
 from viscoref.pipelines.region_store import RegionStore
 
@@ -48,9 +49,11 @@ def with_objects(dialogs: Iterable[CorefDialog], store: RegionStore) -> list[Cor
     ]
 
 
-def with_picture_vectors(dialogs: Iterable[CorefDialog], store: RegionStore) -> list[CorefDialog]:
+def with_picture_vectors(
+    dialogs: Iterable[CorefDialog], regions_of: Callable[[str], Regions | None]
+) -> list[CorefDialog]:
     return [
-        replace(one, picture_vector=found.picture_vector) if (found := store.get(one.picture)) else one
+        replace(one, picture_vector=found.picture_vector) if (found := regions_of(one.picture)) else one
         for one in dialogs
     ]
 
@@ -70,7 +73,7 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
         evaluation |= ranking_evaluation(ingested / "dialogs")
     train = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / "train"), store)
     if settings.picture_vector:
-        train, val = with_picture_vectors(train, store), with_picture_vectors(val, store)
+        train, val = with_picture_vectors(train, store.get), with_picture_vectors(val, store.get)
     seen: set[str] = set()
     kept, left_out = [], Counter(in_evaluation=0)
     # VisPro first, because its labels are the fuller ones.

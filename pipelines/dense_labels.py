@@ -1,14 +1,17 @@
 """The training rounds that have graded relevance, for fine-tuning the ranker towards NDCG."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from viscoref._errors import InputError
 from viscoref._files import seed_from
 from viscoref._formats.records import Dialog
-from viscoref._formats.tables import DIALOGS, RELEVANCE
+from viscoref._formats.tables import DIALOGS, RELEVANCE, shards
 from viscoref._formats.visdial import Relevance
 
 DENSE_FILE = "dense.parquet"
@@ -36,6 +39,13 @@ def usable_labels(labels: Iterable[Relevance], dialogs: Iterable[Dialog]) -> Ite
             yield label
 
 
+def graded_dialogs(tables: Iterable[pa.Table], pictures: Collection[str]) -> Iterator[Dialog]:
+    """Only these leave Arrow's form, which for all of VisDial would take minutes."""
+    for table in tables if pictures else ():
+        found = table.filter(pc.is_in(table["picture"], pa.array(list(pictures))))
+        yield from map(DIALOGS.from_row, found.to_pylist())
+
+
 def load_dense_labels(options: Path) -> DenseLabels:
     labels = {label.picture: label for label in RELEVANCE.read(options / DENSE_FILE)}
     if len(labels) < 2:
@@ -43,9 +53,8 @@ def load_dense_labels(options: Path) -> DenseLabels:
             f"{len(labels)} training dialogs have both dense labels and their own options; add "
             "visdial_1.0_train_dense_sample.json beside the official train file, or set dense_steps to 0"
         )
-    graded = [
-        (one, labels[one.picture]) for one in DIALOGS.read_folder(options / "train") if one.picture in labels
-    ]
+    tables = map(DIALOGS.read_arrow, shards(options / "train"))
+    graded = [(one, labels[one.picture]) for one in graded_dialogs(tables, labels)]
     graded.sort(key=lambda pair: seed_from(pair[0].picture))
     held = max(len(graded) // _ONE_HELD_OUT_IN, 1)
     return DenseLabels(graded[held:], graded[:held])

@@ -1,121 +1,137 @@
-"""A pool of Ray actors, each holding the detector once, that turns pictures into shards of regions."""
+"""A pool of Ray actors, each holding the detector once, that turns pictures into shards of regions.
+
+The driver reads the pictures and stores the shards, so an actor needs neither's files.
+"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import ray
-from ray.exceptions import RayError, RayTaskError
-from ray.util import ActorPool
-
-from viscoref._errors import RecordError, ResourceError, ViscorefError
-from viscoref._files import value_digest
+from viscoref._errors import InputError, RecordError
+from viscoref._files import value_digest, whole_file
 from viscoref._formats.catalog import PictureFile
 from viscoref._formats.pictures import decode_picture
 from viscoref._formats.records import Rejection
 from viscoref._formats.tables import shards
-from viscoref._progress import progress
+from viscoref._progress import progress, say, warn
 from viscoref._settings import DetectSettings
-from viscoref.pipelines.cluster import Origin, plan_workers, ray_cluster
-from viscoref.pipelines.region_store import REGIONS, write_shard
+from viscoref.pipelines.actor_pool import map_on_actors
+from viscoref.pipelines.cluster import for_workers, has_gpu, plan_workers, ray_cluster, this_node
+from viscoref.pipelines.parcels import Parcel
+from viscoref.pipelines.region_store import REGIONS, shard_bytes
+from viscoref.pipelines.storage import Storage, transfer_all
 
 if TYPE_CHECKING:
     from viscoref.models.detection.load import Detector
 
 SHARD_PICTURES = 32
-_RESTARTS = 2
-
 
 Files = Sequence[PictureFile]
+Loaded = list[tuple[PictureFile, bytes | RecordError]]
 
 
-class ShardDetector:
-    """What each actor holds. It knows nothing of Ray."""
+@dataclass(frozen=True)
+class Detected:
+    files: list[PictureFile]  # those in `shard`
+    shard: bytes
+    rejections: list[Rejection]
 
-    def __init__(self, settings: DetectSettings, base: Path, output: Path) -> None:
-        self._settings, self._base, self.folder = settings, base, output / "regions"
-        self._origin = Origin()
-        self._detector: Detector | None = None
 
-    def shard(self, files: Files) -> Path:
-        return self.folder / f"{value_digest([(file.picture, file.digest) for file in files])[:16]}.parquet"
+class DetectorActor:
+    def __init__(self, settings: Parcel[DetectSettings]) -> None:
+        self._parcel = settings
 
-    def is_done(self, files: Files) -> bool:
-        """Not if a picture was rejected: it may only have been out of reach."""
-        return self.shard(files).exists() and REGIONS.open(self.shard(files)).metadata.num_rows == len(files)
-
-    def detect(self, files: Files) -> tuple[int, list[Rejection]]:
-        detector, pictures, rejections = self._load(), {}, []
-        for file in files:
+    def work(self, loaded: Loaded) -> Detected:
+        pictures, rejections = {}, []
+        for file, content in loaded:
             try:
-                pictures[file.picture] = decode_picture(file.read(self._base), file.place)
+                if isinstance(content, RecordError):
+                    raise content
+                pictures[file] = decode_picture(content, file.place)
             except RecordError as error:
                 rejections.append(Rejection.of(file.place, error))
-        regions = detector.detect(list(pictures.values()))
-        write_shard(self.shard(files), dict(zip(pictures, regions, strict=True)), self._settings)
-        return len(files), rejections
+        regions = self._detector.detect(list(pictures.values())) if pictures else []
+        found = {file.picture: one for file, one in zip(pictures, regions, strict=True)}
+        return Detected(list(pictures), shard_bytes(found, self._settings), rejections)
 
-    def _load(self) -> "Detector":
-        if self._detector is None:
-            import torch
+    @cached_property
+    def _settings(self) -> DetectSettings:
+        return self._parcel.open(this_node())
 
-            from viscoref.models.detection.load import load_detector
+    @cached_property
+    def _detector(self) -> "Detector":
+        import torch
 
-            self._origin.adopt()
-            self._detector = load_detector(
-                self._settings, torch.device("cuda" if torch.cuda.is_available() else "cpu")
-            )
-        return self._detector
+        from viscoref.models.detection.load import load_detector
 
-
-class _Actor:
-    def __init__(self, detector: ShardDetector) -> None:
-        self._detector = detector
-
-    def detect(self, files: Files) -> tuple[int, list[Rejection]]:
-        return self._detector.detect(files)
+        return load_detector(self._settings, torch.device("cuda" if has_gpu() else "cpu"))
 
 
-def detect_all(detector: ShardDetector, files: Files) -> list[Rejection]:
-    """Make the shards that aren't there yet, and remove any that were made of other pictures."""
-    groups = [files[start : start + SHARD_PICTURES] for start in range(0, len(files), SHARD_PICTURES)]
-    for stale in set(shards(detector.folder)) - set(map(detector.shard, groups)):
-        stale.unlink()
-    waiting = [group for group in groups if not detector.is_done(group)]
+def detect_all(
+    settings: DetectSettings, files: Files, base: Path, folder: Path, finished: Storage
+) -> list[Rejection]:
+    """Leave shards of just these pictures in `folder`, keeping those that it and `finished` already have."""
+    transfer_all(lambda name: (finished / name).get(folder / name), finished.sizes())
+    waiting = _keep_matching(folder, files)
+    if len(waiting) < len(files):
+        say(f"{len(files) - len(waiting):,} pictures were detected before; {len(waiting):,} are left")
     if not waiting:
         return []
-    with ray_cluster():
-        return sorted(_run_pool(detector, waiting), key=lambda rejection: rejection.place)
+    rejections, done = [], 0
+    with ray_cluster(), progress("pictures", len(waiting)) as update:
+        for found in detect_on_actors(settings, waiting, base):
+            if found.files:
+                _store(found, folder, finished)
+            rejections += found.rejections
+            done += len(found.files) + len(found.rejections)
+            update(done, "")
+    return sorted(rejections, key=lambda rejection: rejection.place)
 
 
-def _run_pool(detector: ShardDetector, waiting: Sequence[Files]) -> Iterator[Rejection]:
-    workers = plan_workers(at_most=len(waiting))
-    actor_class = ray.remote(
-        num_cpus=workers.cpus,
-        num_gpus=int(workers.use_gpu),
-        max_restarts=_RESTARTS,
-        max_task_retries=_RESTARTS,
-    )(_Actor)
-    actors: list[Any] = [actor_class.remote(detector) for _ in range(workers.count)]
-    try:
-        results = ActorPool(actors).map_unordered(
-            lambda actor, files: actor.detect.remote(files), list(waiting)
-        )
-        with progress("pictures", sum(map(len, waiting))) as update:
-            done = 0
-            for count, rejections in results:
-                done += count
-                update(done, "")
-                yield from rejections
-    except RayTaskError as error:
-        if isinstance(error.cause, ViscorefError | OSError):
-            raise error.cause from None
-        raise
-    except RayError as error:
-        raise ResourceError(
-            f"a detector kept dying ({type(error).__name__}), which is most often for lack of memory; lower "
-            "VISCOREF_WORKERS and run again, which keeps the finished shards"
-        ) from error
-    finally:
-        for actor in actors:
-            ray.kill(actor)
+def detect_on_actors(settings: DetectSettings, files: Files, base: Path) -> Iterator[Detected]:
+    groups = [files[start : start + SHARD_PICTURES] for start in range(0, len(files), SHARD_PICTURES)]
+    workers, parcel = plan_workers(at_most=len(groups)), for_workers(settings)
+    return map_on_actors(DetectorActor, parcel, workers, groups, partial(_load, base))
+
+
+def _load(base: Path, files: Files) -> Loaded:
+    loaded: Loaded = []
+    for file in files:
+        try:
+            loaded.append((file, file.read(base)))
+        except RecordError as error:
+            loaded.append((file, error))
+    return loaded
+
+
+def _store(found: Detected, folder: Path, finished: Storage) -> None:
+    name = _shard_name(found.files)
+    (finished / name).write(found.shard)
+    if finished.folder:
+        (finished / name).get(folder / name)  # a link, so that the disk holds it once
+    else:
+        with whole_file(folder / name) as draft:
+            draft.write_bytes(found.shard)
+
+
+def _shard_name(files: Files) -> str:
+    return f"{value_digest([(file.picture, file.digest) for file in files])[:16]}.parquet"
+
+
+def _keep_matching(folder: Path, files: Files) -> Files:
+    """Remove each shard that is damaged, or has a picture that is changed, gone or in another one."""
+    waiting = {file.picture: file for file in files}
+    for path in shards(folder):
+        try:
+            pictures = REGIONS.read_arrow(path, ["picture"])[0].to_pylist()
+        except InputError:
+            warn(f"the shard {path.name} is damaged; its pictures are detected again")
+            pictures = []
+        if path.name == _shard_name([waiting[name] for name in pictures if name in waiting]):
+            for name in pictures:
+                del waiting[name]
+        else:
+            path.unlink()
+    return list(waiting.values())

@@ -23,39 +23,49 @@ STRING_BUCKETS = 16
 
 
 @dataclass
-class Ingest(Step[DataFile]):
-    base: Path  # of the files' paths
+class Ingest(Step[tuple[DataFile, Path]]):
+    """A shard is a file, since JSON can be read only from its start."""
+
+    max_rejected_share: float
+
+    def process(self, shard: tuple[DataFile, Path], output: Path) -> Counter[str]:
+        return _Reading(*shard, output, self.max_rejected_share).run()
+
+
+@dataclass
+class _Reading:
+    file: DataFile
+    path: Path
     output: Path
     max_rejected_share: float
 
-    def process(self, shard: DataFile) -> Counter[str]:
-        path, evaluation = (self.base / shard.path).resolve(), shard.split != "train"
-        if shard.kind == "relevance":
-            return self._store(shard, read_relevance(path), RELEVANCE, "relevance")
-        if shard.kind == "vispro":
+    def run(self) -> Counter[str]:
+        path, kind, evaluation = self.path, self.file.kind, self.file.split != "train"
+        if kind == "relevance":
+            return self._store(read_relevance(path), RELEVANCE, "relevance")
+        if kind == "vispro":
             return self._store(
-                shard, read_vispro(path, labelled=True, evaluation=evaluation), COREF_DIALOGS, "coref"
+                read_vispro(path, labelled=True, evaluation=evaluation), COREF_DIALOGS, "coref"
             )
-        if shard.kind == "vd-ref":
+        if kind == "vd-ref":
             # VD-Ref marks only some phrases, and training takes the others from analyse.
             records = list(read_vd_ref(path))
             dialogs = (record for record in records if not isinstance(record, Rejection))
             texts = (" ".join(sentence) for dialog in dialogs for sentence in dialog.sentences)
-            self._store_strings(shard, {string_id(text): text for text in texts})
-            return self._store(shard, records, COREF_DIALOGS, "coref")
-        file = OwnDialogsFile(path) if shard.kind == "dialogs" else VisDialFile(path)
-        counts = self._store(shard, file.records(one_per_picture=evaluation), DIALOGS, "dialogs")
-        self._store_strings(shard, file.used_strings())
+            self._store_strings({string_id(text): text for text in texts})
+            return self._store(records, COREF_DIALOGS, "coref")
+        reader = OwnDialogsFile(path) if kind == "dialogs" else VisDialFile(path)
+        counts = self._store(reader.records(one_per_picture=evaluation), DIALOGS, "dialogs")
+        self._store_strings(reader.used_strings())
         return counts
 
     def _store(
-        self, file: DataFile, records: Iterable[Record | Rejection], table: Table[Record], folder: str
+        self, records: Iterable[Record | Rejection], table: Table[Record], folder: str
     ) -> Counter[str]:
-        path = (self.base / file.path).resolve()
-        rejections: list[Rejection] = []
+        file, rejections = self.file, list[Rejection]()
 
         def good() -> Iterator[Record]:
-            for record in records if file.split == "train" else all_or_error(records, path):
+            for record in records if file.split == "train" else all_or_error(records, self.path):
                 if isinstance(record, Rejection):
                     rejections.append(record)
                 else:
@@ -63,16 +73,16 @@ class Ingest(Step[DataFile]):
 
         kept = table.write_shards(self.output / folder / file.split, file.name, good())
         total, rejects = kept + len(rejections), self.output / "rejects" / f"{file.name}.jsonl"
-        set_aside(rejections, total, path.name, rejects, "ingest", self.max_rejected_share)
+        set_aside(rejections, total, self.path.name, rejects, "ingest", self.max_rejected_share)
         return Counter({f"{file.name}/kept": kept, f"{file.name}/rejected": len(rejections)})
 
-    def _store_strings(self, file: DataFile, texts: Mapping[int, str]) -> None:
+    def _store_strings(self, texts: Mapping[int, str]) -> None:
         buckets = defaultdict(list)
         for string in sorted(texts):
             buckets[string % STRING_BUCKETS].append(string)
         for bucket, strings in buckets.items():
             rows = ({"id": string, "text": texts[string]} for string in strings)
-            STRINGS.write(self.output / "strings" / f"{bucket:02d}" / f"{file.name}.parquet", rows)
+            STRINGS.write(self.output / "strings" / f"{bucket:02d}" / f"{self.file.name}.parquet", rows)
 
 
 def check_names_are_distinct(output: Path) -> None:

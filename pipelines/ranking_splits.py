@@ -1,13 +1,15 @@
 """Which training dialogs the ranker learns from, and which choose its checkpoint."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pyarrow as pa
+
 from viscoref._files import seed_from
 from viscoref._formats.records import Dialog
-from viscoref._formats.tables import DIALOGS, shards
+from viscoref._formats.tables import DIALOGS, shards, without_options
 from viscoref._settings import OptionsSettings
 from viscoref.pipelines.option_pool import TooFewDialogs
 
@@ -26,7 +28,8 @@ def ranking_evaluation(folder: Path) -> set[str]:
     return {
         name
         for split in ("val", "test")
-        for one in DIALOGS.read_folder(folder / split)
+        for shard in shards(folder / split)
+        for one in without_options(shard)
         for name in one.identities
     }
 
@@ -36,7 +39,7 @@ def split_dialogs(folder: Path, settings: OptionsSettings) -> RankingSplits:
     evaluation = ranking_evaluation(folder)
     splits, candidates = RankingSplits(), []
     for shard in shards(folder / "train"):
-        for row, dialog in enumerate(DIALOGS.read(shard)):
+        for row, dialog in enumerate(without_options(shard)):
             names = dialog.identities
             if names & evaluation:
                 splits.left_out["in_evaluation"] += 1
@@ -64,8 +67,23 @@ def split_dialogs(folder: Path, settings: OptionsSettings) -> RankingSplits:
     return splits
 
 
-def dialogs_at(places: set[Place]) -> Iterator[Dialog]:
-    for shard in sorted({shard for shard, _ in places}):
-        table = DIALOGS.read_arrow(shard)
-        rows = [row for row in range(len(table)) if (shard, row) in places]
-        yield from map(DIALOGS.from_row, table.take(rows).to_pylist())
+def every_place(folder: Path) -> set[Place]:
+    return {(shard, row) for shard in shards(folder) for row in range(DIALOGS.open(shard).metadata.num_rows)}
+
+
+def texts_at(places: Iterable[Place]) -> Iterator[Dialog]:
+    """Without their options."""
+    for shard, rows in _rows_by_shard(places):
+        dialogs = without_options(shard)
+        yield from (dialogs[row] for row in rows)
+
+
+def tables_at(places: Iterable[Place]) -> Iterator[pa.Table]:
+    return (DIALOGS.read_arrow(shard).take(rows) for shard, rows in _rows_by_shard(places))
+
+
+def _rows_by_shard(places: Iterable[Place]) -> list[tuple[Path, list[int]]]:
+    rows = defaultdict(list)
+    for shard, row in places:
+        rows[shard].append(row)
+    return [(shard, sorted(rows[shard])) for shard in sorted(rows)]

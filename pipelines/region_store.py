@@ -1,5 +1,6 @@
 """The detect stage's output: shards with a row group for each picture, and an index into them."""
 
+import io
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from viscoref._formats.manifest import read_manifest
 from viscoref._formats.tables import plain_table, shards
@@ -28,7 +30,7 @@ REGIONS = plain_table("regions", 1, _LABELLED | dict.fromkeys(_ARRAYS, pa.binary
 INDEX = plain_table("region_index", 1, _LABELLED | {"shard": pa.string(), "row": pa.int32()})
 
 
-def write_shard(path: Path, regions: Mapping[str, Regions], settings: DetectSettings) -> None:
+def shard_bytes(regions: Mapping[str, Regions], settings: DetectSettings) -> bytes:
     rows = [
         {"picture": picture, "labels": found.labels}
         | {name: getattr(found, name).astype(dtype).tobytes() for name, (dtype, _) in _ARRAYS.items()}
@@ -37,8 +39,11 @@ def write_shard(path: Path, regions: Mapping[str, Regions], settings: DetectSett
     schema = REGIONS.schema.with_metadata(
         {**REGIONS.schema.metadata, "viscoref.detector": settings.model_dump_json()}
     )
-    table = pa.Table.from_pylist(rows, schema)
-    REGIONS.write_arrow(path, table, row_group_size=1, use_dictionary=False, write_statistics=False)
+    table, sink = pa.Table.from_pylist(rows, schema), io.BytesIO()
+    pq.write_table(
+        table, sink, compression="zstd", row_group_size=1, use_dictionary=False, write_statistics=False
+    )
+    return sink.getvalue()
 
 
 def write_index(folder: Path) -> int:

@@ -21,6 +21,7 @@ from viscoref.models.detection.regions import Regions
 from viscoref.models.dialog.packing import Picture
 from viscoref.models.dialog.ranking import rank
 from viscoref.models.load import best_device, load_ranker, load_resolver
+from viscoref.pipelines.coref_data import with_picture_vectors
 from viscoref.pipelines.region_store import RegionStore
 from viscoref.pipelines.retraining_frozen import FrozenSet
 
@@ -42,10 +43,7 @@ def _link_tallies(workspace: Workspace, frozen: FrozenSet, folder: Path) -> list
         for one in frozen.coref_dialogs()
     ]
     if model.info.picture_width:
-        dialogs = [
-            replace(one, picture_vector=found.picture_vector) if (found := regions_of(one.picture)) else one
-            for one in dialogs
-        ]
+        dialogs = with_picture_vectors(dialogs, regions_of)
     predictions = predict(model, dialogs, "caption")
     return [link_tally(count_links([one], [found])) for one, found in zip(dialogs, predictions, strict=True)]
 

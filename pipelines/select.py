@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from viscoref._formats.records import Dialog, Round, string_id
+from viscoref._formats.records import string_id
 from viscoref._formats.strings import StoredStrings
-from viscoref._formats.tables import DIALOGS
+from viscoref._formats.tables import DIALOGS, without_options
 from viscoref._settings import SelectSettings
 from viscoref._text.pronouns import PRONOUNS
 from viscoref._text.selection import pronouns_of
@@ -19,15 +19,14 @@ from viscoref.pipelines.beam import Step
 class Select(Step[Path]):
     settings: SelectSettings
     analyses: Path
-    output: Path
 
     def setup(self) -> None:
-        self._strings = StoredStrings(self.analyses)
+        self._strings = StoredStrings(self.analyses, ["id", "phrases"])
 
-    def process(self, shard: Path) -> Counter[str]:
+    def process(self, shard: Path, output: Path) -> Counter[str]:
         split, selected = shard.parent.name, []
         counts: Counter[str] = Counter()
-        for dialog in _without_options(shard):
+        for dialog in without_options(shard):
             pronouns = pronouns_of(dialog)
             counts.update([f"{split}/dialogs", f"with/{len(pronouns)}"])
             if self.settings.min_pronouns <= len(pronouns) <= self.settings.max_pronouns:
@@ -35,9 +34,9 @@ class Select(Step[Path]):
                 counts.update({f"{split}/selected": 1, f"{split}/pronouns": len(pronouns)})
                 counts.update(f"pronoun/{word}" for word in pronouns)
         if selected:
-            DIALOGS.write(self.output / "dialogs" / split / shard.name, selected)
+            DIALOGS.write(output / "dialogs" / split / shard.name, selected)
             ids = [string_id(text) for dialog in selected for text in (dialog.caption, *dialog.turns)]
-            counts["phrases"] = sum(len(analysis.phrases) for _, analysis in self._strings.lookup(ids))
+            counts["phrases"] = self._strings.count_phrases(ids)
         return counts
 
 
@@ -55,12 +54,3 @@ def statistics(counts: Counter[str]) -> dict[str, Any]:
         "by_pronoun": {word: counts[f"pronoun/{word}"] for word in PRONOUNS},
         "dialogs_by_pronouns": [counts[f"with/{number}"] for number in range(most + 1)],
     }
-
-
-def _without_options(shard: Path) -> list[Dialog]:
-    """The options are nearly all of a shard, and selection doesn't need them."""
-    columns = ["picture", "caption", "rounds.list.element.question", "rounds.list.element.answer"]
-    return [
-        Dialog(row["picture"], row["caption"], [Round(**round_) for round_ in row["rounds"]])
-        for row in DIALOGS.read_arrow(shard, columns).to_pylist()
-    ]

@@ -17,6 +17,7 @@ from viscoref.models.coref.inputs import plain_dialog
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.load import load_resolver
 from viscoref.pipelines.coref_data import CorefData
+from viscoref.pipelines.storage import Storage
 from viscoref.pipelines.training.coref import CorefTask
 
 
@@ -34,9 +35,9 @@ def unlabelled_dialogs(selected: Path, data: CorefData, settings: CorefSettings)
 
 
 def teach(
-    task: CorefTask, unlabelled: list[CorefDialog], scratch: Path
+    task: CorefTask, unlabelled: list[CorefDialog], scratch: Path, shared: Storage
 ) -> tuple[CorefTask, dict[str, float]]:
-    """The student's task, and the teacher's figures. What a stopped run finished is kept in `scratch`."""
+    """The student's task, and the teacher's figures. What a stopped run finished is kept."""
     from viscoref.pipelines.training.ray_train import fit
 
     settings, teacher, record = task.settings, scratch / "teacher", scratch / "teacher.json"
@@ -44,13 +45,7 @@ def teach(
         started = time.monotonic()
         lessons = CorefTask(task.info.model_copy(update={"settings": settings.teacher}), task.data)
         lessons.build_model()  # fetches the encoder once for all workers
-        with progress("teacher's steps", settings.teacher_steps) as update:
-            best = fit(
-                lessons,
-                scratch / "teaching",
-                teacher,
-                lambda curve: update(int(curve[-1]["step"]), f"loss {curve[-1]['loss']:.3f}"),
-            ).best
+        best = fit(lessons, shared / "teaching", teacher, label="teacher's steps").best
         say(f"the teacher has validation F1 {best['val/f1']:.1f}")
         COREF_DIALOGS.write(scratch / "model-labelled.parquet", _labelled(teacher, unlabelled))
         write_json(record, {"seconds": time.monotonic() - started, "val_f1": best["val/f1"]})

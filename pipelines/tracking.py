@@ -14,18 +14,18 @@ from mlflow.exceptions import MlflowException
 
 from viscoref import __version__
 from viscoref._errors import ResourceError
-from viscoref._provenance import code_digest, commit_of, git
+from viscoref._provenance import code_digest, git_tags
 from viscoref._settings import TASKS, Task
 from viscoref._workspace import Workspace
 
-# MLflow's own seven retries take four minutes to find that a server is gone.
-_RETRIES = "3"
+# MLflow's own patience takes four minutes to find that a server is gone, and longer if it hangs.
+_PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
 
 
 class Tracker:
     def __init__(self, workspace: Workspace) -> None:
         logging.getLogger("mlflow").setLevel(logging.ERROR)
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", _RETRIES)
+        os.environ.update(_PATIENCE | dict(os.environ))
         workspace.mlflow.mkdir(parents=True, exist_ok=True)
         self._workspace = workspace
         with _explained():
@@ -49,18 +49,14 @@ class Tracker:
         settings: Mapping[str, Any],
         inputs: Mapping[str, str],
     ) -> "Run":
-        root, commit = self._workspace.root, commit_of(self._workspace.root)
-        changes = commit and git(
-            root, "status", "--porcelain", "--untracked-files=no", "--", ".", ":!dvc.lock"
-        )
+        submitter = self._workspace.submitter
         tags = {
             "variant": variant,
             "profile": self._workspace.settings.profile,
             "data": "synthetic" if synthetic else "real",
             "viscoref.version": __version__,
             "viscoref.code": code_digest(),
-            "mlflow.source.git.commit": commit or "none",
-            "uncommitted_changes": str(bool(changes)).lower() if commit else "unknown",
+            **(submitter.git_tags if submitter else git_tags(self._workspace.root)),
         }
         with _explained():
             name = f"{variant} (synthetic)" if synthetic else variant
@@ -104,7 +100,9 @@ class Run:
             self._client.update_run(self.id, "RUNNING")
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: object) -> None:
+        if error and isinstance(error.__cause__, MlflowException):
+            return  # asking again would only double the wait
         status = "FINISHED" if kind is None else "KILLED" if kind is KeyboardInterrupt else "FAILED"
         try:
             with _explained():

@@ -4,8 +4,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from viscoref._acquired import listed_path
 from viscoref._errors import InputError
-from viscoref._files import file_digest, remove
+from viscoref._files import file_digest
 from viscoref._formats.catalog import DATA_FILES, PICTURE_FILES, Catalog, recognise
 from viscoref._progress import say, warn
 from viscoref._settings import AcquireSettings
@@ -16,14 +17,13 @@ _MAX_WARNINGS = 10
 
 
 def run(workspace: Workspace) -> None:
-    settings, target = workspace.settings.acquire, workspace.output("acquire")
-    with publishing(workspace, target, settings, []) as work:
+    settings = workspace.settings.acquire
+    with publishing(workspace, workspace.output("acquire"), settings, []) as work:
         catalog = Catalog()
         catalog.add_folder(workspace.data)
         if settings.source == "demo":
             from viscoref._demo.corpus import write_demo_corpus
 
-            remove(work.output / "demo")
             write_demo_corpus(work.output / "demo", settings.demo)
             catalog.add_folder(work.output / "demo")
         elif settings.source == "download":
@@ -32,14 +32,9 @@ def run(workspace: Workspace) -> None:
             raise InputError(f"{workspace.data} holds no data files; docs/data.md gives their names")
 
         def portable(path: str) -> str:
-            """From the published folder, if it's in the workspace, so that the workspace can move."""
             if Path(path).is_relative_to(work.output):
                 return os.path.relpath(path, work.output)
-            # A temporary experiment's copy of the workspace has no downloads.
-            inside = Path(path).is_relative_to(workspace.root) and not Path(path).is_relative_to(
-                workspace.downloads
-            )
-            return os.path.relpath(path, target) if inside else path
+            return listed_path(workspace, Path(path))
 
         files = [
             replace(file, path=portable(file.path), digest=file_digest(Path(file.path)))

@@ -29,7 +29,7 @@ def run(workspace: Workspace, variant: str) -> None:
         info, details = read_info(folder, CorefInfo), work.output / "details"
         dialogs = evaluation_dialogs(workspace.output("ingest"), "test", store)
         if info.picture_width:
-            dialogs = with_picture_vectors(dialogs, store)
+            dialogs = with_picture_vectors(dialogs, store.get)
             work.summary.update(with_picture_vector=sum(one.picture_vector is not None for one in dialogs))
         if info.settings.is_network and (unseen := set(settings.protocols) - set(info.settings.protocols)):
             warn(f"{variant} is scored under {', '.join(unseen)} too, but was not trained under it")

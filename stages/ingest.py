@@ -1,7 +1,6 @@
 """Turn the data files into Parquet."""
 
-from viscoref._files import remove
-from viscoref._formats.catalog import DATA_FILES
+from viscoref._acquired import data_files
 from viscoref._progress import say, warn
 from viscoref._workspace import Workspace
 from viscoref.pipelines.beam import run_step
@@ -16,10 +15,9 @@ def run(workspace: Workspace) -> None:
         workspace.output("ingest"),
     )
     with publishing(workspace, target, settings, ["acquire"]) as work:
-        files = DATA_FILES.read(acquired / "files.parquet")
-        # A file is read from its start, so nothing of an earlier try is of use.
-        remove(work.output)
-        counts = run_step(Ingest(acquired, work.output, settings.max_rejected_share), files, work.scratch)
+        files = data_files(workspace)
+        named = {file.name: (file, (acquired / file.path).resolve()) for file in files}
+        counts = run_step(Ingest(settings.max_rejected_share), named, work.ledger, work.output)
         check_names_are_distinct(work.output)
         for file in files:
             kept, rejected = counts[f"{file.name}/kept"], counts[f"{file.name}/rejected"]

@@ -1,18 +1,19 @@
 """Split the ranker's dialogs into train and holdout, and give options to the rounds that have none."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
-from viscoref._files import remove
-from viscoref._formats.records import Dialog
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from viscoref._formats.tables import DIALOGS, RELEVANCE, SHARD_ROWS
-from viscoref._progress import progress, say, warn
+from viscoref._progress import say, tracked, warn
 from viscoref._settings import OptionsSettings
 from viscoref._workspace import Workspace
-from viscoref.pipelines.dense_labels import DENSE_FILE, usable_labels
-from viscoref.pipelines.option_pool import OptionPool, TooFewDialogs, needs_options, write_answer_counts
-from viscoref.pipelines.ranking_splits import dialogs_at, split_dialogs
+from viscoref.pipelines.dense_labels import DENSE_FILE, graded_dialogs, usable_labels
+from viscoref.pipelines.option_pool import OptionPool, TooFewDialogs, write_answer_counts
+from viscoref.pipelines.ranking_splits import every_place, split_dialogs, tables_at, texts_at
 from viscoref.stages.publishing import Work, publishing
 
 
@@ -25,7 +26,6 @@ def run(workspace: Workspace) -> None:
         except TooFewDialogs as error:
             if workspace.settings.run.dialog:
                 raise
-            remove(work.output)
             warn(f"the ranker is switched off, and could not be trained: {error}")
     say(
         "{train:,} dialogs to train on and {holdout:,} held out; {rounds_given_options:,} rounds got "
@@ -37,27 +37,32 @@ def run(workspace: Workspace) -> None:
 
 def _write_splits(ingested: Path, settings: OptionsSettings, work: Work) -> None:
     splits = split_dialogs(ingested, settings)
-    pool = OptionPool(dialogs_at(splits.train))
-    val = list(DIALOGS.read_folder(ingested / "val"))
-    done = rounds = 0
+    pool = OptionPool(texts_at(splits.train))
+    parts = {"train": splits.train, "holdout": splits.holdout, "val": every_place(ingested / "val")}
+    planned = {
+        f"{part}-{start // SHARD_ROWS:05d}": ordered[start : start + SHARD_ROWS]
+        for part, ordered in ((part, sorted(places)) for part, places in parts.items())
+        for start in range(0, len(ordered), SHARD_ROWS)
+    }
 
-    def completed(dialogs: Iterable[Dialog]) -> Iterator[Dialog]:
-        nonlocal done, rounds
-        remaining = iter(dialogs)
-        while shard := list(islice(remaining, SHARD_ROWS)):
-            yield from pool.complete(shard, settings.seed)
-            done += len(shard)
-            rounds += sum(needs_options(round_) for dialog in shard for round_ in dialog.rounds)
-            update(done, "")
+    def write(name: str, output: Path) -> Counter[str]:
+        part, number = name.split("-")
+        table = pa.concat_tables(tables_at(planned[name])).cast(DIALOGS.schema).combine_chunks()
+        target, rounds = output / part / f"dialogs-{number}.parquet", table["rounds"].chunk(0).flatten()
+        lacking = pc.and_(rounds.field("options").is_null(), rounds.field("answer").is_valid()).true_count
+        if lacking:
+            DIALOGS.write(
+                target, pool.complete(list(map(DIALOGS.from_row, table.to_pylist())), settings.seed)
+            )
+        else:
+            DIALOGS.write_arrow(target, table)
+        return Counter({part: len(table), "rounds_given_options": lacking})
 
-    parts = {"train": dialogs_at(splits.train), "holdout": dialogs_at(splits.holdout), "val": iter(val)}
-    with progress("dialogs", len(splits.train) + len(splits.holdout) + len(val)) as update:
-        sizes = {
-            name: DIALOGS.write_shards(work.output / name, "dialogs", completed(dialogs))
-            for name, dialogs in parts.items()
-        }
-    write_answer_counts(work.output, pool.counts)
-    graded = RELEVANCE.read_folder(ingested.parent / "relevance" / "train")
-    RELEVANCE.write(work.output / DENSE_FILE, usable_labels(graded, dialogs_at(splits.train)))
-    work.summary.update(sizes, rounds_given_options=rounds)
+    for name in tracked("shards", work.ledger.unfinished(planned)):
+        work.ledger.make(name, partial(write, name))
+    work.summary.update(work.ledger.gather(planned, work.output))
     work.summary["left_out"].update(splits.left_out)
+    write_answer_counts(work.output, pool.counts)
+    graded = list(RELEVANCE.read_folder(ingested.parent / "relevance" / "train"))
+    dialogs = graded_dialogs(tables_at(splits.train), {label.picture for label in graded})
+    RELEVANCE.write(work.output / DENSE_FILE, usable_labels(graded, dialogs))

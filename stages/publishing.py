@@ -11,18 +11,24 @@ from pathlib import Path
 from shutil import move
 from typing import Any
 
-from viscoref._files import remove, value_digest
+from filelock import FileLock
+
+from viscoref._files import remove, value_digest, write_json
 from viscoref._formats.manifest import read_manifest, write_manifest
 from viscoref._locks import exclusive
 from viscoref._provenance import code_digest
 from viscoref._settings import Section
-from viscoref._workspace import Workspace
+from viscoref._unfinished import lock_of, write_purpose
+from viscoref._workspace import PUBLISHED_FILE, Workspace
+from viscoref.pipelines.ledger import Ledger
+from viscoref.pipelines.storage import Storage, shared_storage
 
 
 @dataclass(frozen=True)
 class Work:
-    output: Path  # becomes the stage's output
-    scratch: Path  # is removed on success
+    output: Path  # starts empty, and becomes the stage's output
+    scratch: Path  # on this machine; is removed on success
+    shared: Storage  # what workers write, and what a stopped stage goes on from; is removed on success
     inputs: Mapping[str, str]  # the digest of each stage's output that is read
     synthetic: bool  # whether the demo corpus is among the data
     summary: dict[str, Any] = field(default_factory=dict)  # goes into the manifest
@@ -31,6 +37,10 @@ class Work:
     def data(self) -> str:
         return "synthetic" if self.synthetic else "real"
 
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(self.shared / "shards")
+
 
 @contextmanager
 def publishing(
@@ -38,36 +48,38 @@ def publishing(
     target: Path,
     settings: Section | None,
     inputs: Sequence[str],
-    resume_by: Any = None,
+    recipe: str | None = None,
     borrowed: Mapping[str, str] | None = None,
 ) -> Iterator[Work]:
     """`inputs` names the outputs that the stage reads, as "ingest" or "train_coref/main".
 
-    A stage whose shards are named after their own inputs gives in `resume_by` all else that they depend on.
+    A stage whose shards are named after their own inputs gives in `recipe` a digest of all else.
     `borrowed` has the digests of inputs that are no stage's output.
     """
     manifests = {name: read_manifest(workspace.output(name)) for name in inputs}
     synthetic = any(found.synthetic for found in manifests.values()) if inputs else workspace.synthetic
-    identity = resume_by or [
-        settings and settings.model_dump(),
-        [vars(found) for found in manifests.values()],
-    ]
+    digests = {name: found.digest for name, found in manifests.items()}
+    identity = recipe or [settings and settings.identity, [vars(found) for found in manifests.values()]]
     fingerprint = value_digest(identity, borrowed, code_digest())
     folder = workspace.work / "-".join([*target.relative_to(workspace.output("")).parts, fingerprint[:16]])
-    work = Work(
-        folder / "output",
-        folder / "scratch",
-        {key: found.digest for key, found in manifests.items()} | dict(borrowed or {}),
-        synthetic,
-    )
-    with exclusive(folder.with_name(f".{folder.name}.lock"), f"another process is working in {folder}"):
-        work.output.mkdir(parents=True, exist_ok=True)
+    storage = shared_storage()
+    shared = storage / "work" / folder.name if storage else Storage.at(folder / "scratch")
+    work = Work(folder / "output", folder / "scratch", shared, digests | dict(borrowed or {}), synthetic)
+    with exclusive(lock_of(folder), f"another process is working in {folder}"):
+        remove(work.output)
+        write_purpose(folder, settings, {} if recipe else digests, shared.uri if storage else None)
+        work.output.mkdir()
         work.scratch.mkdir(exist_ok=True)
         yield work
-        for draft in work.output.rglob(".*.partial"):
-            draft.unlink()
         write_manifest(work.output, synthetic, work.summary)
         target.parent.mkdir(parents=True, exist_ok=True)
-        remove(target)
-        move(work.output, target)
+        # Else a second process, with other settings, could move its folder into this one.
+        with FileLock(workspace.work / ".publishing.lock"):
+            remove(target)
+            move(work.output, target)
+        if workspace.submitter:
+            # The job removes it after the push: until then it is all that would outlive this node.
+            write_json(workspace.state / PUBLISHED_FILE, shared.uri)
+        else:
+            shared.remove()
         remove(folder)

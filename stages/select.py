@@ -16,7 +16,8 @@ def run(workspace: Workspace) -> None:
         workspace.output("analyse"),
     )
     with publishing(workspace, workspace.output("select"), settings, ["ingest", "analyse"]) as work:
-        counts = run_step(Select(settings, analysed, work.output), shards(ingested / "dialogs"), work.scratch)
+        named = {f"{path.parent.name}-{path.stem}": path for path in shards(ingested / "dialogs")}
+        counts = run_step(Select(settings, analysed), named, work.ledger, work.output)
         found = statistics(counts)
         (work.output / "dialogs").mkdir(exist_ok=True)
         write_json(work.output / "statistics.json", {"data": work.data, **found})

@@ -34,7 +34,7 @@ def run(workspace: Workspace, variant: str) -> None:
             if self_training:
                 unlabelled = unlabelled_dialogs(workspace.output("select") / "dialogs", task.data, settings)
                 store = RegionStore(workspace.output("detect"))
-                task, teacher = teach(task, with_objects(unlabelled, store), work.scratch)
+                task, teacher = teach(task, with_objects(unlabelled, store), work.scratch, work.shared)
                 work.summary.update(model_labelled=len(unlabelled))
             train(workspace, "coref", variant, task, work, upstream, teacher)
 

@@ -1,11 +1,12 @@
 """Fit one variant of the ranker."""
 
+from itertools import chain
 from pathlib import Path
 
 from viscoref._errors import InputError
 from viscoref._files import folder_digest, seed_from
 from viscoref._formats.model_info import INFO_FILE, CorefInfo, DialogInfo, read_info
-from viscoref._formats.tables import COREF_DIALOGS, DIALOGS, shards
+from viscoref._formats.tables import COREF_DIALOGS, DIALOGS, shards, without_options
 from viscoref._progress import say
 from viscoref._settings import DialogSettings
 from viscoref._workspace import Workspace
@@ -32,7 +33,8 @@ def run(workspace: Workspace, variant: str) -> None:
         task = build_task(workspace, variant, work)
         upstream = workspace.settings.model_dump(include=set(inputs))
         train(workspace, "dialog", variant, task, work, upstream)
-        write_answer_bank(work.output, DIALOGS.read_folder(workspace.output("options") / "train"))
+        texts = map(without_options, shards(workspace.output("options") / "train"))
+        write_answer_bank(work.output, chain.from_iterable(texts))
 
 
 def _resolver(workspace: Workspace, settings: DialogSettings) -> dict[str, str]:

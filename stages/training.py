@@ -8,7 +8,7 @@ from typing import Any
 
 from viscoref._errors import ResourceError
 from viscoref._files import read_json, write_json
-from viscoref._progress import progress, say, warn
+from viscoref._progress import say, warn
 from viscoref._settings import Task
 from viscoref._workspace import Workspace
 from viscoref.pipelines.tracking import Run, Tracker
@@ -36,23 +36,20 @@ def train(
     copy(training).build_model()
     record = _record(variant, training.settings.model_dump() | upstream, work)
     started, steps = time.monotonic(), training.settings.steps
-    with _resumed_run(Tracker(workspace), task, record, work.scratch / "run.json") as run:
+    with _resumed_run(Tracker(workspace), task, record, work) as run:
         run.log_metrics({"dialogs": work.summary})
-        with progress("steps", steps) as update:
-            lost = False
+        lost = False
 
-            def watch(curve: list[dict[str, float]]) -> None:
-                nonlocal lost
-                update(int(curve[-1]["step"]), f"loss {curve[-1]['loss']:.3f}")
-                try:
-                    if not lost:
-                        run.log_curve(curve)
-                except ResourceError:
-                    lost = True
-                    warn("MLflow doesn't answer; training goes on, and its curves are sent when it ends")
+        def watch(curve: list[dict[str, float]]) -> None:
+            nonlocal lost
+            try:
+                if not lost:
+                    run.log_curve(curve)
+            except ResourceError:
+                lost = True
+                warn("MLflow doesn't answer; training goes on, and its curves are sent when it ends")
 
-            fitted = fit(training, work.scratch, work.output, watch)
-            update(steps, "")
+        fitted = fit(training, work.shared / "training", work.output, watch)
         run.log_curve(fitted.curve)
         outcome: dict[str, Any] = {"best_step": fitted.best["step"], "seconds": time.monotonic() - started}
         if teacher:
@@ -70,7 +67,7 @@ def record_untrained(
 ) -> None:
     """A system that is only scored gets a run too, so that MLflow compares it with the others."""
     record = _record(variant, settings, work)
-    with _resumed_run(Tracker(workspace), task, record, work.scratch / "run.json") as run:
+    with _resumed_run(Tracker(workspace), task, record, work) as run:
         write_json(work.output / TRAINING_FILE, record | {"run_id": run.id, "curve": []})
     say(f"{variant} needs no training")
 
@@ -97,9 +94,12 @@ def _record(variant: str, settings: dict[str, Any], work: Work) -> dict[str, Any
     }
 
 
-def _resumed_run(tracker: Tracker, task: Task, record: dict[str, Any], note: Path) -> Run:
-    run = (tracker.find(read_json(note)) if note.exists() else None) or _start(tracker, task, record)
-    write_json(note, run.id)
+def _resumed_run(tracker: Tracker, task: Task, record: dict[str, Any], work: Work) -> Run:
+    note = work.shared / "run-id"
+    run = (tracker.find(earlier.decode()) if (earlier := note.read()) else None) or _start(
+        tracker, task, record
+    )
+    note.write(run.id.encode())
     return run
 
 

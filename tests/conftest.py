@@ -9,7 +9,8 @@ from viscoref._quiet import switch_off_telemetry
 from viscoref._workspace import Workspace
 
 # Tests use neither the developer's cluster nor their MLflow server.
-for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "VISCOREF_WORKERS", "VISCOREF_BEAM_OPTIONS", "DVC_ROOT"):
+_PLACES = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "MLFLOW_TRACKING_URI", "DVC_ROOT", "AWS_")
+for name in [one for one in os.environ if one.startswith((*_PLACES, "VISCOREF_")) and "_TEST_" not in one]:
     os.environ.pop(name, None)
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 switch_off_telemetry()

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -22,23 +23,27 @@ from viscoref._workspace import Workspace
 
 def reproduce(workspace: Workspace, stages: Sequence[str] = (), force: bool = False) -> int:
     """`dvc repro`'s exit status. What it prints goes to stderr."""
-    targets = _targets(workspace, stages)
-    with exclusive(workspace.state / "run.lock", f"another run is going on in {workspace.root}"):
+    targets = dvc_targets(workspace, stages)
+    with alone(workspace):
         tell_dvc_about_git(workspace)
         earlier = [path for path in _recorded_outputs(workspace) if (workspace.root / path).exists()]
         status = 0
         # DVC doesn't look into linked folders, so it can't tell whether they have changed.
         if any(path.is_symlink() and path.is_dir() for path in workspace.data.rglob("*")):
-            status = _dvc(workspace, "repro", "--force", "acquire")
-        status = status or _dvc(workspace, "repro", *targets, *["--force"] * force)
+            status = call_dvc(workspace, "repro", "--force", "acquire")
+        status = status or call_dvc(workspace, "repro", *targets, *["--force"] * force, afresh=force)
         # DVC removes a stage's outputs before it runs it. This brings the last good ones back.
         lost = [path for path in earlier if status and not (workspace.root / path).exists()]
-        if lost and _dvc(workspace, "checkout", "--quiet", *lost):
+        if lost and call_dvc(workspace, "checkout", "--quiet", *lost):
             warn(f"the earlier outputs were not restored; try `dvc checkout {' '.join(lost)}`")
     return status
 
 
-def _targets(workspace: Workspace, stages: Sequence[str]) -> list[str]:
+def alone(workspace: Workspace) -> AbstractContextManager[None]:
+    return exclusive(workspace.state / "run.lock", f"another run is going on in {workspace.root}")
+
+
+def dvc_targets(workspace: Workspace, stages: Sequence[str]) -> list[str]:
     known, targets = list(_stages_in(workspace.root / "dvc.yaml")), []
     # DVC takes a group with no variants for no target at all, and would run everything.
     switched_off = tuple(f"_{task}" for task in TASKS if not workspace.settings.enabled(task))
@@ -54,10 +59,13 @@ def _targets(workspace: Workspace, stages: Sequence[str]) -> list[str]:
     return targets
 
 
-def _recorded_outputs(workspace: Workspace) -> list[str]:
+def locked_stages(workspace: Workspace) -> dict[str, Any]:
     lock = workspace.root / "dvc.lock"
-    stages = _stages_in(lock) if lock.exists() else {}
-    return [output["path"] for stage in stages.values() for output in stage.get("outs", [])]
+    return _stages_in(lock) if lock.exists() else {}
+
+
+def _recorded_outputs(workspace: Workspace) -> list[str]:
+    return [output["path"] for stage in locked_stages(workspace).values() for output in stage.get("outs", [])]
 
 
 def _stages_in(path: Path) -> dict[str, Any]:
@@ -67,11 +75,13 @@ def _stages_in(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is damaged ({' '.join(str(error).split())}); mend or restore it") from error
 
 
-def _dvc(workspace: Workspace, *arguments: str) -> int:
+def call_dvc(workspace: Workspace, *arguments: str, afresh: bool = False) -> int:
+    """With `afresh`, the stages take nothing from their earlier outputs."""
     switch_off_telemetry()
     # The stages call `viscoref`, and must find this one even if its environment isn't activated.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
     environment = os.environ | {"PATH": path, "DVC_ROOT": str(workspace.root)}
+    environment |= {"VISCOREF_AFRESH": "1"} if afresh else {}
     # -P, because a user's own modules in the workspace must not shadow DVC's.
     command = [sys.executable, "-P", "-m", "dvc", *arguments]
     with subprocess.Popen(command, cwd=workspace.root, env=environment, stdout=2) as process:

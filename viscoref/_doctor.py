@@ -13,7 +13,8 @@ from huggingface_hub import constants, try_to_load_from_cache
 from viscoref._corenlp.jars import jar_folder, require_corenlp
 from viscoref._errors import ViscorefError
 from viscoref._formats.catalog import Catalog, Kind
-from viscoref._settings import Settings, Task, asked_workers
+from viscoref._resources import asked_resources
+from viscoref._settings import Settings, Task
 from viscoref._workspace import Workspace
 
 _GB = 1e9
@@ -56,6 +57,11 @@ def examine(workspace: Workspace) -> list[Finding]:
         except ViscorefError as error:
             findings.append(Finding(check, "error", str(error)))
     return findings
+
+
+def examine_data(workspace: Workspace) -> list[Finding]:
+    """The checks that hold wherever the run happens."""
+    return list(_data(workspace, Catalog()))
 
 
 def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
@@ -157,15 +163,17 @@ def _disk(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
 
 
 def _resources() -> Iterator[Finding]:
-    workers = asked_workers()
+    asked = asked_resources()
     if address := os.environ.get("RAY_ADDRESS"):
         yield Finding("resources", "ok", f"detection and training go to the Ray cluster at {address}")
         return
     memory = psutil.virtual_memory().total
     gpus = len(list(Path("/proc/driver/nvidia/gpus").glob("*")))
     found = f"{os.cpu_count()} CPUs, {gpus} NVIDIA GPUs and {memory / _GB:.0f} GB of memory"
-    if workers and workers > (gpus or os.cpu_count() or 1):
-        yield Finding("resources", "error", f"VISCOREF_WORKERS is {workers}, with {found}; lower it")
+    if asked.gpus and asked.gpus > gpus:
+        yield Finding("resources", "error", f"VISCOREF_GPUS is {asked.gpus}, with {found}; lower it")
+    elif asked.workers and asked.workers > ((asked.gpus != 0 and gpus) or os.cpu_count() or 1):
+        yield Finding("resources", "error", f"VISCOREF_WORKERS is {asked.workers}, with {found}; lower it")
     elif memory < _MEMORY_WANTED:
         yield Finding("resources", "warning", f"{found}; if a worker is killed, set VISCOREF_WORKERS=1")
     else:

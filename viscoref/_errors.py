@@ -23,3 +23,9 @@ class DownloadError(ViscorefError):
 
 class ResourceError(ViscorefError):
     """The machine or cluster lacks what the run needs."""
+
+
+def explain(error: OSError) -> str:
+    return (
+        f"{error.filename or 'a file'}: {error.strerror or error}; check the path, its rights and free space"
+    )

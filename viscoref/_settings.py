@@ -1,7 +1,6 @@
 """The types of params.yaml. A setting added after a release needs a default, so that older files load."""
 
 import difflib
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
@@ -30,10 +29,16 @@ CorefSystem = Literal[
 Protocols = Annotated[list[CorefProtocol], Field(min_length=1)]
 Task = Literal["coref", "dialog"]
 TASKS: tuple[Task, ...] = get_args(Task)
+_MAY_BE_PATHS = {"encoder", "teacher_encoder", "glove", "resolver", "model", "weights", "stanza_folder"}
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The settings that bear on a stage's unfinished work."""
+        return self.model_dump()
 
 
 class DemoSettings(Section):
@@ -232,11 +237,10 @@ def load_settings(path: Path) -> Settings:
     return settings
 
 
-def asked_workers() -> int | None:
-    asked = os.environ.get("VISCOREF_WORKERS", "")
-    if asked and not (asked.isdecimal() and int(asked)):
-        raise SettingsError(f"VISCOREF_WORKERS is {asked!r}; set it to a whole number from 1, or unset it")
-    return int(asked) if asked else None
+def relative_paths(section: Section, root: Path) -> set[str]:
+    """The files and folders that the section names from the workspace, as against models on the hub."""
+    named = (value for name, value in section if name in _MAY_BE_PATHS and value)
+    return {value for value in named if not Path(value).is_absolute() and (root / value).exists()}
 
 
 def _variant(base: SomeSection, variants: Mapping[str, dict[str, Any]], place: str, name: str) -> SomeSection:

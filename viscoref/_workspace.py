@@ -2,17 +2,30 @@
 
 import os
 import re
+import secrets
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from viscoref._errors import InputError
+from viscoref._files import read_json, value_digest, write_json
 from viscoref._settings import Settings, Task, load_settings
 
 SPLITS = ("train", "val", "test")
 MAIN_VARIANT = "main"
+# These are only in a submitted job's copy of a workspace.
+SUBMITTER_FILE, PUBLISHED_FILE, SUBMITTED_DATA = "submitter.json", "published.json", ".viscoref/data"
 BASELINES: dict[Task, str] = {"coref": "nearest phrase", "dialog": "answer frequency"}
+
+
+@dataclass(frozen=True)
+class Submitter:
+    """The user's workspace, as a submitted job's copy of it knows it."""
+
+    root: str
+    key: str
+    git_tags: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -48,9 +61,22 @@ class Workspace:
     def settings(self) -> Settings:
         return load_settings(self.root / "params.yaml")
 
+    @cached_property
+    def submitter(self) -> Submitter | None:
+        path = self.state / SUBMITTER_FILE
+        return Submitter(**read_json(path)) if path.exists() else None
+
+    @cached_property
+    def key(self) -> str:
+        """Names the workspace in shared storage. A copy of it gets another."""
+        seed = self.state / "seed"
+        if not seed.exists():
+            write_json(seed, secrets.token_hex(8))
+        return value_digest(read_json(seed), str(self.home))[:12]
+
     @property
     def data(self) -> Path:
-        return self.home / self.settings.acquire.folder
+        return self.home / (SUBMITTED_DATA if self.submitter else self.settings.acquire.folder)
 
     def output(self, stage: str, variant: str = "") -> Path:
         return self.root / "outputs" / stage / variant

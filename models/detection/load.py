@@ -1,13 +1,14 @@
 """The detector that the settings name. Each back end is imported only when it is used."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from PIL.Image import Image
 
 from viscoref._settings import DetectSettings
 from viscoref.models.detection.regions import Regions
-from viscoref.models.detection.weights import huggingface_folder, torchvision_file
+from viscoref.models.detection.weights import HUGGINGFACE_FILES, huggingface_folder, torchvision_file
 
 if TYPE_CHECKING:
     import torch
@@ -18,12 +19,12 @@ class Detector(Protocol):
         """One result for each RGB picture, in order. None depends on the other pictures."""
 
 
-def fetch_detector(settings: DetectSettings) -> None:
-    """Make sure that the weights are on disk, so that workers don't each download them."""
-    if settings.backend == "huggingface":
-        huggingface_folder(settings)
-    else:
-        torchvision_file(settings)
+def fetch_detector(settings: DetectSettings) -> list[Path]:
+    """Make sure that the model's files are on disk, so that workers don't each download them."""
+    if settings.backend == "torchvision":
+        return [torchvision_file(settings)]
+    folder = huggingface_folder(settings)
+    return [folder / name for name in HUGGINGFACE_FILES]
 
 
 def load_detector(settings: DetectSettings, device: "torch.device") -> Detector:

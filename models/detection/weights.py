@@ -14,7 +14,7 @@ TORCHVISION_MODELS = (
     "retinanet_resnet50_fpn",
     "retinanet_resnet50_fpn_v2",
 )
-_HUGGINGFACE_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
+HUGGINGFACE_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
 
 
 def huggingface_folder(settings: DetectSettings) -> Path:
@@ -27,7 +27,7 @@ def huggingface_folder(settings: DetectSettings) -> Path:
     folder = Path(name).expanduser()
     if not folder.is_dir():
         return load_pretrained(_hub_folder, name)
-    for file in _HUGGINGFACE_FILES:
+    for file in HUGGINGFACE_FILES:
         if not (folder / file).is_file():
             raise InputError(
                 f"detect.model: {name} has no {file}; "
@@ -40,7 +40,7 @@ def huggingface_folder(settings: DetectSettings) -> Path:
 def _hub_folder(name: str, local_files_only: bool = False) -> Path:
     from huggingface_hub import hf_hub_download
 
-    for file in _HUGGINGFACE_FILES:
+    for file in HUGGINGFACE_FILES:
         path = Path(hf_hub_download(name, file, local_files_only=local_files_only))
         if file == "config.json":
             _check_type(path, name)  # before the large file is fetched

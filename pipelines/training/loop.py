@@ -14,13 +14,14 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader, Dataset
 
 from viscoref._errors import InputError, SettingsError, ViscorefError
-from viscoref._files import read_json, seed_from, write_json
+from viscoref._files import folder_digest, read_json, seed_from, write_json
 from viscoref._settings import TrainSettings
 from viscoref.models.base import EncoderModel, to_device
 from viscoref.models.precision import training_precision
 from viscoref.pipelines.training.task import Rank, TrainingTask
 
 MODEL_FOLDER = "model"
+_PROGRESS_FILE = "progress.json"
 _MAX_GRADIENT_NORM = 1.0
 _WEIGHT_DECAY = 0.01
 _CURVE_POINTS = 100
@@ -98,19 +99,18 @@ class Learner:
             f"{index}/{name}": value for index, values in state.items() for name, value in values.items()
         }
         save_file(tensors, folder / "optimiser.safetensors")
-        write_json(folder / "progress.json", {"format": 1, "step": self.step, "curve": self.curve})
+        progress = {"format": 1, "step": self.step, "curve": self.curve}
+        write_json(folder / _PROGRESS_FILE, progress | {"model": folder_digest(folder / MODEL_FOLDER)})
 
     def restore(self, folder: Path) -> None:
         try:
             progress, tensors = (
-                read_json(folder / "progress.json"),
+                read_json(folder / _PROGRESS_FILE),
                 load_file(folder / "optimiser.safetensors"),
             )
             self.model.load_weights(folder / MODEL_FOLDER)
         except (OSError, ValueError, SafetensorError, InputError) as error:
-            raise InputError(
-                f"the checkpoint {folder} is damaged; remove {folder.parent} to start again"
-            ) from error
+            raise InputError(f"the checkpoint {folder} is damaged") from error
         self.step, self.curve = progress["step"], progress["curve"]
         state: dict[int, dict[str, Tensor]] = {}
         for key, value in tensors.items():
@@ -167,6 +167,15 @@ class _Batches(Dataset[Any]):
             )
         except ViscorefError as error:
             return error  # raised in a loader's process, it would come back wrapped in a traceback
+
+
+def model_is_whole(checkpoint: Path) -> bool:
+    try:
+        return bool(
+            read_json(checkpoint / _PROGRESS_FILE)["model"] == folder_digest(checkpoint / MODEL_FOLDER)
+        )
+    except (OSError, ValueError):
+        return False
 
 
 def schedule(step: int, settings: TrainSettings) -> float:

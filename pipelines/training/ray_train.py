@@ -1,27 +1,41 @@
 """Running the loop on data-parallel Ray Train workers, with checkpoints."""
 
+import json
 import logging
-import pickle
+import os
 import shutil
+import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from errno import ENOSPC
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event, Thread, current_thread, main_thread
 
-import ray.train
-from ray.train import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
+from ray.exceptions import RayError
+from ray.train import CheckpointConfig, Result, RunConfig, ScalingConfig, TrainingFailedError
 from ray.train.torch import TorchTrainer
+from ray.train.v2._internal.exceptions import CheckpointManagerInitializationError as BadCheckpointList
+from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
+from ray.train.v2.api.config import FailureConfig
 
-from viscoref._errors import InputError, ResourceError
-from viscoref._files import read_json, whole_file
-from viscoref.pipelines.cluster import Origin, Workers, plan_workers, ray_cluster
-from viscoref.pipelines.training.loop import MODEL_FOLDER, Point
+from viscoref._errors import ResourceError, ViscorefError, explain
+from viscoref._progress import progress, say, warn
+from viscoref.pipelines.cluster import (
+    Workers,
+    for_workers,
+    plan_workers,
+    ray_cluster,
+    replan_workers,
+)
+from viscoref.pipelines.storage import Storage
+from viscoref.pipelines.training.loop import MODEL_FOLDER, Point, model_is_whole
 from viscoref.pipelines.training.task import TrainingTask
-from viscoref.pipelines.training.worker import CURVE_FILE, ERROR_FILE, Job, work
+from viscoref.pipelines.training.worker import CURVE_FILE, Job, damaged, work
 
-_RESTARTS = 2
+_TRIES = 3  # without reaching a new checkpoint
 _SECONDS_BETWEEN_LOOKS = 2
+_SECONDS_FOR_PLACEMENT = "10"
 
 
 @dataclass(frozen=True)
@@ -31,60 +45,126 @@ class Fitted:
     workers: Workers
 
 
-def fit(task: TrainingTask, storage: Path, output: Path, watch: Callable[[list[Point]], None]) -> Fitted:
+def fit(
+    task: TrainingTask,
+    storage: Storage,
+    output: Path,
+    watch: Callable[[list[Point]], None] = lambda curve: None,
+    label: str = "steps",
+) -> Fitted:
     """Go on from the last checkpoint in `storage`, if any, and copy the best model to `output`."""
-    criterion = f"val/{task.criterion}"
-    (storage / ERROR_FILE).unlink(missing_ok=True)
-    with ray_cluster(), _watching(storage / CURVE_FILE, watch):
-        logging.getLogger("ray.train").setLevel(logging.CRITICAL)
-        workers = plan_workers(at_most=task.settings.batch_size)
-        trainer = TorchTrainer(
-            work,
-            train_loop_config={"job": Job(pickle.dumps(task), storage, Origin(), workers.cpus)},
-            scaling_config=ScalingConfig(
-                num_workers=workers.count,
-                use_gpu=workers.use_gpu,
-                resources_per_worker={"CPU": workers.cpus, "GPU": int(workers.use_gpu)},
-            ),
-            run_config=RunConfig(
-                name="checkpoints",
-                storage_path=str(storage),
-                checkpoint_config=CheckpointConfig(num_to_keep=1, checkpoint_score_attribute=criterion),
-                failure_config=FailureConfig(max_failures=_RESTARTS),
-            ),
-        )
+    with ray_cluster(), progress(label, task.settings.steps) as update:
+
+        def show(curve: list[Point]) -> None:
+            update(int(curve[-1]["step"]), f"loss {curve[-1]['loss']:.3f}")
+            watch(curve)
+
+        with _watching(storage, show):
+            result, workers = _fit_through_failures(task, storage)
+        update(task.settings.steps, "")
+    checkpoint, best = max(result.best_checkpoints or [], key=lambda kept: kept[1][f"val/{task.criterion}"])
+    with checkpoint.as_directory() as folder:
+        if not model_is_whole(Path(folder)):
+            raise damaged(checkpoint.path, storage)
+        shutil.copytree(Path(folder, MODEL_FOLDER), output, dirs_exist_ok=True)
+    return Fitted(best, _curve(storage), workers)
+
+
+def _fit_through_failures(task: TrainingTask, storage: Storage) -> tuple[Result, Workers]:
+    """Ray's own restarts would repeat a user's error, and wait for ever for a lost node."""
+    workers = plan_workers(at_most=task.settings.batch_size)
+    parcel, failures, reached = for_workers(task), 0, 0.0
+    while True:
         try:
-            result = trainer.fit()
-        except ray.train.TrainingFailedError as error:
-            _raise_reported(storage)
-            with whole_file(storage / "failure.log") as draft:
-                draft.write_text(str(error))
-            raise ResourceError(
-                f"training failed {_RESTARTS + 1} times ({str(error).strip().splitlines()[-1]}); see "
-                f"{storage / 'failure.log'}. Another run goes on from the last checkpoint"
-            ) from error
-        except SystemExit as error:
-            # Ray Train answers Ctrl-C by exiting with 0, which DVC would take for success.
-            raise KeyboardInterrupt from error
-    _raise_reported(storage)
-    checkpoint, best = max(result.best_checkpoints or [], key=lambda kept: kept[1][criterion])
-    shutil.copytree(Path(checkpoint.path, MODEL_FOLDER), output, dirs_exist_ok=True)
-    return Fitted(best, read_json(storage / CURVE_FILE), workers)
+            return _fit_once(Job(parcel, storage, workers.cpus), workers, task.criterion), workers
+        except (TrainingFailedError, RayError) as error:
+            causes = [
+                *getattr(error, "worker_failures", {}).values(),
+                getattr(error, "controller_failure", 0),
+            ]
+            _raise_users_error([*causes, getattr(error, "cause", 0)], str(error), storage)
+            if any(isinstance(cause, WorkerGroupStartupTimeoutError) for cause in causes):
+                say(f"waiting for Ray to place {workers.count} workers")
+            else:
+                saved = max(
+                    (one["step"] for one in _curve(storage) if f"val/{task.criterion}" in one), default=0
+                )
+                failures, reached = 1 + failures * (saved <= reached), max(saved, reached)
+                _report_failure(error, failures, storage)
+        workers = replan_workers(workers, at_most=task.settings.batch_size)
 
 
-def _raise_reported(storage: Path) -> None:
-    if (storage / ERROR_FILE).exists():
-        raise InputError((storage / ERROR_FILE).read_text(encoding="utf-8"))
+def _fit_once(job: Job, workers: Workers, criterion: str) -> Result:
+    logging.getLogger("ray.train").setLevel(logging.CRITICAL)
+    os.environ.setdefault("RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S", _SECONDS_FOR_PLACEMENT)
+    trainer = TorchTrainer(
+        work,
+        train_loop_config={"job": job},
+        scaling_config=ScalingConfig(
+            num_workers=workers.count,
+            use_gpu=workers.use_gpu,
+            resources_per_worker={"CPU": workers.cpus, "GPU": int(workers.use_gpu)},
+        ),
+        run_config=RunConfig(
+            name="checkpoints",
+            storage_path=job.storage.path,
+            storage_filesystem=job.storage.filesystem,
+            checkpoint_config=CheckpointConfig(num_to_keep=1, checkpoint_score_attribute=f"val/{criterion}"),
+            failure_config=FailureConfig(
+                max_failures=0, controller_failure_limit=0, max_preemption_failures=0
+            ),
+        ),
+    )
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    try:
+        return trainer.fit()
+    except SystemExit as error:
+        # Ray Train answers Ctrl-C by exiting with 0, which DVC would take for success.
+        raise KeyboardInterrupt from error
+    finally:
+        if current_thread() is main_thread():
+            signal.signal(signal.SIGINT, on_interrupt)
+
+
+def _raise_users_error(causes: list[object], text: str, storage: Storage) -> None:
+    """A restart can't mend these."""
+    for cause in causes:
+        if isinstance(cause, ViscorefError):
+            raise cause from None
+        if isinstance(cause, OSError) and cause.errno == ENOSPC:
+            raise ResourceError(explain(cause)) from None
+    # It is raised as the controller is made, so only its name comes back.
+    if BadCheckpointList.__name__ in text or any(isinstance(cause, BadCheckpointList) for cause in causes):
+        raise damaged("list", storage) from None
+
+
+def _report_failure(error: Exception, failures: int, storage: Storage) -> None:
+    (storage / "failure.log").write(str(error).encode(errors="replace"))
+    cause = str(error).strip().splitlines()[-1][:200]
+    if failures == _TRIES:
+        raise ResourceError(
+            f"training failed {_TRIES} times ({cause}); see {storage / 'failure.log'}. Another run goes on "
+            "from the last checkpoint"
+        ) from error
+    warn(f"a training worker failed ({cause}); training goes on from the last checkpoint")
+
+
+def _curve(storage: Storage) -> list[Point]:
+    try:
+        return list(json.loads((storage / CURVE_FILE).read() or b"[]"))
+    except ValueError:
+        return []  # cut short by a crash; the next worker writes it anew
 
 
 @contextmanager
-def _watching(path: Path, watch: Callable[[list[Point]], None]) -> Iterator[None]:
+def _watching(storage: Storage, watch: Callable[[list[Point]], None]) -> Iterator[None]:
     stop = Event()
 
     def look() -> None:
         while not stop.wait(_SECONDS_BETWEEN_LOOKS):
-            if path.exists():
-                watch(read_json(path))
+            with suppress(ResourceError):  # the workers report storage that stays away
+                if curve := _curve(storage):
+                    watch(curve)
 
     thread = Thread(target=look, daemon=True)
     thread.start()

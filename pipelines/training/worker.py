@@ -1,31 +1,39 @@
 """What each Ray Train worker runs.
 
-Ray's controller imports this module too. So the loop is imported, and the task unpickled, only in a worker,
+Ray's controller imports this module too. So the loop is imported, and the task unpacked, only in a worker,
 which saves the controller the seconds and memory that transformers takes.
 """
 
-import pickle
+import json
+import os
 import tempfile
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from errno import ENOSPC
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import ray.train
 import torch
 from ray.train.torch import get_device
+from safetensors import SafetensorError
 
-from viscoref._errors import ViscorefError
-from viscoref._files import whole_file, write_json
-from viscoref.pipelines.cluster import Origin
+from viscoref._errors import InputError, ResourceError
+from viscoref.pipelines.cluster import has_gpu, this_node
+from viscoref.pipelines.parcels import Parcel
+from viscoref.pipelines.storage import Storage
 
-# The workers tell the driver how it goes through these two files, beside the checkpoints.
-CURVE_FILE, ERROR_FILE = "curve.json", "error.txt"
+if TYPE_CHECKING:
+    from viscoref.pipelines.training.task import TrainingTask
+
+# The first worker tells the driver how it goes through this file, beside the checkpoints.
+CURVE_FILE = "curve.json"
 
 
 @dataclass(frozen=True)
 class Job:
-    pickled_task: bytes
-    storage: Path
-    origin: Origin
+    task: Parcel["TrainingTask"]
+    storage: Storage
     threads: int
 
 
@@ -34,28 +42,44 @@ def work(config: dict[str, Job]) -> None:
     from viscoref.pipelines.training.task import Rank
 
     job, context = config["job"], ray.train.get_context()
-    job.origin.adopt()
     torch.set_num_threads(job.threads)
     rank = Rank(context.get_world_rank(), context.get_world_size())
-    if (job.storage / ERROR_FILE).exists():
-        return  # a restart can't mend a user's error
+    learner = Learner(job.task.open(this_node()), rank, get_device() if has_gpu() else torch.device("cpu"))
 
     def on_point() -> None:
+        is_last = learner.step == learner.task.settings.steps
         if rank.index == 0:
-            write_json(job.storage / CURVE_FILE, learner.curve)
+            # Each write has the whole curve, so only the last one has to succeed.
+            with nullcontext() if is_last else suppress(ResourceError):
+                (job.storage / CURVE_FILE).write(json.dumps(learner.curve).encode())
 
     def on_validation(point: Point) -> None:
-        with tempfile.TemporaryDirectory(dir=job.storage) as folder:
-            if rank.index == 0:
+        if rank.index:
+            ray.train.report(point)
+            return
+        with tempfile.TemporaryDirectory(dir=job.storage.folder) as folder:
+            try:
                 learner.save(Path(folder))
-            ray.train.report(point, ray.train.Checkpoint.from_directory(folder) if rank.index == 0 else None)
+                ray.train.report(point, ray.train.Checkpoint.from_directory(folder))
+            except (OSError, SafetensorError) as error:
+                if os.strerror(ENOSPC) not in str(error):
+                    raise  # it may pass, so the driver tries again
+                raise ResourceError(
+                    f"the checkpoint of step {learner.step:,} can't be saved in {folder}: "
+                    f"{os.strerror(ENOSPC)}; free some and run again, which goes on from the one before"
+                ) from error
 
-    try:
-        learner = Learner(pickle.loads(job.pickled_task), rank, get_device())
-        if checkpoint := ray.train.get_checkpoint():
-            learner.restore(Path(checkpoint.path))
-        learner.fit(on_point, on_validation)
-    except ViscorefError as error:
-        with whole_file(job.storage / ERROR_FILE) as draft:
-            draft.write_text(str(error), encoding="utf-8")
-        raise
+    if checkpoint := ray.train.get_checkpoint():
+        with checkpoint.as_directory() as folder:
+            try:
+                learner.restore(Path(folder))
+            except InputError as error:
+                raise damaged(checkpoint.path, job.storage) from error
+        on_point()
+    learner.fit(on_point, on_validation)
+
+
+def damaged(checkpoint: str, storage: Storage) -> InputError:
+    return InputError(
+        f"the checkpoint {checkpoint} is damaged; remove {storage} to start that training again"
+    )

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 import skimage.data
 import torch
-import transformers
 from PIL import Image, ImageOps
 from safetensors.torch import load_file, save_file
 
+from tests.models.tiny import save_tiny_detector
 from viscoref._coco import CLASS_IDS, CLASS_NAMES
 from viscoref._errors import InputError, SettingsError
 from viscoref._settings import DetectSettings
@@ -57,32 +57,6 @@ def detr():
         detector = load_detector(settings(), CPU)
         (cat,) = detector.detect([CAT])
     return SimpleNamespace(detector=detector, cat=cat, attempts=attempts)
-
-
-def save_tiny(folder, model_type, names=None):
-    """A random model with COCO's 80 classes in a row, one of them under RT-DETR's name for it."""
-    torch.manual_seed(0)
-    names = names or [name.replace("couch", "sofa") for name in CLASS_NAMES.values()]
-    backbone = transformers.ResNetConfig(
-        embedding_size=8, hidden_sizes=[8, 16, 24, 32], depths=[1] * 4, out_indices=[2, 3, 4]
-    )
-    options = {"d_model": 32, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32, "num_queries": 100}
-    processor = transformers.ConditionalDetrImageProcessor()
-    if "rt_detr" in model_type or model_type == "d_fine":
-        options |= {"encoder_in_channels": [16, 24, 32], "encoder_hidden_dim": 32}
-        options |= {"decoder_in_channels": [32] * 3, "anchor_image_size": [640, 640]}
-        processor = transformers.RTDetrImageProcessor()
-    config = transformers.AutoConfig.for_model(
-        model_type,
-        backbone_config=backbone,
-        encoder_layers=1,
-        decoder_layers=2,
-        id2label=dict(enumerate(names)),
-        **options,
-    )
-    transformers.AutoModelForObjectDetection.from_config(config).save_pretrained(folder)
-    processor.save_pretrained(folder)
-    return folder
 
 
 def library_detections(detector, picture, size):
@@ -174,7 +148,7 @@ def test_labels_count_detections_beyond_the_kept_rows():
 
 @pytest.mark.parametrize("model_type", ["conditional_detr", "rt_detr", "rt_detr_v2", "d_fine"])
 def test_sigmoid_heads_agree_with_the_library(tmp_path, model_type):
-    detector = load_detector(settings(save_tiny(tmp_path, model_type), short_side=100), CPU)
+    detector = load_detector(settings(save_tiny_detector(tmp_path, model_type), short_side=100), CPU)
     # Fresh heads give every query nearly the same scores, and ties have no agreed order.
     for name, weight in detector.network.named_parameters():
         if weight.dim() > 1 and "backbone" not in name:
@@ -200,16 +174,16 @@ def test_unusable_models_are_refused(tmp_path):
     with pytest.raises(SettingsError, match="backend: torchvision"):
         fetch_detector(settings("retinanet_resnet50_fpn"))
     with pytest.raises(SettingsError, match="no COCO class"):
-        load_detector(settings(save_tiny(tmp_path, "detr", ["table", "table rotated"])), CPU)
+        load_detector(settings(save_tiny_detector(tmp_path, "detr", ["table", "table rotated"])), CPU)
     with pytest.raises(SettingsError, match="100 queries; raise it"):
-        load_detector(settings(save_tiny(tmp_path, "rt_detr"), short_side=64), CPU)
+        load_detector(settings(save_tiny_detector(tmp_path, "rt_detr"), short_side=64), CPU)
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "yolos"}))
     with pytest.raises(SettingsError, match="is a yolos model"):
         fetch_detector(settings(tmp_path))
 
 
 def test_damaged_weights_are_refused(tmp_path):
-    path = save_tiny(tmp_path, "detr") / "model.safetensors"
+    path = save_tiny_detector(tmp_path, "detr") / "model.safetensors"
     state = {name: weight.clone() for name, weight in load_file(path).items()}
     save_file(state | {"class_labels_classifier.bias": torch.full((81,), torch.nan)}, path)
     with pytest.raises(InputError, match="gives NaN"):

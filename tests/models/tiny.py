@@ -1,11 +1,13 @@
-"""A BERT small enough to build in each test run, with random weights."""
+"""A BERT and a detector small enough to build in each test run, with random weights."""
 
 from pathlib import Path
 from string import ascii_lowercase, digits
 
 import torch
+import transformers
 from transformers import BertConfig, BertForMaskedLM, BertTokenizer
 
+from viscoref._coco import CLASS_NAMES
 from viscoref._settings import load_settings
 
 SETTINGS = load_settings(Path(__file__).parents[2] / "params.yaml")
@@ -32,6 +34,32 @@ def save_tiny_bert(folder):
     )
     torch.manual_seed(0)
     BertForMaskedLM(config).save_pretrained(folder)
+    return folder
+
+
+def save_tiny_detector(folder, model_type, names=None):
+    """A random model with COCO's 80 classes in a row, one of them under RT-DETR's name for it."""
+    torch.manual_seed(0)
+    names = names or [name.replace("couch", "sofa") for name in CLASS_NAMES.values()]
+    backbone = transformers.ResNetConfig(
+        embedding_size=8, hidden_sizes=[8, 16, 24, 32], depths=[1] * 4, out_indices=[2, 3, 4]
+    )
+    options = {"d_model": 32, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32, "num_queries": 100}
+    processor = transformers.ConditionalDetrImageProcessor()
+    if "rt_detr" in model_type or model_type == "d_fine":
+        options |= {"encoder_in_channels": [16, 24, 32], "encoder_hidden_dim": 32}
+        options |= {"decoder_in_channels": [32] * 3, "anchor_image_size": [640, 640]}
+        processor = transformers.RTDetrImageProcessor()
+    config = transformers.AutoConfig.for_model(
+        model_type,
+        backbone_config=backbone,
+        encoder_layers=1,
+        decoder_layers=2,
+        id2label=dict(enumerate(names)),
+        **options,
+    )
+    transformers.AutoModelForObjectDetection.from_config(config).save_pretrained(folder)
+    processor.save_pretrained(folder)
     return folder
 
 

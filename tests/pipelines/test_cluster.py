@@ -5,9 +5,9 @@ import psutil
 import pytest
 import ray
 
-from viscoref._errors import SettingsError
-from viscoref._settings import asked_workers
-from viscoref.pipelines.cluster import ray_cluster
+from viscoref._errors import ResourceError, SettingsError
+from viscoref._resources import AskedResources, asked_resources
+from viscoref.pipelines.cluster import Workers, ray_cluster, share_out
 
 
 def test_a_local_cluster_has_a_private_home_and_stays_on_loopback(tmp_path, monkeypatch):
@@ -34,4 +34,34 @@ def test_a_local_cluster_has_a_private_home_and_stays_on_loopback(tmp_path, monk
 def test_a_bad_worker_count_is_refused(monkeypatch, count):
     monkeypatch.setenv("VISCOREF_WORKERS", count)
     with pytest.raises(SettingsError, match="VISCOREF_WORKERS"):
-        asked_workers()
+        asked_resources()
+
+
+HEAD, SMALL, LARGE = {}, {"CPU": 8, "GPU": 1}, {"CPU": 8, "GPU": 3}
+
+
+@pytest.mark.parametrize(
+    ("nodes", "asked", "workers"),
+    [
+        ([{"CPU": 16}], {}, Workers(4, 4, use_gpu=False)),
+        ([HEAD, SMALL, LARGE], {}, Workers(4, 2, use_gpu=True)),
+        ([{"CPU": 2}, SMALL], {"gpus": 1}, Workers(1, 8, use_gpu=True)),
+        ([SMALL], {"gpus": 0, "workers": 2}, Workers(2, 4, use_gpu=False)),
+    ],
+)
+def test_every_planned_worker_fits_a_node(nodes, asked, workers):
+    assert share_out(nodes, AskedResources(**asked), at_most=8) == workers
+
+
+@pytest.mark.parametrize(
+    ("nodes", "asked", "has"),
+    [
+        ([{"CPU": 64}], {"gpus": 1}, "0 GPUs"),
+        ([SMALL, LARGE], {"workers": 5}, "4 GPUs"),
+        ([{"CPU": 2}], {"workers": 3}, "2 CPUs"),
+        ([HEAD], {}, "0 CPUs"),
+    ],
+)
+def test_asking_for_more_than_exists_is_refused(nodes, asked, has):
+    with pytest.raises(ResourceError, match=f"Ray has {has}"):
+        share_out(nodes, AskedResources(**asked), at_most=1)

@@ -33,9 +33,9 @@ def test_the_pool_stores_what_the_detector_finds_and_resumes(tmp_path, monkeypat
         written = {path.name: path.stat().st_mtime_ns for path in shards(workspace.work)}
         summary = run_stages(change(workspace.root, detect={"max_rejected_share": 0.25}), "detect")
 
-    # Only the shard with the bad picture was tried again.
+    # Only the bad picture was tried again.
     published = shards(workspace.output("detect") / "regions")
-    assert sorted(path.stat().st_mtime_ns == written[path.name] for path in published) == [False, True]
+    assert [path.stat().st_mtime_ns == written[path.name] for path in published] == [True, True]
     assert (summary["read"], summary["kept"], summary["rejected"]) == (4, 3, 1)
     assert json.loads((workspace.output("detect") / "rejects.jsonl").read_text())["place"].endswith(
         "broken.jpg"

@@ -6,13 +6,28 @@ from typing import Annotated
 import typer
 
 from viscoref import ViscorefError, __version__
-from viscoref._cli import corenlp, heat_map, predict, retrain, score, select, stage, survey, use, workspace
+from viscoref._cli import (
+    cluster,
+    corenlp,
+    heat_map,
+    predict,
+    retrain,
+    score,
+    select,
+    stage,
+    survey,
+    use,
+    workspace,
+)
 from viscoref._cli.console import err
+from viscoref._errors import explain
 from viscoref._quiet import switch_off_telemetry
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (workspace.init, workspace.doctor, workspace.run, workspace.ui):
     app.command()(command)
+for cluster_command in (cluster.submit, cluster.attach, cluster.stop, cluster.clean):
+    app.command()(cluster_command)
 app.add_typer(predict.app, name="predict")
 app.command()(select.select)
 app.command(hidden=True)(stage.stage)
@@ -50,7 +65,7 @@ def main() -> None:
     except OSError as error:
         if error.strerror is None:
             raise
-        _fail(f"{error.filename or 'a file'}: {error.strerror}; check the path, its rights and free space")
+        _fail(explain(error))
 
 
 def _fail(message: str) -> None:

@@ -49,7 +49,7 @@ def coref(
         dialogs = with_objects(dialogs, store)
     if resolver.info.picture_width:
         if store := _regions(resolver.info):
-            dialogs = with_picture_vectors(dialogs, store)
+            dialogs = with_picture_vectors(dialogs, store.get)
         if unseen := sum(dialog.picture_vector is None for dialog in dialogs):
             warn(f"{unseen:,} dialogs have no detected picture, and get zeros for its vector")
     if missing := sum(dialog.objects is None for dialog in dialogs):

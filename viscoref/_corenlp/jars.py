@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from viscoref._errors import DownloadError, SettingsError
+from viscoref._files import cache_folder
 
 VERSION = "4.5.10"
 _CORENLP = f"""<groupId>edu.stanford.nlp</groupId><artifactId>stanford-corenlp</artifactId>
@@ -21,7 +22,7 @@ _COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencie
 def jar_folder() -> Path:
     if named := os.environ.get("CORENLP_HOME"):
         return Path(named).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "viscoref", f"corenlp-{VERSION}")
+    return cache_folder() / f"corenlp-{VERSION}"
 
 
 def is_fetched() -> bool:

@@ -19,21 +19,29 @@ class Strings(Protocol):
 class StoredStrings:
     """The analyse stage's output. It stays in Arrow's form, a tenth the size of Python's."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, columns: list[str] | None = None) -> None:
         self._folder = folder
-        parts = [ANALYSES.read_arrow(path) for path in shards(folder)] or [ANALYSES.schema.empty_table()]
-        self._table = pa.concat_tables(parts).sort_by("id").combine_chunks()
+        parts = [ANALYSES.read_arrow(path, columns) for path in shards(folder)]
+        self._table = (
+            pa.concat_tables(parts or [ANALYSES.schema.empty_table()]).sort_by("id").combine_chunks()
+        )
         self._ids = self._table["id"].to_numpy()
 
     def lookup(self, ids: Sequence[int]) -> list[tuple[str, Analysis]]:
+        return [
+            (row["text"], Analysis(spans(row["tokens"]), row["tags"], spans(row["phrases"])))
+            for row in self._take(ids).to_pylist()
+        ]
+
+    def count_phrases(self, ids: Sequence[int]) -> int:
+        return len(self._take(ids)["phrases"].combine_chunks().flatten())
+
+    def _take(self, ids: Sequence[int]) -> pa.Table:
         wanted = np.array(ids, dtype=np.int64)
         rows = np.searchsorted(self._ids, wanted)
         if (rows == len(self._ids)).any() or (self._ids[rows] != wanted).any():
             raise InputError(f"{self._folder} doesn't match the ingested dialogs; run `viscoref run`")
-        return [
-            (row["text"], Analysis(spans(row["tokens"]), row["tags"], spans(row["phrases"])))
-            for row in self._table.take(rows).to_pylist()
-        ]
+        return self._table.take(rows)
 
 
 class FreshStrings:

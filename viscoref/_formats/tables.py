@@ -37,9 +37,9 @@ class Table(Generic[Record]):
     def write(self, path: Path, records: Iterable[Record]) -> None:
         self.write_arrow(path, pa.Table.from_pylist([self.to_row(record) for record in records], self.schema))
 
-    def write_arrow(self, path: Path, table: pa.Table, **options: Any) -> None:
+    def write_arrow(self, path: Path, table: pa.Table) -> None:
         with whole_file(path) as draft:
-            pq.write_table(table, draft, compression="zstd", **options)
+            pq.write_table(table, draft, compression="zstd")
 
     def write_shards(self, folder: Path, stem: str, records: Iterable[Record]) -> int:
         remaining, total = iter(records), 0
@@ -55,7 +55,7 @@ class Table(Generic[Record]):
         try:
             file = pq.ParquetFile(path)
         except (OSError, pa.ArrowInvalid) as error:
-            raise InputError(f"{path} is missing or damaged; `dvc checkout --force` restores it") from error
+            raise _damaged(path) from error
         found = (file.schema_arrow.metadata or {}).get(b"viscoref.table", b"unknown").decode()
         if found != f"{self.name}/{self.version}":
             raise InputError(f"{path} has format {found}, not {self.name}/{self.version}; upgrade viscoref")
@@ -63,7 +63,10 @@ class Table(Generic[Record]):
 
     def read_arrow(self, path: Path, columns: list[str] | None = None) -> pa.Table:
         with self.open(path) as file:
-            return file.read(columns)
+            try:
+                return file.read(columns)
+            except (OSError, pa.ArrowInvalid) as error:
+                raise _damaged(path) from error
 
     def read(self, path: Path) -> list[Record]:
         return [self.from_row(row) for row in self.read_arrow(path).to_pylist()]
@@ -71,6 +74,10 @@ class Table(Generic[Record]):
     def read_folder(self, folder: Path) -> Iterator[Record]:
         for path in shards(folder):
             yield from self.read(path)
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path} is missing or damaged; `dvc checkout --force` restores it")
 
 
 def shards(folder: Path) -> list[Path]:
@@ -117,6 +124,13 @@ DIALOGS = Table[Dialog](
     lambda dialog: vars(dialog) | {"rounds": [vars(round_) for round_ in dialog.rounds]},
     lambda row: Dialog(row["picture"], row["caption"], [Round(**round_) for round_ in row["rounds"]]),
 )
+
+
+def without_options(shard: Path) -> list[Dialog]:
+    """The options are nearly all of a shard."""
+    columns = ["picture", "caption", "rounds.list.element.question", "rounds.list.element.answer"]
+    return [DIALOGS.from_row(row) for row in DIALOGS.read_arrow(shard, columns).to_pylist()]
+
 
 _PRONOUN = {
     "word": pa.int32(),

@@ -2,12 +2,12 @@
 
 import base64
 import io
-from pathlib import Path
 from typing import Any
 
+from viscoref._acquired import picture_files
 from viscoref._coco import CLASS_NAMES
-from viscoref._formats.catalog import PICTURE_FILES
 from viscoref._formats.pictures import decode_picture
+from viscoref._workspace import Workspace
 from viscoref.pipelines.region_store import RegionStore
 
 _SIDE = 400
@@ -15,9 +15,9 @@ _MAX_BOXES = 12
 
 
 class Gallery:
-    def __init__(self, acquired: Path, detected: Path) -> None:
-        self._acquired, self._store = acquired, RegionStore(detected)
-        self._files = {file.picture: file for file in PICTURE_FILES.read(acquired / "pictures.parquet")}
+    def __init__(self, workspace: Workspace) -> None:
+        self._acquired, self._store = workspace.output("acquire"), RegionStore(workspace.output("detect"))
+        self._files = {file.picture: file for file in picture_files(workspace)}
         self._numbers: dict[str, int] = {}
         self.pictures: list[dict[str, Any]] = []
 

@@ -34,7 +34,7 @@ def render_page(workspace: Workspace, synthetic: bool, compared: Mapping[Task, D
     environment.filters.update(number="{:,}".format, score=_score)
     environment.globals["synthetic"] = synthetic
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    gallery = Gallery(workspace.output("acquire"), workspace.output("detect"))
+    gallery = Gallery(workspace)
     views = [*resolver_views(workspace, gallery), *ranker_views(workspace, gallery)]
     dialog = task_scores(workspace, "dialog", compared["dialog"])
     script = "\n".join((_FOLDER / name).read_text(encoding="utf-8") for name in _SCRIPTS)

@@ -1,0 +1,37 @@
+"""A stage's earlier output, from which it takes what new dialogs and pictures haven't changed."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from viscoref._files import remove
+from viscoref._formats.manifest import MANIFEST_FILE, read_manifest
+from viscoref._progress import warn
+
+
+def copy_earlier(root: Path, output: Path, recipe: str, folder: Path) -> None:
+    """Make `folder` a copy of `output` if that was made by the same recipe, and else leave none.
+
+    DVC removes an output before it runs the stage, but dvc.lock still names it in DVC's cache or remote.
+    """
+    remove(folder)
+    if os.environ.get("VISCOREF_AFRESH"):
+        return
+    if (output / MANIFEST_FILE).exists():
+        if read_manifest(output).summary.get("recipe") == recipe:
+            shutil.copytree(output, folder)
+        return
+    name, lock = output.relative_to(root).as_posix(), root / "dvc.lock"
+    if not lock.exists() or f"{name}\n" not in lock.read_text(encoding="utf-8"):
+        return
+    from dvc.api import DVCFileSystem
+    from dvc.exceptions import DvcException
+
+    try:
+        tracked = DVCFileSystem(str(root))
+        if json.loads(tracked.read_bytes(f"/{name}/{MANIFEST_FILE}"))["summary"].get("recipe") == recipe:
+            tracked.get(f"/{name}", str(folder), recursive=True)
+    except (OSError, ValueError, KeyError, DvcException) as error:
+        remove(folder)
+        warn(f"DVC can't give the earlier {name} ({type(error).__name__}), so all of it is made anew")

@@ -1,0 +1,131 @@
+"""The user's side: start a job, follow it, and bring its results into the workspace."""
+
+import json
+import secrets
+import shlex
+import tempfile
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from ray.job_submission import JobStatus
+from ruamel.yaml import YAML
+
+from viscoref._dag import alone, call_dvc, dvc_targets, locked_stages
+from viscoref._errors import InputError, ResourceError, SettingsError, ViscorefError
+from viscoref._files import read_json, remove, whole_file, write_json
+from viscoref._init import tell_dvc_about_git
+from viscoref._progress import warn
+from viscoref._workspace import Workspace
+from viscoref.pipelines.storage import Storage, jobs_area
+from viscoref.pipelines.submission.jobs_api import Jobs
+from viscoref.pipelines.submission.sending import copy_package, send_workspace
+from viscoref.pipelines.submission.ticket import Area, Ticket
+
+_FILE = "submission.json"
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A workspace's latest job."""
+
+    address: str
+    storage: str
+    workspace: str  # names its area of the storage, in which a later job finds the unfinished work
+    job: str
+
+    @classmethod
+    def latest(cls, workspace: Workspace) -> Self | None:
+        path = workspace.state / _FILE
+        try:
+            values = read_json(path)
+            if values.pop("format") != 1:
+                raise InputError(f"{path} is from a later release; upgrade viscoref")
+            return cls(**values)
+        except FileNotFoundError:
+            return None
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} is damaged; remove it") from error
+
+    @property
+    def area(self) -> Area:
+        return Area(jobs_area(Storage.at(self.storage), self.workspace))
+
+    def is_running(self) -> bool | None:
+        """None if there is no telling, as when the cluster has been shut down."""
+        try:
+            return Jobs(self.address).is_running(self.job)
+        except (ResourceError, SettingsError):
+            return None
+
+
+def submit(
+    workspace: Workspace, stages: list[str], address: str, storage: Storage, force: bool
+) -> Submission:
+    targets, jobs = dvc_targets(workspace, stages), Jobs(address)
+    with alone(workspace):
+        _check_earlier_job(workspace)
+        job = f"viscoref-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+        submission = Submission(address, storage.uri, workspace.key, job)
+        tell_dvc_about_git(workspace)
+        send_workspace(workspace, targets, force, storage, submission.area).save(submission.area.ticket(job))
+        write_json(workspace.state / _FILE, {"format": 1, **asdict(submission)})
+        command = ["python", "-P", "-m", "viscoref.pipelines.submission.job", storage.uri, workspace.key, job]
+        with tempfile.TemporaryDirectory() as folder:
+            jobs.start(job, shlex.join(command), copy_package(Path(folder)))
+    return submission
+
+
+def _check_earlier_job(workspace: Workspace) -> None:
+    earlier = Submission.latest(workspace)
+    if not earlier or earlier.workspace != workspace.key:
+        return
+    if running := earlier.is_running():
+        raise ResourceError(f"the job {earlier.job} is still running; `viscoref attach` or `stop` it")
+    if running is None:
+        warn(f"{earlier.address} doesn't answer, so its job {earlier.job} is taken to have ended")
+
+
+def attach(workspace: Workspace, submission: Submission) -> None:
+    """Returns only once the job has succeeded and the workspace has its results."""
+    job, area = submission.job, submission.area
+    try:
+        status = Jobs(submission.address).follow(job)
+    except ResourceError:
+        # A cluster may be shut down as soon as its job ends.
+        if area.result(job).read() is None:
+            raise
+        status = None
+    result = area.result(job).read()
+    if status not in (JobStatus.SUCCEEDED, None) or result is None:
+        ending = {JobStatus.STOPPED: "was stopped", None: "is unknown to the cluster"}.get(status, "failed")
+        raise ViscorefError(f"the job {job} {ending}; `viscoref submit` goes on from where it got to")
+    stages, ticket = json.loads(result)["stages"], Ticket.load(area.ticket(job))
+    if dependency := ticket.data_dependency:
+        dependencies = [*stages["acquire"].get("deps", []), dependency]
+        stages["acquire"]["deps"] = sorted(dependencies, key=lambda one: one["path"])
+    with alone(workspace):
+        then = YAML(typ="safe").load(ticket.texts.get("dvc.lock", "stages: {}"))["stages"]
+        now = locked_stages(workspace)
+        if newer := [name for name in stages if now.get(name) not in (then.get(name), stages[name])]:
+            warn(f"the job replaces {', '.join(newer)}, which ran here since; DVC's run cache keeps them")
+        _pull(workspace, stages)
+
+
+def _pull(workspace: Workspace, stages: dict[str, object]) -> None:
+    lock, pulled = workspace.root / "dvc.lock", False
+    before = lock.read_bytes() if lock.exists() else None
+    merged = {"schema": "2.0", "stages": locked_stages(workspace) | stages}
+    try:
+        with whole_file(lock) as draft:
+            YAML().dump(merged, draft)
+        pulled = not call_dvc(workspace, "pull", *stages)
+    finally:
+        if not pulled:
+            lock.write_bytes(before) if before else remove(lock)
+    if not pulled:
+        raise ResourceError(
+            "the job succeeded, but DVC can't pull its results; mend what it says above, "
+            "then run `viscoref attach`"
+        )

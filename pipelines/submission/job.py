@@ -1,0 +1,131 @@
+"""What runs on the cluster's head: rebuild the workspace, and reproduce and push its stages one by one."""
+
+import json
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from configobj import ConfigObj
+from ruamel.yaml import YAML
+
+from viscoref._dag import locked_stages
+from viscoref._errors import SettingsError, ViscorefError, explain
+from viscoref._files import cache_folder, read_json, remove, value_digest, write_json
+from viscoref._locks import exclusive
+from viscoref._progress import say
+from viscoref._workspace import PUBLISHED_FILE, SUBMITTER_FILE, Workspace
+from viscoref.pipelines.cluster import plan_workers, ray_cluster
+from viscoref.pipelines.storage import Storage, jobs_area, transfer_all
+from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker
+from viscoref.pipelines.submission.tracked import dvc_repo, loose_files, planned_stages
+
+
+def run(storage: Storage, workspace_key: str, job: str) -> None:
+    area = Area(jobs_area(storage, workspace_key))
+    ticket = Ticket.load(area.ticket(job))
+    # Kept between jobs, so that the next one fetches only what has changed.
+    workspace = Workspace.at(cache_folder() / "jobs" / value_digest(area.storage.uri)[:16])
+    os.environ.update(ticket.environment, VISCOREF_STORAGE=storage.uri)
+    os.environ.update({"VISCOREF_AFRESH": "1"} if ticket.force else {})
+    if (marker := remote_marker(ticket.remote, workspace_key)) and marker.read() is None:
+        raise SettingsError(
+            f"the cluster doesn't see DVC's remote {ticket.remote['url']}; make a shared one the default"
+        )
+    _check_cluster(workspace)
+    with exclusive(workspace.state / "run.lock", "another job of this workspace is running"):
+        os.chdir(workspace.root)
+        _rebuild(workspace, ticket, area)
+        stages = _reproduce(workspace, ticket, area)
+        locked = locked_stages(workspace)
+        area.result(job).write(
+            json.dumps({"format": 1, "stages": {one: locked[one] for one in stages}}).encode()
+        )
+
+
+def _reproduce(workspace: Workspace, ticket: Ticket, area: Area) -> list[str]:
+    """Each stage is pushed as it ends, so that a job on another head goes on from there."""
+    published = workspace.state / PUBLISHED_FILE
+    remove(published)
+    with dvc_repo(workspace.root) as repo:
+        stages, runs = planned_stages(repo, ticket.targets), Path(repo.stage_cache.cache_dir)
+        stored = set(area.run_cache.sizes())
+        transfer_all(lambda name: (area.run_cache / name).get(runs / name), stored)
+        if ticket.borrowed:
+            repo.pull(ticket.borrowed, force=True)
+        for stage in stages:
+            # acquire always runs, because DVC doesn't watch the copy of the data.
+            repo.reproduce(stage, single_item=True, force=ticket.force or stage == "acquire", pull=True)
+            repo.push(stage)
+            for name in Storage.at(runs).sizes().keys() - stored:
+                (area.run_cache / name).put(runs / name)
+                stored.add(name)
+            if published.exists():
+                Storage.at(read_json(published)).remove()
+                published.unlink()
+    return stages
+
+
+def _check_cluster(workspace: Workspace) -> None:
+    with ray_cluster():
+        workers = plan_workers(at_most=sys.maxsize)
+    if not workspace.tracking_uri.startswith("http"):
+        raise SettingsError(
+            "a job needs an MLflow server; set MLFLOW_TRACKING_URI to its address, here or on the cluster"
+        )
+    from viscoref.pipelines.tracking import Tracker
+
+    Tracker(workspace).experiments()
+    say(f"the cluster has room for {workers.count} workers on {'GPUs' if workers.use_gpu else 'CPUs'}")
+
+
+def _rebuild(workspace: Workspace, ticket: Ticket, area: Area) -> None:
+    root = workspace.root
+    write_json(workspace.state / SUBMITTER_FILE, ticket.submitter)
+    remove(root / "dvc.lock")
+    remove(root / ".dvc" / "tmp" / "rwlock")  # a killed job's, whose process id may be in use again
+    for name, text in ticket.texts.items():
+        (root / name).write_text(text, encoding="utf-8")
+    _drop_data_dependency(root / "dvc.yaml")
+    (root / ".dvc").mkdir(exist_ok=True)
+    core = {"no_scm": "true", "analytics": "false", "check_update": "false", "remote": "shared"}
+    config = ConfigObj({"core": core, 'remote "shared"': ticket.remote}, encoding="utf-8")
+    config.filename = str(root / ".dvc" / "config")
+    config.write()
+    _add_command(workspace.state / "bin")
+    workspace.data.mkdir(exist_ok=True)
+
+    record = workspace.state / "files.json"
+    placed = read_json(record) if record.exists() else {}
+    with dvc_repo(root) as repo:
+        for place in {*placed, *loose_files(repo)} - {*ticket.files, *ticket.texts}:
+            remove(root / place)
+    kept = {place: name for place, name in ticket.files.items() if placed.get(place) == name}
+    write_json(record, dict.fromkeys(ticket.files) | kept)  # true even if the copying is stopped
+    missing = [place for place in ticket.files if place not in kept or not (root / place).exists()]
+    transfer_all(lambda place: (area.files / ticket.files[place]).get(root / place), missing)
+    write_json(record, ticket.files)
+
+
+def _drop_data_dependency(path: Path) -> None:
+    dag = YAML().load(path)
+    acquire = dag["stages"]["acquire"]
+    acquire["deps"] = [one for one in acquire.get("deps", []) if one != "${acquire.folder}"]
+    YAML().dump(dag, path)
+
+
+def _add_command(folder: Path) -> None:
+    """dvc.yaml calls `viscoref`, which isn't installed here, or is in another version."""
+    folder.mkdir(exist_ok=True)
+    (folder / "viscoref").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m viscoref "$@"\n')
+    (folder / "viscoref").chmod(0o755)
+    os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+
+
+if __name__ == "__main__":
+    try:
+        run(Storage.at(sys.argv[1]), *sys.argv[2:])
+    except ViscorefError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {explain(error)}")

@@ -1,0 +1,129 @@
+"""Putting what a job needs where the cluster can have it."""
+
+import os
+import re
+import shutil
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from configobj import ConfigObj
+
+from viscoref._dag import call_dvc
+from viscoref._errors import ResourceError, SettingsError
+from viscoref._files import value_digest
+from viscoref._formats.catalog import walk
+from viscoref._progress import say
+from viscoref._provenance import git_tags
+from viscoref._settings import relative_paths
+from viscoref._workspace import SUBMITTED_DATA, Submitter, Workspace
+from viscoref.pipelines.storage import Storage, transfer_all
+from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker
+from viscoref.pipelines.submission.tracked import dvc_repo, loose_files, planned_stages
+
+_REMOTE = "viscoref"
+_TEXTS = ("dvc.yaml", "dvc.lock", "params.yaml", ".dvcignore")
+# The rest of a remote's settings may be credentials, which the cluster has to have itself.
+_REMOTE_SETTINGS = ("url", "endpointurl", "region", "sse", "sse_kms_key_id", "account_name", "projectname")
+_PASSED_ON = (
+    "MLFLOW_TRACKING_URI",
+    "VISCOREF_BEAM_OPTIONS",
+    "VISCOREF_GPUS",
+    "VISCOREF_WAIT_SECONDS",
+    "VISCOREF_WORKERS",
+)
+
+
+def send_workspace(
+    workspace: Workspace, targets: list[str], force: bool, storage: Storage, area: Area
+) -> Ticket:
+    root, folder = workspace.root, workspace.settings.acquire.folder
+    area.files.sizes()  # fails here, and not within DVC, if the storage can't be reached
+    remote = _remote(workspace, storage)
+    environment = {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
+    for name, address in (("DVC's remote", remote["url"]), *environment.items()):
+        if re.search(r"://[^/@\s]*:[^/@\s]*@", address):
+            raise SettingsError(
+                f"{name} has a password, which a job would store; set it on the cluster instead"
+            )
+    if marker := remote_marker(remote, workspace.key):
+        marker.write(b"")
+    models = _model_paths(workspace)
+    borrowed = sorted(name for name in models if Path(name).parts[:1] == ("outputs",))
+    with dvc_repo(root) as repo:
+        planned_stages(repo, targets)  # finds a wrong target
+        files = {name: root / name for name in loose_files(repo, except_for=folder) - set(_TEXTS)}
+        data = next((one for one in repo.index.deps if one.def_path == folder), None)
+        if data:
+            data.save()
+    files |= {f"{SUBMITTED_DATA}/{path.relative_to(workspace.data)}": path for path in walk(workspace.data)}
+    for path in (root / name for name in models.difference(borrowed)):
+        files |= {one.relative_to(root).as_posix(): one for one in (walk(path) if path.is_dir() else [path])}
+    if (root / "dvc.lock").exists() and call_dvc(workspace, "push", "--quiet"):
+        raise ResourceError(f"DVC can't push to {remote['url']}; check that remote and its credentials")
+    return Ticket(
+        targets,
+        force,
+        {name: (root / name).read_text(encoding="utf-8") for name in _TEXTS if (root / name).exists()},
+        _upload(files, area.files),
+        data and data.dumpd(),
+        borrowed,
+        remote,
+        environment,
+        asdict(Submitter(str(root), workspace.key, git_tags(root))),
+    )
+
+
+def copy_package(folder: Path) -> Path:
+    """As a wheel would install it: in a checkout its parts lie side by side."""
+    for name in ("viscoref", "viscoref.models", "viscoref.pipelines", "viscoref.stages"):
+        spec, target = find_spec(name), folder.joinpath(*name.split("."))
+        assert spec and spec.origin
+        if not target.exists():
+            shutil.copytree(Path(spec.origin).parent, target, ignore=shutil.ignore_patterns("__pycache__"))
+    return folder / "viscoref"
+
+
+def _remote(workspace: Workspace, storage: Storage) -> dict[str, Any]:
+    """The workspace's default remote. One that has none gets one in the storage."""
+    with dvc_repo(workspace.root) as repo:
+        name, remotes = repo.config["core"].get("remote", _REMOTE), repo.config["remote"]
+    own = dict(remotes.get(name, {})) | ({"url": (storage / "dvc").uri} if name == _REMOTE else {})
+    if "url" not in own:
+        raise SettingsError(f"DVC's default remote {name} isn't defined; add it with `dvc remote add`")
+    if own["url"].startswith("s3://") and not find_spec("dvc_s3"):
+        raise SettingsError("DVC needs its S3 plugin for this remote; install viscoref with the extra [s3]")
+    if name == _REMOTE and remotes.get(name, {}).get("url") != own["url"]:
+        local = ConfigObj(str(workspace.root / ".dvc" / "config.local"), encoding="utf-8")
+        local.setdefault("core", {})["remote"] = name
+        local.setdefault(f'remote "{name}"', {})["url"] = own["url"]
+        local.write()
+        say(f"DVC's remote is now {own['url']}, in .dvc/config.local")
+    return {key: own[key] for key in _REMOTE_SETTINGS if key in own}
+
+
+def _model_paths(workspace: Workspace) -> set[str]:
+    settings, root = workspace.settings, workspace.root
+    sections = [settings.analyse, settings.detect, *map(settings.coref_variant, settings.run.coref)]
+    sections += map(settings.dialog_variant, settings.run.dialog)
+    names = {name for section in sections for name in relative_paths(section, root)}
+    for name in names:
+        if ".." in Path(name).parts:
+            raise SettingsError(
+                f"params.yaml: {name} is outside the workspace, and can't be sent; link it into the "
+                "workspace, or give the absolute path that it has on the cluster"
+            )
+    return names
+
+
+def _upload(files: dict[str, Path], storage: Storage) -> dict[str, str]:
+    """A file counts as unchanged while its size and time are, which saves reading all the pictures."""
+    stats, stored = {place: path.stat() for place, path in files.items()}, storage.sizes()
+    names = {place: value_digest(place, stat.st_size, stat.st_mtime_ns)[:32] for place, stat in stats.items()}
+    missing = [place for place in files if stored.get(names[place]) != stats[place].st_size]
+    megabytes = sum(stats[place].st_size for place in missing) / 1e6
+    say(f"sending {len(missing):,} of {len(files):,} files ({megabytes:,.1f} MB)")
+    transfer_all(lambda place: (storage / names[place]).put(files[place]), missing)
+    transfer_all(lambda name: (storage / name).remove(), stored.keys() - names.values())
+    return names
