@@ -66,8 +66,8 @@ def run_step(step: Step[Shard], shards: Mapping[str, Shard], ledger: Ledger, out
     """Make the shards that `ledger` lacks, by name, put all into `output`, and sum their counts."""
     if waiting := ledger.unfinished(shards):
         flags = _users_flags()
-        # Its warnings name the options that it doesn't know.
-        logging.getLogger("apache_beam").setLevel(logging.WARNING if flags else logging.ERROR)
+        # Its warnings name the options that it doesn't know. Its errors repeat what is raised.
+        logging.getLogger("apache_beam").setLevel(logging.WARNING if flags else logging.CRITICAL)
         storage, sender = shared_storage() if flags else None, _this_process()
         elements = [(name, Parcel(shards[name], storage, sender)) for name in waiting]
         run = _RunStep(Parcel(step, storage, sender), ledger, len(waiting))

@@ -1,5 +1,7 @@
 """Errors that a user can mend. The command line prints them as one line, with no traceback."""
 
+import os
+
 
 class ViscorefError(Exception):
     """Something in the user's files, settings or machine is wrong; the message says what, and the mend."""
@@ -26,6 +28,5 @@ class ResourceError(ViscorefError):
 
 
 def explain(error: OSError) -> str:
-    return (
-        f"{error.filename or 'a file'}: {error.strerror or error}; check the path, its rights and free space"
-    )
+    cause = os.strerror(error.errno) if error.errno else str(error)  # Arrow's own text is longer
+    return f"{error.filename or 'a file'}: {cause}; check the path, its rights and free space"

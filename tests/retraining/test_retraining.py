@@ -1,4 +1,4 @@
-"""On a real registry and real models. But for the slow test, a copy of finished models stands for the DAG."""
+"""On a real registry and real models. A copy of finished models stands for the DAG."""
 
 import json
 import shutil
@@ -11,10 +11,9 @@ import torch
 from typer.testing import CliRunner
 
 from tests.use.workspaces import twin_of
-from tests.workspaces import change, viscoref
+from tests.workspaces import viscoref
 from viscoref import ViscorefError
 from viscoref._cli.main import app
-from viscoref._files import read_json
 from viscoref._formats.catalog import PICTURE_FILES
 from viscoref._formats.manifest import read_manifest, write_manifest
 from viscoref._formats.tables import COREF_DIALOGS, DIALOGS
@@ -169,22 +168,3 @@ def test_a_frozen_picture_is_detected_again_when_the_data_has_lost_it(workspace)
     PICTURE_FILES.write(listing, [replace(file, digest="other") for file in PICTURE_FILES.read(listing)])
     shutil.rmtree(workspace.output("detect") / "regions")
     assert tallies(workspace, "dialog", frozen, folder) == [pytest.approx(one) for one in from_the_dag]
-
-
-@pytest.mark.slow
-def test_new_dialogs_are_picked_up_by_the_real_dag(demo_run, tmp_path):
-    root = shutil.copytree(demo_run.root, tmp_path / "copy", ignore=shutil.ignore_patterns(".viscoref"))
-    first = json.loads(viscoref(root, "retrain", "--json").stdout)["decisions"]
-    assert [decision["outcome"] for decision in first] == ["promoted", "promoted"]
-    coref, dialog = (read_json(demo_run.evaluation(task, "main") / "scores.json") for task in TASKS)
-    scores = [decision["evidence"]["challenger_score"] for decision in first]
-    assert scores == pytest.approx([coref["caption"]["f1"], dialog["mrr"]], abs=0.2)
-
-    # The resolver reads the same ingested folder, so it is trained again too.
-    few_steps = {"steps": 2, "validate_every": 2}
-    change(root, train_coref=few_steps, train_dialog=few_steps)
-    (root / "data" / "dialogs.jsonl").write_text('{"turns": ["Is the quokka asleep?", "Yes"]}\n')
-    coref, dialog = json.loads(viscoref(root, "retrain", "--json").stdout)["decisions"]
-    assert (coref["outcome"], dialog["outcome"]) == ("rejected", "rejected")
-    assert dialog["drift"]["new_dialogs"] == 1 and dialog["drift"]["unseen_words"] > 0
-    assert "Nothing has changed" in viscoref(root, "retrain").stdout

@@ -9,7 +9,7 @@ import pytest
 
 from tests.formats import samples
 from tests.formats.samples import save_json, save_lines
-from tests.workspaces import change, folder_workspace, run_stages
+from tests.workspaces import change, folder_workspace, run_stages, viscoref
 from viscoref._errors import InputError
 from viscoref._files import folder_digest, read_json
 from viscoref._formats.catalog import DATA_FILES
@@ -122,3 +122,10 @@ def test_selection_of_the_real_files(workspace, shared):
         (110, 83, 515),
         (50, 11, 58),
     ]
+
+
+def test_a_bad_file_gets_one_line_and_nothing_from_the_runner(workspace):
+    save_json(workspace.data / "visdial_1.0_val.json", with_a_bad_dialog())
+    run_stages(workspace, "acquire")
+    (line,) = viscoref(workspace.root, "stage", "ingest", status=1).stderr.splitlines()
+    assert line.startswith("error: ") and "dialog 3" in line

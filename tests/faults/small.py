@@ -1,0 +1,100 @@
+"""The smallest workspace that takes every path of the DAG, and comparing two runs of it."""
+
+import fnmatch
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import torch
+from ruamel.yaml import YAML
+from safetensors.torch import load_file
+
+from tests.models.tiny import SETTINGS, save_tiny_bert, save_tiny_detector
+from tests.workspaces import change
+from viscoref._demo.corpus import write_demo_corpus
+from viscoref._errors import ResourceError
+from viscoref._files import read_json, remove
+from viscoref._formats.manifest import read_manifest
+from viscoref._init import create_workspace
+from viscoref.pipelines.storage import Storage
+from viscoref.pipelines.tracking import Tracker, flat
+
+TABLES = ("acquire", "ingest", "analyse", "select", "options", "detect")
+STEPS = 40
+# In points. Two machines may round differently, though on one the scores come out equal.
+SCORE_TOLERANCE = 0.1
+
+
+def small_workspace(root, data):
+    """Its data lies outside it and its models within it, so a cluster has to be sent both."""
+    sizes = {"train_pictures": 240, "evaluation_pictures": 4, "ranking_dialogs": 240, "coref_dialogs": 100}
+    write_demo_corpus(data, SETTINGS.acquire.demo.model_copy(update=sizes))
+    create_workspace(root, "demo", data)
+    save_tiny_bert(root / "tiny" / "bert")
+    save_tiny_detector(root / "tiny" / "detector", "conditional_detr")
+    training = {"encoder": "tiny/bert", "layers": None, "steps": STEPS, "validate_every": STEPS // 4}
+    training |= {"batch_size": 2, "dropout": 0.1, "precision": "float32"}
+    return change(
+        root,
+        options={"holdout_dialogs": 2},
+        detect={"model": "tiny/detector", "short_side": 64},
+        train_coref=training | {"protocols": ["caption"]},
+        train_dialog=training | {"max_positions": 128, "options_per_round": 2},
+        evaluate_coref={"protocols": ["caption"]},
+    )
+
+
+def forget(workspace, *stages):
+    """As if these had never run here."""
+    lock = YAML().load(workspace.root / "dvc.lock")
+    for stage in stages:
+        for output in lock["stages"].pop(stage)["outs"]:
+            remove(workspace.root / output["path"])
+    YAML().dump(lock, workspace.root / "dvc.lock")
+
+
+def assert_same_tables(workspace, reference, stages=TABLES):
+    """A manifest has the counts, and a digest of every byte."""
+    for stage in stages:
+        assert read_manifest(workspace.output(stage)) == read_manifest(reference.output(stage)), stage
+
+
+def assert_same_training(workspace, reference, task, first_point=None):
+    """The kept weights, and the losses up to the last step, in one MLflow run.
+
+    A point has its step's speed, so `first_point` from before a fault shows that training didn't start again.
+    """
+    ours, theirs = (one.output(f"train_{task}", "main") for one in (workspace, reference))
+    torch.testing.assert_close(*(load_file(one / "weights.safetensors") for one in (ours, theirs)))
+    record, expected = (read_json(one / "training.json") for one in (ours, theirs))
+    losses = [point["loss"] for point in expected["curve"]]
+    assert len(losses) == STEPS and [point["loss"] for point in record["curve"]] == pytest.approx(losses)
+    assert first_point in (None, record["curve"][0])
+    client = Tracker(workspace).client
+    history = sorted(client.get_metric_history(record["run_id"], "loss"), key=lambda one: one.step)
+    assert [one.value for one in history] == pytest.approx(losses)
+    assert client.get_run(record["run_id"]).info.status == "FINISHED"
+
+
+def assert_same_scores(workspace, reference):
+    for name in ("coref-main", "dialog-main", "baselines"):
+        ours, theirs = (
+            flat(read_json(one.output("evaluate", name) / "scores.json")) for one in (workspace, reference)
+        )
+        assert ours == pytest.approx(theirs, abs=SCORE_TOLERANCE), name
+
+
+def runs_of(workspace, task):
+    tracker = Tracker(workspace)
+    return tracker.client.search_runs([tracker.experiments()[task]], "tags.variant = 'main'")
+
+
+def first_point(place, task):
+    """Of the curve under this folder or S3 prefix, once there is a checkpoint to go on from."""
+    storage = Storage.at(place)
+    with suppress(ResourceError):  # a folder may go while it is listed
+        # Ray writes this list once a checkpoint is whole.
+        for name in fnmatch.filter(storage.sizes(), f"*train_{task}-*/checkpoint_manager_snapshot.json"):
+            return json.loads((storage / str(Path(name).parents[1] / "curve.json")).read())[0]
+    return None

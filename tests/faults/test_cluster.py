@@ -1,0 +1,125 @@
+"""`viscoref submit`, on two nodes with an MLflow server and S3."""
+
+import shutil
+
+import pytest
+
+from tests.faults.processes import started
+from tests.faults.servers import free_ports, mlflow_server, ray_cluster_without_viscoref, s3_server
+from tests.faults.small import (
+    STEPS,
+    assert_same_scores,
+    assert_same_tables,
+    assert_same_training,
+    first_point,
+    forget,
+    runs_of,
+)
+from tests.workspaces import dvc, viscoref
+from viscoref._files import folder_digest, read_json
+from viscoref._provenance import commit_of
+from viscoref.pipelines.storage import Storage
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def servers(reference, tmp_path_factory):
+    folder, (port,) = tmp_path_factory.mktemp, free_ports(1)
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        s3_server(folder("s3"), "bucket") as s3,
+        mlflow_server(folder("mlflow"), port),
+        ray_cluster_without_viscoref(folder("ray"), **s3) as cluster,
+    ):
+        own = {"RAY_API_SERVER_ADDRESS": cluster.address, "RAY_AUTH_TOKEN": cluster.token}
+        for name, value in (s3 | own | {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{port}"}).items():
+            patch.setenv(name, value)
+        yield cluster
+
+
+@pytest.fixture
+def cluster(servers):
+    servers.tell("add")
+    return servers
+
+
+def test_a_submitted_run_gives_what_a_local_one_does(cluster, unrun, reference):
+    done = viscoref(unrun.root, "submit", "--storage", "s3://bucket/a prefix", "--detach")
+    assert "viscoref attach" in done.stdout and not unrun.output("").exists()
+    assert "still running" in viscoref(unrun.root, "submit", status=1).stderr
+    with started(unrun.root, "viscoref", "attach") as attached:
+        attached.wait_for(lambda: "Running stage 'ingest'" in attached.output, "the job's log")
+        attached.interrupt()
+        assert "Detached" in attached.ends(succeeds=False)
+    with started(unrun.root, "viscoref", "attach") as attached:
+        attached.wait_for(lambda: "Running stage 'train_dialog" in attached.output, "training")
+        output = attached.ends(succeeds=True)
+    assert "Running stage 'acquire'" in output and "Answer ranking" in output
+
+    assert "up to date" in dvc(unrun.root, "status").stdout
+    assert_same_tables(unrun, reference)
+    assert_same_scores(unrun, reference)
+    for task in ("coref", "dialog"):
+        assert_same_training(unrun, reference, task)
+    assert runs_of(unrun, "coref")[0].data.tags["mlflow.source.git.commit"] == commit_of(unrun.root)
+    # The second node worked from its own copies, and not from the head's disk.
+    copied = {path.name for path in cluster.cache.glob("copies/*/*/*/*")}
+    assert copied >= {"options", "analyse", "detect", "bert"}
+
+    again = viscoref(unrun.root, "submit").stderr
+    assert "sending 0 of" in again and again.count("Running stage") == 1
+    viscoref(unrun.root, "clean", "--cluster")
+    left = {
+        name.split("/")[2] for name in Storage.at("s3://bucket/a prefix").sizes() if "workspaces/" in name
+    }
+    assert left == {"jobs", "runs"}
+
+
+def test_a_wrong_token_too_many_gpus_and_a_stopped_job_all_fail(cluster, copy, tmp_path, monkeypatch):
+    submit, before = ("submit", "--storage", tmp_path / "storage"), folder_digest(copy.output(""))
+    with monkeypatch.context() as patch:
+        patch.setenv("RAY_AUTH_TOKEN", "0" * 64)
+        assert "token" in viscoref(copy.root, *submit, status=1).stderr
+    for flags, cause in ((["--gpus", 2], "Ray has 0 GPUs"), (["--workers", 3], "Ray has 2 CPUs")):
+        output = viscoref(copy.root, *submit, *flags, status=1).stderr
+        assert cause in output and "Running stage" not in output
+    with started(copy.root, "viscoref", *submit, "--force") as job:
+        job.wait_for(lambda: "Running stage" in job.output, "the job's start")
+        assert "is stopped" in viscoref(copy.root, "stop").stdout
+        assert "was stopped" in job.ends(succeeds=False)
+    assert folder_digest(copy.output("")) == before
+
+
+def test_training_that_loses_a_node_and_then_the_heads_disk_ends_as_if_it_had_not(cluster, copy, reference):
+    forget(copy, "train_dialog@main")
+    earlier, storage = len(runs_of(copy, "dialog")), "s3://bucket/lost"
+    with started(copy.root, "viscoref", "submit", "train_dialog", "--storage", storage) as job:
+        point = job.wait_for(lambda: first_point(storage, "dialog"), "a checkpoint")
+        cluster.tell("kill")
+        output = job.ends(succeeds=False)
+    assert "2 workers are wanted, but Ray has 1 CPUs" in output and "Running stage 'detect'" not in output
+    shutil.rmtree(cluster.cache)
+    cluster.tell("add")
+    viscoref(copy.root, "submit", "train_dialog")
+    assert_same_training(copy, reference, "dialog", point)
+    assert len(runs_of(copy, "dialog")) == earlier + 1
+
+
+def test_without_a_count_the_work_goes_on_on_the_nodes_that_are_left(cluster, copy, reference, tmp_path):
+    forget(copy, "detect", "train_coref@main")
+    storage = tmp_path / "storage"
+    with started(
+        copy.root, "viscoref", "submit", "train_coref", "--storage", storage, VISCOREF_WORKERS=""
+    ) as job:
+        job.wait_for(lambda: any(storage.glob("*/*/work/detect-*/regions/*.parquet")), "a shard")
+        cluster.tell("kill")
+        cluster.tell("add")
+        point = job.wait_for(lambda: first_point(storage, "coref"), "a checkpoint")
+        cluster.tell("kill")
+        output = job.ends(succeeds=True)
+    assert "another takes its shard" in output and "training goes on" in output
+    assert_same_tables(copy, reference)
+    curve = read_json(copy.output("train_coref", "main") / "training.json")["curve"]
+    assert curve[0] == point and [one["step"] for one in curve] == list(range(1, STEPS + 1))
+    assert runs_of(copy, "coref")[0].data.tags["workers.count"] == "1"
