@@ -32,7 +32,7 @@ SIZES = {
     "test": Size(8_000, 45_000, 35_000),
 }
 ROUNDS, POPULAR = 10, 30
-# About as many pronouns as VisDial has, so that select keeps about half.
+# With more pronouns than VisDial has, so select keeps three dialogs in four, and not one in two.
 _QUESTIONS = (
     "is it a {a} {n}",
     "does he have a {n} or {m}",

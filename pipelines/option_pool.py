@@ -103,7 +103,8 @@ def write_answer_counts(options: Path, counts: Counter[int]) -> None:
 
 def read_answer_counts(options: Path) -> dict[int, int]:
     """How often each string answers a training question."""
-    return {row["id"]: row["count"] for row in ANSWER_COUNTS.read(options / _COUNTS_FILE)}
+    table = ANSWER_COUNTS.read_arrow(options / _COUNTS_FILE)
+    return dict(zip(table["id"].to_numpy().tolist(), table["count"].to_numpy().tolist(), strict=True))
 
 
 def needs_options(round_: Round) -> bool:

@@ -25,7 +25,8 @@ _PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOU
 class Tracker:
     def __init__(self, workspace: Workspace) -> None:
         logging.getLogger("mlflow").setLevel(logging.ERROR)
-        os.environ.update(_PATIENCE | dict(os.environ))
+        for name, value in _PATIENCE.items():
+            os.environ.setdefault(name, value)
         workspace.mlflow.mkdir(parents=True, exist_ok=True)
         self._workspace = workspace
         with _explained():

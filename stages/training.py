@@ -1,6 +1,9 @@
 """What the two training stages share: an MLflow run around the fitting, and training.json."""
 
 import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import asdict
 from pathlib import Path
@@ -11,6 +14,7 @@ from viscoref._files import read_json, write_json
 from viscoref._progress import say, warn
 from viscoref._settings import Task
 from viscoref._workspace import Workspace
+from viscoref.pipelines.cluster import ray_cluster
 from viscoref.pipelines.tracking import Run, Tracker
 from viscoref.stages.publishing import Work
 
@@ -36,7 +40,7 @@ def train(
     copy(training).build_model()
     record = _record(variant, training.settings.model_dump() | upstream, work)
     started, steps = time.monotonic(), training.settings.steps
-    with _resumed_run(Tracker(workspace), task, record, work) as run:
+    with _cluster_and_tracker(workspace) as tracker, _resumed_run(tracker, task, record, work) as run:
         run.log_metrics({"dialogs": work.summary})
         lost = False
 
@@ -82,6 +86,15 @@ def run_of(workspace: Workspace, task: Task, model: Path) -> Run:
     run.tag({"copy_of": record["run_id"]})
     run.log_curve(record["curve"])
     return run
+
+
+@contextmanager
+def _cluster_and_tracker(workspace: Workspace) -> Iterator[Tracker]:
+    """Side by side, because making MLflow's store takes as long as starting Ray."""
+    with ThreadPoolExecutor(1) as pool:
+        tracker = pool.submit(Tracker, workspace)
+        with ray_cluster():
+            yield tracker.result()
 
 
 def _record(variant: str, settings: dict[str, Any], work: Work) -> dict[str, Any]:

@@ -88,6 +88,10 @@ class EndToEnd(EncoderModel):
         )
         if settings.visual_weight:
             self.visual = VisualScorer(self.spans.width, settings.dropout, priors=False)
+        # Glorot's, as in TensorFlow. Torch's own is so large that a span's length would decide its score.
+        for part in (self.words, self.spans, self.contextual):
+            for table in (one for one in part.modules() if isinstance(one, torch.nn.Embedding)):
+                torch.nn.init.xavier_uniform_(table.weight)
 
     @classmethod
     def untrained(cls, info: Any) -> Self:

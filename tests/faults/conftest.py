@@ -1,6 +1,4 @@
-import os
 import shutil
-from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -11,35 +9,40 @@ from viscoref._workspace import Workspace
 
 
 @pytest.fixture(scope="session", autouse=True)
-def two_workers():
-    """So that every run here shares its batches out alike, on any machine."""
+def one_worker():
+    """So that every run here draws alike on any machine, and starts sooner."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VISCOREF_WORKERS", "2")
+        patch.setenv("VISCOREF_WORKERS", "1")
         patch.setenv("VISCOREF_GPUS", "0")
         yield
 
 
 @pytest.fixture(scope="session")
-def reference(tmp_path_factory, worker_id, two_workers):
-    """The small workspace after an undisturbed local run. Beside it, `unrun` is a copy from before."""
-    if finished := os.environ.get("VISCOREF_TEST_REFERENCE"):
-        return Workspace.at(Path(finished))
+def template(tmp_path_factory, worker_id):
+    """The small workspace before any run. pytest-xdist's processes share it."""
     base = tmp_path_factory.getbasetemp()
-    folder = (base if worker_id == "master" else base.parent) / "small"
-    folder.mkdir(exist_ok=True)
-    workspace = Workspace.at(folder / "reference")
-    with FileLock(folder / "lock"):
+    folder = base if worker_id == "master" else base.parent
+    with FileLock(folder / "template.lock"):
+        if not (folder / "template").exists():
+            small_workspace(folder / "template", folder / "the data")
+    return folder / "template"
+
+
+@pytest.fixture(scope="session")
+def reference(template, one_worker):
+    """It after an undisturbed local run."""
+    workspace = Workspace.at(template.with_name("reference"))
+    with FileLock(template.with_name("reference.lock")), pytest.MonkeyPatch.context() as patch:
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
         if not workspace.root.exists():
-            small_workspace(workspace.root, folder / "the data")
-            shutil.copytree(workspace.root, folder / "unrun")
-            viscoref(workspace.root, "run")
+            viscoref(shutil.copytree(template, workspace.root), "run")
     assert workspace.report.exists(), "the reference run failed in another process"
     return workspace
 
 
 @pytest.fixture
-def unrun(reference, tmp_path):
-    return Workspace.at(shutil.copytree(reference.root.with_name("unrun"), tmp_path / "unrun"))
+def unrun(template, tmp_path):
+    return Workspace.at(shutil.copytree(template, tmp_path / "unrun"))
 
 
 @pytest.fixture

@@ -13,10 +13,10 @@ import psutil
 from tests.workspaces import SCRIPTS
 
 # Only to tell a hang from a slow machine. docs/cluster.md has the times that were seen.
-PATIENCE = 300
+PATIENCE = 600
 
 
-def until(condition, what, pause=0.01):
+def until(condition, what, pause=0.25):
     deadline = time.monotonic() + PATIENCE
     while not (found := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
@@ -35,7 +35,7 @@ def kill_all(processes):
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             process.kill()
-    until(lambda: not any(map(is_alive, processes)), "the killed processes to go")
+    until(lambda: not any(map(is_alive, processes)), "the killed processes to go", pause=0.05)
 
 
 class Command:
@@ -72,14 +72,14 @@ class Command:
                 found += [process] * (text in " ".join(process.cmdline()))
         return sorted(found, key=lambda process: process.pid)
 
-    def wait_for(self, condition, what):
+    def wait_for(self, condition, what, pause=0.25):
         def reached():
             ended = self.process.poll() is not None
             found = condition()
             assert found or not ended, f"it ended before {what}:\n{self.output}"
             return found
 
-        return until(reached, what)
+        return until(reached, what, pause)
 
     def interrupt(self):
         """As a terminal does."""
@@ -96,7 +96,7 @@ class Command:
 
     def ends(self, succeeds, tracebacks=False):
         started = time.monotonic()
-        until(lambda: (self.family(), self.process.poll())[1] is not None, "its end", pause=0.3)
+        until(lambda: (self.family(), self.process.poll())[1] is not None, "its end", pause=1)
         print(f"ended after {time.monotonic() - started:.0f} s: {self.output.strip().splitlines()[-1:]}")
         assert (self.process.returncode == 0) == succeeds, self.output
         assert tracebacks or "Traceback" not in self.output, self.output

@@ -73,7 +73,7 @@ def s3_server(folder, bucket):
 
 @dataclass
 class RayCluster:
-    """A head and a second node, with one CPU each."""
+    """Each node but the head has one CPU."""
 
     process: Command
     address: str
@@ -81,7 +81,7 @@ class RayCluster:
     cache: Path
 
     def tell(self, order):
-        """`kill` or `add` the second node."""
+        """`add` a node, or `kill` the newest."""
         done = self.process.output.count("done")
         self.process.process.stdin.write(f"{order}\n".encode())
         self.process.process.stdin.flush()

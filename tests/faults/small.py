@@ -27,7 +27,10 @@ SCORE_TOLERANCE = 0.1
 
 
 def small_workspace(root, data):
-    """Its data lies outside it and its models within it, so a cluster has to be sent both."""
+    """Its data lies outside it and its models within it, so a cluster has to be sent both.
+
+    Its resolver is a rule: both models train by one loop, and each start of it costs a minute.
+    """
     sizes = {"train_pictures": 240, "evaluation_pictures": 4, "ranking_dialogs": 240, "coref_dialogs": 100}
     write_demo_corpus(data, SETTINGS.acquire.demo.model_copy(update=sizes))
     create_workspace(root, "demo", data)
@@ -37,6 +40,7 @@ def small_workspace(root, data):
     training |= {"batch_size": 2, "dropout": 0.1, "precision": "float32"}
     return change(
         root,
+        variants={"coref": {"main": {"system": "nearest_agreeing"}}},
         options={"holdout_dialogs": 2},
         detect={"model": "tiny/detector", "short_side": 64},
         train_coref=training | {"protocols": ["caption"]},
@@ -60,21 +64,21 @@ def assert_same_tables(workspace, reference, stages=TABLES):
         assert read_manifest(workspace.output(stage)) == read_manifest(reference.output(stage)), stage
 
 
-def assert_same_training(workspace, reference, task, first_point=None):
+def assert_same_training(workspace, reference, first_point):
     """The kept weights, and the losses up to the last step, in one MLflow run.
 
     A point has its step's speed, so `first_point` from before a fault shows that training didn't start again.
     """
-    ours, theirs = (one.output(f"train_{task}", "main") for one in (workspace, reference))
+    ours, theirs = (one.output("train_dialog", "main") for one in (workspace, reference))
     torch.testing.assert_close(*(load_file(one / "weights.safetensors") for one in (ours, theirs)))
     record, expected = (read_json(one / "training.json") for one in (ours, theirs))
     losses = [point["loss"] for point in expected["curve"]]
     assert len(losses) == STEPS and [point["loss"] for point in record["curve"]] == pytest.approx(losses)
-    assert first_point in (None, record["curve"][0])
+    assert record["curve"][0] == first_point
     client = Tracker(workspace).client
     history = sorted(client.get_metric_history(record["run_id"], "loss"), key=lambda one: one.step)
     assert [one.value for one in history] == pytest.approx(losses)
-    assert client.get_run(record["run_id"]).info.status == "FINISHED"
+    assert [run.info.status for run in runs_of(workspace, "dialog")] == ["FINISHED"]
 
 
 def assert_same_scores(workspace, reference):

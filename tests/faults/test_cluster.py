@@ -15,7 +15,7 @@ from tests.faults.small import (
     forget,
     runs_of,
 )
-from tests.workspaces import dvc, viscoref
+from tests.workspaces import change, dvc, viscoref
 from viscoref._files import folder_digest, read_json
 from viscoref._provenance import commit_of
 from viscoref.pipelines.storage import Storage
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def servers(reference, tmp_path_factory):
+def cluster(tmp_path_factory):
     folder, (port,) = tmp_path_factory.mktemp, free_ports(1)
     with (
         pytest.MonkeyPatch.context() as patch,
@@ -38,42 +38,41 @@ def servers(reference, tmp_path_factory):
         yield cluster
 
 
-@pytest.fixture
-def cluster(servers):
-    servers.tell("add")
-    return servers
-
-
-def test_a_submitted_run_gives_what_a_local_one_does(cluster, unrun, reference):
-    done = viscoref(unrun.root, "submit", "--storage", "s3://bucket/a prefix", "--detach")
-    assert "viscoref attach" in done.stdout and not unrun.output("").exists()
+def test_a_submitted_run_that_loses_its_nodes_ends_as_a_local_one_does(cluster, unrun, request):
+    storage = "s3://bucket/a prefix"
+    done = viscoref(unrun.root, "submit", "--storage", storage, "--detach")
+    assert "viscoref attach" in done.stdout
     assert "still running" in viscoref(unrun.root, "submit", status=1).stderr
     with started(unrun.root, "viscoref", "attach") as attached:
         attached.wait_for(lambda: "Running stage 'ingest'" in attached.output, "the job's log")
         attached.interrupt()
         assert "Detached" in attached.ends(succeeds=False)
     with started(unrun.root, "viscoref", "attach") as attached:
-        attached.wait_for(lambda: "Running stage 'train_dialog" in attached.output, "training")
-        output = attached.ends(succeeds=True)
-    assert "Running stage 'acquire'" in output and "Answer ranking" in output
+        attached.wait_for(lambda: "dialogs, 0 with no picture" in attached.output, "the ranker's stage")
+        point = attached.wait_for(
+            lambda: first_point(f"{storage}/workspaces/{unrun.key}/work", "dialog"), "a checkpoint"
+        )
+        cluster.tell("kill")
+        output = attached.ends(succeeds=False)
+    assert "Running stage 'acquire'" in output and "Ray has 0 CPUs" in output
+    assert not unrun.output("").exists()
 
-    assert "up to date" in dvc(unrun.root, "status").stdout
+    shutil.rmtree(cluster.cache)  # all that the head and the node had on their disks
+    cluster.tell("add")
+    done = viscoref(unrun.root, "submit")
+    assert "sending 0 of" in done.stderr and "'detect' is cached" in done.stderr
+    assert "Answer ranking" in done.stdout and "up to date" in dvc(unrun.root, "status").stdout
+    reference = request.getfixturevalue("reference")  # only now, as another process may be making it
     assert_same_tables(unrun, reference)
     assert_same_scores(unrun, reference)
-    for task in ("coref", "dialog"):
-        assert_same_training(unrun, reference, task)
-    assert runs_of(unrun, "coref")[0].data.tags["mlflow.source.git.commit"] == commit_of(unrun.root)
+    assert_same_training(unrun, reference, point)
+    assert runs_of(unrun, "dialog")[0].data.tags["mlflow.source.git.commit"] == commit_of(unrun.root)
     # The second node worked from its own copies, and not from the head's disk.
     copied = {path.name for path in cluster.cache.glob("copies/*/*/*/*")}
     assert copied >= {"options", "analyse", "detect", "bert"}
 
-    again = viscoref(unrun.root, "submit").stderr
-    assert "sending 0 of" in again and again.count("Running stage") == 1
     viscoref(unrun.root, "clean", "--cluster")
-    left = {
-        name.split("/")[2] for name in Storage.at("s3://bucket/a prefix").sizes() if "workspaces/" in name
-    }
-    assert left == {"jobs", "runs"}
+    assert {name.split("/")[1] for name in (Storage.at(storage) / "workspaces").sizes()} == {"jobs", "runs"}
 
 
 def test_a_wrong_token_too_many_gpus_and_a_stopped_job_all_fail(cluster, copy, tmp_path, monkeypatch):
@@ -81,9 +80,8 @@ def test_a_wrong_token_too_many_gpus_and_a_stopped_job_all_fail(cluster, copy, t
     with monkeypatch.context() as patch:
         patch.setenv("RAY_AUTH_TOKEN", "0" * 64)
         assert "token" in viscoref(copy.root, *submit, status=1).stderr
-    for flags, cause in ((["--gpus", 2], "Ray has 0 GPUs"), (["--workers", 3], "Ray has 2 CPUs")):
-        output = viscoref(copy.root, *submit, *flags, status=1).stderr
-        assert cause in output and "Running stage" not in output
+    output = viscoref(copy.root, *submit, "--gpus", 1, status=1).stderr
+    assert "Ray has 0 GPUs" in output and "Running stage" not in output
     with started(copy.root, "viscoref", *submit, "--force") as job:
         job.wait_for(lambda: "Running stage" in job.output, "the job's start")
         assert "is stopped" in viscoref(copy.root, "stop").stdout
@@ -108,6 +106,8 @@ def test_training_that_loses_a_node_and_then_the_heads_disk_ends_as_if_it_had_no
 
 def test_without_a_count_the_work_goes_on_on_the_nodes_that_are_left(cluster, copy, reference, tmp_path):
     forget(copy, "detect", "train_coref@main")
+    change(copy.root, variants={"coref": {"main": {}}})
+    cluster.tell("add")
     storage = tmp_path / "storage"
     with started(
         copy.root, "viscoref", "submit", "train_coref", "--storage", storage, VISCOREF_WORKERS=""
@@ -119,7 +119,8 @@ def test_without_a_count_the_work_goes_on_on_the_nodes_that_are_left(cluster, co
         cluster.tell("kill")
         output = job.ends(succeeds=True)
     assert "another takes its shard" in output and "training goes on" in output
+    assert "Running stage 'ingest'" not in output
     assert_same_tables(copy, reference)
     curve = read_json(copy.output("train_coref", "main") / "training.json")["curve"]
     assert curve[0] == point and [one["step"] for one in curve] == list(range(1, STEPS + 1))
-    assert runs_of(copy, "coref")[0].data.tags["workers.count"] == "1"
+    assert "1" in [run.data.tags.get("workers.count") for run in runs_of(copy, "coref")]

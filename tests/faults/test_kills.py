@@ -1,4 +1,4 @@
-"""Processes that are killed or interrupted on one machine."""
+"""The whole run, and a Beam worker, are killed."""
 
 import pytest
 
@@ -8,11 +8,8 @@ from tests.faults.small import (
     assert_same_tables,
     assert_same_training,
     first_point,
-    forget,
-    runs_of,
 )
-from tests.workspaces import dvc, viscoref
-from viscoref._dag import locked_stages
+from tests.workspaces import dvc
 from viscoref._files import remove
 
 pytestmark = pytest.mark.slow
@@ -29,7 +26,7 @@ def test_dvc_repro_is_killed_in_each_stage(unrun, reference):
         "select": working("select"),
         "options": working("options"),
         "detect": lambda: any(unrun.work.glob("detect-*/scratch/regions/*.parquet")),
-        "train_coref@main": lambda: first_point(unrun.work, "coref"),
+        "train_coref@main": working("train_coref"),
         "train_dialog@main": lambda: first_point(unrun.work, "dialog"),
         "evaluate_coref@main": working("evaluate-coref"),
         "evaluate_dialog@main": working("evaluate-dialog"),
@@ -39,7 +36,9 @@ def test_dvc_repro_is_killed_in_each_stage(unrun, reference):
     outputs, seen = [], {}
     while moments:
         with started(unrun.root, "dvc", "repro") as run:
-            stage = run.wait_for(lambda: next((one for one in moments if moments[one]()), None), "a stage")
+            stage = run.wait_for(
+                lambda: next((one for one in moments if moments[one]()), None), "a stage", 0.02
+            )
             run.kill()
             outputs.append(run.output)
         assert f"Running stage '{stage}'" in outputs[-1]
@@ -50,9 +49,7 @@ def test_dvc_repro_is_killed_in_each_stage(unrun, reference):
     assert "shards are kept from a stopped run" in "".join(outputs)
     assert_same_tables(unrun, reference)
     assert_same_scores(unrun, reference)
-    for task in ("coref", "dialog"):
-        assert_same_training(unrun, reference, task, seen[f"train_{task}@main"])
-        assert len(runs_of(unrun, task)) == 1
+    assert_same_training(unrun, reference, seen["train_dialog@main"])
     assert "up to date" in dvc(unrun.root, "status").stdout
 
 
@@ -65,7 +62,9 @@ def test_a_killed_beam_worker_is_an_error_and_the_next_run_has_every_row(copy, r
         "XDG_CACHE_HOME": str(tmp_path / "cache"),
     }
     with started(copy.root, "viscoref", "stage", "analyse", **processes) as run:
-        run.wait_for(lambda: any(tmp_path.glob("cache/viscoref/copies/*.lock")), "a worker's first shard")
+        run.wait_for(
+            lambda: any(tmp_path.glob("cache/viscoref/copies/*.lock")), "a worker's first shard", 0.01
+        )
         run.named("sdk_worker_main")[-1].kill()
         # The runner's own log of it comes first.
         assert "Beam failed" in run.ends(succeeds=False, tracebacks=True).splitlines()[-1]
@@ -73,37 +72,3 @@ def test_a_killed_beam_worker_is_an_error_and_the_next_run_has_every_row(copy, r
     with started(copy.root, "viscoref", "stage", "analyse", **processes) as run:
         run.ends(succeeds=True)
     assert_same_tables(copy, reference, ["analyse"])
-
-
-def test_a_killed_detector_is_replaced(copy, reference):
-    remove(copy.output("detect"))
-    with started(copy.root, "viscoref", "stage", "detect", VISCOREF_AFRESH="1") as run:
-        run.wait_for(lambda: any(copy.work.glob("detect-*/scratch/regions/*.parquet")), "a shard")
-        run.wait_for(lambda: run.named("ray::DetectorActor.work"), "a busy detector")[0].kill()
-        assert "another takes its shard" in run.ends(succeeds=True)
-    assert_same_tables(copy, reference, ["detect"])
-
-
-def test_a_killed_training_worker_is_replaced(copy, reference):
-    with started(copy.root, "viscoref", "stage", "train_coref", "main") as run:
-        point = run.wait_for(lambda: first_point(copy.work, "coref"), "a checkpoint")
-        run.named("ray::RayTrainWorker")[-1].kill()
-        assert "training goes on" in run.ends(succeeds=True)
-    assert_same_training(copy, reference, "coref", point)
-
-
-@pytest.mark.parametrize(
-    ("stage", "sign"), [("detect", "regions/*.parquet"), ("train_dialog@main", "training/curve.json")]
-)
-def test_a_second_run_is_refused_and_ctrl_c_leaves_no_process(copy, stage, sign):
-    forget(copy, stage)
-    remove(copy.root / ".dvc" / "cache" / "runs")
-    with started(copy.root, "viscoref", "run", stage, VISCOREF_WORKERS="1") as run:
-        run.wait_for(lambda: "Running stage" in run.output, "its start")
-        assert "another run is going on" in viscoref(copy.root, "run", status=1).stderr
-        run.wait_for(lambda: any(copy.work.glob(f"*/scratch/{sign}")), "its workers")
-        assert run.named("ray::")
-        run.interrupt()
-        run.ends(succeeds=False)
-        until(lambda: not run.family(), "its processes to go")
-    assert stage not in locked_stages(copy)

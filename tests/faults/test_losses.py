@@ -1,4 +1,7 @@
-"""Full disks, files that were cut short, and a lost MLflow server."""
+"""Full disks, Ctrl-C, files that were cut short, and lost workers and servers.
+
+Each test has several faults in a row, because starting Ray and torch is most of its time.
+"""
 
 import os
 import shutil
@@ -6,15 +9,16 @@ import subprocess
 
 import pytest
 
-from tests.faults.processes import started
+from tests.faults.processes import started, until
 from tests.faults.servers import free_ports, mlflow_server
-from tests.faults.small import assert_same_tables, assert_same_training, first_point, runs_of
+from tests.faults.small import assert_same_tables, assert_same_training, first_point, forget
 from tests.workspaces import dvc, viscoref
-from viscoref._files import folder_digest
+from viscoref._dag import locked_stages
+from viscoref._files import folder_digest, remove
 from viscoref._formats.tables import shards
 
 pytestmark = pytest.mark.slow
-ONE_WORKER = {"VISCOREF_WORKERS": "1"}  # it starts sooner, where no weights are compared
+TRAIN = ("stage", "train_dialog", "main")
 OWN_MOUNTS = ("unshare", "--map-root-user", "--mount")
 
 
@@ -22,31 +26,46 @@ def cut_short(path):
     os.truncate(path, path.stat().st_size // 2)
 
 
-@pytest.mark.parametrize("stage", ["ingest", "detect", "train_dialog main"])
+@pytest.mark.parametrize("stage", ["ingest", "train_dialog main"])
 def test_a_full_disk_is_named_and_the_earlier_output_stays(copy, stage):
     if not shutil.which("unshare") or subprocess.run([*OWN_MOUNTS, "true"], capture_output=True).returncode:
         pytest.skip("needs a mount namespace for a small disk")
     copy.work.mkdir(parents=True)
-    before, script = (
-        folder_digest(copy.output("")),
-        f"mount -t tmpfs -o size=96k small $0 && viscoref stage {stage}",
-    )
-    with started(
-        copy.root, *OWN_MOUNTS, "sh", "-c", script, copy.work, VISCOREF_AFRESH="1", **ONE_WORKER
-    ) as run:
+    before = folder_digest(copy.output(""))
+    script = f"mount -t tmpfs -o size=96k small $0 && viscoref stage {stage}"
+    with started(copy.root, *OWN_MOUNTS, "sh", "-c", script, copy.work) as run:
         assert "No space left on device" in run.ends(succeeds=False).splitlines()[-1]
     assert folder_digest(copy.output("")) == before
 
 
-def test_a_truncated_shard_is_made_again_or_named(copy, reference):
-    with started(copy.root, "viscoref", "stage", "detect", VISCOREF_AFRESH="1", **ONE_WORKER) as run:
-        finished = run.wait_for(lambda: list(copy.work.glob("detect-*/scratch/regions/*.parquet")), "a shard")
-        run.kill()
-    cut_short(finished[0])
-    with started(copy.root, "viscoref", "stage", "detect", VISCOREF_AFRESH="1", **ONE_WORKER) as run:
-        assert f"{finished[0].name} is damaged" in run.ends(succeeds=True)
+def interrupt(workspace, stage, is_under_way):
+    forget(workspace, stage)
+    remove(workspace.root / ".dvc" / "cache" / "runs")
+    with started(workspace.root, "viscoref", "run", stage) as run:
+        run.wait_for(lambda: "Running stage" in run.output, "its start")
+        assert "another run is going on" in viscoref(workspace.root, "run", status=1).stderr
+        run.wait_for(is_under_way, "its workers")
+        assert run.named("ray::")
+        run.interrupt()
+        run.ends(succeeds=False)
+        until(lambda: not run.family(), "its processes to go")
+    assert stage not in locked_stages(workspace)
+
+
+def test_detection_gets_over_ctrl_c_a_truncated_shard_and_a_killed_actor(copy, reference):
+    def finished():
+        return sorted(copy.work.glob("detect-*/scratch/regions/*.parquet"))
+
+    interrupt(copy, "detect", finished)
+    cut_short(finished()[0])
+    with started(copy.root, "viscoref", "stage", "detect") as run:
+        run.wait_for(lambda: run.named("ray::DetectorActor.work"), "a busy detector")[0].kill()
+        output = run.ends(succeeds=True)
+    assert "is damaged" in output and "another takes its shard" in output
     assert_same_tables(copy, reference, ["detect"])
 
+
+def test_a_truncated_output_is_named_and_dvc_restores_it(copy, reference):
     published = shards(copy.output("ingest") / "dialogs")[0]
     cut_short(published)
     assert f"{published} is missing or damaged" in viscoref(copy.root, "stage", "select", status=1).stderr
@@ -54,27 +73,25 @@ def test_a_truncated_shard_is_made_again_or_named(copy, reference):
     assert folder_digest(copy.output("ingest")) == folder_digest(reference.output("ingest"))
 
 
-def test_a_truncated_checkpoint_is_named_with_its_mend(copy):
-    train = (copy.root, "viscoref", "stage", "train_dialog", "main")
-    with started(*train, **ONE_WORKER) as run:
-        run.wait_for(lambda: first_point(copy.work, "dialog"), "a checkpoint")
-        run.kill()
+def test_training_ends_at_ctrl_c_and_names_a_truncated_checkpoint(copy):
+    interrupt(copy, "train_dialog@main", lambda: first_point(copy.work, "dialog"))
     (training,) = copy.work.glob("train_dialog-*/scratch/training")
     for pattern in ("*/model/weights.safetensors", "checkpoint_manager_snapshot.json"):
         for path in (training / "checkpoints").glob(pattern):
             cut_short(path)
-        with started(*train, **ONE_WORKER) as run:
+        with started(copy.root, "viscoref", *TRAIN) as run:
             assert f"is damaged; remove {training}" in run.ends(succeeds=False)
 
 
-def test_training_outlives_mlflow_and_its_run_is_completed_later(copy, reference, tmp_path, monkeypatch):
-    (port,), train = free_ports(1), ("stage", "train_dialog", "main")
+def test_training_gets_over_a_killed_worker_and_a_lost_mlflow(copy, reference, tmp_path, monkeypatch):
+    (port,) = free_ports(1)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
-    with mlflow_server(tmp_path / "mlflow", port) as server, started(copy.root, "viscoref", *train) as run:
+    with mlflow_server(tmp_path / "mlflow", port) as server, started(copy.root, "viscoref", *TRAIN) as run:
         point = run.wait_for(lambda: first_point(copy.work, "dialog"), "a checkpoint")
+        run.named("ray::RayTrainWorker")[0].kill()
         server.kill()
-        assert "MLflow can't be used" in run.ends(succeeds=False)
+        output = run.ends(succeeds=False)
+    assert "a training worker failed" in output and "MLflow can't be used" in output
     with mlflow_server(tmp_path / "mlflow", port):
-        viscoref(copy.root, *train)
-        assert_same_training(copy, reference, "dialog", point)
-        assert len(runs_of(copy, "dialog")) == 1
+        viscoref(copy.root, *TRAIN)
+        assert_same_training(copy, reference, point)

@@ -11,8 +11,7 @@ from viscoref._files import read_json
 pytestmark = pytest.mark.slow
 
 
-def test_new_dialogs_cost_only_their_own_analysis_and_get_a_decision(copy, monkeypatch):
-    monkeypatch.setenv("VISCOREF_WORKERS", "1")
+def test_new_dialogs_cost_only_their_own_analysis_and_get_a_decision(copy):
     # Its own copy of the data, as the other tests read theirs meanwhile.
     shutil.copytree(copy.data, copy.root / "data", dirs_exist_ok=True)
     copy = change(copy.root, run={"coref": []}, acquire={"folder": "data"})

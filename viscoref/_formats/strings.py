@@ -22,10 +22,10 @@ class StoredStrings:
     def __init__(self, folder: Path, columns: list[str] | None = None) -> None:
         self._folder = folder
         parts = [ANALYSES.read_arrow(path, columns) for path in shards(folder)]
-        self._table = (
-            pa.concat_tables(parts or [ANALYSES.schema.empty_table()]).sort_by("id").combine_chunks()
-        )
-        self._ids = self._table["id"].to_numpy()
+        self._table = pa.concat_tables(parts or [ANALYSES.schema.empty_table()]).combine_chunks()
+        ids = self._table["id"].to_numpy()
+        self._rows = np.argsort(ids)  # sorting the table itself would copy it
+        self._ids = ids[self._rows]
 
     def lookup(self, ids: Sequence[int]) -> list[tuple[str, Analysis]]:
         return [
@@ -41,7 +41,7 @@ class StoredStrings:
         rows = np.searchsorted(self._ids, wanted)
         if (rows == len(self._ids)).any() or (self._ids[rows] != wanted).any():
             raise InputError(f"{self._folder} doesn't match the ingested dialogs; run `viscoref run`")
-        return self._table.take(rows)
+        return self._table.take(self._rows[rows])
 
 
 class FreshStrings:

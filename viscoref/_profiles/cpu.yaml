@@ -28,4 +28,4 @@ train_dialog:
 variants:
   coref:
     # The other two published networks take these from it.
-    end_to_end: {steps: 500, validate_every: 250}
+    end_to_end: {steps: 800, batch_size: 2, validate_every: 400}
