@@ -5,12 +5,14 @@ import os
 import shutil
 from pathlib import Path
 
+from viscoref._dag import recorded_outputs
 from viscoref._files import remove
 from viscoref._formats.manifest import MANIFEST_FILE, read_manifest
 from viscoref._progress import warn
+from viscoref._workspace import Workspace
 
 
-def copy_earlier(root: Path, output: Path, recipe: str, folder: Path) -> None:
+def copy_earlier(workspace: Workspace, output: Path, recipe: str, folder: Path) -> None:
     """Make `folder` a copy of `output` if that was made by the same recipe, and else leave none.
 
     DVC removes an output before it runs the stage, but dvc.lock still names it in DVC's cache or remote.
@@ -22,14 +24,14 @@ def copy_earlier(root: Path, output: Path, recipe: str, folder: Path) -> None:
         if read_manifest(output).summary.get("recipe") == recipe:
             shutil.copytree(output, folder)
         return
-    name, lock = output.relative_to(root).as_posix(), root / "dvc.lock"
-    if not lock.exists() or f"{name}\n" not in lock.read_text(encoding="utf-8"):
+    name = output.relative_to(workspace.root).as_posix()
+    if name not in recorded_outputs(workspace):
         return
     from dvc.api import DVCFileSystem
     from dvc.exceptions import DvcException
 
     try:
-        tracked = DVCFileSystem(str(root))
+        tracked = DVCFileSystem(str(workspace.root))
         if json.loads(tracked.read_bytes(f"/{name}/{MANIFEST_FILE}"))["summary"].get("recipe") == recipe:
             tracked.get(f"/{name}", str(folder), recursive=True)
     except (OSError, ValueError, KeyError, DvcException) as error:

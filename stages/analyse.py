@@ -17,7 +17,7 @@ def run(workspace: Workspace) -> None:
         recipe = recipe_digest(
             settings.identity, ["_text", "_corenlp", "pipelines.analyse"], ["stanza", "textblob"]
         )
-        copy_earlier(workspace.root, target, recipe, work.scratch / "earlier")
+        copy_earlier(workspace, target, recipe, work.scratch / "earlier")
         earlier = {path.stem: path for path in work.scratch.glob("earlier/*.parquet")}
         buckets = {
             folder.name: Bucket(folder, earlier.get(folder.name))

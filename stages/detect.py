@@ -21,7 +21,7 @@ def run(workspace: Workspace) -> None:
     recipe = recipe_digest([settings.identity, weights], _CODE, ["torchvision", "transformers"])
     with publishing(workspace, target, settings, ["acquire"], recipe=recipe) as work:
         earlier, regions = work.scratch / "earlier", work.output / "regions"
-        copy_earlier(workspace.root, target, recipe, earlier)
+        copy_earlier(workspace, target, recipe, earlier)
         if (earlier / regions.name).exists():
             (earlier / regions.name).rename(regions)
         rejections = detect_all(

@@ -26,7 +26,7 @@ def reproduce(workspace: Workspace, stages: Sequence[str] = (), force: bool = Fa
     targets = dvc_targets(workspace, stages)
     with alone(workspace):
         tell_dvc_about_git(workspace)
-        earlier = [path for path in _recorded_outputs(workspace) if (workspace.root / path).exists()]
+        earlier = [path for path in recorded_outputs(workspace) if (workspace.root / path).exists()]
         status = 0
         # DVC doesn't look into linked folders, so it can't tell whether they have changed.
         if any(path.is_symlink() and path.is_dir() for path in workspace.data.rglob("*")):
@@ -64,7 +64,7 @@ def locked_stages(workspace: Workspace) -> dict[str, Any]:
     return _stages_in(lock) if lock.exists() else {}
 
 
-def _recorded_outputs(workspace: Workspace) -> list[str]:
+def recorded_outputs(workspace: Workspace) -> list[str]:
     return [output["path"] for stage in locked_stages(workspace).values() for output in stage.get("outs", [])]
 
 

@@ -14,6 +14,8 @@ def one_worker():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VISCOREF_WORKERS", "1")
         patch.setenv("VISCOREF_GPUS", "0")
+        # One thread, as on the cluster's nodes: another count rounds differently.
+        patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 1}')
         yield
 
 

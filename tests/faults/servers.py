@@ -107,6 +107,7 @@ def ray_cluster_without_viscoref(folder, **environment):
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": token,
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_OVERRIDE_RESOURCES": "",
         "RAY_worker_niceness": "0",
         "VISCOREF_WORKERS": "",
         "VISCOREF_GPUS": "",

@@ -22,7 +22,7 @@ from viscoref.pipelines.tracking import Tracker, flat
 
 TABLES = ("acquire", "ingest", "analyse", "select", "options", "detect")
 STEPS = 40
-# In points. Two machines may round differently, though on one the scores come out equal.
+# In points.
 SCORE_TOLERANCE = 0.1
 
 

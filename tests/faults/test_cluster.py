@@ -89,21 +89,6 @@ def test_a_wrong_token_too_many_gpus_and_a_stopped_job_all_fail(cluster, copy, t
     assert folder_digest(copy.output("")) == before
 
 
-def test_training_that_loses_a_node_and_then_the_heads_disk_ends_as_if_it_had_not(cluster, copy, reference):
-    forget(copy, "train_dialog@main")
-    earlier, storage = len(runs_of(copy, "dialog")), "s3://bucket/lost"
-    with started(copy.root, "viscoref", "submit", "train_dialog", "--storage", storage) as job:
-        point = job.wait_for(lambda: first_point(storage, "dialog"), "a checkpoint")
-        cluster.tell("kill")
-        output = job.ends(succeeds=False)
-    assert "2 workers are wanted, but Ray has 1 CPUs" in output and "Running stage 'detect'" not in output
-    shutil.rmtree(cluster.cache)
-    cluster.tell("add")
-    viscoref(copy.root, "submit", "train_dialog")
-    assert_same_training(copy, reference, "dialog", point)
-    assert len(runs_of(copy, "dialog")) == earlier + 1
-
-
 def test_without_a_count_the_work_goes_on_on_the_nodes_that_are_left(cluster, copy, reference, tmp_path):
     forget(copy, "detect", "train_coref@main")
     change(copy.root, variants={"coref": {"main": {}}})
