@@ -19,10 +19,12 @@ from typing import Any
 import torch
 
 from viscoref import ViscorefError
-from viscoref._files import read_json, seed_from, write_json
+from viscoref._files import read_json, seed_from, value_digest, write_json
+from viscoref._formats.manifest import read_manifest
 from viscoref._formats.model_info import CorefInfo
 from viscoref._metrics.coref import count_links, link_tally, type_accuracy
 from viscoref._metrics.intervals import paired_difference, score
+from viscoref._provenance import code_digest
 from viscoref._settings import CorefSettings
 from viscoref._workspace import Workspace
 from viscoref.models.coref.decoding import predict
@@ -71,7 +73,12 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=250)
     parser.add_argument("--layers", type=int, default=3)
     arguments = parser.parse_args()
-    folder, counts = arguments.out / f"{arguments.layers}-layers-{arguments.steps}-steps", {}
+    workspace, counts = Workspace.find(), {}
+    inputs = [
+        read_manifest(workspace.output(name)).digest for name in ("ingest", "analyse", "select", "detect")
+    ]
+    settings = [workspace.settings.coref_variant("main").identity, arguments.steps, arguments.layers]
+    folder = arguments.out / value_digest(settings, inputs, code_digest())[:16]
     with ProcessPoolExecutor(os.cpu_count(), get_context("spawn")) as pool:
         for trials in ROUNDS:
             started = {
@@ -84,7 +91,7 @@ def main() -> None:
 
 
 def run(name: str, trial: Trial, folder: Path, steps: int, layers: int) -> dict[str, Any]:
-    """The seconds of training, and each held-out dialog's counts under each protocol."""
+    """Its own seconds, without a teacher's, and each held-out dialog's counts under each protocol."""
     if (folder / f"{name}.json").exists():
         return read_json(folder / f"{name}.json")
     torch.set_num_threads(1)

@@ -12,11 +12,11 @@ from viscoref.stages.publishing import publishing
 
 def run(workspace: Workspace) -> None:
     settings, target = workspace.settings.analyse, workspace.output("analyse")
-    with publishing(workspace, target, settings, ["ingest"]) as work:
+    recipe = recipe_digest(
+        settings.identity, ["_text", "_corenlp", "pipelines.analyse"], ["stanza", "textblob"]
+    )
+    with publishing(workspace, target, settings, ["ingest"], borrowed={"recipe": recipe}) as work:
         fetch_analyser(settings)
-        recipe = recipe_digest(
-            settings.identity, ["_text", "_corenlp", "pipelines.analyse"], ["stanza", "textblob"]
-        )
         copy_earlier(workspace, target, recipe, work.scratch / "earlier")
         earlier = {path.stem: path for path in work.scratch.glob("earlier/*.parquet")}
         buckets = {

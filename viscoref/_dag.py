@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from viscoref._errors import InputError, SettingsError
+from viscoref._files import whole_file
 from viscoref._init import tell_dvc_about_git
 from viscoref._locks import exclusive
 from viscoref._progress import warn
@@ -62,6 +63,11 @@ def dvc_targets(workspace: Workspace, stages: Sequence[str]) -> list[str]:
 def locked_stages(workspace: Workspace) -> dict[str, Any]:
     lock = workspace.root / "dvc.lock"
     return _stages_in(lock) if lock.exists() else {}
+
+
+def write_lock(workspace: Workspace, stages: dict[str, Any]) -> None:
+    with whole_file(workspace.root / "dvc.lock") as draft:
+        YAML().dump({"schema": "2.0", "stages": stages}, draft)
 
 
 def recorded_outputs(workspace: Workspace) -> list[str]:

@@ -12,9 +12,9 @@ from typing import Self
 from ray.job_submission import JobStatus
 from ruamel.yaml import YAML
 
-from viscoref._dag import alone, call_dvc, dvc_targets, locked_stages
+from viscoref._dag import alone, call_dvc, dvc_targets, locked_stages, write_lock
 from viscoref._errors import InputError, ResourceError, SettingsError, ViscorefError
-from viscoref._files import read_json, remove, whole_file, write_json
+from viscoref._files import read_json, write_json
 from viscoref._init import tell_dvc_about_git
 from viscoref._progress import warn
 from viscoref._workspace import Workspace
@@ -114,16 +114,17 @@ def attach(workspace: Workspace, submission: Submission) -> None:
 
 
 def _pull(workspace: Workspace, stages: dict[str, object]) -> None:
-    lock, pulled = workspace.root / "dvc.lock", False
-    before = lock.read_bytes() if lock.exists() else None
-    merged = {"schema": "2.0", "stages": locked_stages(workspace) | stages}
+    before, pulled = locked_stages(workspace), False
     try:
-        with whole_file(lock) as draft:
-            YAML().dump(merged, draft)
-        pulled = not call_dvc(workspace, "pull", *stages)
+        write_lock(workspace, before | stages)
+        # No output is touched until all the new ones are here.
+        if not call_dvc(workspace, "fetch", *stages):
+            pulled = not call_dvc(workspace, "checkout", *stages)
     finally:
         if not pulled:
-            lock.write_bytes(before) if before else remove(lock)
+            write_lock(workspace, before)
+            if replaced := [name for name in stages if name in before]:
+                call_dvc(workspace, "checkout", "--quiet", *replaced)
     if not pulled:
         raise ResourceError(
             "the job succeeded, but DVC can't pull its results; mend what it says above, "

@@ -9,7 +9,7 @@ from pathlib import Path
 from configobj import ConfigObj
 from ruamel.yaml import YAML
 
-from viscoref._dag import locked_stages
+from viscoref._dag import locked_stages, write_lock
 from viscoref._errors import SettingsError, ViscorefError, explain
 from viscoref._files import cache_folder, read_json, remove, value_digest, write_json
 from viscoref._locks import exclusive
@@ -27,7 +27,6 @@ def run(storage: Storage, workspace_key: str, job: str) -> None:
     # Kept between jobs, so that the next one fetches only what has changed.
     workspace = Workspace.at(cache_folder() / "jobs" / value_digest(area.storage.uri)[:16])
     os.environ.update(ticket.environment, VISCOREF_STORAGE=storage.uri)
-    os.environ.update({"VISCOREF_AFRESH": "1"} if ticket.force else {})
     if (marker := remote_marker(ticket.remote, workspace_key)) and marker.read() is None:
         raise SettingsError(
             f"the cluster doesn't see DVC's remote {ticket.remote['url']}; make a shared one the default"
@@ -36,11 +35,28 @@ def run(storage: Storage, workspace_key: str, job: str) -> None:
     with exclusive(workspace.state / "run.lock", "another job of this workspace is running"):
         os.chdir(workspace.root)
         _rebuild(workspace, ticket, area)
+        if ticket.force or area.forced.read() is not None:
+            _forget_results(workspace, ticket, area)
         stages = _reproduce(workspace, ticket, area)
+        area.forced.remove()
         locked = locked_stages(workspace)
         area.result(job).write(
             json.dumps({"format": 1, "stages": {one: locked[one] for one in stages}}).encode()
         )
+
+
+def _forget_results(workspace: Workspace, ticket: Ticket, area: Area) -> None:
+    """Those from before the forced job. What it finished itself stays in the run cache."""
+    os.environ["VISCOREF_AFRESH"] = "1"
+    with dvc_repo(workspace.root) as repo:
+        planned, runs = planned_stages(repo, ticket.targets), Path(repo.stage_cache.cache_dir)
+    remove(runs)
+    if ticket.force:
+        area.run_cache.remove()
+        area.forced.write(b"")
+    write_lock(
+        workspace, {name: one for name, one in locked_stages(workspace).items() if name not in planned}
+    )
 
 
 def _reproduce(workspace: Workspace, ticket: Ticket, area: Area) -> list[str]:
@@ -51,11 +67,12 @@ def _reproduce(workspace: Workspace, ticket: Ticket, area: Area) -> list[str]:
         stages, runs = planned_stages(repo, ticket.targets), Path(repo.stage_cache.cache_dir)
         stored = set(area.run_cache.sizes())
         transfer_all(lambda name: (area.run_cache / name).get(runs / name), stored)
+        repo.stage_cache.pull = lambda remote: []  # DVC would add the remote's
         if ticket.borrowed:
-            repo.pull(ticket.borrowed, force=True)
+            repo.pull(ticket.borrowed, force=True, allow_missing=True)
         for stage in stages:
             # acquire always runs, because DVC doesn't watch the copy of the data.
-            repo.reproduce(stage, single_item=True, force=ticket.force or stage == "acquire", pull=True)
+            repo.reproduce(stage, single_item=True, force=stage == "acquire", pull=True)
             repo.push(stage)
             for name in Storage.at(runs).sizes().keys() - stored:
                 (area.run_cache / name).put(runs / name)

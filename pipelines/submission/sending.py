@@ -22,7 +22,7 @@ from viscoref.pipelines.storage import Storage, transfer_all
 from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker
 from viscoref.pipelines.submission.tracked import dvc_repo, loose_files, planned_stages
 
-_REMOTE = "viscoref"
+_REMOTE = "viscoref-storage"
 _TEXTS = ("dvc.yaml", "dvc.lock", "params.yaml", ".dvcignore")
 # The rest of a remote's settings may be credentials, which the cluster has to have itself.
 _REMOTE_SETTINGS = ("url", "endpointurl", "region", "sse", "sse_kms_key_id", "account_name", "projectname")

@@ -23,6 +23,11 @@ class Area:
         """DVC's record of the finished stages. In the remote, other workspaces' would be taken for ours."""
         return self.storage / "runs"
 
+    @property
+    def forced(self) -> Storage:
+        """Is there from a job with --force until one succeeds, so that the next goes on with it."""
+        return self.storage / "forced"
+
     def ticket(self, job: str) -> Storage:
         return self.storage / "jobs" / job / "ticket.json"
 

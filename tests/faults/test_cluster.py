@@ -87,6 +87,10 @@ def test_a_wrong_token_too_many_gpus_and_a_stopped_job_all_fail(cluster, copy, t
         assert "is stopped" in viscoref(copy.root, "stop").stdout
         assert "was stopped" in job.ends(succeeds=False)
     assert folder_digest(copy.output("")) == before
+    # The forced job is gone on with, although dvc.lock says that all is up to date.
+    output = viscoref(copy.root, "submit", "select").stderr
+    assert "Running stage 'select'" in output or "'select' is cached" in output
+    assert "up to date" in dvc(copy.root, "status").stdout
 
 
 def test_without_a_count_the_work_goes_on_on_the_nodes_that_are_left(cluster, copy, reference, tmp_path):
