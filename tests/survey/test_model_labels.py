@@ -59,15 +59,18 @@ def test_a_draft_is_marked_and_is_training_data_only(viscoref, model, tmp_path):
     )
     assert [record["label_source"] for record in records_in(draft)] == ["model"] * 6
     assert [len(dialog.pronouns) for dialog in read_vispro(draft, labelled=True)] == [4] * 6
-    ingest = Ingest(tmp_path, tmp_path / "ingested", 1)
+
+    def ingest(path):
+        return Ingest(1).process((recognise(path), path), tmp_path / "ingested")
+
     assert recognise(draft).split == "train"
-    assert sum(ingest.process(recognise(draft)).values()) == 6
+    assert sum(ingest(draft).values()) == 6
 
     with pytest.raises(ViscorefError, match="model-labelled"):
         read_whole_vispro(draft, labelled=True)
     for split in ("val", "test"):
         with pytest.raises(ViscorefError, match="model-labelled"):
-            ingest.process(recognise(shutil.copy(draft, Path(f"{split}.vispro.renamed.jsonlines"))))
+            ingest(shutil.copy(draft, Path(f"{split}.vispro.renamed.jsonlines")))
 
 
 def test_workers_labels_are_read_before_a_draft_of_the_same_dialogs(viscoref, model, tmp_path):
@@ -75,7 +78,7 @@ def test_workers_labels_are_read_before_a_draft_of_the_same_dialogs(viscoref, mo
     save(Path("surveys/answers/ann.csv"), rows_of(read_keys(Path("surveys")), "ann"))
     train = Path(viscoref("adjudicate", "--out", "data", "--min-answers", 1)["files"][0])
     for path in (Path(draft), train):
-        Ingest(tmp_path, tmp_path / "ingested", 0).process(recognise(path))
+        Ingest(0).process((recognise(path), path), tmp_path / "ingested")
     by_workers = read_whole_vispro(train, labelled=True)
     assert list(COREF_DIALOGS.read_folder(tmp_path / "ingested/coref/train"))[: len(by_workers)] == by_workers
     assert by_workers[0] not in read_vispro(Path(draft), labelled=True)
