@@ -56,12 +56,17 @@ class Storage:
         return fs.LocalFileSystem() if self.folder else _bucket(self.path.partition("/")[0])
 
     def read(self) -> bytes | None:
+        """One whole version of the file, even while another process replaces it."""
         with self._explained():
-            try:
-                with self.filesystem.open_input_file(self.path) as stream:
-                    return bytes(stream.read())
-            except FileNotFoundError:
-                return None
+            while True:
+                try:
+                    with self.filesystem.open_input_file(self.path) as stream:
+                        content = bytes(stream.read())
+                except FileNotFoundError:
+                    return None
+                # Arrow asks S3 for the size first, and then for that much of whatever is there by then.
+                if self.folder or self.filesystem.get_file_info(self.path).size == len(content):
+                    return content
 
     def write(self, content: bytes) -> None:
         if self.folder:

@@ -92,8 +92,8 @@ def attach(workspace: Workspace, submission: Submission) -> None:
     job, area = submission.job, submission.area
     try:
         status = Jobs(submission.address).follow(job)
-    except ResourceError:
-        # A cluster may be shut down as soon as its job ends.
+    except (ResourceError, SettingsError):
+        # A cluster may be shut down as soon as its job ends, and its token thrown away.
         if area.result(job).read() is None:
             raise
         status = None

@@ -100,5 +100,6 @@ def first_point(place, task):
     with suppress(ResourceError):  # a folder may go while it is listed
         # Ray writes this list once a checkpoint is whole.
         for name in fnmatch.filter(storage.sizes(), f"*train_{task}-*/checkpoint_manager_snapshot.json"):
-            return json.loads((storage / str(Path(name).parents[1] / "curve.json")).read())[0]
+            if curve := (storage / str(Path(name).parents[1] / "curve.json")).read():
+                return json.loads(curve)[0]
     return None

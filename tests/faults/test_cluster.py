@@ -1,6 +1,7 @@
 """`viscoref submit`, on two nodes with an MLflow server and S3."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -16,7 +17,7 @@ from tests.faults.small import (
     runs_of,
 )
 from tests.workspaces import change, dvc, viscoref
-from viscoref._files import folder_digest, read_json
+from viscoref._files import folder_digest, read_json, remove
 from viscoref._provenance import commit_of
 from viscoref.pipelines.storage import Storage
 
@@ -36,6 +37,16 @@ def cluster(tmp_path_factory):
         for name, value in (s3 | own | {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{port}"}).items():
             patch.setenv(name, value)
         yield cluster
+
+
+def test_a_file_that_grows_on_s3_is_never_read_in_part(cluster):
+    file, versions = Storage.at("s3://bucket/growing"), [b"[" + b" " * size + b"]" for size in range(150)]
+    seen = set()
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(lambda: list(map(file.write, versions)))
+        while not writing.done():
+            seen.add(file.read())
+    assert len(seen) > 2 and seen <= {None, *versions}
 
 
 def test_a_submitted_run_that_loses_its_nodes_ends_as_a_local_one_does(cluster, unrun, request):
@@ -70,6 +81,12 @@ def test_a_submitted_run_that_loses_its_nodes_ends_as_a_local_one_does(cluster, 
     # The second node worked from its own copies, and not from the head's disk.
     copied = {path.name for path in cluster.cache.glob("copies/*/*/*/*")}
     assert copied >= {"options", "analyse", "detect", "bert"}
+
+    remove(unrun.output("evaluate"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_AUTH_TOKEN", "0" * 64)
+        viscoref(unrun.root, "attach")  # the results need only the storage
+    assert_same_scores(unrun, reference)
 
     viscoref(unrun.root, "clean", "--cluster")
     assert {name.split("/")[1] for name in (Storage.at(storage) / "workspaces").sizes()} == {"jobs", "runs"}
