@@ -1,5 +1,6 @@
-"""Progress on stderr: a bar in a terminal, and a line now and then in a log."""
+"""What goes to stderr. Progress is a bar in a terminal, and a line now and then in a log."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,6 +8,8 @@ from typing import TypeVar
 
 from rich import progress as bars
 from rich.console import Console
+
+from viscoref._errors import ViscorefError, explain
 
 _SECONDS_BETWEEN_LINES = 20
 _console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -22,6 +25,19 @@ def say(message: str) -> None:
 
 def warn(message: str) -> None:
     _console.print(f"warning: {message}", style="yellow")
+
+
+@contextmanager
+def errors_as_one_line() -> Iterator[None]:
+    """For a program's outermost level: it exits with 1."""
+    try:
+        yield
+    except (ViscorefError, OSError) as error:
+        if isinstance(error, OSError) and error.strerror is None:
+            raise
+        message = explain(error) if isinstance(error, OSError) else str(error)
+        _console.print(f"error: {' '.join(message.splitlines())}", style="red")
+        sys.exit(1)
 
 
 @contextmanager

@@ -11,13 +11,15 @@ from typing import Any
 from viscoref._files import file_digest, folder_digest, value_digest
 
 
+def source_folders() -> dict[str, Path]:
+    """By package. In a checkout they lie side by side, and in a wheel within the first."""
+    specs = map(find_spec, ("viscoref", "viscoref.models", "viscoref.pipelines", "viscoref.stages"))
+    return {spec.name: Path(spec.origin).parent for spec in specs if spec and spec.origin}
+
+
 @cache
 def code_digest() -> str:
-    """Of the installed source, which in a checkout lies in four folders."""
-    specs = [find_spec(f"viscoref{name}") for name in ("", ".models", ".pipelines", ".stages")]
-    return value_digest(
-        [folder_digest(Path(spec.origin).parent, "*.py") for spec in specs if spec and spec.origin]
-    )
+    return value_digest([folder_digest(folder, "*.py") for folder in source_folders().values()])
 
 
 def recipe_digest(settings: Any, modules: Sequence[str], libraries: Sequence[str]) -> str:

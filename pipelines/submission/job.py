@@ -9,11 +9,10 @@ from pathlib import Path
 from configobj import ConfigObj
 from ruamel.yaml import YAML
 
-from viscoref._dag import locked_stages, write_lock
-from viscoref._errors import SettingsError, ViscorefError, explain
+from viscoref._dag import alone, locked_stages, write_lock
+from viscoref._errors import SettingsError
 from viscoref._files import cache_folder, read_json, remove, value_digest, write_json
-from viscoref._locks import exclusive
-from viscoref._progress import say
+from viscoref._progress import errors_as_one_line, say
 from viscoref._workspace import PUBLISHED_FILE, SUBMITTER_FILE, Workspace
 from viscoref.pipelines.cluster import plan_workers, ray_cluster
 from viscoref.pipelines.storage import Storage, jobs_area, transfer_all
@@ -32,7 +31,7 @@ def run(storage: Storage, workspace_key: str, job: str) -> None:
             f"the cluster doesn't see DVC's remote {ticket.remote['url']}; make a shared one the default"
         )
     _check_cluster(workspace)
-    with exclusive(workspace.state / "run.lock", "another job of this workspace is running"):
+    with alone(workspace):
         os.chdir(workspace.root)
         _rebuild(workspace, ticket, area)
         if ticket.force or area.forced.read() is not None:
@@ -140,9 +139,5 @@ def _add_command(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    try:
+    with errors_as_one_line():
         run(Storage.at(sys.argv[1]), *sys.argv[2:])
-    except ViscorefError as error:
-        sys.exit(f"error: {error}")
-    except OSError as error:
-        sys.exit(f"error: {explain(error)}")

@@ -15,7 +15,7 @@ from viscoref._errors import ResourceError, SettingsError
 from viscoref._files import value_digest
 from viscoref._formats.catalog import walk
 from viscoref._progress import say
-from viscoref._provenance import git_tags
+from viscoref._provenance import git_tags, source_folders
 from viscoref._settings import relative_paths
 from viscoref._workspace import SUBMITTED_DATA, Submitter, Workspace
 from viscoref.pipelines.storage import Storage, transfer_all
@@ -76,12 +76,10 @@ def send_workspace(
 
 
 def copy_package(folder: Path) -> Path:
-    """As a wheel would install it: in a checkout its parts lie side by side."""
-    for name in ("viscoref", "viscoref.models", "viscoref.pipelines", "viscoref.stages"):
-        spec, target = find_spec(name), folder.joinpath(*name.split("."))
-        assert spec and spec.origin
-        if not target.exists():
-            shutil.copytree(Path(spec.origin).parent, target, ignore=shutil.ignore_patterns("__pycache__"))
+    """As a wheel would install it."""
+    for name, source in source_folders().items():
+        if not (target := folder.joinpath(*name.split("."))).exists():
+            shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"))
     return folder / "viscoref"
 
 

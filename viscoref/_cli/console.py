@@ -19,7 +19,3 @@ ModelOption = Annotated[
 
 def print_json(value: Any) -> None:
     print(json.dumps(value))
-
-
-def warn(message: str) -> None:
-    err.print(f"warning: {message}", style="yellow")

@@ -1,11 +1,10 @@
 """The `viscoref` command. Each command imports what it needs when it runs, so that --help is quick."""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from viscoref import ViscorefError, __version__
+from viscoref import __version__
 from viscoref._cli import (
     cluster,
     corenlp,
@@ -19,8 +18,7 @@ from viscoref._cli import (
     use,
     workspace,
 )
-from viscoref._cli.console import err
-from viscoref._errors import explain
+from viscoref._progress import errors_as_one_line
 from viscoref._quiet import switch_off_telemetry
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -58,16 +56,5 @@ def _options(
 
 
 def main() -> None:
-    try:
+    with errors_as_one_line():
         app(prog_name="viscoref")
-    except ViscorefError as error:
-        _fail(str(error))
-    except OSError as error:
-        if error.strerror is None:
-            raise
-        _fail(explain(error))
-
-
-def _fail(message: str) -> None:
-    err.print(f"error: {' '.join(message.splitlines())}", style="red")
-    sys.exit(1)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from viscoref._cli.console import ModelOption, out, warn
+from viscoref._cli.console import ModelOption, out
 from viscoref._errors import InputError
+from viscoref._progress import tracked, warn
 
 if TYPE_CHECKING:
     from viscoref._formats.model_info import ModelInfo
@@ -77,7 +78,6 @@ def ranks(
     dialogs, folder = source.evaluation_dialogs(), model_folder("dialog", model)
     check_submittable(dialogs, file)
 
-    from viscoref._progress import tracked
     from viscoref._text.backends import fetch_analyser, load_analyser
     from viscoref.models.load import load_ranker
     from viscoref.pipelines.ranker_inputs import RankerInputs

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 from rich.table import Column, Table
 
-from viscoref._cli.console import JsonFlag, out, print_json, warn
+from viscoref._cli.console import JsonFlag, out, print_json
 from viscoref._errors import InputError
+from viscoref._progress import warn
 
 app = typer.Typer(no_args_is_help=True, help="Score predictions by the data sets' official rules.")
 

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 from rich.table import Column, Table
 
-from viscoref._cli.console import JsonFlag, out, print_json, warn
+from viscoref._cli.console import JsonFlag, out, print_json
 from viscoref._errors import InputError
+from viscoref._progress import warn
 
 # Outside a workspace: the paper's range, and the share that every profile starts with.
 _PRONOUN_RANGE = range(4, 11)

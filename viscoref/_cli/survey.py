@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 from rich.table import Column, Table
 
-from viscoref._cli.console import JsonFlag, ModelOption, out, print_json, warn
+from viscoref._cli.console import JsonFlag, ModelOption, out, print_json
 from viscoref._errors import InputError
+from viscoref._progress import warn
 
 _MAX_WARNINGS = 10
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from viscoref._cli.console import JsonFlag, ModelOption, err, print_json, warn
+from viscoref._cli.console import JsonFlag, ModelOption, err, print_json
 from viscoref._errors import InputError
+from viscoref._progress import warn
 
 if TYPE_CHECKING:
     from viscoref._use.dialog import Dialog

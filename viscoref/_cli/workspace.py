@@ -10,8 +10,9 @@ from typing import Annotated
 
 import typer
 
-from viscoref._cli.console import JsonFlag, out, print_json, warn
+from viscoref._cli.console import JsonFlag, out, print_json
 from viscoref._errors import InputError, ResourceError
+from viscoref._progress import warn
 
 _STYLES = {"ok": "green", "warning": "yellow", "error": "red"}
 
