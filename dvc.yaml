@@ -41,7 +41,7 @@ stages:
       cmd: viscoref stage train_coref ${item}
       params: [train_coref, "variants.coref.${item}"]
       deps: [stages/train_coref.py, pipelines/coref_data.py, pipelines/self_training.py, pipelines/training,
-             models/base.py, models/coref, models/precision.py,
+             pipelines/caption_guessing.py, models/base.py, models/coref, models/precision.py,
              outputs/ingest, outputs/analyse, outputs/select/dialogs, outputs/detect]
       outs: ["outputs/train_coref/${item}"]
   train_dialog:

@@ -106,6 +106,7 @@ train_coref:
   self_training_share: 0.0  # of the steps, on dialogs that select picked and a teacher labelled
   teacher_steps: 200        # before `steps`
   teacher_encoder: null     # a larger one, to be distilled; null trains on from the teacher's weights
+  caption_guess_dialogs: 0  # at most, from which it learns to guess a caption's words; for `pool`
   picture_vector: false     # for an end_to_end variant: add the whole picture's features to each pair
   glove: null               # for an end_to_end variant: a GloVe text file
   without_picture: text     # text or refuse

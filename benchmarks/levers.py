@@ -10,6 +10,7 @@ import os
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 from multiprocessing import get_context
@@ -30,6 +31,7 @@ from viscoref._workspace import Workspace
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.load import load_resolver
+from viscoref.pipelines.caption_guessing import with_caption_guesser
 from viscoref.pipelines.coref_data import CorefData, load_coref_data, with_objects
 from viscoref.pipelines.region_store import RegionStore
 from viscoref.pipelines.self_training import unlabelled_dialogs
@@ -46,14 +48,20 @@ class Trial:
     start: str | None = None
     teacher: str | None = None
 
+    @property
+    def needs(self) -> list[str]:
+        return [name for name in (self.against, self.start, self.teacher) if name]
+
 
 TAUGHT = {"self_training_share": 0.5}
 # In rounds: a trial may use those of an earlier one.
 ROUNDS = [
     {
         "all_layers": Trial("base", {"layers": None}),
+        "wider_encoder": Trial("base", {"encoder": "google-bert/bert-base-uncased"}),
         "twice_the_steps": Trial("base", lengths=2),
         "base": Trial(None),
+        "caption_guesser": Trial("base", {"caption_guess_dialogs": 20000}),
         "no_vd_ref": Trial("base", {"vd_ref_share": 0.0}),
         "no_visual_score": Trial("base", {"visual_weight": 0.0}),
         "no_type_head": Trial("base", {"type_loss_weight": 0.0}),
@@ -72,7 +80,10 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="for the models; finished ones are kept")
     parser.add_argument("--steps", type=int, default=250)
     parser.add_argument("--layers", type=int, default=3)
+    trials = {name: trial for some in ROUNDS for name, trial in some.items()}
+    parser.add_argument("--trials", nargs="+", choices=trials, default=trials, help="by default all")
     arguments = parser.parse_args()
+    wanted = with_those_needed(arguments.trials, trials)
     workspace, counts = Workspace.find(), {}
     inputs = [
         read_manifest(workspace.output(name)).digest for name in ("ingest", "analyse", "select", "detect")
@@ -80,14 +91,19 @@ def main() -> None:
     settings = [workspace.settings.coref_variant("main").identity, arguments.steps, arguments.layers]
     folder = arguments.out / value_digest(settings, inputs, code_digest())[:16]
     with ProcessPoolExecutor(os.cpu_count(), get_context("spawn")) as pool:
-        for trials in ROUNDS:
+        for some in ROUNDS:
             started = {
                 name: pool.submit(run, name, trial, folder, arguments.steps, arguments.layers)
-                for name, trial in trials.items()
+                for name, trial in some.items()
+                if name in wanted
             }
             counts |= {name: future.result() for name, future in started.items()}
-    trials = {name: trial for some in ROUNDS for name, trial in some.items()}
-    print(json.dumps({name: figures(counts[name], counts.get(one.against)) for name, one in trials.items()}))
+    print(json.dumps({name: figures(own, counts.get(trials[name].against)) for name, own in counts.items()}))
+
+
+def with_those_needed(names: Iterable[str], trials: dict[str, Trial]) -> set[str]:
+    needed = {other for name in names for other in trials[name].needs}
+    return {*names, *(with_those_needed(needed, trials) if needed else ())}
 
 
 def run(name: str, trial: Trial, folder: Path, steps: int, layers: int) -> dict[str, Any]:
@@ -96,7 +112,8 @@ def run(name: str, trial: Trial, folder: Path, steps: int, layers: int) -> dict[
         return read_json(folder / f"{name}.json")
     torch.set_num_threads(1)
     workspace, started = Workspace.find(), time.monotonic()
-    small = {"layers": layers, "steps": steps * max(trial.lengths, 1), "self_training_share": 0.0}
+    small = {"layers": layers, "steps": steps * max(trial.lengths, 1)}
+    small |= {"self_training_share": 0.0, "caption_guess_dialogs": 0}
     settings = workspace.settings.coref_variant("main").model_copy(
         update=small | {"validate_every": small["steps"]} | trial.changes
     )
@@ -111,6 +128,8 @@ def run(name: str, trial: Trial, folder: Path, steps: int, layers: int) -> dict[
     )
     # With no val, as the last step's weights are the ones that are scored.
     task = CorefTask(info, replace(data, val=[]), folder / trial.start if trial.start else None)
+    if settings.guesses_captions:
+        task = with_caption_guesser(task, workspace.output("ingest"))
     learner = Learner(task, Rank(), torch.device("cpu"))
     if trial.lengths:
         learner.fit(lambda: None, lambda point: learner.model.save(folder / name))

@@ -11,6 +11,7 @@ from viscoref._formats.strings import StoredStrings
 from viscoref._formats.tables import COREF_DIALOGS
 from viscoref._settings import CorefSettings
 from viscoref._text.analysis import Analysis, Span
+from viscoref.models.coref.caption_guess import CaptionGuesser
 from viscoref.models.detection.regions import Regions
 from viscoref.pipelines.ranking_splits import ranking_evaluation
 from viscoref.pipelines.region_store import RegionStore
@@ -24,6 +25,7 @@ class CorefData:
     left_out: Counter[str]  # by reason
     taken: set[str]  # identities: these dialogs' texts, and the dialogs that training must not see
     model_labelled: list[CorefDialog] = field(default_factory=list)
+    guesser: CaptionGuesser | None = None
 
     @property
     def without_picture(self) -> list[CorefDialog]:

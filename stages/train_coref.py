@@ -6,6 +6,7 @@ from viscoref._errors import InputError
 from viscoref._formats.model_info import CorefInfo, write_info
 from viscoref._progress import say
 from viscoref._workspace import Workspace
+from viscoref.pipelines.caption_guessing import with_caption_guesser
 from viscoref.pipelines.cluster import ray_cluster
 from viscoref.pipelines.coref_data import load_coref_data, with_objects
 from viscoref.pipelines.region_store import RegionStore
@@ -29,6 +30,8 @@ def run(workspace: Workspace, variant: str) -> None:
             "analyse": workspace.settings.analyse.model_dump(),
             "detect": task.info.detect.model_dump(),
         }
+        if settings.guesses_captions:
+            task = with_caption_guesser(task, workspace.output("ingest"))
         teacher = None
         with ray_cluster() if self_training else nullcontext():
             if self_training:

@@ -133,12 +133,17 @@ class CorefSettings(TrainSettings):
     self_training_share: Annotated[float, Field(ge=0, lt=1)] = 0.0
     teacher_steps: Count = 1000
     teacher_encoder: Name | None = None
+    caption_guess_dialogs: Annotated[int, Field(ge=0)] = 0
     picture_vector: bool = False
     glove: Name | None = None
 
     @property
     def is_network(self) -> bool:
         return self.system in ("fine_tuned", "end_to_end")
+
+    @property
+    def guesses_captions(self) -> bool:
+        return bool(self.caption_guess_dialogs) and self.system == "fine_tuned" and "pool" in self.protocols
 
     @property
     def teacher(self) -> Self:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from viscoref._errors import SettingsError
-from viscoref._settings import CorefSettings
+from viscoref._formats.model_info import CorefInfo
 from viscoref._text.analysis import Span
 from viscoref._text.pronouns import PRONOUNS
 from viscoref.models.base import padded
@@ -19,7 +19,7 @@ NULL_OBJECT = ("null",)
 LEXICAL_FEATURES = 6
 _MAX_PIECES = 512
 _MAX_PIECES_IN_WORD = 8
-_FUNCTION_WORDS = {
+FUNCTION_WORDS = {
     *PRONOUNS,
     *("a", "an", "the", "this", "that", "these", "those", "some", "any", "no"),
     *("of", "and", "or", "'s", ".", ",", "?"),
@@ -31,6 +31,7 @@ class Texts(NamedTuple):
     attended: Tensor  # [rows, pieces]
     word_starts: Tensor  # [texts, words]: each word's first piece in the flattened rows; -1 pads
     is_content: Tensor  # [texts, words]
+    numbers: Tensor  # [texts, words]: among the caption guesser's words; 0 for the others
 
 
 class InputBatch(NamedTuple):
@@ -49,17 +50,20 @@ class MentionBatch(NamedTuple):
 
 
 class Batcher:
-    def __init__(self, tokenizer: Any, max_pieces: int, max_phrase_words: int) -> None:
+    def __init__(self, tokenizer: Any, max_pieces: int, max_phrase_words: int, words: Sequence[str]) -> None:
         self._tokenizer, self._max_pieces, self._max_phrase_words = tokenizer, max_pieces, max_phrase_words
         self._pieces: dict[str, list[int]] = {}
+        self._numbers = word_numbers(words)
 
     @classmethod
-    def for_encoder(cls, tokenizer: Any, config: Any, settings: CorefSettings) -> Self:
+    def for_encoder(cls, tokenizer: Any, config: Any, info: CorefInfo) -> Self:
+        settings = info.settings
         if None in (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id):
             raise SettingsError(
                 f"params.yaml: {settings.encoder} is no BERT-like text encoder; choose one that is"
             )
-        return cls(tokenizer, min(config.max_position_embeddings - 2, _MAX_PIECES), settings.max_phrase_words)
+        max_pieces = min(config.max_position_embeddings - 2, _MAX_PIECES)
+        return cls(tokenizer, max_pieces, settings.max_phrase_words, info.guessed_words)
 
     def inputs(self, inputs: Sequence[CorefInput]) -> InputBatch:
         pools = [[phrase.words for phrase in one.pool] for one in inputs]
@@ -93,9 +97,8 @@ class Batcher:
             pieces=padded(rows, self._tokenizer.pad_token_id),
             attended=padded([[1] * len(row) for row in rows], 0),
             word_starts=padded([[next(starts) for _ in text] for text in texts], -1),
-            is_content=padded(
-                [[word not in _FUNCTION_WORDS for word in text] for text in texts], False, bool
-            ),
+            is_content=padded([[word not in FUNCTION_WORDS for word in text] for text in texts], False, bool),
+            numbers=padded([[self._numbers.get(word, 0) for word in text] for text in texts], 0),
         )
 
     def _learn(self, words: list[str]) -> None:
@@ -104,6 +107,10 @@ class Batcher:
             encoded = self._tokenizer([f" {word}" for word in new], add_special_tokens=False)["input_ids"]
             for word, pieces in zip(new, encoded, strict=True):
                 self._pieces[word] = pieces[:_MAX_PIECES_IN_WORD] or [self._tokenizer.unk_token_id]
+
+
+def word_numbers(words: Sequence[str]) -> dict[str, int]:
+    return {word: number for number, word in enumerate(words, 1)}
 
 
 def mention_batch(inputs: Sequence[CorefInput], mentions: Sequence[list[Span]]) -> MentionBatch:
@@ -146,4 +153,4 @@ def _lexical(one: CorefInput, spans: list[Span], pool_width: int) -> NDArray[np.
 
 
 def _stems(words: Sequence[str]) -> Words:
-    return tuple(word.removesuffix("s") for word in words if word not in _FUNCTION_WORDS)
+    return tuple(word.removesuffix("s") for word in words if word not in FUNCTION_WORDS)

@@ -74,7 +74,7 @@ class EndToEnd(EncoderModel):
         super().__init__(info, encoder, tokenizer)
         settings = info.settings
         encoder.requires_grad_(False).set_attn_implementation(ATTENTION)
-        self.batcher = Batcher.for_encoder(tokenizer, encoder.config, settings)
+        self.batcher = Batcher.for_encoder(tokenizer, encoder.config, info)
         self._glove_rows = {word: row for row, word in enumerate(glove_words, 1)}
         self.words = RecurrentEncoder(
             encoder.config, (len(glove_words) + 1, glove_width) if glove_words else None

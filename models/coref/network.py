@@ -12,6 +12,7 @@ from viscoref._formats.model_info import CorefInfo
 from viscoref._formats.records import PronounType
 from viscoref.models.base import EncoderModel, feed_forward
 from viscoref.models.coref.batches import Batcher, InputBatch, MentionBatch, Texts
+from viscoref.models.coref.caption_guess import CaptionGuesser
 from viscoref.models.coref.chains import same_entity
 from viscoref.models.coref.encoding import encode_by_length
 from viscoref.models.coref.inputs import CorefInput
@@ -51,12 +52,16 @@ class VisCoref(EncoderModel):
         super().__init__(info, encoder, tokenizer)
         settings = info.settings
         encoder.set_attn_implementation(ATTENTION)
-        self.batcher = Batcher.for_encoder(tokenizer, encoder.config, settings)
+        self.batcher = Batcher.for_encoder(tokenizer, encoder.config, info)
         self.spans = SpanEncoder(self.width, self.width)
         self.phrase_scorer = feed_forward([self.spans.width, HIDDEN_WIDTH, HIDDEN_WIDTH, 1], settings.dropout)
         self.type_scorer = feed_forward([self.spans.width, HIDDEN_WIDTH, len(PronounType)], settings.dropout)
         self.contextual = ContextualScorer(self.spans.width, settings.dropout)
         self.visual = VisualScorer(self.spans.width, settings.dropout)
+        self.guesser = None
+        if info.guessed_words:
+            self.guesser = CaptionGuesser(info.guessed_words).requires_grad_(False)
+            self.contextual.read_guesses()
 
     def training_batch(self, examples: Sequence[tuple[CorefInput, Labels]]) -> TrainingBatch:
         return training_batch(self.batcher, examples)
@@ -81,7 +86,8 @@ class VisCoref(EncoderModel):
         topic = functional.normalize((dialogs.contextual * dialogs.present[..., None]).sum(1), dim=-1)
 
         weight = self.info.settings.visual_weight  # equation 2
-        scores = (1 - weight) * self.contextual(mentions, candidates, mention_batch, topic)
+        guesses = self.guesser(batch) if self.guesser and batch.pool.numel() else None
+        scores = (1 - weight) * self.contextual(mentions, candidates, mention_batch, topic, guesses)
         if weight:
             alignment = self.visual.alignment(candidates, encoded.objects, batch.objects >= 0)
             scores = scores + weight * self.visual(alignment, count)

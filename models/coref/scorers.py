@@ -8,6 +8,7 @@ from torch.nn.functional import normalize
 
 from viscoref.models.base import feed_forward
 from viscoref.models.coref.batches import LEXICAL_FEATURES, MentionBatch
+from viscoref.models.coref.caption_guess import FIT_FEATURES
 
 FEATURE_WIDTH = 20
 HIDDEN_WIDTH = 150
@@ -105,7 +106,20 @@ class ContextualScorer(nn.Module):
             nn.init.normal_(embedding.get_parameter("weight"), std=0.1)
         self.score = nn.Sequential(nn.ReLU(), feed_forward([HIDDEN_WIDTH, HIDDEN_WIDTH, 1]))
 
-    def forward(self, mentions: Phrases, candidates: Phrases, batch: MentionBatch, topic: Tensor) -> Tensor:
+    def read_guesses(self) -> None:
+        """Add the weights for a caption guesser's features."""
+        self.guess = nn.Linear(FIT_FEATURES, HIDDEN_WIDTH, bias=False)
+        # A phrase that the guesser expects in the caption starts out as the likelier antecedent.
+        self.guess_prior = nn.Parameter(torch.tensor([0.5, 0.5, 0.0, 0.0, 0.0]))
+
+    def forward(
+        self,
+        mentions: Phrases,
+        candidates: Phrases,
+        batch: MentionBatch,
+        topic: Tensor,
+        guesses: Tensor | None,
+    ) -> Tensor:
         count, pool_width = batch.spans.shape[1], candidates.vectors.shape[1] - batch.spans.shape[1]
         antecedents = self.project(candidates.vectors)
         anaphors = antecedents[:, pool_width:]
@@ -130,8 +144,12 @@ class ContextualScorer(nn.Module):
         ):
             in_pool = len(embedding.get_parameter("weight")) - 1
             hidden = hidden + embedding(nn.functional.pad(values, (pool_width, 0), value=in_pool))
-        scores: Tensor = self.score(hidden)
-        return scores.squeeze(-1)
+        prior: Tensor | float = 0.0
+        if guesses is not None:
+            guesses = nn.functional.pad(guesses, (0, 0, 0, count))[:, None]
+            hidden, prior = hidden + self.guess(guesses), guesses @ self.guess_prior
+        scores: Tensor = self.score(hidden).squeeze(-1) + prior
+        return scores
 
 
 class VisualScorer(nn.Module):

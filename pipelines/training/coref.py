@@ -35,6 +35,8 @@ class CorefTask(TrainingTask):
         model = untrained_network(self.info)
         if self._start:
             model.load_weights(self._start)
+        elif self.data.guesser:
+            model.get_submodule("guesser").load_state_dict(self.data.guesser.state_dict())
         return model
 
     def batch(self, model: CorefNetwork, step: int, positions: Sequence[int]) -> Any:

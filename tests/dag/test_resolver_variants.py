@@ -19,6 +19,7 @@ from viscoref._metrics.coref import count_links, link_scores
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.load import load_resolver
+from viscoref.pipelines.caption_guessing import with_caption_guesser
 from viscoref.pipelines.self_training import unlabelled_dialogs
 from viscoref.pipelines.tracking import Tracker
 from viscoref.pipelines.training.coref import CorefTask
@@ -53,6 +54,19 @@ def test_no_labelled_or_evaluation_dialog_is_model_labelled(demo_run, task, tmp_
     assert [one.picture for one in unlabelled_dialogs(tmp_path, task.data, settings)] == ["new"]
 
 
+def test_the_guesser_sees_no_labelled_or_evaluation_dialog(demo_run, task, tmp_path):
+    settings = task.settings.model_copy(update={"caption_guess_dialogs": 100})
+    guessing = CorefTask(task.info.model_copy(update={"settings": settings}), task.data)
+    test = next(COREF_DIALOGS.read_folder(demo_run.output("ingest") / "coref" / "test"))
+    taken = [Dialog(one.picture, "a secret", []) for one in (test, task.data.val[0])]
+    taken.append(Dialog("other", " ".join(task.data.vispro[0].words), []))
+    DIALOGS.write(tmp_path / "dialogs" / "train" / "0.parquet", taken)
+    with pytest.raises(InputError, match="neither VisPro nor VD-Ref"):
+        with_caption_guesser(guessing, tmp_path)
+    DIALOGS.write(tmp_path / "dialogs" / "train" / "1.parquet", [Dialog("new", "A kite", [])])
+    assert with_caption_guesser(guessing, tmp_path).info.guessed_words == [".", "a", "kite"]
+
+
 def test_steps_take_turns_so_that_each_stream_is_read_in_its_own_order(task):
     settings = task.settings.model_copy(
         update={"self_training_share": 0.5, "vd_ref_share": 0.0, "batch_size": 2}
@@ -69,7 +83,7 @@ def test_steps_take_turns_so_that_each_stream_is_read_in_its_own_order(task):
 def test_a_student_goes_on_from_its_teacher(demo_run, tmp_path, monkeypatch):
     monkeypatch.setenv("VISCOREF_WORKERS", "1")
     twin_of(demo_run, tmp_path / "twin")
-    tiny = {"encoder": str(save_tiny_bert(tmp_path / "bert")), "layers": 1, "protocols": ["caption"]}
+    tiny = {"encoder": str(save_tiny_bert(tmp_path / "bert")), "layers": 1, "caption_guess_dialogs": 20}
     steps = {"steps": 2, "teacher_steps": 2, "self_training_share": 0.5, "learning_rate": 0.0}
     workspace = change(tmp_path / "twin", train_coref=tiny | steps)
     train_coref.run(workspace, "main")
@@ -78,6 +92,7 @@ def test_a_student_goes_on_from_its_teacher(demo_run, tmp_path, monkeypatch):
     assert read_manifest(folder).summary["model_labelled"] == 4
     assert record["seconds"] > record["teacher"]["seconds"] and "select" in record["inputs"]
     student = load_resolver(folder)
+    assert student.guesser.prior.max() > 2 * student.guesser.prior.min()  # as fitted; it starts out even
     started = CorefTask(
         student.info, SimpleNamespace(model_labelled=[], vd_ref=[]), start=folder
     ).build_model()

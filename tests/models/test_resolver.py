@@ -24,8 +24,8 @@ from viscoref.models.load import load_ranker, load_resolver
 both_protocols = pytest.mark.parametrize("protocol", ["pool", "caption"])
 
 
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
+@pytest.fixture(scope="module", params=["", "is it he a man dog wet b c big"], ids=["plain", "guessing"])
+def model(request, tmp_path_factory):
     # The threshold is low enough for random weights to link something.
     settings = tiny_settings(
         SETTINGS.train_coref,
@@ -34,7 +34,7 @@ def model(tmp_path_factory):
         link_threshold=0.02,
     )
     info = CorefInfo(synthetic=True, detect=SETTINGS.detect, settings=settings, negatives=NEGATIVES)
-    return VisCoref.untrained(info).eval()
+    return VisCoref.untrained(info.model_copy(update={"guessed_words": request.param.split()})).eval()
 
 
 @pytest.fixture(scope="module")
@@ -140,6 +140,7 @@ def test_a_dialogs_links_do_not_depend_on_its_batch(model, dialogs):
 
 def test_every_trainable_weight_gets_a_gradient(model, dialogs):
     examples = list(zip(inputs_of(dialogs, "pool"), map(vispro_labels, dialogs), strict=True))
+    examples.append((*inputs_of(dialogs[:1], "caption"), vispro_labels(dialogs[0])))
     loss = sum(model(training_batch(model.batcher, examples)).values())
     gradients = torch.autograd.grad(loss, [weight for weight in model.parameters() if weight.requires_grad])
     assert all(gradient.isfinite().all() for gradient in gradients)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from viscoref._errors import InputError
 from viscoref._files import write_json
@@ -25,6 +25,7 @@ class CorefInfo(ModelInfo):
     # Phrases of the training captions, repeats included, from which pools draw their negatives.
     negatives: list[str]
     picture_width: int | None = None  # of the picture vector, if it reads one
+    guessed_words: list[str] = Field(default_factory=list)  # of its caption guesser, if it has one
 
 
 class DialogInfo(ModelInfo):

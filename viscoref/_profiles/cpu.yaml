@@ -5,13 +5,14 @@ options: {holdout_dialogs: 60, max_train_dialogs: 20000}
 detect: {short_side: 320}
 train_coref:
   layers: null
-  steps: 1200
-  teacher_steps: 600
+  steps: 2000
+  teacher_steps: 800
   self_training_share: 0.5
+  caption_guess_dialogs: 20000
   keep_out_visdial: true
   learning_rate: 1.0e-4
   head_learning_rate: 1.0e-3
-  validate_every: 300
+  validate_every: 500
 train_dialog:
   layers: null
   steps: 2300

@@ -15,6 +15,7 @@ train_coref:
   validate_every: 500
   vd_ref_share: 0.1
   max_phrase_words: 20
+  caption_guess_dialogs: 50000
 train_dialog:
   encoder: google-bert/bert-base-uncased
   layers: null
