@@ -1,12 +1,14 @@
 """Real servers on loopback: MLflow, SeaweedFS for S3, and a Ray cluster on which viscoref isn't installed."""
 
+import itertools
+import os
 import secrets
 import shutil
 import socket
 import subprocess
 import sysconfig
 import venv
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,11 +18,18 @@ from pyarrow import fs
 
 from tests.faults.processes import Command, started
 
+# Below those that the system hands out, as to Ray, and apart for each of pytest-xdist's processes.
+_PORTS = itertools.count(21000 + 200 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")))
+
 
 def free_ports(count):
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [one.getsockname()[1] for one in sockets]
+    return list(itertools.islice(filter(_is_free, _PORTS), count))
+
+
+def _is_free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
 
 
 def _answers(url):

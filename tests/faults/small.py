@@ -99,7 +99,8 @@ def first_point(place, task):
     storage = Storage.at(place)
     with suppress(ResourceError):  # a folder may go while it is listed
         # Ray writes this list once a checkpoint is whole.
-        for name in fnmatch.filter(storage.sizes(), f"*train_{task}-*/checkpoint_manager_snapshot.json"):
+        written = [name for name, size in storage.sizes().items() if size]
+        for name in fnmatch.filter(written, f"*train_{task}-*/checkpoint_manager_snapshot.json"):
             if curve := (storage / str(Path(name).parents[1] / "curve.json")).read():
                 return json.loads(curve)[0]
     return None

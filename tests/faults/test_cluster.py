@@ -43,9 +43,11 @@ def test_a_file_that_grows_on_s3_is_never_read_in_part(cluster):
     file, versions = Storage.at("s3://bucket/growing"), [b"[" + b" " * size + b"]" for size in range(150)]
     seen = set()
     with ThreadPoolExecutor(1) as pool:
-        writing = pool.submit(lambda: list(map(file.write, versions)))
-        while not writing.done():
-            seen.add(file.read())
+        for start in range(0, len(versions), 10):
+            writing = pool.submit(lambda some: list(map(file.write, some)), versions[start : start + 10])
+            while not writing.done():
+                seen.add(file.read())
+            writing.result()
     assert len(seen) > 2 and seen <= {None, *versions}
 
 
@@ -118,7 +120,8 @@ def test_without_a_count_the_work_goes_on_on_the_nodes_that_are_left(cluster, co
     with started(
         copy.root, "viscoref", "submit", "train_coref", "--storage", storage, VISCOREF_WORKERS=""
     ) as job:
-        job.wait_for(lambda: any(storage.glob("*/*/work/detect-*/regions/*.parquet")), "a shard")
+        # A detector's first shard takes seconds, as it imports torch for it.
+        job.wait_for(lambda: len(cluster.process.named("ray::DetectorActor.work")) == 2, "busy detectors")
         cluster.tell("kill")
         cluster.tell("add")
         point = job.wait_for(lambda: first_point(storage, "coref"), "a checkpoint")

@@ -44,7 +44,7 @@ def interrupt(workspace, stage, is_under_way):
     with started(workspace.root, "viscoref", "run", stage) as run:
         run.wait_for(lambda: "Running stage" in run.output, "its start")
         assert "another run is going on" in viscoref(workspace.root, "run", status=1).stderr
-        run.wait_for(is_under_way, "its workers")
+        run.wait_for(is_under_way, "its workers", pause=0.02)
         assert run.named("ray::")
         run.interrupt()
         run.ends(succeeds=False)
