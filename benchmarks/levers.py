@@ -31,7 +31,7 @@ from viscoref._workspace import Workspace
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.load import load_resolver
-from viscoref.pipelines.caption_guessing import with_caption_guesser
+from viscoref.pipelines.caption_guessing import guessing_examples, with_caption_guesser
 from viscoref.pipelines.coref_data import CorefData, load_coref_data, with_objects
 from viscoref.pipelines.region_store import RegionStore
 from viscoref.pipelines.self_training import unlabelled_dialogs
@@ -126,10 +126,11 @@ def run(name: str, trial: Trial, folder: Path, steps: int, layers: int) -> dict[
     info = CorefInfo(
         synthetic=workspace.synthetic, detect=store.detector, settings=settings, negatives=data.negatives
     )
+    if settings.guesses_captions:
+        examples = guessing_examples(workspace.output("ingest"), data.taken, settings)
+        info, data = with_caption_guesser(info, data, examples)
     # With no val, as the last step's weights are the ones that are scored.
     task = CorefTask(info, replace(data, val=[]), folder / trial.start if trial.start else None)
-    if settings.guesses_captions:
-        task = with_caption_guesser(task, workspace.output("ingest"))
     learner = Learner(task, Rank(), torch.device("cpu"))
     if trial.lengths:
         learner.fit(lambda: None, lambda point: learner.model.save(folder / name))

@@ -50,8 +50,10 @@ class FrozenSet:
         for split in ("val", "test"):
             unguarded -= _identities(ingested_dialogs(self._workspace, self._task, split))
         sources = [self._task]
-        if self._task == "coref" and self._workspace.settings.coref_variant(MAIN_VARIANT).self_training_share:
-            sources.append("dialog")
+        if self._task == "coref":
+            settings = self._workspace.settings.coref_variant(MAIN_VARIANT)
+            if settings.self_training_share or settings.guesses_captions:
+                sources.append("dialog")
         training = (one for task in sources for one in ingested_dialogs(self._workspace, task, "train"))
         for dialog in training if unguarded else ():
             if dialog.identities & unguarded:

@@ -6,7 +6,7 @@ from viscoref._errors import InputError
 from viscoref._formats.model_info import CorefInfo, write_info
 from viscoref._progress import say
 from viscoref._workspace import Workspace
-from viscoref.pipelines.caption_guessing import with_caption_guesser
+from viscoref.pipelines.caption_guessing import guessing_examples, with_caption_guesser
 from viscoref.pipelines.cluster import ray_cluster
 from viscoref.pipelines.coref_data import load_coref_data, with_objects
 from viscoref.pipelines.region_store import RegionStore
@@ -30,8 +30,6 @@ def run(workspace: Workspace, variant: str) -> None:
             "analyse": workspace.settings.analyse.model_dump(),
             "detect": task.info.detect.model_dump(),
         }
-        if settings.guesses_captions:
-            task = with_caption_guesser(task, workspace.output("ingest"))
         teacher = None
         with ray_cluster() if self_training else nullcontext():
             if self_training:
@@ -74,4 +72,8 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> CorefTask:
         negatives=data.negatives,
         picture_width=picture_width,
     )
+    if settings.guesses_captions:
+        examples = guessing_examples(workspace.output("ingest"), data.taken, settings)
+        info, data = with_caption_guesser(info, data, examples)
+        work.summary.update(for_guessing_captions=len(examples))
     return CorefTask(info, data)

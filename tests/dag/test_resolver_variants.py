@@ -19,7 +19,7 @@ from viscoref._metrics.coref import count_links, link_scores
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.load import load_resolver
-from viscoref.pipelines.caption_guessing import with_caption_guesser
+from viscoref.pipelines.caption_guessing import guessing_examples, with_caption_guesser
 from viscoref.pipelines.self_training import unlabelled_dialogs
 from viscoref.pipelines.tracking import Tracker
 from viscoref.pipelines.training.coref import CorefTask
@@ -54,17 +54,17 @@ def test_no_labelled_or_evaluation_dialog_is_model_labelled(demo_run, task, tmp_
     assert [one.picture for one in unlabelled_dialogs(tmp_path, task.data, settings)] == ["new"]
 
 
-def test_the_guesser_sees_no_labelled_or_evaluation_dialog(demo_run, task, tmp_path):
+def test_the_guesser_sees_no_labelled_or_evaluation_dialog(demo_run, task, tmp_path, capsys):
     settings = task.settings.model_copy(update={"caption_guess_dialogs": 100})
-    guessing = CorefTask(task.info.model_copy(update={"settings": settings}), task.data)
     test = next(COREF_DIALOGS.read_folder(demo_run.output("ingest") / "coref" / "test"))
     taken = [Dialog(one.picture, "a secret", []) for one in (test, task.data.val[0])]
     taken.append(Dialog("other", " ".join(task.data.vispro[0].words), []))
     DIALOGS.write(tmp_path / "dialogs" / "train" / "0.parquet", taken)
-    with pytest.raises(InputError, match="neither VisPro nor VD-Ref"):
-        with_caption_guesser(guessing, tmp_path)
+    examples = guessing_examples(tmp_path, task.data.taken, settings)
+    assert with_caption_guesser(task.info, task.data, examples) == (task.info, task.data)
+    assert "gets no caption guesser" in capsys.readouterr().err
     DIALOGS.write(tmp_path / "dialogs" / "train" / "1.parquet", [Dialog("new", "A kite", [])])
-    assert with_caption_guesser(guessing, tmp_path).info.guessed_words == [".", "a", "kite"]
+    assert guessing_examples(tmp_path, task.data.taken, settings) == [(("a", "kite", "."), ())]
 
 
 def test_steps_take_turns_so_that_each_stream_is_read_in_its_own_order(task):
@@ -89,7 +89,8 @@ def test_a_student_goes_on_from_its_teacher(demo_run, tmp_path, monkeypatch):
     train_coref.run(workspace, "main")
     folder = workspace.output("train_coref", "main")
     record = read_json(folder / "training.json")
-    assert read_manifest(folder).summary["model_labelled"] == 4
+    summary = read_manifest(folder).summary
+    assert (summary["model_labelled"], summary["for_guessing_captions"]) == (4, 20)
     assert record["seconds"] > record["teacher"]["seconds"] and "select" in record["inputs"]
     student = load_resolver(folder)
     assert student.guesser.prior.max() > 2 * student.guesser.prior.min()  # as fitted; it starts out even
