@@ -79,6 +79,7 @@ class CaptionGuesser(nn.Module):
         among_pool = total.masked_fill(batch.pool < 0, -1e4).log_softmax(-1).clamp(min=-12)
         mean = total / known.sum(-1).clamp(min=1)
         head = own.gather(-1, last).squeeze(-1)
+        # The constants only bring each feature near the range of the scorer's others.
         return torch.stack([total / 2, among_pool / 2 + 3, mean, head, own.amin(-1)], dim=-1)
 
     def _bags(self, numbers: Tensor) -> Tensor:
