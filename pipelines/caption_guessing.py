@@ -1,18 +1,16 @@
 """Fitting the resolver's caption guesser on VisDial's training dialogs."""
 
-import heapq
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from viscoref._files import seed_from
 from viscoref._formats.model_info import CorefInfo
 from viscoref._formats.tables import shards, without_options
 from viscoref._progress import warn
 from viscoref._settings import CorefSettings
 from viscoref.models.coref.caption_guess import CaptionGuesser
-from viscoref.models.coref.inputs import Words, lower, plain_dialog
-from viscoref.pipelines.coref_data import CorefData
+from viscoref.models.coref.inputs import Words, lower
+from viscoref.pipelines.coref_data import CorefData, sample_outside
 
 
 def with_caption_guesser(
@@ -28,12 +26,5 @@ def with_caption_guesser(
 def guessing_examples(ingested: Path, taken: set[str], settings: CorefSettings) -> list[tuple[Words, Words]]:
     """Not the labelled dialogs either: their files cut other tokens, which would put them in another fold."""
     dialogs = (one for shard in shards(ingested / "dialogs" / "train") for one in without_options(shard))
-    chosen = heapq.nsmallest(
-        settings.caption_guess_dialogs,
-        (one for one in dialogs if not one.identities & taken),
-        key=lambda one: seed_from(settings.seed, one.picture, one.turns),
-    )
-    sentences = (plain_dialog([one.caption, *one.turns]).sentences for one in chosen)
-    return [
-        (lower(caption), lower([word for turn in turns for word in turn])) for caption, *turns in sentences
-    ]
+    chosen = sample_outside(taken, dialogs, settings.caption_guess_dialogs, settings.seed)
+    return [(lower(one.sentences[0]), lower(one.words[len(one.sentences[0]) :])) for one in chosen]

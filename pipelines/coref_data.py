@@ -1,17 +1,20 @@
 """The resolver's dialogs: joined to their objects, and with the evaluation splits kept out of training."""
 
+import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from viscoref._errors import InputError
-from viscoref._formats.records import CorefDialog, string_id
+from viscoref._files import seed_from
+from viscoref._formats.records import CorefDialog, Dialog, string_id
 from viscoref._formats.strings import StoredStrings
 from viscoref._formats.tables import COREF_DIALOGS
 from viscoref._settings import CorefSettings
 from viscoref._text.analysis import Analysis, Span
 from viscoref.models.coref.caption_guess import CaptionGuesser
+from viscoref.models.coref.inputs import plain_dialog
 from viscoref.models.detection.regions import Regions
 from viscoref.pipelines.ranking_splits import ranking_evaluation
 from viscoref.pipelines.region_store import RegionStore
@@ -42,6 +45,13 @@ def caption_phrases(dialogs: Iterable[CorefDialog]) -> list[str]:
         for dialog in dialogs
         for first, last in dialog.caption_phrases or []
     ]
+
+
+def sample_outside(taken: set[str], dialogs: Iterable[Dialog], at_most: int, seed: int) -> list[CorefDialog]:
+    """A seeded sample, in the resolver's form, of the dialogs that have none of these identities."""
+    usable = (one for one in dialogs if not one.identities & taken)
+    chosen = heapq.nsmallest(at_most, usable, key=lambda one: seed_from(seed, one.picture, one.turns))
+    return [plain_dialog([one.caption, *one.turns], one.picture) for one in chosen]
 
 
 def with_objects(dialogs: Iterable[CorefDialog], store: RegionStore) -> list[CorefDialog]:

@@ -1,6 +1,5 @@
 """Self-training: a teacher learns from the labelled dialogs, and labels those that select picked."""
 
-import heapq
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,15 +7,14 @@ from math import ceil
 from pathlib import Path
 
 from viscoref._errors import InputError
-from viscoref._files import read_json, seed_from, write_json
+from viscoref._files import read_json, write_json
 from viscoref._formats.records import CorefDialog
 from viscoref._formats.tables import COREF_DIALOGS, DIALOGS
 from viscoref._progress import progress, say
 from viscoref._settings import CorefSettings
-from viscoref.models.coref.inputs import plain_dialog
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.load import load_resolver
-from viscoref.pipelines.coref_data import CorefData
+from viscoref.pipelines.coref_data import CorefData, sample_outside
 from viscoref.pipelines.storage import Storage
 from viscoref.pipelines.training.coref import CorefTask
 
@@ -24,14 +22,13 @@ from viscoref.pipelines.training.coref import CorefTask
 def unlabelled_dialogs(selected: Path, data: CorefData, settings: CorefSettings) -> list[CorefDialog]:
     """No more than training will read, and none that is labelled or in an evaluation split."""
     wanted = ceil(settings.steps * settings.self_training_share) * settings.batch_size
-    usable = (one for one in DIALOGS.read_folder(selected / "train") if not one.identities & data.taken)
-    chosen = heapq.nsmallest(wanted, usable, key=lambda one: seed_from(settings.seed, one.picture, one.turns))
+    chosen = sample_outside(data.taken, DIALOGS.read_folder(selected / "train"), wanted, settings.seed)
     if not chosen:
         raise InputError(
             "self-training needs unlabelled dialogs, and select picked none outside VisPro and VD-Ref; "
             "add visdial_1.0_train.json, or set train_coref.self_training_share to 0"
         )
-    return [plain_dialog([one.caption, *one.turns], one.picture) for one in chosen]
+    return chosen
 
 
 def teach(
