@@ -6,7 +6,7 @@ UV := UV_SYSTEM_CERTS=1 $(BIN)/uv
 # Two processes of one thread each: one runs the DAG while the other gets on with the rest.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install run test test-slow lint types lock
+.PHONY: install run test test-quick test-slow lint types lock build/installed
 
 install: $(INSTALLED)
 
@@ -24,18 +24,24 @@ run: install
 test: install
 	$(PYTEST)
 
+test-quick: install
+	$(PYTEST) -m 'not slow and not heavy'
+
 test-slow: install
 	$(PYTEST) -m slow
 
-lint: install
+lint: build/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	cd build/installed && ../../$(BIN)/lint-imports --no-cache --config ../../pyproject.toml
 
-# mypy can't follow setuptools' package-dir, so it reads links that mirror the installed tree.
-types: install
-	rm -rf build/typed && mkdir -p build/typed/viscoref
-	cd build/typed/viscoref && ln -s ../../../viscoref/* ../../../stages ../../../pipelines ../../../models .
-	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p viscoref
+types: build/installed
+	cd build/installed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p viscoref
+
+# mypy and import-linter can't follow setuptools' package-dir, so they read a copy laid out as a wheel is.
+build/installed: install
+	rm -rf $@ && mkdir -p $@
+	cp -R viscoref $@ && cp -R stages pipelines models $@/viscoref
 
 lock: install
 	$(UV) pip compile pyproject.toml --quiet --extra dev --extra s3 --universal --python-version 3.11 \

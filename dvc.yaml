@@ -1,65 +1,94 @@
-# An edit to a stage's main source files reruns it. `viscoref init` leaves them out of its copy.
+# A stage depends on its inputs, and then on the source that it imports; tests/stages/test_dependencies.py checks
+# those lists. `viscoref init` leaves the source out of its copy.
 stages:
   acquire:
     cmd: viscoref stage acquire
     params: [acquire]
-    deps: [stages/acquire.py, viscoref/_demo, viscoref/_formats/catalog.py, "${acquire.folder}"]
+    deps: ["${acquire.folder}",
+           stages/acquire.py, pipelines/data/download.py, pipelines/data/file_lists.py, pipelines/data/sources.py,
+           viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/settings.py,
+           viscoref/_core/text, viscoref/_demo]
     outs: [outputs/acquire]
   ingest:
     cmd: viscoref stage ingest
     params: [ingest]
-    deps: [stages/ingest.py, pipelines/ingest.py, viscoref/_formats, outputs/acquire/files.parquet]
+    deps: [outputs/acquire/files.parquet,
+           stages/ingest.py, pipelines/data/file_lists.py, pipelines/data/ingest.py, viscoref/_core/coco.py,
+           viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/text]
     outs: [outputs/ingest]
   analyse:
     cmd: viscoref stage analyse
     params: [analyse]
-    deps: [stages/analyse.py, pipelines/analyse.py, viscoref/_text, outputs/ingest]
+    deps: [outputs/ingest,
+           stages/analyse.py, pipelines/data/analyse.py, viscoref/_core/files.py, viscoref/_core/formats,
+           viscoref/_core/settings.py, viscoref/_core/text]
     outs: [outputs/analyse]
   select:
     cmd: viscoref stage select
     params: [select]
-    deps: [stages/select.py, pipelines/select.py, viscoref/_text, outputs/ingest, outputs/analyse]
+    deps: [outputs/ingest, outputs/analyse,
+           stages/select.py, pipelines/data/select.py, viscoref/_core/files.py, viscoref/_core/formats,
+           viscoref/_core/settings.py, viscoref/_core/text]
     outs: [outputs/select/dialogs, outputs/select/manifest.json]
     metrics: [outputs/select/statistics.json]
     plots:
       - outputs/select/pronouns.json: {x: count, y: pronoun, template: bar_horizontal_sorted}
   options:
     cmd: viscoref stage options
-    params: [options]
-    deps: [stages/options.py, pipelines/option_pool.py, pipelines/ranking_splits.py, pipelines/dense_labels.py,
-           outputs/ingest]
+    params: [options, run.dialog]
+    deps: [outputs/ingest,
+           stages/options.py, pipelines/data/dense_labels.py, pipelines/data/option_pool.py,
+           pipelines/data/ranking_splits.py, viscoref/_core/files.py, viscoref/_core/formats,
+           viscoref/_core/settings.py, viscoref/_core/text]
     outs: [outputs/options]
   detect:
     cmd: viscoref stage detect
     params: [detect]
-    deps: [stages/detect.py, pipelines/detect.py, pipelines/region_store.py, models/detection,
-           outputs/acquire/pictures.parquet]
+    deps: [outputs/acquire/pictures.parquet,
+           stages/detect.py, pipelines/data/detect.py, pipelines/data/file_lists.py, pipelines/data/region_store.py,
+           models/hub.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats,
+           viscoref/_core/settings.py, viscoref/_core/text]
     outs: [outputs/detect]
   train_coref:
     foreach: ${run.coref}
     do:
       cmd: viscoref stage train_coref ${item}
       params: [train_coref, "variants.coref.${item}"]
-      deps: [stages/train_coref.py, pipelines/coref_data.py, pipelines/self_training.py, pipelines/training,
-             pipelines/caption_guessing.py, models/base.py, models/coref, models/precision.py,
-             outputs/ingest, outputs/analyse, outputs/select/dialogs, outputs/detect]
+      deps: [outputs/ingest, outputs/analyse, outputs/select/dialogs, outputs/detect,
+             stages/train_coref.py, stages/_training.py, pipelines/data/coref_data.py, pipelines/data/option_pool.py,
+             pipelines/data/ranking_splits.py, pipelines/data/region_store.py, pipelines/training/caption_guessing.py,
+             pipelines/training/coref.py, pipelines/training/loop.py, pipelines/training/order.py,
+             pipelines/training/ray_train.py, pipelines/training/self_training.py, pipelines/training/task.py,
+             pipelines/training/worker.py, models/base.py, models/coref, models/encoders, models/hub.py,
+             models/precision.py, models/vision/regions.py, viscoref/_core/coco.py, viscoref/_core/files.py,
+             viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/train_coref/${item}"]
   train_dialog:
     foreach: ${run.dialog}
     do:
       cmd: viscoref stage train_dialog ${item}
       params: [train_dialog, "variants.dialog.${item}"]
-      deps: [stages/train_dialog.py, pipelines/training, pipelines/ranker_inputs.py, pipelines/answer_bank.py,
-             models/base.py, models/dialog, models/precision.py, outputs/options, outputs/analyse, outputs/detect]
+      deps: [outputs/options, outputs/analyse, outputs/detect,
+             stages/train_dialog.py, stages/_training.py, pipelines/data/dense_labels.py,
+             pipelines/data/option_pool.py, pipelines/data/ranker_inputs.py, pipelines/data/ranking_splits.py,
+             pipelines/data/region_store.py, pipelines/training/dialog.py, pipelines/training/loop.py,
+             pipelines/training/order.py, pipelines/training/ray_train.py, pipelines/training/task.py,
+             pipelines/training/worker.py, models/base.py, models/dialog, models/encoders, models/hub.py,
+             models/precision.py, models/vision/regions.py, viscoref/_core/coco.py, viscoref/_core/files.py,
+             viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/train_dialog/${item}"]
   evaluate_coref:
     foreach: ${run.coref}
     do:
       cmd: viscoref stage evaluate_coref ${item}
       params: [evaluate_coref]
-      deps: [stages/evaluate_coref.py, pipelines/evaluation.py, pipelines/alignments.py, viscoref/_metrics,
-             pipelines/corenlp_coref.py,
-             "outputs/train_coref/${item}", outputs/ingest, outputs/detect]
+      deps: ["outputs/train_coref/${item}", outputs/ingest, outputs/detect,
+             stages/evaluate_coref.py, stages/_evaluating.py, pipelines/data/coref_data.py,
+             pipelines/data/option_pool.py, pipelines/data/ranking_splits.py, pipelines/data/region_store.py,
+             pipelines/evaluation/alignments.py, pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py,
+             models/base.py, models/coref, models/encoders, models/hub.py, models/precision.py,
+             models/vision/regions.py, viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats,
+             viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/evaluate/coref-${item}/details", "outputs/evaluate/coref-${item}/manifest.json"]
       metrics: ["outputs/evaluate/coref-${item}/scores.json"]
       plots:
@@ -70,8 +99,13 @@ stages:
     foreach: ${run.dialog}
     do:
       cmd: viscoref stage evaluate_dialog ${item}
-      deps: [stages/evaluate_dialog.py, pipelines/evaluation.py, pipelines/attention_analyses.py, viscoref/_metrics,
-             "outputs/train_dialog/${item}", outputs/options, outputs/ingest, outputs/analyse, outputs/detect]
+      deps: ["outputs/train_dialog/${item}", outputs/options, outputs/ingest, outputs/analyse, outputs/detect,
+             stages/evaluate_dialog.py, stages/_evaluating.py, pipelines/data/ranker_inputs.py,
+             pipelines/data/region_store.py, pipelines/evaluation/attention_analyses.py,
+             pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py, models/base.py, models/dialog,
+             models/encoders, models/hub.py, models/precision.py, models/vision/regions.py, viscoref/_core/coco.py,
+             viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
+             viscoref/_core/text]
       outs: ["outputs/evaluate/dialog-${item}/details", "outputs/evaluate/dialog-${item}/manifest.json"]
       metrics: ["outputs/evaluate/dialog-${item}/scores.json"]
       plots:
@@ -83,14 +117,20 @@ stages:
   baselines:
     cmd: viscoref stage baselines
     params: [evaluate_coref]
-    deps: [stages/baselines.py, pipelines/evaluation.py, models/coref/baseline.py, models/dialog/ranking.py,
-           viscoref/_metrics, viscoref/_text, outputs/ingest, outputs/options]
+    deps: [outputs/ingest, outputs/options,
+           stages/baselines.py, pipelines/data/option_pool.py, pipelines/evaluation/scoring.py, models/base.py,
+           models/coref, models/dialog, models/encoders, models/hub.py, models/precision.py, viscoref/_core/coco.py,
+           viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
+           viscoref/_core/text]
     outs: [outputs/evaluate/baselines/details, outputs/evaluate/baselines/manifest.json]
     metrics: [outputs/evaluate/baselines/scores.json]
   report:
     cmd: viscoref stage report
     params: [profile, run, variants, select, train_coref, train_dialog, evaluate_coref]
-    deps: [stages/report.py, viscoref/_report, viscoref/_results.py, viscoref/_comparisons.py, viscoref/_metrics,
-           outputs/acquire, outputs/ingest, outputs/analyse, outputs/select, outputs/options, outputs/detect,
-           outputs/evaluate]
+    deps: [outputs/acquire, outputs/ingest, outputs/analyse, outputs/select, outputs/options, outputs/detect,
+           outputs/evaluate,
+           stages/report.py, pipelines/data/file_lists.py, pipelines/data/region_store.py,
+           pipelines/evaluation/comparisons.py, pipelines/evaluation/results.py, pipelines/evaluation/sample.py,
+           models/vision/regions.py, viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats,
+           viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text, viscoref/_report]
     outs: [outputs/report]

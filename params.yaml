@@ -112,6 +112,7 @@ train_coref:
   without_picture: text     # text or refuse
 
 train_dialog:
+  system: transformer
   encoder: sentence-transformers/all-MiniLM-L6-v2
   layers: 2
   freeze_word_embeddings: true

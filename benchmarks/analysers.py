@@ -13,12 +13,12 @@ from pathlib import Path
 from inputs import vispro_file
 
 from viscoref import ViscorefError
-from viscoref._formats.records import CorefDialog
-from viscoref._settings import AnalyseSettings
-from viscoref._text.analysis import Analyser
-from viscoref._text.backends import fetch_analyser, load_analyser
+from viscoref._core.formats.records import CorefDialog
+from viscoref._core.settings import AnalyseSettings
+from viscoref._core.text.analysis import Analyser
+from viscoref._core.text.backends import fetch_analyser, load_analyser
 from viscoref.models.coref.targets import vispro_labels
-from viscoref.pipelines.coref_data import phrases_in_words
+from viscoref.pipelines.data.coref_data import phrases_in_words
 
 WARM_UP = 500  # sentences
 

@@ -17,12 +17,12 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
-from viscoref._formats.catalog import PICTURE_FILES, Catalog
-from viscoref._formats.manifest import write_manifest
-from viscoref._init import create_workspace
-from viscoref._settings import DetectSettings
-from viscoref.models.detection.weights import huggingface_folder
-from viscoref.pipelines.region_store import RegionStore
+from viscoref._core.formats.catalog import PICTURE_FILES, Catalog
+from viscoref._core.formats.manifest import write_manifest
+from viscoref._core.settings import DetectSettings
+from viscoref._workspace.creating import create_workspace
+from viscoref.models.vision.weights import huggingface_folder
+from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.stages import detect
 
 Detection = dict[str, Any]

@@ -16,14 +16,14 @@ import torch
 from inputs import vispro_file
 
 from viscoref import ViscorefError
-from viscoref._corenlp.jars import require_corenlp
-from viscoref._formats.records import CorefDialog
-from viscoref._locate import model_folder
-from viscoref._settings import CorefProtocol
+from viscoref._core.formats.records import CorefDialog
+from viscoref._core.settings import CorefProtocol
+from viscoref._core.text.corenlp.jars import require_corenlp
+from viscoref.models.coref.corenlp import predict_with_corenlp, start_server
 from viscoref.models.coref.decoding import predict
-from viscoref.models.load import load_resolver
-from viscoref.pipelines.corenlp_coref import predict_with_corenlp, start_server
-from viscoref.pipelines.untrained_resolvers import Predictor
+from viscoref.models.coref.systems import load_resolver
+from viscoref.models.coref.untrained import Predictor
+from viscoref.pipelines.tracking.locate import model_folder
 
 WARM_UP = 10  # dialogs; Java compiles as it goes
 

@@ -13,17 +13,17 @@ from pathlib import Path
 from random import Random
 
 from viscoref import ViscorefError
+from viscoref._core.formats.catalog import Catalog, PictureFile
+from viscoref._core.formats.pictures import decode_picture
+from viscoref._core.formats.tables import shards
+from viscoref._core.settings import DetectSettings
 from viscoref._demo.pictures import draw, random_scene
-from viscoref._formats.catalog import Catalog, PictureFile
-from viscoref._formats.pictures import decode_picture
-from viscoref._formats.tables import shards
-from viscoref._init import create_workspace
-from viscoref._settings import DetectSettings
-from viscoref.models.detection.load import fetch_detector, load_detector
-from viscoref.models.load import best_device
-from viscoref.pipelines.cluster import plan_workers, ray_cluster
-from viscoref.pipelines.detect import SHARD_PICTURES, detect_all
-from viscoref.pipelines.storage import Storage
+from viscoref._workspace.creating import create_workspace
+from viscoref.models.precision import best_device
+from viscoref.models.vision.load import fetch_detector, load_detector
+from viscoref.pipelines.data.detect import SHARD_PICTURES, detect_all
+from viscoref.pipelines.runtime.cluster import plan_workers, ray_cluster
+from viscoref.pipelines.runtime.storage import Storage
 
 BATCH_SIZES = (1, 8)
 

@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from viscoref._formats.catalog import Catalog
-from viscoref._formats.records import CorefDialog
-from viscoref._formats.visdial import VisDialFile
-from viscoref._formats.vispro import read_whole_vispro
+from viscoref._core.formats.catalog import Catalog
+from viscoref._core.formats.records import CorefDialog
+from viscoref._core.formats.visdial import VisDialFile
+from viscoref._core.formats.vispro import read_whole_vispro
 
 
 def val_file(folder: Path) -> VisDialFile:

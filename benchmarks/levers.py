@@ -20,23 +20,23 @@ from typing import Any
 import torch
 
 from viscoref import ViscorefError
-from viscoref._files import read_json, seed_from, value_digest, write_json
-from viscoref._formats.manifest import read_manifest
-from viscoref._formats.model_info import CorefInfo
-from viscoref._metrics.coref import count_links, link_tally, type_accuracy
-from viscoref._metrics.intervals import paired_difference, score
-from viscoref._provenance import code_digest
-from viscoref._settings import CorefSettings
-from viscoref._workspace import Workspace
+from viscoref._core.files import read_json, seed_from, value_digest, write_json
+from viscoref._core.formats.manifest import read_manifest
+from viscoref._core.formats.model_info import CorefInfo
+from viscoref._core.metrics.coref import count_links, link_tally, type_accuracy
+from viscoref._core.metrics.intervals import paired_difference, score
+from viscoref._core.paths import Workspace
+from viscoref._core.settings import CorefSettings
+from viscoref._core.source_code import code_digest
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.self_labels import model_labelled
-from viscoref.models.load import load_resolver
-from viscoref.pipelines.caption_guessing import guessing_examples, with_caption_guesser
-from viscoref.pipelines.coref_data import CorefData, load_coref_data, with_objects
-from viscoref.pipelines.region_store import RegionStore
-from viscoref.pipelines.self_training import unlabelled_dialogs
+from viscoref.models.coref.systems import load_resolver
+from viscoref.pipelines.data.coref_data import CorefData, load_coref_data, with_objects
+from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.training.caption_guessing import guessing_examples, with_caption_guesser
 from viscoref.pipelines.training.coref import CorefTask
 from viscoref.pipelines.training.loop import Learner
+from viscoref.pipelines.training.self_training import unlabelled_dialogs
 from viscoref.pipelines.training.task import Rank
 
 

@@ -24,20 +24,20 @@ from inputs import val_file
 from torch.nn import functional
 
 from viscoref import ViscorefError
-from viscoref._coco import CLASS_SLOTS
-from viscoref._formats.model_info import DialogInfo
-from viscoref._formats.records import OPTION_COUNT, Dialog
-from viscoref._formats.strings import FreshStrings
-from viscoref._settings import load_settings
-from viscoref._text.lexicon import LexiconAnalyser
+from viscoref._core.coco import CLASS_SLOTS
+from viscoref._core.formats.model_info import DialogInfo
+from viscoref._core.formats.records import OPTION_COUNT, Dialog
+from viscoref._core.formats.strings import FreshStrings
+from viscoref._core.settings import load_settings
+from viscoref._core.text.lexicon import LexiconAnalyser
 from viscoref.models.base import to_device
-from viscoref.models.detection.regions import REGION_COUNT
-from viscoref.models.dialog.network import DialogTransformer
 from viscoref.models.dialog.packing import Picture, pack_apart
 from viscoref.models.dialog.ranking import score_options
+from viscoref.models.dialog.transformer import DialogTransformer
 from viscoref.models.dialog.utterances import PieceCache, Window
-from viscoref.models.load import best_device
-from viscoref.models.precision import mixed_precision
+from viscoref.models.encoders.blocks import Block, Layout
+from viscoref.models.precision import best_device, mixed_precision
+from viscoref.models.vision.regions import REGION_COUNT
 
 PAPER_POSITIONS = 255 + 1 + REGION_COUNT
 FEATURE_WIDTH = 2048
@@ -121,17 +121,20 @@ def score_padded(
     picture: Picture,
     options: Mapping[int, Sequence[int]],
 ) -> dict[int, list[float]]:
-    """Through the library's own BERT, a round at a time, and without the vocabulary logits."""
+    """A round at a time, and without the vocabulary logits."""
     scores = []
     for window in cache.windows(dialog, options, model.info.settings.max_positions):
         for one_round in window.options:
             packed = to_device(pack_apart([(Window(window.utterances, [one_round]), picture)]), model.device)
             [block] = packed.blocks
             padding = (0, max(PAPER_POSITIONS - block.keys.shape[1], 0))
-            mask = torch.where(functional.pad(block.allowed, padding), 0.0, -torch.inf)
+            padded = functional.pad(block.keys, padding)
+            every = torch.arange(padded.numel(), device=model.device)
+            rows = Block(every.view_as(padded), every.view_as(padded), functional.pad(block.allowed, padding))
+            layout = Layout([rows], every, packed.layout.positions[padded.flatten()])
             with mixed_precision(model.device):
-                embedded = model.embed(packed)[functional.pad(block.keys, padding)]
-                hidden = model.encoder.bert.encoder(embedded, attention_mask=mask).last_hidden_state
+                hidden = model.adapter.encode(model.embed(packed)[padded.flatten()], layout)
+                hidden = hidden.unflatten(0, padded.shape)
                 scores.append(model.answer_head(hidden[:, 0])[:, 0].tolist())
     return dict(zip(sorted(options), scores, strict=True))
 

@@ -20,10 +20,10 @@ import psutil
 from full_size import write_full_size
 from ruamel.yaml import YAML
 
-from viscoref._formats.manifest import read_manifest
-from viscoref._formats.tables import DIALOGS, shards
-from viscoref._init import create_workspace
-from viscoref._workspace import Workspace
+from viscoref._core.formats.manifest import read_manifest
+from viscoref._core.formats.tables import DIALOGS, shards
+from viscoref._core.paths import Workspace
+from viscoref._workspace.creating import create_workspace
 
 TEXT_STAGES = ("ingest", "analyse", "select")
 STAGE = (sys.executable, "-P", "-m", "viscoref", "stage")

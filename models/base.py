@@ -12,43 +12,17 @@ from numpy.typing import ArrayLike
 from safetensors import SafetensorError
 from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoConfig
 
-from viscoref._errors import InputError, SettingsError
-from viscoref._formats.model_info import INFO_FILE, ModelInfo, write_info
-from viscoref._settings import TrainSettings
+from viscoref._core.errors import InputError
+from viscoref._core.formats.model_info import INFO_FILE, ModelInfo, write_info
+from viscoref.models.encoders.loading import encoder_config, read_tokenizer
 from viscoref.models.hub import load_pretrained
 
 _WEIGHTS_FILE = "weights.safetensors"
 _ENCODER_FOLDER = "encoder"
 
 Nested = TypeVar("Nested")
-
-
-def encoder_config(settings: TrainSettings) -> Any:
-    config = load_pretrained(AutoConfig.from_pretrained, settings.encoder)
-    if settings.layers is not None:
-        if settings.layers > config.num_hidden_layers:
-            raise SettingsError(
-                f"params.yaml: layers is {settings.layers}, but {settings.encoder} has "
-                f"{config.num_hidden_layers}; lower it, or set it to null"
-            )
-        config.num_hidden_layers = settings.layers
-        if getattr(config, "layer_types", None):
-            config.layer_types = config.layer_types[: settings.layers]
-    for name, value in config.to_dict().items():
-        if "dropout" in name and isinstance(value, float):
-            # Dropout on attention weights rules out the fused kernel on a CPU.
-            setattr(config, name, 0.0 if "attention" in name else settings.dropout)
-    return config
-
-
-def _read_tokenizer(name: str | Path, **options: Any) -> Any:
-    tokenizer = AutoTokenizer.from_pretrained(name, **options)
-    # From a configuration alone, as in a half-filled cache, it loads and reads every word as unknown.
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise ValueError("its tokenizer has no vocabulary")
-    return tokenizer
 
 
 class EncoderModel(nn.Module):
@@ -61,23 +35,25 @@ class EncoderModel(nn.Module):
         super().__init__()
         self.info, self.encoder, self.tokenizer = info, encoder, tokenizer
         self.width: int = encoder.config.hidden_size
+        # Narrower than the layers in ALBERT and ELECTRA-small.
+        self.embedding_width: int = encoder.get_input_embeddings().embedding_dim
         encoder.get_input_embeddings().requires_grad_(not info.settings.freeze_word_embeddings)
         # No loss reaches the pooler, and data-parallel training would wait for its gradient.
-        if getattr(encoder, "pooler", None) is not None:
-            encoder.pooler.requires_grad_(False)
+        if getattr(encoder.base_model, "pooler", None) is not None:
+            encoder.base_model.pooler.requires_grad_(False)
 
     @classmethod
     def untrained(cls, info: Any, *more: Any) -> Self:
         name = info.settings.encoder
         config = encoder_config(info.settings)
         encoder = load_pretrained(cls.auto_class.from_pretrained, name, config=config, dtype=torch.float32)
-        return cls(info, encoder, load_pretrained(_read_tokenizer, name), *more).train()
+        return cls(info, encoder, load_pretrained(read_tokenizer, name), *more).train()
 
     @classmethod
     def saved(cls, folder: Path, info: ModelInfo, *more: Any) -> Self:
         try:
             config = AutoConfig.from_pretrained(folder / _ENCODER_FOLDER, local_files_only=True)
-            tokenizer = _read_tokenizer(folder / _ENCODER_FOLDER, local_files_only=True)
+            tokenizer = read_tokenizer(folder / _ENCODER_FOLDER, local_files_only=True)
         except (OSError, ValueError) as error:
             raise InputError(f"{folder / _ENCODER_FOLDER} is missing or damaged; restore it") from error
         model = cls(info, cls.auto_class.from_config(config), tokenizer, *more)

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from transformers.utils import logging
 
-from viscoref._errors import DownloadError
+from viscoref._core.errors import DownloadError
 
 Loaded = TypeVar("Loaded")
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface, AttentionMaskInterface
 
-from viscoref._settings import TrainSettings
+from viscoref._core.settings import TrainSettings
 
 Result = TypeVar("Result")
 ATTENTION = "viscoref_sdpa"
@@ -17,6 +17,10 @@ ATTENTION = "viscoref_sdpa"
 # grows a worker by more than a gigabyte.
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(_cache, "32")
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

@@ -1,29 +1,28 @@
 """List the data files and pictures: the user's own, and the generated or downloaded ones."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from viscoref._acquired import listed_path
-from viscoref._errors import InputError
-from viscoref._files import file_digest
-from viscoref._formats.catalog import DATA_FILES, PICTURE_FILES, Catalog, recognise
-from viscoref._progress import say, warn
-from viscoref._settings import AcquireSettings
-from viscoref._workspace import Workspace
-from viscoref.stages.publishing import publishing
+from viscoref._core.errors import InputError
+from viscoref._core.files import file_digest
+from viscoref._core.formats.catalog import DATA_FILES, PICTURE_FILES, Catalog, recognise
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import say, warn
+from viscoref._core.settings import AcquireSettings, DemoSettings
+from viscoref.pipelines.data.file_lists import listed_path
+from viscoref.stages._publishing import publishing
 
 _MAX_WARNINGS = 10
 
 
-def run(workspace: Workspace) -> None:
+def run(workspace: Workspace, write_demo_corpus: Callable[[Path, DemoSettings], None]) -> None:
     settings = workspace.settings.acquire
-    with publishing(workspace, workspace.output("acquire"), settings, []) as work:
+    with publishing(__name__, workspace, workspace.output("acquire"), settings, []) as work:
         catalog = Catalog()
         catalog.add_folder(workspace.data)
         if settings.source == "demo":
-            from viscoref._demo.corpus import write_demo_corpus
-
             write_demo_corpus(work.output / "demo", settings.demo)
             catalog.add_folder(work.output / "demo")
         elif settings.source == "download":
@@ -56,8 +55,8 @@ def run(workspace: Workspace) -> None:
 
 
 def _download_the_rest(catalog: Catalog, settings: AcquireSettings, folder: Path) -> None:
-    from viscoref.pipelines.download import download
-    from viscoref.pipelines.sources import official_sources
+    from viscoref.pipelines.data.download import download
+    from viscoref.pipelines.data.sources import official_sources
 
     archives = {path.name.lower() for path in catalog.picture_paths}
     for source in official_sources(settings.urls, settings.download_pictures):

@@ -2,23 +2,25 @@
 
 from typing import Any
 
-from viscoref._files import write_json
-from viscoref._formats.tables import COREF_DIALOGS, DIALOGS
-from viscoref._progress import say
-from viscoref._settings import TASKS
-from viscoref._text.lexicon import LexiconAnalyser
-from viscoref._workspace import BASELINES, Workspace
+from viscoref._core.files import write_json
+from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS
+from viscoref._core.paths import BASELINES, Workspace
+from viscoref._core.progress import say
+from viscoref._core.settings import TASKS
+from viscoref._core.text.lexicon import LexiconAnalyser
 from viscoref.models.coref.baseline import nearest_phrase
 from viscoref.models.dialog.ranking import rank_by_frequency
-from viscoref.pipelines.evaluation import score_ranker, score_resolver
-from viscoref.pipelines.option_pool import read_answer_counts
-from viscoref.pipelines.tracking import Tracker
-from viscoref.stages.publishing import Work, publishing
+from viscoref.pipelines.data.option_pool import read_answer_counts
+from viscoref.pipelines.evaluation.scoring import score_ranker, score_resolver
+from viscoref.pipelines.tracking.runs import Tracker
+from viscoref.stages._publishing import Work, publishing
 
 
 def run(workspace: Workspace) -> None:
     settings = workspace.settings
-    with publishing(workspace, workspace.baselines, settings.evaluate_coref, ("ingest", "options")) as work:
+    with publishing(
+        __name__, workspace, workspace.baselines, settings.evaluate_coref, ("ingest", "options")
+    ) as work:
         (work.output / "details").mkdir(exist_ok=True)
         scores = {"coref": _nearest_phrase(workspace, work), "dialog": _frequency(workspace, work)}
         write_json(

@@ -1,29 +1,29 @@
 """Find the objects in every picture."""
 
-from viscoref._acquired import picture_files
-from viscoref._files import file_digest, value_digest
-from viscoref._formats.rejects import set_aside
-from viscoref._progress import say, warn
-from viscoref._provenance import recipe_digest
-from viscoref._workspace import Workspace
-from viscoref.models.detection.load import fetch_detector
-from viscoref.pipelines.detect import detect_all
-from viscoref.pipelines.earlier import copy_earlier
-from viscoref.pipelines.region_store import write_index
-from viscoref.stages.publishing import publishing
+from viscoref._core.files import file_digest, value_digest
+from viscoref._core.formats.rejects import set_aside
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import say, warn
+from viscoref._core.source_code import recipe_digest
+from viscoref.models.vision.load import fetch_detector
+from viscoref.pipelines.data.detect import detect_all
+from viscoref.pipelines.data.file_lists import picture_files
+from viscoref.pipelines.data.region_store import write_index
+from viscoref.pipelines.runtime.previous_output import copy_previous_output
+from viscoref.stages._publishing import publishing
 
-_CODE = ("models.detection", "pipelines.detect", "pipelines.region_store", "_formats.pictures")
+_CODE = ("models.vision", "pipelines.data.detect", "pipelines.data.region_store", "_core.formats.pictures")
 
 
 def run(workspace: Workspace) -> None:
     settings, target, files = workspace.settings.detect, workspace.output("detect"), picture_files(workspace)
     weights = value_digest(list(map(file_digest, fetch_detector(settings) if files else [])))
     recipe = recipe_digest([settings.identity, weights], _CODE, ["torchvision", "transformers"])
-    with publishing(workspace, target, settings, ["acquire"], recipe=recipe) as work:
-        earlier, regions = work.scratch / "earlier", work.output / "regions"
-        copy_earlier(workspace, target, recipe, earlier)
-        if (earlier / regions.name).exists():
-            (earlier / regions.name).rename(regions)
+    with publishing(__name__, workspace, target, settings, ["acquire"], recipe=recipe) as work:
+        previous, regions = work.scratch / "previous", work.output / "regions"
+        copy_previous_output(workspace, target, recipe, previous)
+        if (previous / regions.name).exists():
+            (previous / regions.name).rename(regions)
         rejections = detect_all(
             settings, files, workspace.output("acquire"), regions, work.shared / "regions"
         )

@@ -4,26 +4,25 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
-from viscoref._files import write_json
-from viscoref._formats.model_info import CorefInfo, read_info
-from viscoref._progress import say, warn
-from viscoref._report.sample import RESOLVER_DIALOGS, sample
-from viscoref._workspace import Workspace
+from viscoref._core.files import write_json
+from viscoref._core.formats.model_info import CorefInfo, read_info
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import say, warn
 from viscoref.models.coref.decoding import predict
-from viscoref.models.load import load_resolver
-from viscoref.pipelines.alignments import alignment
-from viscoref.pipelines.coref_data import evaluation_dialogs, with_picture_vectors
-from viscoref.pipelines.evaluation import score_resolver
-from viscoref.pipelines.region_store import RegionStore
-from viscoref.pipelines.untrained_resolvers import untrained_resolver
-from viscoref.stages.evaluating import record_scores, write_plot
-from viscoref.stages.publishing import publishing
+from viscoref.models.coref.systems import UNTRAINED_SYSTEMS, load_resolver
+from viscoref.pipelines.data.coref_data import evaluation_dialogs, with_picture_vectors
+from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.evaluation.alignments import alignment
+from viscoref.pipelines.evaluation.sample import RESOLVER_DIALOGS, sample
+from viscoref.pipelines.evaluation.scoring import score_resolver
+from viscoref.stages._evaluating import record_scores, write_plot
+from viscoref.stages._publishing import publishing
 
 
 def run(workspace: Workspace, variant: str) -> None:
     settings, trained = workspace.settings.evaluate_coref, f"train_coref/{variant}"
     with publishing(
-        workspace, workspace.evaluation("coref", variant), settings, (trained, "ingest", "detect")
+        __name__, workspace, workspace.evaluation("coref", variant), settings, (trained, "ingest", "detect")
     ) as work:
         folder, store = workspace.output(trained), RegionStore(workspace.output("detect"))
         info, details = read_info(folder, CorefInfo), work.output / "details"
@@ -34,7 +33,10 @@ def run(workspace: Workspace, variant: str) -> None:
         if info.settings.is_network and (unseen := set(settings.protocols) - set(info.settings.protocols)):
             warn(f"{variant} is scored under {', '.join(unseen)} too, but was not trained under it")
         model = load_resolver(folder) if info.settings.is_network else None
-        with nullcontext(partial(predict, model)) if model else untrained_resolver(info) as resolve:
+        system = (
+            nullcontext(partial(predict, model)) if model else UNTRAINED_SYSTEMS[info.settings.system](info)
+        )
+        with system as resolve:
             scores: dict[str, Any] = {
                 protocol: score_resolver(dialogs, resolve(dialogs, protocol), details, protocol)
                 for protocol in settings.protocols

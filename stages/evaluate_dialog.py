@@ -1,20 +1,25 @@
 """Score one variant of the ranker on VisDial's val split, which has no part in choosing its checkpoint."""
 
-from viscoref._files import write_json
-from viscoref._formats.records import Dialog
-from viscoref._formats.strings import StoredStrings
-from viscoref._formats.tables import COREF_DIALOGS
-from viscoref._progress import say, tracked
-from viscoref._report.sample import sample
-from viscoref._text.backends import fetch_analyser, load_analyser
-from viscoref._workspace import Workspace
-from viscoref.models.load import load_ranker
-from viscoref.pipelines.attention_analyses import antecedent_recall, attention_example, attention_shares
-from viscoref.pipelines.evaluation import ranking_dialogs, score_ranker
-from viscoref.pipelines.ranker_inputs import RankerInputs
-from viscoref.pipelines.region_store import RegionStore
-from viscoref.stages.evaluating import record_scores, write_plot
-from viscoref.stages.publishing import Work, publishing
+from viscoref._core.files import write_json
+from viscoref._core.formats.records import Dialog
+from viscoref._core.formats.strings import StoredStrings
+from viscoref._core.formats.tables import COREF_DIALOGS
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import say, tracked
+from viscoref._core.text.backends import fetch_analyser, load_analyser
+from viscoref.models.dialog.interface import ShowsAttention
+from viscoref.models.dialog.systems import load_ranker
+from viscoref.pipelines.data.ranker_inputs import RankerInputs
+from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.evaluation.attention_analyses import (
+    antecedent_recall,
+    attention_example,
+    attention_shares,
+)
+from viscoref.pipelines.evaluation.sample import sample
+from viscoref.pipelines.evaluation.scoring import ranking_dialogs, score_ranker
+from viscoref.stages._evaluating import record_scores, write_plot
+from viscoref.stages._publishing import Work, publishing
 
 # Enough for the attention's means to settle.
 _ANALYSED_DIALOGS = 250
@@ -23,7 +28,7 @@ _ANALYSED_DIALOGS = 250
 def run(workspace: Workspace, variant: str) -> None:
     trained = f"train_dialog/{variant}"
     inputs = (trained, "options", "ingest", "analyse", "detect")
-    with publishing(workspace, workspace.evaluation("dialog", variant), None, inputs) as work:
+    with publishing(__name__, workspace, workspace.evaluation("dialog", variant), None, inputs) as work:
         dialogs, model = ranking_dialogs(workspace.output("options")), load_ranker(workspace.output(trained))
         ranker = RankerInputs(
             model, StoredStrings(workspace.output("analyse")), RegionStore(workspace.output("detect"))
@@ -44,6 +49,11 @@ def run(workspace: Workspace, variant: str) -> None:
 def _analyse_attention(
     workspace: Workspace, ranker: RankerInputs, dialogs: list[Dialog], work: Work
 ) -> dict[str, float]:
+    if not isinstance(ranker.model, ShowsAttention):
+        for plot in ("distance", "antecedents"):
+            write_plot(work, plot, [])
+        write_json(work.output / "details" / "attention-example.json", None)
+        return {}
     pictured = {dialog.picture for dialog in dialogs if ranker.has_picture(dialog)}
     chosen = sample(dialogs, _ANALYSED_DIALOGS, pictured.__contains__)
     by_distance, by_kind = attention_shares(ranker, chosen)

@@ -1,11 +1,11 @@
 """Turn the data files into Parquet."""
 
-from viscoref._acquired import data_files
-from viscoref._progress import say, warn
-from viscoref._workspace import Workspace
-from viscoref.pipelines.beam import run_step
-from viscoref.pipelines.ingest import Ingest, check_names_are_distinct
-from viscoref.stages.publishing import publishing
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import say, warn
+from viscoref.pipelines.data.file_lists import data_files
+from viscoref.pipelines.data.ingest import Ingest, check_names_are_distinct
+from viscoref.pipelines.runtime.beam import for_beam_workers, run_step
+from viscoref.stages._publishing import publishing
 
 
 def run(workspace: Workspace) -> None:
@@ -14,10 +14,10 @@ def run(workspace: Workspace) -> None:
         workspace.output("acquire"),
         workspace.output("ingest"),
     )
-    with publishing(workspace, target, settings, ["acquire"]) as work:
+    with publishing(__name__, workspace, target, settings, ["acquire"]) as work:
         files = data_files(workspace)
-        named = {file.name: (file, (acquired / file.path).resolve()) for file in files}
-        counts = run_step(Ingest(settings.max_rejected_share), named, work.ledger, work.output)
+        named = {file.name: (file, for_beam_workers((acquired / file.path).resolve())) for file in files}
+        counts = run_step(Ingest(settings.max_rejected_share), named, work.finished_shards, work.output)
         check_names_are_distinct(work.output)
         for file in files:
             kept, rejected = counts[f"{file.name}/kept"], counts[f"{file.name}/rejected"]

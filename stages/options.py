@@ -7,19 +7,19 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from viscoref._formats.tables import DIALOGS, RELEVANCE, SHARD_ROWS
-from viscoref._progress import say, tracked, warn
-from viscoref._settings import OptionsSettings
-from viscoref._workspace import Workspace
-from viscoref.pipelines.dense_labels import DENSE_FILE, graded_dialogs, usable_labels
-from viscoref.pipelines.option_pool import OptionPool, TooFewDialogs, write_answer_counts
-from viscoref.pipelines.ranking_splits import every_place, split_dialogs, tables_at, texts_at
-from viscoref.stages.publishing import Work, publishing
+from viscoref._core.formats.tables import DIALOGS, RELEVANCE, SHARD_ROWS
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import say, tracked, warn
+from viscoref._core.settings import OptionsSettings
+from viscoref.pipelines.data.dense_labels import DENSE_FILE, graded_dialogs, usable_labels
+from viscoref.pipelines.data.option_pool import OptionPool, TooFewDialogs, write_answer_counts
+from viscoref.pipelines.data.ranking_splits import every_place, split_dialogs, tables_at, texts_at
+from viscoref.stages._publishing import Work, publishing
 
 
 def run(workspace: Workspace) -> None:
     settings = workspace.settings.options
-    with publishing(workspace, workspace.output("options"), settings, ["ingest"]) as work:
+    with publishing(__name__, workspace, workspace.output("options"), settings, ["ingest"]) as work:
         work.summary.update(train=0, holdout=0, val=0, rounds_given_options=0, left_out={"in_evaluation": 0})
         try:
             _write_splits(workspace.output("ingest") / "dialogs", settings, work)
@@ -58,9 +58,9 @@ def _write_splits(ingested: Path, settings: OptionsSettings, work: Work) -> None
             DIALOGS.write_arrow(target, table)
         return Counter({part: len(table), "rounds_given_options": lacking})
 
-    for name in tracked("shards", work.ledger.unfinished(planned)):
-        work.ledger.make(name, partial(write, name))
-    work.summary.update(work.ledger.gather(planned, work.output))
+    for name in tracked("shards", work.finished_shards.unfinished(planned)):
+        work.finished_shards.make(name, partial(write, name))
+    work.summary.update(work.finished_shards.gather(planned, work.output))
     work.summary["left_out"].update(splits.left_out)
     write_answer_counts(work.output, pool.counts)
     graded = list(RELEVANCE.read_folder(ingested.parent / "relevance" / "train"))

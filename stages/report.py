@@ -1,18 +1,22 @@
 """Sum up the run on one page."""
 
-from viscoref._comparisons import differences
-from viscoref._files import write_json
-from viscoref._progress import say
-from viscoref._report.page import render_page
-from viscoref._settings import TASKS
-from viscoref._workspace import Workspace
-from viscoref.stages.publishing import publishing
+from collections.abc import Callable, Mapping
+
+from viscoref._core.files import write_json
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import say
+from viscoref._core.settings import TASKS, Task
+from viscoref.pipelines.evaluation.comparisons import Differences, differences
+from viscoref.stages._publishing import publishing
+
+# Takes the workspace, whether its data is synthetic, and the differences between its variants.
+PageRenderer = Callable[[Workspace, bool, Mapping[Task, Differences]], str]
 
 
-def run(workspace: Workspace) -> None:
+def run(workspace: Workspace, render_page: PageRenderer) -> None:
     inputs = ["acquire", "ingest", "analyse", "select", "options", "detect", "evaluate/baselines"]
     inputs += [f"evaluate/{task}-{variant}" for task in TASKS for variant in workspace.settings.enabled(task)]
-    with publishing(workspace, workspace.report.parent, None, inputs) as work:
+    with publishing(__name__, workspace, workspace.report.parent, None, inputs) as work:
         compared = {task: differences(workspace, task) for task in TASKS}
         page = render_page(workspace, work.synthetic, compared).encode()
         (work.output / workspace.report.name).write_bytes(page)

@@ -1,12 +1,12 @@
 """Keep the dialogs with enough pronouns, and describe them."""
 
-from viscoref._files import write_json
-from viscoref._formats.tables import shards
-from viscoref._progress import say
-from viscoref._workspace import Workspace
-from viscoref.pipelines.beam import run_step
-from viscoref.pipelines.select import Select, statistics
-from viscoref.stages.publishing import publishing
+from viscoref._core.files import write_json
+from viscoref._core.formats.tables import shards
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import say
+from viscoref.pipelines.data.select import Select, statistics
+from viscoref.pipelines.runtime.beam import for_beam_workers, run_step
+from viscoref.stages._publishing import publishing
 
 
 def run(workspace: Workspace) -> None:
@@ -15,9 +15,13 @@ def run(workspace: Workspace) -> None:
         workspace.output("ingest"),
         workspace.output("analyse"),
     )
-    with publishing(workspace, workspace.output("select"), settings, ["ingest", "analyse"]) as work:
-        named = {f"{path.parent.name}-{path.stem}": path for path in shards(ingested / "dialogs")}
-        counts = run_step(Select(settings, analysed), named, work.ledger, work.output)
+    with publishing(__name__, workspace, workspace.output("select"), settings, ["ingest", "analyse"]) as work:
+        named = {
+            f"{path.parent.name}-{path.stem}": for_beam_workers(path) for path in shards(ingested / "dialogs")
+        }
+        counts = run_step(
+            Select(settings, for_beam_workers(analysed)), named, work.finished_shards, work.output
+        )
         found = statistics(counts)
         (work.output / "dialogs").mkdir(exist_ok=True)
         write_json(work.output / "statistics.json", {"data": work.data, **found})

@@ -2,25 +2,25 @@
 
 from contextlib import nullcontext
 
-from viscoref._errors import InputError
-from viscoref._formats.model_info import CorefInfo, write_info
-from viscoref._progress import say
-from viscoref._workspace import Workspace
-from viscoref.pipelines.caption_guessing import guessing_examples, with_caption_guesser
-from viscoref.pipelines.cluster import ray_cluster
-from viscoref.pipelines.coref_data import load_coref_data, with_objects
-from viscoref.pipelines.region_store import RegionStore
-from viscoref.pipelines.self_training import teach, unlabelled_dialogs
+from viscoref._core.errors import InputError
+from viscoref._core.formats.model_info import CorefInfo, write_info
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import say
+from viscoref.pipelines.data.coref_data import load_coref_data, with_objects
+from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.runtime.cluster import ray_cluster
+from viscoref.pipelines.training.caption_guessing import guessing_examples, with_caption_guesser
 from viscoref.pipelines.training.coref import CorefTask
-from viscoref.stages.publishing import Work, publishing
-from viscoref.stages.training import record_untrained, train
+from viscoref.pipelines.training.self_training import unlabelled_dialogs, with_teacher_labels
+from viscoref.stages._publishing import Work, publishing
+from viscoref.stages._training import record_untrained, train
 
 
 def run(workspace: Workspace, variant: str) -> None:
     settings = workspace.settings.coref_variant(variant)
     self_training = settings.is_network and settings.self_training_share > 0
     inputs = ("ingest", "analyse", "detect", *["select"] * self_training)
-    with publishing(workspace, workspace.output("train_coref", variant), settings, inputs) as work:
+    with publishing(__name__, workspace, workspace.output("train_coref", variant), settings, inputs) as work:
         task = build_task(workspace, variant, work)
         if not settings.is_network:
             write_info(work.output, task.info)
@@ -35,7 +35,9 @@ def run(workspace: Workspace, variant: str) -> None:
             if self_training:
                 unlabelled = unlabelled_dialogs(workspace.output("select") / "dialogs", task.data, settings)
                 store = RegionStore(workspace.output("detect"))
-                task, teacher = teach(task, with_objects(unlabelled, store), work.scratch, work.shared)
+                task, teacher = with_teacher_labels(
+                    task, with_objects(unlabelled, store), work.scratch, work.shared
+                )
                 work.summary.update(model_labelled=len(unlabelled))
             train(workspace, "coref", variant, task, work, upstream, teacher)
 

@@ -3,20 +3,20 @@
 from itertools import chain
 from pathlib import Path
 
-from viscoref._errors import InputError
-from viscoref._files import folder_digest, seed_from
-from viscoref._formats.model_info import INFO_FILE, CorefInfo, DialogInfo, read_info
-from viscoref._formats.tables import COREF_DIALOGS, DIALOGS, shards, without_options
-from viscoref._progress import say
-from viscoref._settings import DialogSettings
-from viscoref._workspace import Workspace
-from viscoref.pipelines.answer_bank import write_answer_bank
-from viscoref.pipelines.dense_labels import load_dense_labels
-from viscoref.pipelines.ranking_splits import ranking_evaluation
-from viscoref.pipelines.region_store import RegionStore
+from viscoref._core.errors import InputError
+from viscoref._core.files import folder_digest, seed_from
+from viscoref._core.formats.model_info import INFO_FILE, CorefInfo, DialogInfo, read_info
+from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, shards, without_options
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import say
+from viscoref._core.settings import DialogSettings
+from viscoref.models.dialog.answer_bank import write_answer_bank
+from viscoref.pipelines.data.dense_labels import load_dense_labels
+from viscoref.pipelines.data.ranking_splits import ranking_evaluation
+from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.training.dialog import DialogTask
-from viscoref.stages.publishing import Work, publishing
-from viscoref.stages.training import train
+from viscoref.stages._publishing import Work, publishing
+from viscoref.stages._training import train
 
 _CALIBRATION_PICTURES = 128
 
@@ -24,11 +24,12 @@ _CALIBRATION_PICTURES = 128
 def run(workspace: Workspace, variant: str) -> None:
     settings, inputs = workspace.settings.dialog_variant(variant), ("options", "analyse", "detect")
     with publishing(
+        __name__,
         workspace,
         workspace.output("train_dialog", variant),
         settings,
         inputs,
-        borrowed=_resolver(workspace, settings),
+        other_inputs=_resolver(workspace, settings),
     ) as work:
         task = build_task(workspace, variant, work)
         upstream = workspace.settings.model_dump(include=set(inputs))

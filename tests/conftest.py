@@ -5,8 +5,8 @@ import pytest
 from filelock import FileLock
 
 from tests.workspaces import viscoref
-from viscoref._quiet import switch_off_telemetry
-from viscoref._workspace import Workspace
+from viscoref._core.paths import Workspace
+from viscoref._core.telemetry import switch_off_telemetry
 
 # Tests use neither the developer's cluster nor their MLflow server.
 _PLACES = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "MLFLOW_TRACKING_URI", "DVC_ROOT", "AWS_")
@@ -42,7 +42,11 @@ def demo_run(tmp_path_factory):
     return workspace
 
 
+@pytest.hookimpl(tryfirst=True)  # so that -m sees the marks
 def pytest_collection_modifyitems(items):
     """One file starts the demo, and those that don't need it run meanwhile."""
+    for item in items:
+        if {"demo_run", "browser"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.heavy)
     waiting = list(dict.fromkeys(item.path for item in items if "demo_run" in item.fixturenames))
     items.sort(key=lambda item: (item.path not in waiting[:1], item.path in waiting))

@@ -3,14 +3,14 @@
 import os
 import subprocess
 import sysconfig
-from importlib import import_module
 from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from viscoref._formats.manifest import read_manifest
-from viscoref._init import create_workspace
-from viscoref._workspace import Workspace
+from viscoref._core.formats.manifest import read_manifest
+from viscoref._core.paths import Workspace
+from viscoref._workspace.creating import create_workspace
+from viscoref._workspace.stages import run_stage
 
 SCRIPTS = sysconfig.get_path("scripts")
 
@@ -52,5 +52,5 @@ def folder_workspace(root, **sections):
 def run_stages(workspace, *stages):
     """In this process, without DVC. Gives the last one's counts."""
     for stage in stages:
-        import_module(f"viscoref.stages.{stage}").run(workspace)
+        run_stage(workspace, stage)
     return read_manifest(workspace.output(stages[-1])).summary

@@ -7,9 +7,9 @@ The public interface is the `viscoref` command, params.yaml and the names in `__
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from viscoref._errors import ViscorefError
+from viscoref._core.errors import ViscorefError
+from viscoref._core.version import __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "Answer",
     "DetectedObject",
@@ -26,11 +26,11 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from viscoref._use.dialog import Dialog
-    from viscoref._use.ranker import Ranker
-    from viscoref._use.reading import read_dialog
-    from viscoref._use.resolver import Resolver
-    from viscoref._use.results import Answer, DetectedObject, Mention, Pronoun, Ranking, Resolution
+    from viscoref._api.dialog import Dialog
+    from viscoref._api.ranker import Ranker
+    from viscoref._api.reading import read_dialog
+    from viscoref._api.resolver import Resolver
+    from viscoref._api.results import Answer, DetectedObject, Mention, Pronoun, Ranking, Resolution
 else:
     _MODULES = {"Dialog": "dialog", "Ranker": "ranker", "Resolver": "resolver", "read_dialog": "reading"}
 
@@ -38,7 +38,7 @@ else:
         """Import at first use, because torch takes seconds to load."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"viscoref._use.{_MODULES.get(name, 'results')}"), name)
+        return getattr(import_module(f"viscoref._api.{_MODULES.get(name, 'results')}"), name)
 
     def __dir__():
         return sorted({*globals(), *__all__})

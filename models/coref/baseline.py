@@ -2,12 +2,12 @@
 
 from itertools import accumulate
 
-from viscoref._formats.predictions import CorefPrediction
-from viscoref._formats.records import CorefDialog, PronounType
-from viscoref._settings import CorefProtocol
-from viscoref._text.analysis import Span
-from viscoref._text.lexicon import LexiconAnalyser
-from viscoref._text.pronouns import PRONOUNS
+from viscoref._core.formats.predictions import CorefPrediction
+from viscoref._core.formats.records import CorefDialog, PronounType
+from viscoref._core.settings import CorefProtocol
+from viscoref._core.text.analysis import Span
+from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref._core.text.pronouns import PRONOUNS
 from viscoref.models.coref.agreement import agrees
 from viscoref.models.coref.inputs import lower
 from viscoref.models.coref.predictions import ordered_for_scoring

@@ -14,15 +14,16 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AutoModel
 
-from viscoref._errors import InputError
-from viscoref._files import read_json, write_json
-from viscoref._formats.model_info import CorefInfo
-from viscoref._text.analysis import Span
-from viscoref.models.base import EncoderModel, feed_forward, padded, to_device
+from viscoref._core.errors import InputError
+from viscoref._core.files import read_json, write_json
+from viscoref._core.formats.model_info import CorefInfo
+from viscoref._core.text.analysis import Span
+from viscoref.models.base import feed_forward, padded, to_device
 from viscoref.models.coref.batches import NULL_OBJECT, Batcher
 from viscoref.models.coref.chains import decide_groups, same_entity
 from viscoref.models.coref.glove import read_glove
 from viscoref.models.coref.inputs import CorefInput
+from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.predictions import Decoded
 from viscoref.models.coref.pruning import CoarseToFine, top_spans
 from viscoref.models.coref.recurrent import RecurrentEncoder, Sentences, sentence_batch
@@ -59,7 +60,7 @@ class Scored(NamedTuple):
     alignment: Tensor | None  # [mentions, 1 + objects]
 
 
-class EndToEnd(EncoderModel):
+class EndToEnd(ResolverNetwork):
     auto_class = AutoModel
     info: CorefInfo
 
@@ -77,7 +78,7 @@ class EndToEnd(EncoderModel):
         self.batcher = Batcher.for_encoder(tokenizer, encoder.config, info)
         self._glove_rows = {word: row for row, word in enumerate(glove_words, 1)}
         self.words = RecurrentEncoder(
-            encoder.config, (len(glove_words) + 1, glove_width) if glove_words else None
+            encoder.config, self.embedding_width, (len(glove_words) + 1, glove_width) if glove_words else None
         )
         self.spans = SpanEncoder(self.words.width, self.words.static_width, settings.max_phrase_words)
         self.mention_scorer = feed_forward(
@@ -142,7 +143,8 @@ class EndToEnd(EncoderModel):
             losses.append(-found.scores.log_softmax(1).masked_fill(~right, _IMPOSSIBLE).logsumexp(1).sum())
         return {"antecedent": torch.stack(losses).sum() / _LOSS_SCALE}
 
-    def decode(self, inputs: Sequence[CorefInput], align: bool) -> list[Decoded]:
+    @torch.inference_mode()
+    def decode(self, inputs: Sequence[CorefInput], align: bool = False) -> list[Decoded]:
         batch = to_device(self.training_batch([(one, None) for one in inputs]), self.device)
         return [
             self._decoded(one, document, found, align)
@@ -179,10 +181,10 @@ class EndToEnd(EncoderModel):
     def _document(self, one: CorefInput, labels: Labels | None, words: list[int]) -> Document:
         settings = self.info.settings
         spans = sorted([*one.spans(settings.max_phrase_words), *((word, word) for word in one.pronouns)])
-        alone = [*(phrase.words for phrase in one.pool), NULL_OBJECT, *one.objects]
-        ends = accumulate(map(len, alone), initial=len(one.words))
+        phrases = [*(phrase.words for phrase in one.pool), NULL_OBJECT, *one.objects]
+        ends = accumulate(map(len, phrases), initial=len(one.words))
         placed = torch.tensor(
-            [(start, start + len(text) - 1) for start, text in zip(ends, alone, strict=False)]
+            [(start, start + len(text) - 1) for start, text in zip(ends, phrases, strict=False)]
         )
         cluster_of: dict[Span | None, int] = {
             span: number

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from viscoref._errors import InputError
+from viscoref._core.errors import InputError
 
 # They are saved with the model, and the largest file's 2.2 million words would take 1.3 GB.
 MAX_WORDS = 100_000

@@ -9,13 +9,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from viscoref._coco import CLASS_NAMES
-from viscoref._errors import InputError
-from viscoref._formats.records import CorefDialog
-from viscoref._settings import CorefProtocol
-from viscoref._text.analysis import Span
-from viscoref._text.pronouns import PRONOUNS
-from viscoref._text.tokens import tokenise
+from viscoref._core.coco import CLASS_NAMES
+from viscoref._core.errors import InputError
+from viscoref._core.formats.records import CorefDialog
+from viscoref._core.settings import CorefProtocol
+from viscoref._core.text.analysis import Span
+from viscoref._core.text.pronouns import PRONOUNS
 
 POOL_SIZE = 30
 
@@ -59,16 +58,6 @@ class CorefInput:
 
 def lower(words: Sequence[str]) -> Words:
     return tuple(word.lower() for word in words)
-
-
-def plain_dialog(texts: Sequence[str], picture: str = "") -> CorefDialog:
-    """From a caption, then questions and answers in turn, each ending in a mark as VisPro's do."""
-    speakers = ["caption", *(("question", "answer")[number % 2] for number in range(len(texts) - 1))]
-    sentences = [
-        [*(text[start:end] for start, end in tokenise(text.rstrip("."))), ".?"[number % 2]]
-        for number, text in enumerate(texts)
-    ]
-    return CorefDialog(picture, "vispro", picture, sentences, speakers, None, None, None, None)
 
 
 def build_input(

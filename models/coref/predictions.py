@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from viscoref._formats.predictions import CorefPrediction
-from viscoref._formats.records import PronounType
-from viscoref._text.analysis import Span
+from viscoref._core.formats.predictions import CorefPrediction
+from viscoref._core.formats.records import PronounType
+from viscoref._core.text.analysis import Span
 from viscoref.models.coref.inputs import CorefInput
 
 

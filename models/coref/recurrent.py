@@ -42,14 +42,14 @@ def sentence_batch(
 class RecurrentEncoder(nn.Module):
     """A frozen transformer's layers stand in for ELMo's, and its word embeddings for an absent GloVe."""
 
-    def __init__(self, config: Any, glove_shape: tuple[int, int] | None) -> None:
+    def __init__(self, config: Any, embedding_width: int, glove_shape: tuple[int, int] | None) -> None:
         super().__init__()
         self.glove = nn.Buffer(torch.zeros(glove_shape, dtype=torch.float16)) if glove_shape else None
         self.characters = nn.Embedding(256, _CHARACTER_WIDTH)
         self.filters = nn.ModuleList(nn.Conv1d(_CHARACTER_WIDTH, _FILTERS, width) for width in _FILTER_WIDTHS)
         self.layer_weights = nn.Parameter(torch.zeros(config.num_hidden_layers + 1))
         self.layer_scale = nn.Parameter(torch.ones(()))
-        self.static_width = (glove_shape[1] if glove_shape else config.hidden_size) + _FILTERS * len(
+        self.static_width = (glove_shape[1] if glove_shape else embedding_width) + _FILTERS * len(
             _FILTER_WIDTHS
         )
         self.width = 2 * _LSTM_WIDTH

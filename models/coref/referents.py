@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from viscoref._formats.records import CorefDialog, PronounType
-from viscoref._text.analysis import Span
-from viscoref.models.coref.decoding import batches_by_length, decode
+from viscoref._core.formats.records import CorefDialog, PronounType
+from viscoref._core.text.analysis import Span
+from viscoref.models.coref.decoding import batches_by_length
 from viscoref.models.coref.inputs import build_input
-from viscoref.models.coref.networks import CorefNetwork
+from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.predictions import Decoded, unresolved_type
 
 
@@ -23,14 +23,14 @@ class Referent:
     confidence: float
 
 
-def find_referents(model: CorefNetwork, dialogs: Sequence[CorefDialog]) -> list[list[Referent]]:
+def find_referents(model: ResolverNetwork, dialogs: Sequence[CorefDialog]) -> list[list[Referent]]:
     """For each dialog. Under the caption protocol, so offsets are over the whole dialog."""
     inputs = [build_input(dialog, "caption", [], 0) for dialog in dialogs]
     found: list[list[Referent]] = [[] for _ in dialogs]
     for batch in batches_by_length({row: len(one.words) for row, one in enumerate(inputs) if one.pronouns}):
         # Without weight, the visual scorer was never trained.
         align = bool(model.info.settings.visual_weight) and any(inputs[row].objects for row in batch)
-        for row, decoded in zip(batch, decode(model, [inputs[row] for row in batch], align), strict=True):
+        for row, decoded in zip(batch, model.decode([inputs[row] for row in batch], align), strict=True):
             found[row] = referents_in(decoded, inputs[row].pronouns, sorted(set(dialogs[row].objects or [])))
     return found
 

@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from viscoref._formats.records import CorefDialog, Pronoun
-from viscoref.models.coref.decoding import batches_by_length, decode
+from viscoref._core.formats.records import CorefDialog, Pronoun
+from viscoref.models.coref.decoding import batches_by_length
 from viscoref.models.coref.inputs import build_input
-from viscoref.models.coref.networks import CorefNetwork
+from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.referents import referents_in
 
 _MIN_CONFIDENCE = 0.5  # a pronoun below it stays unlabelled
 
 
-def model_labelled(teacher: CorefNetwork, dialogs: Sequence[CorefDialog]) -> Iterator[CorefDialog]:
+def model_labelled(teacher: ResolverNetwork, dialogs: Sequence[CorefDialog]) -> Iterator[CorefDialog]:
     """The teacher reads the caption, so its labels teach what a pool hides. They come shortest first."""
     inputs = [build_input(dialog, "caption", [], 0) for dialog in dialogs]
     for rows in batches_by_length({row: len(one.words) for row, one in enumerate(inputs)}):
-        for row, decoded in zip(rows, decode(teacher, [inputs[row] for row in rows]), strict=True):
+        for row, decoded in zip(rows, teacher.decode([inputs[row] for row in rows]), strict=True):
             words, caption_end = inputs[row].pronouns, len(dialogs[row].sentences[0])
             phrases = [
                 (first, last) for first, last in decoded.mentions if first < last or first not in words

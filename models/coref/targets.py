@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from viscoref._formats.records import CorefDialog, PronounType
-from viscoref._text.analysis import Span
-from viscoref._text.pronouns import PRONOUNS
+from viscoref._core.formats.records import CorefDialog, PronounType
+from viscoref._core.text.analysis import Span
+from viscoref._core.text.pronouns import PRONOUNS
 from viscoref.models.base import padded
 from viscoref.models.coref.batches import Batcher, InputBatch, MentionBatch, mention_batch
 from viscoref.models.coref.inputs import CorefInput

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import torch
 
-from viscoref._formats.records import Dialog
-from viscoref._text.pronouns import find_pronouns
-from viscoref.models.coref.inputs import plain_dialog
-from viscoref.models.coref.networks import saved_network
+from viscoref._core.formats.records import Dialog
+from viscoref._core.formats.turns import (
+    resolver_dialog,
+    visdial_turns,
+)
+from viscoref._core.text.pronouns import find_pronouns
 from viscoref.models.coref.referents import find_referents
+from viscoref.models.coref.systems import saved_network
 
 _EARLIER_TURNS = 18  # all of a VisDial dialog's; even, so that the first is a question
 _REMEMBERED_QUESTIONS = 1 << 16
@@ -30,7 +33,7 @@ class Antecedents:
         return self._of_last((dialog.caption, *turns)) if find_pronouns(turns[-1]) else ""
 
     def _resolve_last(self, texts: tuple[str, ...]) -> str:
-        dialog = plain_dialog(texts)
+        dialog = resolver_dialog(visdial_turns(texts[0], texts[1:]))
         start = len(dialog.words) - len(dialog.sentences[-1])
         spans = [
             found.antecedents[0]

@@ -16,9 +16,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from viscoref._settings import DialogSettings
 from viscoref.models.base import padded
 from viscoref.models.dialog.utterances import Pieces, Window
+from viscoref.models.encoders.blocks import Block, Layout
 
 _OPTION_TOKENS_IN_ROW = 96
 Indices = NDArray[np.int64]
@@ -29,12 +29,6 @@ class Picture:
     features: NDArray[np.float16]  # [regions, width]
     boxes: NDArray[np.float32]  # [regions, 4]
     class_probabilities: NDArray[np.float16]
-
-
-class Block(NamedTuple):
-    queries: Tensor  # [rows, queries]
-    keys: Tensor  # [rows, keys]
-    allowed: Tensor  # [rows, 1, queries or 1, keys]
 
 
 class Packed(NamedTuple):
@@ -51,6 +45,12 @@ class Packed(NamedTuple):
     options: Tensor  # [options]: utterance numbers, in the order given
     questions: Tensor  # [options]: the number of each one's question
     pictures: Tensor  # [options]: the row of each one's picture in `features`, or -1
+
+    @property
+    def layout(self) -> Layout:
+        """Regions have no place in the text. An encoder that measures distances finds them at its start."""
+        positions = torch.nn.functional.pad(self.positions, (0, len(self.slots) - len(self.positions)))
+        return Layout(self.blocks, self.slots, positions)
 
 
 class _Table:
@@ -72,14 +72,6 @@ class _Table:
         shifts, sentences, windows = torch.tensor(self.facts).repeat_interleave(lengths, dim=0).unbind(1)
         utterances = torch.arange(len(lengths)).repeat_interleave(lengths)
         return pieces, tags, shifts + torch.arange(self.length), sentences, utterances, windows
-
-
-def pack_for(settings: DialogSettings, windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
-    if settings.attention == "cross":
-        return pack_apart(windows)
-    if settings.option_separator:
-        return pack(windows)
-    return pack([(window.with_bare_options(), picture) for window, picture in windows])
 
 
 def pack(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:

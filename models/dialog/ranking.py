@@ -1,39 +1,29 @@
-"""Ranking a dialog's options, with the transformer or with the answer-frequency floor."""
+"""Ranking a dialog's options, with a ranker or with the answer-frequency floor."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 
-from viscoref._errors import InputError
-from viscoref._formats.predictions import RankedRound
-from viscoref._formats.records import Dialog
-from viscoref._metrics.ranking import ranks_from
-from viscoref.models.base import to_device
-from viscoref.models.dialog.network import DialogTransformer
-from viscoref.models.dialog.packing import Packed, Picture, pack_apart, pack_for
-from viscoref.models.dialog.utterances import PieceCache, Window
-from viscoref.models.precision import mixed_precision
-
-# In the cross form. On a CPU more are slower, because their states outgrow the caches.
-_OPTIONS_IN_BATCH = {"cpu": 20, "cuda": 100}
+from viscoref._core.errors import InputError
+from viscoref._core.formats.predictions import RankedRound
+from viscoref._core.formats.records import Dialog
+from viscoref._core.metrics.ranking import ranks_from
+from viscoref.models.dialog.interface import RankerNetwork
+from viscoref.models.dialog.packing import Picture
+from viscoref.models.dialog.utterances import PieceCache
 
 
 @torch.inference_mode()
 def score_options(
-    model: DialogTransformer,
+    model: RankerNetwork,
     cache: PieceCache,
     dialog: Dialog,
     picture: Picture | None,
     options: Mapping[int, Sequence[int]],
 ) -> dict[int, list[float]]:
     """Scores for the given string ids of each round, counted from 0."""
-    scores = []
-    for window in cache.windows(dialog, options, model.info.settings.max_positions):
-        for batch in _batches(model, window, picture):
-            packed = to_device(batch, model.device)
-            with mixed_precision(model.device):
-                scores += model.option_scores(model.encode(packed), packed).tolist()
+    scores = model.score_options(cache, dialog, picture, options)
     if not all(map(math.isfinite, scores)):
         raise InputError(
             "the ranker gives scores that are not numbers, so its weights are damaged; restore them"
@@ -43,7 +33,7 @@ def score_options(
 
 
 def rank(
-    model: DialogTransformer, cache: PieceCache, dialog: Dialog, picture: Picture | None
+    model: RankerNetwork, cache: PieceCache, dialog: Dialog, picture: Picture | None
 ) -> list[RankedRound]:
     options = _options(dialog)
     scores = score_options(model, cache, dialog, picture, options)
@@ -58,17 +48,6 @@ def rank_by_frequency(counts: Mapping[int, int], dialog: Dialog) -> list[RankedR
         RankedRound(dialog.picture, number + 1, ranks_from([counts.get(option, 0) for option in ids], ids))
         for number, ids in _options(dialog).items()
     ]
-
-
-def _batches(model: DialogTransformer, window: Window, picture: Picture | None) -> Iterator[Packed]:
-    if model.shares_context:
-        yield pack_for(model.info.settings, [(window, picture)])
-        return
-    size = _OPTIONS_IN_BATCH[model.device.type]
-    for question, options in window.options:
-        for first in range(0, len(options), size):
-            part = Window(window.utterances, [(question, options[first : first + size])])
-            yield pack_apart([(part, picture)])
 
 
 def _options(dialog: Dialog) -> dict[int, list[int]]:

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from viscoref._settings import DialogSettings
-from viscoref._text.tags import TAGS
+from viscoref._core.text.tags import TAGS
+from viscoref.models.dialog.forms import Form
+from viscoref.models.dialog.interface import Example
 from viscoref.models.dialog.negatives import Negatives
-from viscoref.models.dialog.packing import Packed, pack_for
-from viscoref.models.dialog.sampling import Example, sample_options
+from viscoref.models.dialog.packing import Packed
 from viscoref.models.dialog.utterances import NO_TAG, PieceCache
 
 MASKED_TAG, NOUN, PRONOUN = (TAGS.index(tag) for tag in ("MASK", "NN", "PRP"))
@@ -43,13 +43,14 @@ def training_batch(
     examples: Sequence[Example],
     cache: PieceCache,
     negatives: Negatives,
-    settings: DialogSettings,
+    form: Form,
     mask_id: int,
 ) -> TrainingBatch:
+    settings = form.settings
     generators = [np.random.default_rng(example.seed) for example in examples]
     windows, dialog_of_window, row_weights, rows = [], [], [], []
     for number, (example, rng) in enumerate(zip(examples, generators, strict=True)):
-        sampled = sample_options(example, cache, negatives, settings, rng)
+        sampled = form.sample_options(example, cache, negatives, rng)
         rows += sampled
         row_weights += [1 / len(sampled)] * len(sampled)
         options: dict[int, list[int]] = {}
@@ -58,8 +59,7 @@ def training_batch(
         for window in cache.windows(example.dialog, options, settings.max_positions):
             windows.append((window, example.picture))
             dialog_of_window.append(number)
-    shared = settings.attention == "shared"
-    packed = pack_for(settings, windows)
+    packed = form.pack(windows)
 
     def choose(dialog_of: Tensor) -> tuple[Tensor, Tensor]:
         places, weights = [], []
@@ -87,7 +87,7 @@ def training_batch(
     pictured = [
         (number, picture)
         for number, (window, picture) in zip(dialog_of_window, windows, strict=True)
-        for _ in range(1 if shared else sum(len(options) for _, options in window.options))
+        for _ in range(form.picture_copies(window))
         if picture
     ]
     regions = Masked(torch.empty(0, 2, dtype=torch.long), torch.empty(0), torch.empty(0))

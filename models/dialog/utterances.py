@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from viscoref._formats.records import Dialog, string_id
-from viscoref._formats.strings import Strings
-from viscoref._text.tags import TAGS, tag_id
+from viscoref._core.formats.records import Dialog, string_id
+from viscoref._core.formats.strings import Strings
+from viscoref._core.text.analysis import Span
+from viscoref._core.text.tags import TAGS, tag_id
 
 NO_TAG = TAGS.index("NONE")
 # Positions kept free for the option. It is fixed, so that no option changes what another one sees.
@@ -91,15 +92,8 @@ class PieceCache:
         if not new:
             return
         found = self._strings.lookup(new)
-        encoded = self._tokenizer(
-            [text for text, _ in found],
-            add_special_tokens=False,
-            return_offsets_mapping=True,
-            split_special_tokens=True,
-        )
-        for string, (text, analysis), pieces, offsets in zip(
-            new, found, encoded["input_ids"], encoded["offset_mapping"], strict=True
-        ):
+        encoded = pieces_with_places(self._tokenizer, [text for text, _ in found])
+        for string, (text, analysis), (pieces, offsets) in zip(new, found, encoded, strict=True):
             tag_at = [NO_TAG] * (len(text) + 1)
             for (start, end), tag in zip(analysis.tokens, analysis.tags, strict=True):
                 tag_at[start:end] = [tag_id(tag)] * (end - start)
@@ -107,6 +101,16 @@ class PieceCache:
             self._pieces[string] = np.array(
                 [[*pieces, self._tokenizer.sep_token_id], [*tags, NO_TAG]], np.int32
             )
+
+
+def pieces_with_places(tokenizer: Any, texts: list[str]) -> Iterator[tuple[list[int], list[Span]]]:
+    """Each text's word pieces, and the slice of the text that each stands for."""
+    encoded = tokenizer(
+        texts, add_special_tokens=False, return_offsets_mapping=True, split_special_tokens=True
+    )
+    for text, pieces, places in zip(texts, encoded["input_ids"], encoded["offset_mapping"], strict=True):
+        # Some byte-pair tokenizers count the space before a word as part of it.
+        yield pieces, [(start + text.startswith(" ", start, end), end) for start, end in places]
 
 
 def _by_oldest_round(lengths: list[int], rounds: list[int], room: int) -> Iterator[tuple[int, list[int]]]:

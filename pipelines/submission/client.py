@@ -12,13 +12,19 @@ from typing import Self
 from ray.job_submission import JobStatus
 from ruamel.yaml import YAML
 
-from viscoref._dag import alone, call_dvc, dvc_targets, locked_stages, write_lock
-from viscoref._errors import InputError, ResourceError, SettingsError, ViscorefError
-from viscoref._files import read_json, write_json
-from viscoref._init import tell_dvc_about_git
-from viscoref._progress import warn
-from viscoref._workspace import Workspace
-from viscoref.pipelines.storage import Storage, jobs_area
+from viscoref._core.errors import InputError, ResourceError, SettingsError, ViscorefError
+from viscoref._core.files import read_json, write_json
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import warn
+from viscoref.pipelines.runtime.dvc import (
+    call_dvc,
+    dvc_targets,
+    locked_stages,
+    run_lock,
+    tell_dvc_about_git,
+    write_lock,
+)
+from viscoref.pipelines.runtime.storage import Storage, jobs_area
 from viscoref.pipelines.submission.jobs_api import Jobs
 from viscoref.pipelines.submission.sending import copy_package, send_workspace
 from viscoref.pipelines.submission.ticket import Area, Ticket
@@ -64,7 +70,7 @@ def submit(
     workspace: Workspace, stages: list[str], address: str, storage: Storage, force: bool
 ) -> Submission:
     targets, jobs = dvc_targets(workspace, stages), Jobs(address)
-    with alone(workspace):
+    with run_lock(workspace):
         _check_earlier_job(workspace)
         job = f"viscoref-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         submission = Submission(address, storage.uri, workspace.key, job)
@@ -105,7 +111,7 @@ def attach(workspace: Workspace, submission: Submission) -> None:
     if dependency := ticket.data_dependency:
         dependencies = [*stages["acquire"].get("deps", []), dependency]
         stages["acquire"]["deps"] = sorted(dependencies, key=lambda one: one["path"])
-    with alone(workspace):
+    with run_lock(workspace):
         then = YAML(typ="safe").load(ticket.texts.get("dvc.lock", "stages: {}"))["stages"]
         now = locked_stages(workspace)
         if newer := [name for name in stages if now.get(name) not in (then.get(name), stages[name])]:

@@ -9,13 +9,13 @@ from pathlib import Path
 from configobj import ConfigObj
 from ruamel.yaml import YAML
 
-from viscoref._dag import alone, locked_stages, write_lock
-from viscoref._errors import SettingsError
-from viscoref._files import cache_folder, read_json, remove, value_digest, write_json
-from viscoref._progress import errors_as_one_line, say
-from viscoref._workspace import PUBLISHED_FILE, SUBMITTER_FILE, Workspace
-from viscoref.pipelines.cluster import plan_workers, ray_cluster
-from viscoref.pipelines.storage import Storage, jobs_area, transfer_all
+from viscoref._core.errors import SettingsError
+from viscoref._core.files import cache_folder, read_json, remove, value_digest, write_json
+from viscoref._core.paths import PUBLISHED_FILE, SUBMITTER_FILE, Workspace
+from viscoref._core.progress import errors_as_one_line, say
+from viscoref.pipelines.runtime.cluster import plan_workers, ray_cluster
+from viscoref.pipelines.runtime.dvc import locked_stages, run_lock, write_lock
+from viscoref.pipelines.runtime.storage import Storage, jobs_area, transfer_all
 from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker
 from viscoref.pipelines.submission.tracked import dvc_repo, loose_files, planned_stages
 
@@ -31,7 +31,7 @@ def run(storage: Storage, workspace_key: str, job: str) -> None:
             f"the cluster doesn't see DVC's remote {ticket.remote['url']}; make a shared one the default"
         )
     _check_cluster(workspace)
-    with alone(workspace):
+    with run_lock(workspace):
         os.chdir(workspace.root)
         _rebuild(workspace, ticket, area)
         if ticket.force or area.forced.read() is not None:
@@ -67,8 +67,8 @@ def _reproduce(workspace: Workspace, ticket: Ticket, area: Area) -> list[str]:
         stored = set(area.run_cache.sizes())
         transfer_all(lambda name: (area.run_cache / name).get(runs / name), stored)
         repo.stage_cache.pull = lambda remote: []  # DVC would add the remote's
-        if ticket.borrowed:
-            repo.pull(ticket.borrowed, force=True, allow_missing=True)
+        if ticket.named_outputs:
+            repo.pull(ticket.named_outputs, force=True, allow_missing=True)
         for stage in stages:
             # acquire always runs, because DVC doesn't watch the copy of the data.
             repo.reproduce(stage, single_item=True, force=stage == "acquire", pull=True)
@@ -89,7 +89,7 @@ def _check_cluster(workspace: Workspace) -> None:
         raise SettingsError(
             "a job needs an MLflow server; set MLFLOW_TRACKING_URI to its address, here or on the cluster"
         )
-    from viscoref.pipelines.tracking import Tracker
+    from viscoref.pipelines.tracking.runs import Tracker
 
     Tracker(workspace).experiments()
     say(f"the cluster has room for {workers.count} workers on {'GPUs' if workers.use_gpu else 'CPUs'}")

@@ -8,17 +8,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from configobj import ConfigObj
-
-from viscoref._dag import call_dvc
-from viscoref._errors import ResourceError, SettingsError
-from viscoref._files import value_digest
-from viscoref._formats.catalog import walk
-from viscoref._progress import say
-from viscoref._provenance import git_tags, source_folders
-from viscoref._settings import relative_paths
-from viscoref._workspace import SUBMITTED_DATA, Submitter, Workspace
-from viscoref.pipelines.storage import Storage, transfer_all
+from viscoref._core.errors import ResourceError, SettingsError
+from viscoref._core.files import value_digest
+from viscoref._core.formats.catalog import walk
+from viscoref._core.paths import SUBMITTED_DATA, Submitter, Workspace
+from viscoref._core.progress import say
+from viscoref._core.provenance import git_tags
+from viscoref._core.settings import relative_paths
+from viscoref._core.source_code import source_folders
+from viscoref.pipelines.runtime.dvc import call_dvc, set_local_config
+from viscoref.pipelines.runtime.storage import Storage, transfer_all
 from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker
 from viscoref.pipelines.submission.tracked import dvc_repo, loose_files, planned_stages
 
@@ -39,7 +38,7 @@ def send_workspace(
     workspace: Workspace, targets: list[str], force: bool, storage: Storage, area: Area
 ) -> Ticket:
     root, folder = workspace.root, workspace.settings.acquire.folder
-    area.files.sizes()  # fails here, and not within DVC, if the storage can't be reached
+    stored = area.files.sizes()  # first, so that storage that can't be reached fails here and not within DVC
     remote = _remote(workspace, storage)
     environment = {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
     for name, address in (("DVC's remote", remote["url"]), *environment.items()):
@@ -50,7 +49,7 @@ def send_workspace(
     if marker := remote_marker(remote, workspace.key):
         marker.write(b"")
     models = _model_paths(workspace)
-    borrowed = sorted(name for name in models if Path(name).parts[:1] == ("outputs",))
+    named_outputs = sorted(name for name in models if Path(name).parts[:1] == ("outputs",))
     with dvc_repo(root) as repo:
         planned_stages(repo, targets)  # finds a wrong target
         files = {name: root / name for name in loose_files(repo, except_for=folder) - set(_TEXTS)}
@@ -58,7 +57,7 @@ def send_workspace(
         if data:
             data.save()
     files |= {f"{SUBMITTED_DATA}/{path.relative_to(workspace.data)}": path for path in walk(workspace.data)}
-    for path in (root / name for name in models.difference(borrowed)):
+    for path in (root / name for name in models.difference(named_outputs)):
         files |= {one.relative_to(root).as_posix(): one for one in (walk(path) if path.is_dir() else [path])}
     if (root / "dvc.lock").exists() and call_dvc(workspace, "push", "--quiet"):
         raise ResourceError(f"DVC can't push to {remote['url']}; check that remote and its credentials")
@@ -66,9 +65,9 @@ def send_workspace(
         targets,
         force,
         {name: (root / name).read_text(encoding="utf-8") for name in _TEXTS if (root / name).exists()},
-        _upload(files, area.files),
+        _upload(files, area.files, stored),
         data and data.dumpd(),
-        borrowed,
+        named_outputs,
         remote,
         environment,
         asdict(Submitter(str(root), workspace.key, git_tags(root))),
@@ -93,10 +92,8 @@ def _remote(workspace: Workspace, storage: Storage) -> dict[str, Any]:
     if own["url"].startswith("s3://") and not find_spec("dvc_s3"):
         raise SettingsError("DVC needs its S3 plugin for this remote; install viscoref with the extra [s3]")
     if name == _REMOTE and remotes.get(name, {}).get("url") != own["url"]:
-        local = ConfigObj(str(workspace.root / ".dvc" / "config.local"), encoding="utf-8")
-        local.setdefault("core", {})["remote"] = name
-        local.setdefault(f'remote "{name}"', {})["url"] = own["url"]
-        local.write()
+        set_local_config(workspace, f'remote "{name}"', {"url": own["url"]})
+        set_local_config(workspace, "core", {"remote": name})
         say(f"DVC's remote is now {own['url']}, in .dvc/config.local")
     return {key: own[key] for key in _REMOTE_SETTINGS if key in own}
 
@@ -115,9 +112,9 @@ def _model_paths(workspace: Workspace) -> set[str]:
     return names
 
 
-def _upload(files: dict[str, Path], storage: Storage) -> dict[str, str]:
+def _upload(files: dict[str, Path], storage: Storage, stored: dict[str, int]) -> dict[str, str]:
     """A file counts as unchanged while its size and time are, which saves reading all the pictures."""
-    stats, stored = {place: path.stat() for place, path in files.items()}, storage.sizes()
+    stats = {place: path.stat() for place, path in files.items()}
     names = {place: value_digest(place, stat.st_size, stat.st_mtime_ns)[:32] for place, stat in stats.items()}
     missing = [place for place in files if stored.get(names[place]) != stats[place].st_size]
     megabytes = sum(stats[place].st_size for place in missing) / 1e6

@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from viscoref._errors import InputError
-from viscoref.pipelines.storage import Storage
+from viscoref._core.errors import InputError
+from viscoref.pipelines.runtime.storage import Storage
 
 
 @dataclass(frozen=True)
@@ -48,16 +48,19 @@ class Ticket:
     texts: dict[str, str]  # dvc.yaml and the other small files, by name
     files: dict[str, str]  # by its path in the job's workspace, each larger file's name in `Area.files`
     data_dependency: dict[str, Any] | None  # the data folder's entry for dvc.lock, as the user's DVC sees it
-    borrowed: list[str]  # outputs that a setting names, and that DVC knows as no dependency
+    named_outputs: list[str]  # outputs that a setting names, and that DVC knows as no dependency
     remote: dict[str, str]  # DVC's, without credentials
     environment: dict[str, str]
     submitter: dict[str, Any]
 
     def save(self, place: Storage) -> None:
-        place.write(json.dumps({"format": 1, **asdict(self)}).encode())
+        place.write(json.dumps({"format": 2, **asdict(self)}).encode())
 
     @classmethod
     def load(cls, place: Storage) -> Self:
         if (content := place.read()) is None:
             raise InputError(f"the cluster can't see {place}; give --storage a place that both sides share")
-        return cls(**{name: value for name, value in json.loads(content).items() if name != "format"})
+        values = json.loads(content)
+        if values.pop("format") == 1:
+            values["named_outputs"] = values.pop("borrowed")
+        return cls(**values)

@@ -6,18 +6,20 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from viscoref._files import seed_from
-from viscoref._formats.model_info import CorefInfo
-from viscoref._formats.records import CorefDialog
-from viscoref._metrics.coref import count_links, link_scores
-from viscoref._settings import CorefSettings
+from viscoref._core.files import seed_from
+from viscoref._core.formats.model_info import CorefInfo
+from viscoref._core.formats.records import CorefDialog
+from viscoref._core.metrics.coref import count_links, link_scores
+from viscoref._core.settings import CorefSettings
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.inputs import build_input
-from viscoref.models.coref.networks import CorefNetwork, untrained_network
+from viscoref.models.coref.interface import ResolverNetwork
+from viscoref.models.coref.systems import NETWORKS
 from viscoref.models.coref.targets import Labels, vd_ref_example, vispro_labels
-from viscoref.pipelines.coref_data import CorefData, caption_phrases
+from viscoref.pipelines.data.coref_data import CorefData, caption_phrases
+from viscoref.pipelines.runtime.addresses import Address, addresses_in
 from viscoref.pipelines.training.order import shuffled_index
-from viscoref.pipelines.training.task import Item, Rank, TrainingTask
+from viscoref.pipelines.training.task import Item, Rank, TrainingTask, untrained_model
 
 
 class CorefTask(TrainingTask):
@@ -26,27 +28,30 @@ class CorefTask(TrainingTask):
 
     def __init__(self, info: CorefInfo, data: CorefData, start: Path | None = None) -> None:
         """`start` is a model's folder, whose weights training begins with."""
-        self.info, self.settings, self.data, self._start = info, info.settings, data, start
+        self.info, self.settings, self.data = info, info.settings, data
+        self.addresses = addresses_in(info.settings) | ({"start": Address(start.absolute())} if start else {})
         # Were any training captions' phrases never negatives, being unfamiliar would give them away.
         others = [*(vd_ref_example(*one)[0] for one in data.vd_ref), *data.model_labelled]
         self._negatives = [*info.negatives, *caption_phrases(others)]
 
-    def build_model(self) -> CorefNetwork:
-        model = untrained_network(self.info)
-        if self._start:
-            model.load_weights(self._start)
+    def build_model(self) -> ResolverNetwork:
+        model = untrained_model(NETWORKS[self.settings.system], self.info, self.addresses)
+        if "start" in self.addresses:
+            model.load_weights(self.addresses["start"].local)
         elif self.data.guesser:
             model.get_submodule("guesser").load_state_dict(self.data.guesser.state_dict())
         return model
 
-    def batch(self, model: CorefNetwork, step: int, positions: Sequence[int]) -> Any:
+    def batch(self, model: ResolverNetwork, step: int, positions: Sequence[int]) -> Any:
         """A step has one protocol and one seed, so its pools share most negatives, which are encoded once."""
-        settings, taught = self.settings, self.data.model_labelled
-        is_taught, own_step = _take_turns(step, settings.self_training_share if taught else 0)
+        settings, model_labelled = self.settings, self.data.model_labelled
+        is_model_labelled, own_step = _take_turns(step, settings.self_training_share if model_labelled else 0)
         positions = [position + (own_step - step) * settings.batch_size for position in positions]
-        if is_taught:
+        if is_model_labelled:
             protocol = settings.protocols[0]
-            labelled = [(one, vispro_labels(one)) for one in (self._at(taught, at) for at in positions)]
+            labelled = [
+                (one, vispro_labels(one)) for one in (self._at(model_labelled, at) for at in positions)
+            ]
         else:
             protocol = settings.protocols[own_step % len(settings.protocols)]
             labelled = list(map(self._example, positions))
@@ -55,7 +60,7 @@ class CorefTask(TrainingTask):
             [(build_input(dialog, protocol, self._negatives, seed), labels) for dialog, labels in labelled]
         )
 
-    def validate(self, model: CorefNetwork, rank: Rank) -> Counter[tuple[str, str]]:
+    def validate(self, model: ResolverNetwork, rank: Rank) -> Counter[tuple[str, str]]:
         dialogs = rank.share(self.data.val)
         return Counter(
             {

@@ -13,9 +13,9 @@ from torch import Tensor, distributed
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader, Dataset
 
-from viscoref._errors import InputError, SettingsError, ViscorefError
-from viscoref._files import folder_digest, read_json, seed_from, write_json
-from viscoref._settings import TrainSettings
+from viscoref._core.errors import InputError, SettingsError, ViscorefError
+from viscoref._core.files import folder_digest, read_json, seed_from, write_json
+from viscoref._core.settings import TrainSettings
 from viscoref.models.base import EncoderModel, to_device
 from viscoref.models.precision import training_precision
 from viscoref.pipelines.training.task import Rank, TrainingTask

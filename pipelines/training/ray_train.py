@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import pickle
 import shutil
 import signal
 from collections.abc import Callable, Iterator
@@ -19,16 +20,16 @@ from ray.train.v2._internal.exceptions import CheckpointManagerInitializationErr
 from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
 from ray.train.v2.api.config import FailureConfig
 
-from viscoref._errors import ResourceError, ViscorefError, explain
-from viscoref._progress import progress, say, warn
-from viscoref.pipelines.cluster import (
+from viscoref._core.errors import ResourceError, ViscorefError, explain
+from viscoref._core.progress import progress, say, warn
+from viscoref.pipelines.runtime.cluster import (
     Workers,
-    for_workers,
+    for_ray_workers,
     plan_workers,
     ray_cluster,
     replan_workers,
 )
-from viscoref.pipelines.storage import Storage
+from viscoref.pipelines.runtime.storage import Storage
 from viscoref.pipelines.training.loop import MODEL_FOLDER, Point, model_is_whole
 from viscoref.pipelines.training.task import TrainingTask
 from viscoref.pipelines.training.worker import CURVE_FILE, Job, damaged, work
@@ -73,10 +74,10 @@ def fit(
 def _fit_through_failures(task: TrainingTask, storage: Storage) -> tuple[Result, Workers]:
     """Ray's own restarts would repeat a user's error, and wait for ever for a lost node."""
     workers = plan_workers(at_most=task.settings.batch_size)
-    parcel, failures, reached = for_workers(task), 0, 0.0
+    pickled, failures, reached = pickle.dumps(task.shared_by(for_ray_workers)), 0, 0.0
     while True:
         try:
-            return _fit_once(Job(parcel, storage, workers.cpus), workers, task.criterion), workers
+            return _fit_once(Job(pickled, storage, workers.cpus), workers, task.criterion), workers
         except (TrainingFailedError, RayError) as error:
             causes = [
                 *getattr(error, "worker_failures", {}).values(),

@@ -2,14 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
-from viscoref._settings import TrainSettings
+from viscoref._core.formats.model_info import CorefInfo, DialogInfo
+from viscoref._core.settings import TrainSettings
 from viscoref.models.base import EncoderModel
+from viscoref.pipelines.runtime.addresses import Address, with_local_paths
 
 Item = TypeVar("Item")
+Model = TypeVar("Model", bound=EncoderModel)
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,14 @@ class TrainingTask(ABC):
 
     settings: TrainSettings
     criterion: str  # the score that chooses the checkpoint; higher is better
+    # Every file and folder that a worker reads, including those that the settings name.
+    addresses: Mapping[str, Address] = {}
+
+    def shared_by(self, share: Callable[[Path], Address]) -> Self:
+        """A copy whose addresses also work on other machines."""
+        shared = copy(self)
+        shared.addresses = {name: share(address.path) for name, address in self.addresses.items()}
+        return shared
 
     @abstractmethod
     def build_model(self) -> EncoderModel: ...
@@ -43,3 +56,12 @@ class TrainingTask(ABC):
     @abstractmethod
     def scores(self, counts: Counter[Any]) -> dict[str, float]:
         """From all workers' counts, added up."""
+
+
+def untrained_model(
+    system: type[Model], info: CorefInfo | DialogInfo, addresses: Mapping[str, Address]
+) -> Model:
+    """It is built from this machine's copies of its files, but keeps their names from params.yaml."""
+    model = system.untrained(info.model_copy(update={"settings": with_local_paths(info.settings, addresses)}))
+    model.info = info
+    return model

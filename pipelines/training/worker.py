@@ -1,30 +1,26 @@
 """What each Ray Train worker runs.
 
-Ray's controller imports this module too. So the loop is imported, and the task unpacked, only in a worker,
+Ray's controller imports this module too. So the loop is imported, and the task unpickled, only in a worker,
 which saves the controller the seconds and memory that transformers takes.
 """
 
 import json
 import os
+import pickle
 import tempfile
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from errno import ENOSPC
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import ray.train
 import torch
 from ray.train.torch import get_device
 from safetensors import SafetensorError
 
-from viscoref._errors import InputError, ResourceError
-from viscoref.pipelines.cluster import has_gpu, this_node
-from viscoref.pipelines.parcels import Parcel
-from viscoref.pipelines.storage import Storage
-
-if TYPE_CHECKING:
-    from viscoref.pipelines.training.task import TrainingTask
+from viscoref._core.errors import InputError, ResourceError
+from viscoref.pipelines.runtime.cluster import has_gpu
+from viscoref.pipelines.runtime.storage import Storage
 
 # The first worker tells the driver how it goes through this file, beside the checkpoints.
 CURVE_FILE = "curve.json"
@@ -32,7 +28,7 @@ CURVE_FILE = "curve.json"
 
 @dataclass(frozen=True)
 class Job:
-    task: Parcel["TrainingTask"]
+    pickled_task: bytes
     storage: Storage
     threads: int
 
@@ -44,7 +40,9 @@ def work(config: dict[str, Job]) -> None:
     job, context = config["job"], ray.train.get_context()
     torch.set_num_threads(job.threads)
     rank = Rank(context.get_world_rank(), context.get_world_size())
-    learner = Learner(job.task.open(this_node()), rank, get_device() if has_gpu() else torch.device("cpu"))
+    learner = Learner(
+        pickle.loads(job.pickled_task), rank, get_device() if has_gpu() else torch.device("cpu")
+    )
 
     def on_point() -> None:
         is_last = learner.step == learner.task.settings.steps

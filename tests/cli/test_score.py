@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.running import run_command
-from tests.formats import samples
+from tests.core.formats import samples
 
 
 @pytest.fixture

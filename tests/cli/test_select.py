@@ -7,7 +7,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.cli.running import run_command
-from tests.formats import samples
+from tests.core.formats import samples
 
 PARAMS = Path(__file__).parents[2] / "params.yaml"
 

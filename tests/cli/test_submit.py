@@ -4,7 +4,7 @@ import pytest
 
 from tests.faults.servers import free_ports
 from tests.workspaces import viscoref
-from viscoref._init import create_workspace
+from viscoref._workspace.creating import create_workspace
 
 
 @pytest.mark.parametrize(

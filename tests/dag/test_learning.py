@@ -6,17 +6,18 @@ from itertools import chain
 import pytest
 import torch
 
-from viscoref._formats.strings import StoredStrings
-from viscoref._metrics.coref import count_links, link_scores
-from viscoref._metrics.ranking import score_ranks
-from viscoref._results import results
+from viscoref._core.formats.strings import StoredStrings
+from viscoref._core.metrics.coref import count_links, link_scores
+from viscoref._core.metrics.ranking import score_ranks
 from viscoref.models.coref.decoding import predict
+from viscoref.models.coref.systems import load_resolver
 from viscoref.models.dialog.ranking import rank
-from viscoref.models.load import load_ranker, load_resolver
-from viscoref.pipelines.coref_data import evaluation_dialogs
-from viscoref.pipelines.evaluation import ranking_dialogs
-from viscoref.pipelines.ranker_inputs import RankerInputs
-from viscoref.pipelines.region_store import RegionStore
+from viscoref.models.dialog.systems import load_ranker
+from viscoref.pipelines.data.coref_data import evaluation_dialogs
+from viscoref.pipelines.data.ranker_inputs import RankerInputs
+from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.evaluation.results import results
+from viscoref.pipelines.evaluation.scoring import ranking_dialogs
 
 
 def untrained(model):

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from viscoref._coco import CLASS_NAMES
+from viscoref._core.coco import CLASS_NAMES
+from viscoref._core.files import file_digest
+from viscoref._core.settings import DemoSettings
 from viscoref._demo.corpus import write_demo_corpus
-from viscoref._files import file_digest
-from viscoref._settings import DemoSettings
 
 SPLITS = ("train", "val", "test")
 PRONOUNS = {"it", "he", "she", "they", "him", "her", "them", "its", "his", "their"}

@@ -12,13 +12,13 @@ from safetensors.torch import load_file
 
 from tests.models.tiny import SETTINGS, save_tiny_bert, save_tiny_detector
 from tests.workspaces import change
+from viscoref._core.errors import ResourceError
+from viscoref._core.files import read_json, remove
+from viscoref._core.formats.manifest import read_manifest
 from viscoref._demo.corpus import write_demo_corpus
-from viscoref._errors import ResourceError
-from viscoref._files import read_json, remove
-from viscoref._formats.manifest import read_manifest
-from viscoref._init import create_workspace
-from viscoref.pipelines.storage import Storage
-from viscoref.pipelines.tracking import Tracker, flat
+from viscoref._workspace.creating import create_workspace
+from viscoref.pipelines.runtime.storage import Storage
+from viscoref.pipelines.tracking.runs import Tracker, flat
 
 TABLES = ("acquire", "ingest", "analyse", "select", "options", "detect")
 STEPS = 40

@@ -10,7 +10,7 @@ from tests.faults.small import (
     first_point,
 )
 from tests.workspaces import dvc
-from viscoref._files import remove
+from viscoref._core.files import remove
 
 pytestmark = pytest.mark.slow
 

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from tests.models.tiny import SETTINGS, save_tiny_bert, tiny_settings
-from viscoref._errors import DownloadError
-from viscoref._formats.model_info import CorefInfo
-from viscoref.models.coref.network import VisCoref
+from viscoref._core.errors import DownloadError
+from viscoref._core.formats.model_info import CorefInfo
+from viscoref.models.coref.fine_tuned import VisCoref
 
 FIRST_USE = f"""
 from transformers import AutoConfig

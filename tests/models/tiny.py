@@ -1,5 +1,6 @@
 """A BERT and a detector small enough to build in each test run, with random weights."""
 
+from copy import deepcopy
 from pathlib import Path
 from string import ascii_lowercase, digits
 
@@ -7,8 +8,8 @@ import torch
 import transformers
 from transformers import BertConfig, BertForMaskedLM, BertTokenizer
 
-from viscoref._coco import CLASS_NAMES
-from viscoref._settings import load_settings
+from viscoref._core.coco import CLASS_NAMES
+from viscoref._core.settings import load_settings
 
 SETTINGS = load_settings(Path(__file__).parents[2] / "params.yaml")
 POSITIONS = 128
@@ -65,3 +66,12 @@ def save_tiny_detector(folder, model_type, names=None):
 
 def tiny_settings(settings, folder, **changes):
     return settings.model_copy(update={"encoder": str(folder), "layers": None, "dropout": 0.0} | changes)
+
+
+def library_twin(model):
+    """The library's own encoder with a ranker's weights, untouched by the adapter."""
+    twin = transformers.AutoModelForMaskedLM.from_config(
+        deepcopy(model.encoder.config), attn_implementation="eager"
+    )
+    twin.load_state_dict(model.encoder.state_dict())
+    return twin.eval()

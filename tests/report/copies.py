@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from ruamel.yaml import YAML
 
-from viscoref._files import read_json, write_json
-from viscoref._formats.catalog import PICTURE_FILES
-from viscoref._formats.manifest import read_manifest, write_manifest
-from viscoref._formats.tables import shards
-from viscoref._workspace import Workspace
-from viscoref.pipelines.region_store import write_index
-from viscoref.stages import report as stage
+from viscoref._core.files import read_json, write_json
+from viscoref._core.formats.catalog import PICTURE_FILES
+from viscoref._core.formats.manifest import read_manifest, write_manifest
+from viscoref._core.formats.tables import shards
+from viscoref._core.paths import Workspace
+from viscoref._workspace.stages import run_stage
+from viscoref.pipelines.data.region_store import write_index
 
 
 def copy_of(workspace, root):
@@ -23,7 +23,7 @@ def copy_of(workspace, root):
 
 def report(root):
     workspace = Workspace.at(root)
-    stage.run(workspace)
+    run_stage(workspace, "report")
     return workspace.report
 
 

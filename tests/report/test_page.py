@@ -8,9 +8,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.report.copies import change_json, report, set_params
-from viscoref._errors import InputError
-from viscoref._files import remove
-from viscoref._formats.manifest import read_manifest
+from viscoref._core.errors import InputError
+from viscoref._core.files import remove
+from viscoref._core.formats.manifest import read_manifest
 from viscoref._report import published
 from viscoref._report.charts import Line, linear
 

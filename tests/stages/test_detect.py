@@ -6,16 +6,17 @@ import skimage.data
 import torch
 from PIL import Image
 
-from tests.formats import samples
+from tests.core.formats import samples
 from tests.workspaces import change, folder_workspace, run_stages
-from viscoref._errors import InputError
-from viscoref._formats.tables import shards
-from viscoref.models.detection.load import load_detector
-from viscoref.pipelines import detect
-from viscoref.pipelines.cluster import ray_cluster
-from viscoref.pipelines.region_store import RegionStore
+from viscoref._core.errors import InputError
+from viscoref._core.formats.tables import shards
+from viscoref.models.vision.load import load_detector
+from viscoref.pipelines.data import detect
+from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.runtime.cluster import ray_cluster
 
 
+@pytest.mark.heavy
 def test_the_pool_stores_what_the_detector_finds_and_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr(detect, "SHARD_PICTURES", 2)
     workspace = folder_workspace(tmp_path / "workspace")

@@ -4,17 +4,17 @@ import pytest
 import skimage.data
 from PIL import Image
 
-from tests.formats import samples
+from tests.core.formats import samples
 from tests.models.tiny import save_tiny_detector
 from tests.workspaces import change, folder_workspace, run_stages, viscoref
-from viscoref._errors import InputError
-from viscoref._files import folder_digest
-from viscoref._formats.tables import shards
-from viscoref._unfinished import clear_work
-from viscoref.pipelines import detect
-from viscoref.pipelines.cluster import ray_cluster
-from viscoref.pipelines.region_store import RegionStore
-from viscoref.stages.publishing import publishing
+from viscoref._core.errors import InputError
+from viscoref._core.files import folder_digest
+from viscoref._core.formats.tables import shards
+from viscoref._workspace.cleaning import clear_work
+from viscoref.pipelines.data import detect
+from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.runtime.cluster import ray_cluster
+from viscoref.stages._publishing import publishing
 
 
 @pytest.fixture
@@ -33,6 +33,7 @@ def test_only_new_strings_are_analysed_although_dvc_removes_the_output(workspace
     assert folder_digest(workspace.output("analyse")) == grown
 
 
+@pytest.mark.heavy
 def test_only_new_pictures_are_detected_unless_the_detector_changes(workspace, tmp_path, monkeypatch, capfd):
     def add(*names):
         for name in names:
@@ -72,6 +73,6 @@ def test_clean_removes_only_the_work_that_no_run_would_go_on_with(workspace):
     (current,) = stop_in_ingest(0.2) - {stale}
     assert stale in viscoref(workspace.root, "clean").stdout
     assert [path.name for path in workspace.work.glob("ingest*")] == [current]
-    with publishing(workspace, workspace.output("running"), None, []) as work:
+    with publishing("viscoref.stages.ingest", workspace, workspace.output("running"), None, []) as work:
         assert [name for name, _ in clear_work(workspace, everything=True)] == [current]
         assert work.output.exists()

@@ -2,12 +2,12 @@ from collections import Counter
 
 import pytest
 
-from tests.formats import samples
+from tests.core.formats import samples
 from tests.workspaces import change, folder_workspace, run_stages
-from viscoref._errors import InputError
-from viscoref._formats.records import Dialog, Round, string_id
-from viscoref._formats.tables import DIALOGS
-from viscoref.pipelines.option_pool import OptionPool
+from viscoref._core.errors import InputError
+from viscoref._core.formats.records import Dialog, Round, string_id
+from viscoref._core.formats.tables import DIALOGS
+from viscoref.pipelines.data.option_pool import OptionPool
 from viscoref.pipelines.training.order import shuffled_index
 
 

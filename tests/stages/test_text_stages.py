@@ -7,16 +7,16 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.formats import samples
-from tests.formats.samples import save_json, save_lines
+from tests.core.formats import samples
+from tests.core.formats.samples import save_json, save_lines
 from tests.workspaces import change, folder_workspace, run_stages, viscoref
-from viscoref._errors import InputError
-from viscoref._files import folder_digest, read_json
-from viscoref._formats.catalog import DATA_FILES
-from viscoref._formats.records import string_id
-from viscoref._formats.strings import StoredStrings
-from viscoref._formats.tables import DIALOGS
-from viscoref.pipelines.sources import official_sources
+from viscoref._core.errors import InputError
+from viscoref._core.files import folder_digest, read_json
+from viscoref._core.formats.catalog import DATA_FILES
+from viscoref._core.formats.records import string_id
+from viscoref._core.formats.strings import StoredStrings
+from viscoref._core.formats.tables import DIALOGS
+from viscoref.pipelines.data.sources import official_sources
 
 
 @pytest.fixture

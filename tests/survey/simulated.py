@@ -3,7 +3,7 @@
 import csv
 import json
 
-from viscoref._formats.records import PronounType
+from viscoref._core.formats.records import PronounType
 from viscoref._survey.answers import ANSWERS_FORMAT, TYPE_NAMES
 from viscoref._survey.dialogs import Answer
 

@@ -12,12 +12,13 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.survey.simulated import careful, rows_of, save, turns, write_visdial
-from viscoref._formats.catalog import recognise
-from viscoref._formats.records import PronounType
-from viscoref._formats.tables import COREF_DIALOGS
+from viscoref._core.formats.catalog import recognise
+from viscoref._core.formats.records import PronounType
+from viscoref._core.formats.tables import COREF_DIALOGS
 from viscoref._survey.answers import read_answers
 from viscoref._survey.keys import read_keys
-from viscoref.pipelines.ingest import Ingest
+from viscoref.pipelines.data.ingest import Ingest
+from viscoref.pipelines.runtime.addresses import Address
 
 HOSTILE = "</script><img src=x onerror=document.title=1> <b>&lt; ${survey} {{7*7}} \U0001f415 is it sunny"
 
@@ -81,7 +82,7 @@ def test_fill_in_reload_save_adjudicate_and_ingest(browser, viscoref, key, tmp_p
     assert read_answers([answers], key) == read_answers([expected], key)
     report = viscoref("adjudicate", "--out", "data", "--min-answers", 1)
     for path in report["files"]:
-        Ingest(0).process((recognise(Path(path)), tmp_path / path), tmp_path / "ingested")
+        Ingest(0).process((recognise(Path(path)), Address(tmp_path / path)), tmp_path / "ingested")
     ingested = sorted(COREF_DIALOGS.read_folder(tmp_path / "ingested/coref"), key=lambda dialog: dialog.key)
     assert [dialog.picture for dialog in ingested] == ["1", "2"]
     for dialog, animal in zip(ingested, ("dog", "cat"), strict=True):

@@ -7,18 +7,19 @@ from transformers import BertConfig, BertModel, BertTokenizer
 
 from tests.survey.simulated import records_in, rows_of, save, turns, write_visdial
 from viscoref import ViscorefError
-from viscoref._formats.catalog import recognise
-from viscoref._formats.model_info import CorefInfo
-from viscoref._formats.records import PronounType
-from viscoref._formats.tables import COREF_DIALOGS
-from viscoref._formats.vispro import read_vispro, read_whole_vispro
-from viscoref._settings import load_settings
+from viscoref._core.formats.catalog import recognise
+from viscoref._core.formats.model_info import CorefInfo
+from viscoref._core.formats.records import PronounType
+from viscoref._core.formats.tables import COREF_DIALOGS
+from viscoref._core.formats.vispro import read_vispro, read_whole_vispro
+from viscoref._core.settings import load_settings
 from viscoref._survey.dialogs import Answer, SurveyDialog
 from viscoref._survey.keys import read_keys
 from viscoref._survey.model_labels import Labeller, _answer
-from viscoref.models.coref.network import VisCoref
+from viscoref.models.coref.fine_tuned import VisCoref
 from viscoref.models.coref.referents import Referent
-from viscoref.pipelines.ingest import Ingest
+from viscoref.pipelines.data.ingest import Ingest
+from viscoref.pipelines.runtime.addresses import Address
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +62,7 @@ def test_a_draft_is_marked_and_is_training_data_only(viscoref, model, tmp_path):
     assert [len(dialog.pronouns) for dialog in read_vispro(draft, labelled=True)] == [4] * 6
 
     def ingest(path):
-        return Ingest(1).process((recognise(path), path), tmp_path / "ingested")
+        return Ingest(1).process((recognise(path), Address(path)), tmp_path / "ingested")
 
     assert recognise(draft).split == "train"
     assert sum(ingest(draft).values()) == 6
@@ -78,7 +79,7 @@ def test_workers_labels_are_read_before_a_draft_of_the_same_dialogs(viscoref, mo
     save(Path("surveys/answers/ann.csv"), rows_of(read_keys(Path("surveys")), "ann"))
     train = Path(viscoref("adjudicate", "--out", "data", "--min-answers", 1)["files"][0])
     for path in (Path(draft), train):
-        Ingest(0).process((recognise(path), path), tmp_path / "ingested")
+        Ingest(0).process((recognise(path), Address(path)), tmp_path / "ingested")
     by_workers = read_whole_vispro(train, labelled=True)
     assert list(COREF_DIALOGS.read_folder(tmp_path / "ingested/coref/train"))[: len(by_workers)] == by_workers
     assert by_workers[0] not in read_vispro(Path(draft), labelled=True)

@@ -4,7 +4,7 @@ from itertools import permutations
 import pytest
 
 from tests.survey.simulated import listed
-from viscoref._formats.records import PronounType
+from viscoref._core.formats.records import PronounType
 from viscoref._survey.dialogs import Answer, SurveyDialog
 from viscoref._survey.labels import split_of, vispro_record
 from viscoref._survey.quality import Worker, agreement

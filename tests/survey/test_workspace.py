@@ -6,10 +6,10 @@ from PIL import Image
 
 from tests.survey.simulated import rows_of, save, write_visdial
 from viscoref import ViscorefError
-from viscoref._formats.tables import COREF_DIALOGS
+from viscoref._core.formats.tables import COREF_DIALOGS
+from viscoref._core.paths import Workspace
 from viscoref._survey.keys import read_keys
-from viscoref._workspace import Workspace
-from viscoref.stages import acquire, analyse, ingest, select
+from viscoref._workspace.stages import run_stage
 
 
 def test_selected_dialogs_come_back_as_training_data_and_are_not_asked_again(viscoref, tmp_path):
@@ -23,16 +23,16 @@ def test_selected_dialogs_come_back_as_training_data_and_are_not_asked_again(vis
     Image.new("RGB", (80, 60)).save(workspace.data / "4.png")
     with pytest.raises(ViscorefError, match="select has not been made; run `viscoref run`"):
         viscoref("survey")
-    for stage in (acquire, ingest, analyse, select):
-        stage.run(workspace)
+    for stage in ("acquire", "ingest", "analyse", "select"):
+        run_stage(workspace, stage)
 
     made = viscoref("survey", "--dialogs", 4)
     assert (made["dialogs"], made["without_picture"], made["remaining"]) == (4, 3, 2)
     for name in ("ann", "bo", "cy"):
         save(Path(f"surveys/answers/{name}.csv"), rows_of(read_keys(Path("surveys")), name))
     assert viscoref("adjudicate")["dialogs"] == 4
-    for stage in (acquire, ingest):
-        stage.run(workspace)
+    for stage in ("acquire", "ingest"):
+        run_stage(workspace, stage)
     ingested = COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref")
     assert sorted(dialog.picture for dialog in ingested) == list("1234")
     assert viscoref("survey", "--surveys", "another")["dialogs"] == 2

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from viscoref._cli.console import err, out
-from viscoref._errors import InputError, ResourceError, SettingsError
+from viscoref._cli.console import out
+from viscoref._core.errors import InputError, ResourceError, SettingsError
+from viscoref._core.progress import stderr
 
 if TYPE_CHECKING:
-    from viscoref._workspace import Workspace
+    from viscoref._core.paths import Workspace
     from viscoref.pipelines.submission.client import Submission
 
 
@@ -37,9 +38,9 @@ def submit(
 ) -> None:
     """Run the stages that are out of date on a Ray cluster, and bring their results here."""
     workspace = _workspace()
-    from viscoref._doctor import examine_data
-    from viscoref._resources import asked_resources
-    from viscoref.pipelines.storage import Storage
+    from viscoref._core.resources import asked_resources
+    from viscoref._workspace.doctor import examine_data
+    from viscoref.pipelines.runtime.storage import Storage
     from viscoref.pipelines.submission import client
 
     if latest := client.Submission.latest(workspace):
@@ -86,7 +87,7 @@ def clean(
 ) -> None:
     """Remove the unfinished work that no longer matches the settings, data or code. Outputs stay."""
     workspace = _workspace()
-    from viscoref._unfinished import clear_work
+    from viscoref._workspace.cleaning import clear_work
 
     removed = (
         [_clear_area(_latest(workspace), everything)] if cluster else list(clear_work(workspace, everything))
@@ -98,7 +99,7 @@ def clean(
 
 
 def _workspace() -> "Workspace":
-    from viscoref._workspace import Workspace
+    from viscoref._core.paths import Workspace
 
     # Before Ray is imported. Its client sends no token otherwise.
     os.environ.setdefault("RAY_AUTH_MODE", "token")
@@ -121,7 +122,7 @@ def _follow(workspace: "Workspace", submission: "Submission") -> None:
     try:
         client.attach(workspace, submission)
     except KeyboardInterrupt:
-        err.print("\nDetached. `viscoref attach` follows the job again; `viscoref stop` stops it.")
+        stderr.print("\nDetached. `viscoref attach` follows the job again; `viscoref stop` stops it.")
         raise
     print_summary(workspace, time.monotonic() - started)
 

@@ -8,7 +8,6 @@ from rich.console import Console
 
 # Markup and emoji codes are off, so that users' text and paths stay as they are.
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
-err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON value, and nothing else, on stdout.")]
 ModelOption = Annotated[

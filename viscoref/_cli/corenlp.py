@@ -1,12 +1,13 @@
 """`viscoref fetch-corenlp`."""
 
-from viscoref._cli.console import err, out
+from viscoref._cli.console import out
+from viscoref._core.progress import stderr
 
 
 def fetch_corenlp() -> None:
     """Fetch Stanford CoreNLP (GPL, 500 MB) with Maven, for its three resolvers and its parser."""
-    from viscoref._corenlp.jars import fetch
+    from viscoref._core.text.corenlp.jars import fetch
 
-    with err.status("Fetching CoreNLP"):
+    with stderr.status("Fetching CoreNLP"):
         folder = fetch()
     out.print(f"CoreNLP is in {folder}.")

@@ -8,7 +8,7 @@ import typer
 
 from viscoref._cli.console import ModelOption, out
 from viscoref._cli.use import ImageOption
-from viscoref._errors import InputError
+from viscoref._core.errors import InputError
 
 
 def heat_map(
@@ -21,14 +21,14 @@ def heat_map(
     model: ModelOption = None,
 ) -> None:
     """Draw how strongly the resolver ties each phrase of a dialog to each detected object."""
-    from viscoref._formats.vispro import read_whole_vispro
-    from viscoref._locate import model_folder
-    from viscoref._use.dialog import turns_of
-    from viscoref._use.heat_map import FORMATS, draw_heat_map
-    from viscoref._use.passages import passages
-    from viscoref._use.reading import read_dialog
-    from viscoref._use.seeing import look_at
-    from viscoref.models.load import load_resolver
+    from viscoref._api.dialog import turns_of
+    from viscoref._api.heat_map import FORMATS, draw_heat_map
+    from viscoref._api.passages import passages
+    from viscoref._api.pictures import detect_in
+    from viscoref._api.reading import read_dialog
+    from viscoref._core.formats.vispro import read_whole_vispro
+    from viscoref.models.coref.systems import load_resolver
+    from viscoref.pipelines.tracking.locate import model_folder
 
     if target.suffix[1:].lower() not in FORMATS:
         raise InputError(f"--out {target} should end in one of {', '.join(FORMATS)}")
@@ -50,7 +50,7 @@ def heat_map(
         raise InputError("a heat map needs the dialog's picture; give it with --image")
     resolver = load_resolver(model_folder("coref", model))
     if picture is not None:
-        regions = look_at(picture, resolver.info.detect).regions
+        regions = detect_in(picture, resolver.info.detect).regions
         dialog = replace(dialog, objects=regions.labels, picture_vector=regions.picture_vector)
     draw_heat_map(resolver, dialog, target)
     out.print(f"Wrote {target}.")

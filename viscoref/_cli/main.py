@@ -18,8 +18,8 @@ from viscoref._cli import (
     use,
     workspace,
 )
-from viscoref._progress import errors_as_one_line
-from viscoref._quiet import switch_off_telemetry
+from viscoref._core.progress import errors_as_one_line
+from viscoref._core.telemetry import switch_off_telemetry
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (workspace.init, workspace.doctor, workspace.run, workspace.ui):

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from viscoref._cli.console import ModelOption, out
-from viscoref._errors import InputError
-from viscoref._progress import tracked, warn
+from viscoref._core.errors import InputError
+from viscoref._core.progress import tracked, warn
 
 if TYPE_CHECKING:
-    from viscoref._formats.model_info import ModelInfo
-    from viscoref.pipelines.region_store import RegionStore
+    from viscoref._core.formats.model_info import ModelInfo
+    from viscoref.pipelines.data.region_store import RegionStore
 
 app = typer.Typer(help="Write predictions in the official formats.", no_args_is_help=True)
 
@@ -32,16 +32,16 @@ def coref(
     model: ModelOption = None,
 ) -> None:
     """Resolve the pronouns of a VisPro file."""
-    from viscoref._formats.predictions import write_coref_predictions
-    from viscoref._formats.vispro import read_whole_vispro
-    from viscoref._locate import model_folder
+    from viscoref._core.formats.predictions import write_coref_predictions
+    from viscoref._core.formats.vispro import read_whole_vispro
+    from viscoref.pipelines.tracking.locate import model_folder
 
     _check_target(file, target)
     dialogs, folder = read_whole_vispro(file, labelled=False), model_folder("coref", model)
 
     from viscoref.models.coref.decoding import predict
-    from viscoref.models.load import load_resolver
-    from viscoref.pipelines.coref_data import with_objects, with_picture_vectors
+    from viscoref.models.coref.systems import load_resolver
+    from viscoref.pipelines.data.coref_data import with_objects, with_picture_vectors
 
     resolver = load_resolver(folder)
     if protocol not in resolver.info.settings.protocols:
@@ -68,19 +68,19 @@ def ranks(
     model: ModelOption = None,
 ) -> None:
     """Rank the options of a VisDial file, as an EvalAI submission."""
-    from viscoref._formats.predictions import check_submittable, write_ranks
-    from viscoref._formats.strings import FreshStrings
-    from viscoref._formats.visdial import VisDialFile
-    from viscoref._locate import model_folder
+    from viscoref._core.formats.predictions import check_submittable, write_ranks
+    from viscoref._core.formats.strings import FreshStrings
+    from viscoref._core.formats.visdial import VisDialFile
+    from viscoref.pipelines.tracking.locate import model_folder
 
     _check_target(file, target)
     source = VisDialFile(file)
     dialogs, folder = source.evaluation_dialogs(), model_folder("dialog", model)
     check_submittable(dialogs, file)
 
-    from viscoref._text.backends import fetch_analyser, load_analyser
-    from viscoref.models.load import load_ranker
-    from viscoref.pipelines.ranker_inputs import RankerInputs
+    from viscoref._core.text.backends import fetch_analyser, load_analyser
+    from viscoref.models.dialog.systems import load_ranker
+    from viscoref.pipelines.data.ranker_inputs import RankerInputs
 
     ranker = load_ranker(folder)
     fetch_analyser(ranker.info.analyse)
@@ -99,9 +99,9 @@ def _check_target(file: Path, target: Path) -> None:
 
 
 def _regions(info: "ModelInfo") -> "RegionStore | None":
-    from viscoref._formats.manifest import MANIFEST_FILE
-    from viscoref._workspace import Workspace
-    from viscoref.pipelines.region_store import RegionStore
+    from viscoref._core.formats.manifest import MANIFEST_FILE
+    from viscoref._core.paths import Workspace
+    from viscoref.pipelines.data.region_store import RegionStore
 
     workspace = Workspace.nearest()
     if workspace is None or not (workspace.output("detect") / MANIFEST_FILE).exists():

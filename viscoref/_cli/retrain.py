@@ -8,16 +8,16 @@ import typer
 from viscoref._cli.console import JsonFlag, out, print_json
 
 if TYPE_CHECKING:
-    from viscoref.pipelines.retraining_champions import Decision
+    from viscoref.pipelines.retraining.champions import Decision
 
 
 def retrain(as_json: JsonFlag = False) -> None:
     """Train on what is new, and make a model the champion if it beats the present one."""
-    from viscoref._workspace import Workspace
-    from viscoref.pipelines import retraining
+    from viscoref._core.paths import Workspace
+    from viscoref.pipelines.retraining import commands
 
     workspace = Workspace.find()
-    decisions = retraining.retrain(workspace)
+    decisions = commands.retrain(workspace)
     if as_json:
         print_json({"decisions": [asdict(decision) for decision in decisions]})
     elif not decisions:
@@ -37,8 +37,8 @@ def rollback(
     as_json: JsonFlag = False,
 ) -> None:
     """Restore the champion that was there before the last promotion."""
-    from viscoref._workspace import Workspace
-    from viscoref.pipelines.retraining import roll_back
+    from viscoref._core.paths import Workspace
+    from viscoref.pipelines.retraining.commands import roll_back
 
     rollbacks = roll_back(Workspace.find(), task)
     if as_json:

@@ -9,8 +9,8 @@ import typer
 from rich.table import Column, Table
 
 from viscoref._cli.console import JsonFlag, out, print_json
-from viscoref._errors import InputError
-from viscoref._progress import warn
+from viscoref._core.errors import InputError
+from viscoref._core.progress import warn
 
 app = typer.Typer(no_args_is_help=True, help="Score predictions by the data sets' official rules.")
 
@@ -31,9 +31,9 @@ def coref(
     as_json: JsonFlag = False,
 ) -> None:
     """Precision, recall and F1 of the links from pronouns to phrases."""
-    from viscoref._formats.predictions import read_coref_predictions
-    from viscoref._formats.vispro import read_whole_vispro
-    from viscoref._metrics.coref import count_links, link_scores, type_accuracy
+    from viscoref._core.formats.predictions import read_coref_predictions
+    from viscoref._core.formats.vispro import read_whole_vispro
+    from viscoref._core.metrics.coref import count_links, link_scores, type_accuracy
 
     dialogs, predicted = read_whole_vispro(gold, labelled=True), read_coref_predictions(predictions)
     with _comparing(predictions, gold):
@@ -65,10 +65,10 @@ def ranks(
     as_json: JsonFlag = False,
 ) -> None:
     """MRR, recall at 1, 5 and 10, mean rank and NDCG of ranked answers."""
-    from viscoref._formats.predictions import read_ranks
-    from viscoref._formats.records import all_or_error
-    from viscoref._formats.visdial import VisDialFile, read_relevance
-    from viscoref._metrics.ranking import score_ranks
+    from viscoref._core.formats.predictions import read_ranks
+    from viscoref._core.formats.records import all_or_error
+    from viscoref._core.formats.visdial import VisDialFile, read_relevance
+    from viscoref._core.metrics.ranking import score_ranks
 
     dialogs, ranked = VisDialFile(gold).evaluation_dialogs(), read_ranks(submission)
     relevances = list(all_or_error(read_relevance(dense), dense)) if dense else []

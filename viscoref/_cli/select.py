@@ -8,8 +8,8 @@ import typer
 from rich.table import Column, Table
 
 from viscoref._cli.console import JsonFlag, out, print_json
-from viscoref._errors import InputError
-from viscoref._progress import warn
+from viscoref._core.errors import InputError
+from viscoref._core.progress import warn
 
 # Outside a workspace: the paper's range, and the share that every profile starts with.
 _PRONOUN_RANGE = range(4, 11)
@@ -25,7 +25,7 @@ def select(
     as_json: JsonFlag = False,
 ) -> None:
     """Count the dialogs with 4 to 10 pronouns, or as many as the workspace's settings say."""
-    from viscoref._workspace import Workspace
+    from viscoref._core.paths import Workspace
 
     wanted, max_rejected_share = _PRONOUN_RANGE, _MAX_REJECTED_SHARE
     if workspace := Workspace.nearest():
@@ -48,9 +48,8 @@ def select(
 
 
 def _count(path: Path, wanted: range, max_rejected_share: float) -> Counter[str]:
-    from viscoref._formats.own_dialogs import open_dialogs
-    from viscoref._formats.records import Rejection
-    from viscoref._text.selection import pronoun_count
+    from viscoref._core.formats.own_dialogs import open_dialogs
+    from viscoref._core.formats.records import Rejection
 
     counts: Counter[str] = Counter()
     rejections = []
@@ -59,7 +58,7 @@ def _count(path: Path, wanted: range, max_rejected_share: float) -> Counter[str]
             rejections.append(f"{record.place}: {record.reason}")
             continue
         counts["dialogs"] += 1
-        if (pronouns := pronoun_count(record)) in wanted:
+        if (pronouns := len(record.pronouns)) in wanted:
             counts.update(selected=1, pronouns=pronouns)
     records = counts["dialogs"] + len(rejections)
     if len(rejections) / records > max_rejected_share:

@@ -10,10 +10,10 @@ from rich import box
 from rich.table import Table
 
 from viscoref._cli.console import out
-from viscoref._formats.manifest import MANIFEST_FILE, read_manifest
-from viscoref._results import Result, results
-from viscoref._settings import TASKS
-from viscoref._workspace import MAIN_VARIANT, Workspace
+from viscoref._core.formats.manifest import MANIFEST_FILE, read_manifest
+from viscoref._core.paths import MAIN_VARIANT, Workspace
+from viscoref._core.settings import TASKS
+from viscoref.pipelines.evaluation.results import Result, results
 
 
 def command_name(folder: Path) -> str:

@@ -7,8 +7,8 @@ import typer
 from rich.table import Column, Table
 
 from viscoref._cli.console import JsonFlag, ModelOption, out, print_json
-from viscoref._errors import InputError
-from viscoref._progress import warn
+from viscoref._core.errors import InputError
+from viscoref._core.progress import warn
 
 _MAX_WARNINGS = 10
 
@@ -37,10 +37,10 @@ def survey(
     as_json: JsonFlag = False,
 ) -> None:
     """Write the next batch of surveys, as pages and for Mechanical Turk."""
-    from viscoref._locate import model_folder
+    from viscoref._core.paths import Workspace
     from viscoref._survey.batches import ANSWERS_FOLDER, add_batch
     from viscoref._survey.sources import from_files, from_workspace
-    from viscoref._workspace import Workspace
+    from viscoref.pipelines.tracking.locate import model_folder
 
     if model and not (uncertain_first or draft):
         raise InputError("--model does nothing alone; add --uncertain-first or --draft")
@@ -93,9 +93,9 @@ def adjudicate(
     as_json: JsonFlag = False,
 ) -> None:
     """Turn workers' answers into VisPro files, and report their quality."""
+    from viscoref._core.paths import Workspace
     from viscoref._survey import adjudication
     from viscoref._survey.batches import ANSWERS_FOLDER
-    from viscoref._workspace import Workspace
 
     if target is None:
         workspace = Workspace.nearest()
@@ -118,7 +118,7 @@ def adjudicate(
 
 
 def _survey_folder(given: Path | None) -> Path:
-    from viscoref._workspace import Workspace
+    from viscoref._core.paths import Workspace
 
     workspace = Workspace.nearest()
     return given or (workspace.root if workspace else Path()) / "surveys"

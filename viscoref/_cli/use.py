@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from viscoref._cli.console import JsonFlag, ModelOption, err, print_json
-from viscoref._errors import InputError
-from viscoref._progress import warn
+from viscoref._cli.console import JsonFlag, ModelOption, print_json
+from viscoref._core.errors import InputError
+from viscoref._core.progress import stderr, warn
 
 if TYPE_CHECKING:
-    from viscoref._use.dialog import Dialog
+    from viscoref._api.dialog import Dialog
 
 DialogArgument = Annotated[
     Path,
@@ -35,8 +35,8 @@ def resolve(
     """Say what each pronoun of a dialog refers to, and rewrite the dialog without them."""
     dialog = _read(file, image)
 
+    from viscoref._api.resolver import Resolver
     from viscoref._cli.use_display import show_resolution
-    from viscoref._use.resolver import Resolver
 
     with _plain_warnings():
         resolver = Resolver(model)
@@ -62,7 +62,8 @@ def answer(
     as_json: JsonFlag = False,
 ) -> None:
     """Rank answers to the last question of a dialog."""
-    from viscoref._use.dialog import last_question, turns_of
+    from viscoref._api.dialog import turns_of
+    from viscoref._core.formats.turns import last_question
 
     dialog = _read(file, image)
     if option:
@@ -72,8 +73,8 @@ def answer(
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
 
+    from viscoref._api.ranker import Ranker
     from viscoref._cli.use_display import show_ranking
-    from viscoref._use.ranker import Ranker
 
     with _plain_warnings():
         ranker = Ranker(model)
@@ -87,7 +88,7 @@ def answer(
 
 def _read(file: Path, image: Path | None) -> "Dialog":
     """Before torch is loaded, so that a bad file is refused at once."""
-    from viscoref._use.reading import read_dialog
+    from viscoref._api.reading import read_dialog
 
     dialog = read_dialog(file)
     return dialog if image is None else replace(dialog, picture=image)
@@ -104,4 +105,6 @@ def _plain_warnings() -> Iterator[None]:
 
 def _say_if_synthetic(synthetic: bool) -> None:
     if synthetic:
-        err.print("This model was trained on the synthetic demo corpus, and knows little else.", style="dim")
+        stderr.print(
+            "This model was trained on the synthetic demo corpus, and knows little else.", style="dim"
+        )

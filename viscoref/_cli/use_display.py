@@ -6,9 +6,9 @@ from itertools import cycle
 from rich.table import Table
 from rich.text import Text
 
+from viscoref._api.dialog import Dialog, turns_of
+from viscoref._api.results import Mention, Pronoun, Ranking, Resolution
 from viscoref._cli.console import out
-from viscoref._use.dialog import Dialog, turns_of
-from viscoref._use.results import Mention, Pronoun, Ranking, Resolution
 
 _ANSWERS_SHOWN = 10
 _BAR_WIDTH = 20

@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 from viscoref._cli.console import JsonFlag, out, print_json
-from viscoref._errors import InputError, ResourceError
-from viscoref._progress import warn
+from viscoref._core.errors import InputError, ResourceError
+from viscoref._core.progress import warn
 
 _STYLES = {"ok": "green", "warning": "yellow", "error": "red"}
 
@@ -29,7 +29,7 @@ def init(
 ) -> None:
     """Make a workspace: the DAG and its settings, with no need of a checkout."""
     from viscoref._cli.summary import command_name
-    from viscoref._init import create_workspace
+    from viscoref._workspace.creating import create_workspace
 
     workspace = create_workspace(folder, profile or ("cpu" if data else "demo"), data)
     out.print(
@@ -40,8 +40,8 @@ def init(
 
 def doctor(as_json: JsonFlag = False) -> None:
     """Check the settings, data, weights, disk and resources, and say how to mend each."""
-    from viscoref._doctor import examine
-    from viscoref._workspace import Workspace
+    from viscoref._core.paths import Workspace
+    from viscoref._workspace.doctor import examine
 
     findings = examine(Workspace.find())
     if as_json:
@@ -59,9 +59,9 @@ def run(
 ) -> None:
     """Check the workspace, then run the stages that are out of date."""
     from viscoref._cli.summary import print_summary
-    from viscoref._dag import reproduce
-    from viscoref._doctor import examine
-    from viscoref._workspace import Workspace
+    from viscoref._core.paths import Workspace
+    from viscoref._workspace.doctor import examine
+    from viscoref._workspace.running import reproduce
 
     started, workspace = time.monotonic(), Workspace.find()
     for finding in examine(workspace):
@@ -77,8 +77,8 @@ def run(
 
 def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on 127.0.0.1.")] = 5000) -> None:
     """Open the workspace's runs in MLflow, for this machine only."""
-    from viscoref._workspace import Workspace
-    from viscoref.pipelines.tracking import Tracker
+    from viscoref._core.paths import Workspace
+    from viscoref.pipelines.tracking.runs import Tracker
 
     workspace = Workspace.find()
     if workspace.tracking_uri.startswith("http"):

@@ -7,14 +7,14 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from viscoref._core.files import seed_from, whole_file
+from viscoref._core.settings import DemoSettings
 from viscoref._demo import visdial
 from viscoref._demo.markup import Utterance
 from viscoref._demo.pictures import Scene, draw, random_scene
 from viscoref._demo.scene_dialogs import SceneDialog, talk_about
 from viscoref._demo.stories import tell_story
 from viscoref._demo.vispro import vispro_record
-from viscoref._files import seed_from, whole_file
-from viscoref._settings import DemoSettings
 
 # Above every id of COCO and VisDial, so that real files can be used beside these.
 FIRST_IMAGE_ID = 900_000_000

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from random import Random
 
-from viscoref._coco import CLASS_IDS
+from viscoref._core.coco import CLASS_IDS
 from viscoref._demo import story_templates as templates
 from viscoref._demo.conversation import ROUNDS, Conversation, Entity
 from viscoref._demo.markup import Utterance

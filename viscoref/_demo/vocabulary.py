@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from viscoref._coco import CLASS_IDS
+from viscoref._core.coco import CLASS_IDS
 
 # "thing=synonym=synonym". A leading ~ marks a mass noun, and + a noun that is always plural.
 _THINGS = {

@@ -1,1 +1,1 @@
-"""Readers of users' files, and the tables that stages exchange."""
+"""Kept for the MLflow models that the first release registered. The formats are in `_core.formats`."""

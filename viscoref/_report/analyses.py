@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from viscoref._files import read_json
+from viscoref._core.files import read_json
+from viscoref._core.paths import Workspace
 from viscoref._report.charts import Chart, Line, linear
 from viscoref._report.gallery import Gallery
 from viscoref._report.scores import TaskScores
-from viscoref._workspace import Workspace
 
 
 @dataclass(frozen=True)

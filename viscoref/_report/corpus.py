@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from viscoref._files import read_json
-from viscoref._formats.manifest import read_manifest
-from viscoref._settings import SelectSettings
-from viscoref._workspace import Workspace
+from viscoref._core.files import read_json
+from viscoref._core.formats.manifest import read_manifest
+from viscoref._core.paths import Workspace
+from viscoref._core.settings import SelectSettings
 
 Bar = tuple[str, int, bool]  # its name, its count, and whether it is stressed
 

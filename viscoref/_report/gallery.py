@@ -4,11 +4,11 @@ import base64
 import io
 from typing import Any
 
-from viscoref._acquired import picture_files
-from viscoref._coco import CLASS_NAMES
-from viscoref._formats.pictures import decode_picture
-from viscoref._workspace import Workspace
-from viscoref.pipelines.region_store import RegionStore
+from viscoref._core.coco import CLASS_NAMES
+from viscoref._core.formats.pictures import decode_picture
+from viscoref._core.paths import Workspace
+from viscoref.pipelines.data.file_lists import picture_files
+from viscoref.pipelines.data.region_store import RegionStore
 
 _SIDE = 400
 _MAX_BOXES = 12

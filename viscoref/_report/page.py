@@ -7,7 +7,9 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from viscoref._comparisons import Differences
+from viscoref._core.paths import Workspace
+from viscoref._core.settings import Task
+from viscoref._core.text.pronouns import PRONOUNS
 from viscoref._report import published
 from viscoref._report.analyses import ranker_analyses
 from viscoref._report.corpus import corpus
@@ -15,9 +17,7 @@ from viscoref._report.gallery import Gallery
 from viscoref._report.ranker_examples import ranker_views
 from viscoref._report.resolver_examples import resolver_views
 from viscoref._report.scores import task_scores
-from viscoref._settings import Task
-from viscoref._text.pronouns import PRONOUNS
-from viscoref._workspace import Workspace
+from viscoref.pipelines.evaluation.comparisons import Differences
 
 _FOLDER = Path(__file__).parent
 _SCRIPTS = ("elements.js", "resolver_example.js", "ranker_example.js", "examples.js")

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from viscoref._formats.predictions import read_ranks
-from viscoref._formats.records import Dialog
-from viscoref._formats.strings import StoredStrings, Strings
-from viscoref._formats.tables import DIALOGS
+from viscoref._core.formats.predictions import read_ranks
+from viscoref._core.formats.records import Dialog
+from viscoref._core.formats.strings import StoredStrings, Strings
+from viscoref._core.formats.tables import DIALOGS
+from viscoref._core.paths import Workspace
+from viscoref._core.text.pronouns import find_pronouns
 from viscoref._report.gallery import Gallery
-from viscoref._report.sample import RANKER_DIALOGS, sample
-from viscoref._text.pronouns import find_pronouns
-from viscoref._workspace import Workspace
+from viscoref.pipelines.evaluation.sample import RANKER_DIALOGS, sample
 
 _TOP_ANSWERS = 5
 

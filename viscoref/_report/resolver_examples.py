@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from viscoref._files import read_json
-from viscoref._formats.predictions import CorefPrediction, read_coref_predictions
-from viscoref._formats.records import CorefDialog, Pronoun, PronounType
-from viscoref._formats.tables import COREF_DIALOGS
-from viscoref._metrics.coref import count_links
+from viscoref._core.files import read_json
+from viscoref._core.formats.predictions import CorefPrediction, read_coref_predictions
+from viscoref._core.formats.records import CorefDialog, Pronoun, PronounType
+from viscoref._core.formats.tables import COREF_DIALOGS
+from viscoref._core.metrics.coref import count_links
+from viscoref._core.paths import Workspace
+from viscoref._core.text.pronouns import PRONOUNS
 from viscoref._report.gallery import Gallery
-from viscoref._text.pronouns import PRONOUNS
-from viscoref._workspace import Workspace
 
 
 def resolver_views(workspace: Workspace, gallery: Gallery) -> Iterator[dict[str, Any]]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Any
 
-from viscoref._comparisons import Differences
-from viscoref._files import read_json
-from viscoref._formats.manifest import read_manifest
+from viscoref._core.files import read_json
+from viscoref._core.formats.manifest import read_manifest
+from viscoref._core.paths import BASELINES, Workspace
+from viscoref._core.settings import CorefSettings, Settings, Task
 from viscoref._report.charts import Chart, Line, by_rank, linear
-from viscoref._results import results
-from viscoref._settings import CorefSettings, Settings, Task
-from viscoref._workspace import BASELINES, Workspace
+from viscoref.pipelines.evaluation.comparisons import Differences
+from viscoref.pipelines.evaluation.results import results
 
 _PATHS = ("resolver", "glove", "teacher_encoder")
 _COLOURS = 8  # in report.css

@@ -6,8 +6,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from viscoref._errors import InputError
-from viscoref._formats.vispro import read_whole_vispro
+from viscoref._core.errors import InputError
+from viscoref._core.formats.vispro import read_whole_vispro
+from viscoref._core.paths import SPLITS
 from viscoref._survey.answers import TYPE_NAMES, read_answers
 from viscoref._survey.dialogs import Answers
 from viscoref._survey.keys import Key, read_keys
@@ -15,7 +16,6 @@ from viscoref._survey.labels import Record, split_of, vispro_record, write_recor
 from viscoref._survey.quality import Worker, agreement, screen
 from viscoref._survey.spreadsheets import write_rows
 from viscoref._survey.voting import vote
-from viscoref._workspace import SPLITS
 
 WORKERS_FILE = "workers.csv"
 MISSING_FILE = "too-few-answers.csv"

@@ -13,9 +13,9 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from viscoref._errors import InputError
-from viscoref._formats.records import PronounType
-from viscoref._formats.streams import is_litter
+from viscoref._core.errors import InputError
+from viscoref._core.formats.records import PronounType
+from viscoref._core.formats.streams import is_litter
 from viscoref._survey.dialogs import Answer
 from viscoref._survey.keys import Key
 from viscoref._survey.spreadsheets import read_rows

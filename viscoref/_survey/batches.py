@@ -7,9 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from viscoref._errors import InputError, RecordError
-from viscoref._formats.records import Dialog, Rejection
-from viscoref._progress import progress
+from viscoref._core.errors import InputError, RecordError
+from viscoref._core.formats.records import Dialog, Rejection
+from viscoref._core.progress import progress
 from viscoref._survey.design import design_surveys
 from viscoref._survey.dialogs import SurveyDialog, dialog_key, survey_dialog
 from viscoref._survey.keys import batch_folders, read_keys, write_key

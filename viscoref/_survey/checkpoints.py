@@ -6,8 +6,8 @@ answer is always one phrase, since a worker who always picks the same type would
 
 import random
 
+from viscoref._core.text.analysis import Span
 from viscoref._survey.dialogs import SurveyDialog
-from viscoref._text.analysis import Span
 
 _OPENERS = (
     "what did you do yesterday ?",

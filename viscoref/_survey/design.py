@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from viscoref._files import seed_from, value_digest
+from viscoref._core.files import seed_from, value_digest
 from viscoref._survey.checkpoints import checkpoint
 from viscoref._survey.dialogs import SurveyDialog
 from viscoref._survey.keys import Key, Question

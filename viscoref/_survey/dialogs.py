@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from viscoref._errors import RecordError
-from viscoref._files import value_digest
-from viscoref._formats.records import Dialog, PronounType
-from viscoref._formats.vispro import MAX_WORD_CHARACTERS, MAX_WORDS
-from viscoref._text.analysis import Analyser, Span
-from viscoref._text.pronouns import PRONOUNS
+from viscoref._core.errors import RecordError
+from viscoref._core.files import value_digest
+from viscoref._core.formats.records import Dialog, PronounType
+from viscoref._core.formats.vispro import MAX_WORD_CHARACTERS, MAX_WORDS
+from viscoref._core.text.analysis import Analyser, Span
+from viscoref._core.text.pronouns import PRONOUNS
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def survey_dialog(dialog: Dialog, analyser: Analyser) -> SurveyDialog:
     for turn, (text, analysis) in enumerate(zip(texts, analyser.analyse(texts), strict=True)):
         words = [text[start:end] for start, end in analysis.tokens]
         # VisPro closes every sentence, and VisDial none.
-        if turn % 2 or not text.endswith((".", "!", "?")):
+        if turn % 2 or not text.endswith("."):
             words.append("?" if turn % 2 else ".")
         sentences.append(words)
         phrases += [(first + offset, last + offset) for first, last in analysis.phrases]

@@ -7,9 +7,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from viscoref._errors import InputError
+from viscoref._core.errors import InputError
+from viscoref._core.text.analysis import Span
 from viscoref._survey.dialogs import SurveyDialog
-from viscoref._text.analysis import Span
 
 KEY_FILE = "key.json"
 

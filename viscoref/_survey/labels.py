@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
-from viscoref._files import seed_from, whole_file
+from viscoref._core.files import seed_from, whole_file
 from viscoref._survey.dialogs import Answers, SurveyDialog, clusters_of
 
 Record = dict[str, Any]

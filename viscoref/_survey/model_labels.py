@@ -4,12 +4,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from viscoref._formats.records import CorefDialog, PronounType
-from viscoref._progress import warn
+from viscoref._core.formats.records import CorefDialog, PronounType
+from viscoref._core.progress import warn
 from viscoref._survey.dialogs import Answer, Answers, SurveyDialog, completed
 from viscoref.models.coref.referents import Referent, find_referents
+from viscoref.models.coref.systems import load_resolver
 from viscoref.models.coref.targets import overlap
-from viscoref.models.load import load_resolver
 
 
 class ModelLabels(NamedTuple):

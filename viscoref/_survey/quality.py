@@ -3,12 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from viscoref._formats.records import PronounType
-from viscoref._metrics.muc import muc
+from viscoref._core.formats.records import PronounType
+from viscoref._core.metrics.muc import muc
+from viscoref._core.text.analysis import Span
 from viscoref._survey.answers import Submissions
 from viscoref._survey.dialogs import Answer, Answers, clusters_of
 from viscoref._survey.keys import Key
-from viscoref._text.analysis import Span
 
 
 @dataclass

@@ -6,19 +6,18 @@ from pathlib import Path
 
 from PIL import Image
 
-from viscoref._errors import InputError
-from viscoref._formats.catalog import PICTURE_FILES, Catalog, PictureFile
-from viscoref._formats.manifest import read_manifest
-from viscoref._formats.own_dialogs import open_dialogs
-from viscoref._formats.pictures import decode_picture
-from viscoref._formats.records import Dialog, Rejection, picture_key, string_id
-from viscoref._formats.strings import StoredStrings
-from viscoref._formats.tables import COREF_DIALOGS, DIALOGS
-from viscoref._settings import AnalyseSettings, SelectSettings
-from viscoref._text.analysis import Analyser, Analysis
-from viscoref._text.backends import fetch_analyser, load_analyser
-from viscoref._text.selection import pronoun_count
-from viscoref._workspace import Workspace
+from viscoref._core.errors import InputError
+from viscoref._core.formats.catalog import PICTURE_FILES, Catalog, PictureFile
+from viscoref._core.formats.manifest import read_manifest
+from viscoref._core.formats.own_dialogs import open_dialogs
+from viscoref._core.formats.pictures import decode_picture
+from viscoref._core.formats.records import Dialog, Rejection, picture_key, string_id
+from viscoref._core.formats.strings import StoredStrings
+from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS
+from viscoref._core.paths import Workspace
+from viscoref._core.settings import AnalyseSettings, SelectSettings
+from viscoref._core.text.analysis import Analyser, Analysis
+from viscoref._core.text.backends import fetch_analyser, load_analyser
 
 # Outside a workspace: the paper's range, and the back end that needs no download.
 _SELECT = SelectSettings(min_pronouns=4, max_pronouns=10)
@@ -76,7 +75,7 @@ def from_workspace(workspace: Workspace) -> Source:
         labelled={name for name in identities if name.startswith("text:")},
     )
     if workspace.output("detect").is_dir():
-        from viscoref.pipelines.region_store import RegionStore
+        from viscoref.pipelines.data.region_store import RegionStore
 
         source.objects = RegionStore(workspace.output("detect")).labels
     return source
@@ -91,7 +90,7 @@ def from_files(paths: Sequence[Path], workspace: Workspace | None) -> Source:
         for record in open_dialogs(path).records():
             if isinstance(record, Rejection):
                 left_out.append(Rejection(f"{path}, {record.place}", record.reason))
-            elif select.min_pronouns <= pronoun_count(record) <= select.max_pronouns:
+            elif select.min_pronouns <= len(record.pronouns) <= select.max_pronouns:
                 dialogs.append(record)
     if not dialogs and left_out:
         raise InputError(f"{left_out[0].place}: {left_out[0].reason}; mend it, since no dialog is selected")

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from viscoref._errors import InputError
-from viscoref._files import whole_file
-from viscoref._formats.streams import MAX_LOADED_BYTES, open_utf8
+from viscoref._core.errors import InputError
+from viscoref._core.files import whole_file
+from viscoref._core.formats.streams import MAX_LOADED_BYTES, open_utf8
 
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 _MAX_TITLE_ROWS = 20

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from viscoref._formats.records import PronounType
+from viscoref._core.formats.records import PronounType
 from viscoref._survey.dialogs import Answer, Answers, completed
 
 

@@ -1,0 +1,180 @@
+"""The fine-tuned resolver: find the mentions, then let each choose an antecedent."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+from transformers import AutoModel
+
+from viscoref._core.formats.model_info import CorefInfo
+from viscoref._core.formats.records import PronounType
+from viscoref._core.text.analysis import Span
+from viscoref.models.base import feed_forward, to_device
+from viscoref.models.coref.batches import Batcher, InputBatch, MentionBatch, Texts, mention_batch
+from viscoref.models.coref.caption_guess import CaptionGuesser
+from viscoref.models.coref.chains import decide_groups, same_entity
+from viscoref.models.coref.encoding import encode_by_length
+from viscoref.models.coref.inputs import CorefInput
+from viscoref.models.coref.interface import ResolverNetwork
+from viscoref.models.coref.predictions import Decoded
+from viscoref.models.coref.scorers import (
+    HIDDEN_WIDTH,
+    ContextualScorer,
+    Phrases,
+    SpanEncoder,
+    VisualScorer,
+    WordStates,
+)
+from viscoref.models.coref.targets import IGNORED, Labels, TrainingBatch, overlap, training_batch
+from viscoref.models.precision import ATTENTION, mixed_precision
+
+_IMPOSSIBLE = -1e4
+# Low, because a phrase's probability is split among its possible boundaries, and a spare one does no harm.
+_MIN_PHRASE_PROBABILITY = 0.15
+# About a dialog's number of pronouns and clustered phrases; it brings the summed losses near 1.
+_LOSS_SCALE = 10
+
+
+class Encoded(NamedTuple):
+    dialogs: WordStates
+    pool: Phrases
+    objects: Phrases
+
+
+class Links(NamedTuple):
+    log_antecedent: Tensor  # [dialogs, mentions, 1 + candidates]; "none" is first
+    same_entity: Tensor  # [dialogs, candidates, candidates]: probabilities
+    type_logits: Tensor  # [dialogs, mentions, types]
+
+
+class VisCoref(ResolverNetwork):
+    auto_class = AutoModel
+    info: CorefInfo
+
+    def __init__(self, info: CorefInfo, encoder: Any, tokenizer: Any) -> None:
+        super().__init__(info, encoder, tokenizer)
+        settings = info.settings
+        encoder.set_attn_implementation(ATTENTION)
+        self.batcher = Batcher.for_encoder(tokenizer, encoder.config, info)
+        self.spans = SpanEncoder(self.width, self.embedding_width)
+        self.phrase_scorer = feed_forward([self.spans.width, HIDDEN_WIDTH, HIDDEN_WIDTH, 1], settings.dropout)
+        self.type_scorer = feed_forward([self.spans.width, HIDDEN_WIDTH, len(PronounType)], settings.dropout)
+        self.contextual = ContextualScorer(self.spans.width, settings.dropout)
+        self.visual = VisualScorer(self.spans.width, settings.dropout)
+        self.guesser = None
+        if info.guessed_words:
+            self.guesser = CaptionGuesser(info.guessed_words).requires_grad_(False)
+            self.contextual.read_guesses()
+
+    def training_batch(self, examples: Sequence[tuple[CorefInput, Labels]]) -> TrainingBatch:
+        return training_batch(self.batcher, examples)
+
+    def encode(self, batch: InputBatch) -> Encoded:
+        words = self._word_states(batch.phrases)
+        last = words.present.sum(-1, keepdim=True) - 1
+        phrases = self.spans(words, torch.stack([torch.zeros_like(last), last], dim=-1))
+        return Encoded(
+            self._word_states(batch.dialogs), phrases.take(batch.pool), phrases.take(batch.objects)
+        )
+
+    def phrase_logits(self, encoded: Encoded, batch: InputBatch) -> Tensor:
+        hidden = self.spans.projected(self.phrase_scorer[0], encoded.dialogs, batch.spans)
+        logits: Tensor = self.phrase_scorer[1:](hidden)
+        return logits.squeeze(-1).float()
+
+    def link(self, encoded: Encoded, batch: InputBatch, found: MentionBatch) -> Links:
+        dialogs, count = encoded.dialogs, found.spans.shape[1]
+        mentions = self.spans(dialogs, found.spans)
+        candidates = mentions.after(encoded.pool)
+        topic = functional.normalize((dialogs.contextual * dialogs.present[..., None]).sum(1), dim=-1)
+
+        weight = self.info.settings.visual_weight  # equation 2
+        guesses = self.guesser(batch) if self.guesser and batch.pool.numel() else None
+        scores = (1 - weight) * self.contextual(mentions, candidates, found, topic, guesses)
+        if weight:
+            alignment = self.visual.alignment(candidates, encoded.objects, batch.objects >= 0)
+            scores = scores + weight * self.visual(alignment, count)
+
+        earlier = torch.ones(count, count, dtype=torch.bool, device=scores.device).tril(-1)
+        in_pool = (batch.pool >= 0)[:, None].expand(-1, count, -1)
+        allowed = torch.cat([in_pool, earlier.expand(len(scores), -1, -1)], dim=-1)
+        log_antecedent = functional.pad(
+            scores.float().masked_fill(~allowed, _IMPOSSIBLE), (1, 0)
+        ).log_softmax(-1)
+        same = same_entity(log_antecedent[..., 1:].exp())
+        return Links(log_antecedent, same, self.type_scorer(mentions.vectors).float())
+
+    def forward(self, batch: TrainingBatch) -> dict[str, Tensor]:
+        encoded, targets = self.encode(batch.inputs), batch.targets
+        links = self.link(encoded, batch.inputs, batch.mentions)
+
+        # Equation 1: the likelihood of all the right antecedents together.
+        likelihood = links.log_antecedent.masked_fill(~targets.antecedents, _IMPOSSIBLE).logsumexp(-1)
+        linked, spanned = targets.links != IGNORED, targets.is_phrase != IGNORED
+        same = links.same_entity[:, batch.inputs.pool.shape[1] :][linked]
+        losses = {
+            "antecedent": -likelihood[targets.antecedents.any(-1)].sum(),
+            "link": -(torch.where(targets.links[linked] == 1, same, 1 - same) + 1e-5).log().sum(),
+            "phrase": functional.binary_cross_entropy_with_logits(
+                self.phrase_logits(encoded, batch.inputs)[spanned],
+                targets.is_phrase[spanned].float(),
+                reduction="sum",
+            )
+            / 4,
+            "type": self.info.settings.type_loss_weight
+            * functional.cross_entropy(links.type_logits.mT, targets.types, reduction="sum"),
+        }
+        return {name: loss / _LOSS_SCALE for name, loss in losses.items()}
+
+    @torch.inference_mode()
+    def decode(self, inputs: Sequence[CorefInput], align: bool = False) -> list[Decoded]:
+        settings = self.info.settings
+        batch = to_device(self.batcher.inputs(inputs), self.device)
+        with mixed_precision(self.device):
+            encoded = self.encode(batch)
+            probabilities = self.phrase_logits(encoded, batch).sigmoid().cpu().numpy()
+            mentions = list(map(_find_mentions, inputs, batch.spans.cpu().numpy(), probabilities))
+            found = to_device(mention_batch(inputs, mentions), self.device)
+            links = self.link(encoded, batch, found)
+            alignment = None
+            if align:
+                phrases = self.spans(encoded.dialogs, found.spans)
+                alignment = self.visual.alignment(phrases, encoded.objects, batch.objects >= 0).float().cpu()
+        pool_width, decoded = batch.pool.shape[1], []
+        for row, (one, spans) in enumerate(zip(inputs, mentions, strict=True)):
+            real = [*range(len(one.pool)), *range(pool_width, pool_width + len(spans))]
+            same = links.same_entity[row].cpu().numpy()[np.ix_(real, real)]
+            choices = links.log_antecedent[row, : len(spans)].cpu().numpy()
+            groups = decide_groups(settings, choices[:, [0, *(1 + column for column in real)]], same)
+            types = links.type_logits[row].cpu().numpy() if settings.type_loss_weight else None
+            aligned = None if alignment is None else alignment[row, :, : 1 + len(one.objects)].numpy()
+            decoded.append(Decoded(spans, same, groups, types, aligned))
+        return decoded
+
+    def _word_states(self, texts: Texts) -> WordStates:
+        hidden = encode_by_length(
+            lambda pieces, mask: self.encoder(input_ids=pieces, attention_mask=mask).last_hidden_state, texts
+        )
+        starts = texts.word_starts.clamp(min=0)
+        static = self.encoder.get_input_embeddings()(texts.pieces.flatten()[starts])
+        return WordStates(
+            functional.layer_norm(hidden.flatten(0, 1)[starts], [self.width]),
+            functional.layer_norm(static, [self.embedding_width]),
+            texts.is_content,
+            texts.word_starts >= 0,
+        )
+
+
+def _find_mentions(
+    one: CorefInput, spans: NDArray[np.int64], probabilities: NDArray[np.float32]
+) -> list[Span]:
+    likely = np.flatnonzero((probabilities > _MIN_PHRASE_PROBABILITY) & (spans[:, 0] >= 0))
+    phrases: list[Span] = []
+    for first, last in spans[likely[np.argsort(-probabilities[likely])]].tolist():
+        if not any(overlap((first, last), other) for other in phrases):
+            phrases.append((first, last))
+    return sorted(phrases + [(word, word) for word in one.pronouns])

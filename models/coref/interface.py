@@ -1,0 +1,31 @@
+"""What a resolver has to provide. systems.py lists the resolvers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from viscoref._core.formats.model_info import CorefInfo
+from viscoref._core.formats.predictions import CorefPrediction
+from viscoref._core.formats.records import CorefDialog
+from viscoref._core.settings import CorefProtocol
+from viscoref.models.base import EncoderModel
+from viscoref.models.coref.inputs import CorefInput
+from viscoref.models.coref.predictions import Decoded
+from viscoref.models.coref.targets import Labels
+
+# All that scoring needs, and all that a system without training is: one prediction for each dialog.
+Predictor = Callable[[Sequence[CorefDialog], CorefProtocol], list[CorefPrediction]]
+
+
+class ResolverNetwork(EncoderModel, ABC):
+    """A resolver that is trained. `forward` takes the result of `training_batch`, and gives the losses."""
+
+    info: CorefInfo
+
+    @abstractmethod
+    def training_batch(self, examples: Sequence[tuple[CorefInput, Labels]]) -> Any:
+        """The examples as named tuples and lists of tensors, on the CPU."""
+
+    @abstractmethod
+    def decode(self, inputs: Sequence[CorefInput], align: bool = False) -> list[Decoded]:
+        """Each dialog's mentions and chains. With `align`, also which objects the mentions stand for."""

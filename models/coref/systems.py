@@ -1,0 +1,56 @@
+"""The table of resolvers, by the setting `train_coref.system`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from pathlib import Path
+
+from viscoref._core.errors import InputError
+from viscoref._core.formats.model_info import CorefInfo, read_info
+from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref.models.coref.baseline import nearest_phrase
+from viscoref.models.coref.end_to_end import EndToEnd
+from viscoref.models.coref.fine_tuned import VisCoref
+from viscoref.models.coref.interface import Predictor, ResolverNetwork
+from viscoref.models.precision import best_device
+
+
+@contextmanager
+def _nearest_agreeing(info: CorefInfo) -> Iterator[Predictor]:
+    analyser = LexiconAnalyser()
+    yield lambda dialogs, protocol: [
+        nearest_phrase(one, protocol, analyser, agreeing=True) for one in dialogs
+    ]
+
+
+@contextmanager
+def _corenlp(info: CorefInfo) -> Iterator[Predictor]:
+    from viscoref.models.coref.corenlp import predict_with_corenlp, start_server
+
+    with start_server(info.settings.system) as server:
+        yield partial(predict_with_corenlp, server, negatives=info.negatives)
+
+
+NETWORKS: dict[str, type[ResolverNetwork]] = {"fine_tuned": VisCoref, "end_to_end": EndToEnd}
+# These are scored but not trained.
+UNTRAINED_SYSTEMS: dict[str, Callable[[CorefInfo], AbstractContextManager[Predictor]]] = {
+    "nearest_agreeing": _nearest_agreeing,
+    "corenlp_deterministic": _corenlp,
+    "corenlp_statistical": _corenlp,
+    "corenlp_neural": _corenlp,
+}
+
+
+def saved_network(folder: Path) -> ResolverNetwork:
+    """The resolver in this folder, on the CPU."""
+    info = read_info(folder, CorefInfo)
+    if info.settings.system not in NETWORKS:
+        raise InputError(
+            f"{folder} holds {info.settings.system}, which is only for comparison; name a trained model"
+        )
+    return NETWORKS[info.settings.system].saved(folder, info)
+
+
+def load_resolver(folder: Path) -> ResolverNetwork:
+    """The resolver in this folder, on a GPU if there is one."""
+    return saved_network(folder).to(best_device())

@@ -1,0 +1,138 @@
+"""The transformer's two forms, which differ in how options are sampled and laid out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from viscoref._core.formats.records import Dialog
+from viscoref._core.formats.visdial import Relevance
+from viscoref._core.settings import DialogSettings
+from viscoref.models.dialog.interface import Example
+from viscoref.models.dialog.negatives import Negatives
+from viscoref.models.dialog.packing import Packed, Picture, pack, pack_apart
+from viscoref.models.dialog.utterances import PieceCache, Pieces, Window
+
+# On a CPU more are slower, because their states outgrow the caches.
+_CROSS_OPTIONS_IN_PASS = {"cpu": 20, "cuda": 100}
+
+
+class Row(NamedTuple):
+    round: int  # from 0
+    options: list[int]  # string ids
+    targets: list[float]
+    chances: list[float]  # of each option's being drawn
+
+
+class Form(ABC):
+    def __init__(self, settings: DialogSettings) -> None:
+        self.settings = settings
+
+    def sample_options(
+        self, example: Example, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
+    ) -> list[Row]:
+        """The options that a training step scores, in the order of the rounds."""
+        if example.dense:
+            return [_by_relevance(example.dialog, example.dense)]
+        return self._sample(example.dialog, cache, negatives, rng)
+
+    @abstractmethod
+    def pack(self, windows: Sequence[tuple[Window, Picture | None]]) -> Packed: ...
+
+    @abstractmethod
+    def pack_whole(self, utterances: Sequence[Pieces], picture: Picture | None) -> Packed:
+        """A dialog with all its answers, as one row of one block."""
+
+    @abstractmethod
+    def scoring_parts(self, window: Window, device_type: str) -> Iterator[Window]:
+        """The window in parts that are scored in one pass each."""
+
+    @abstractmethod
+    def picture_copies(self, window: Window) -> int:
+        """How many times `pack` includes the window's picture."""
+
+    @abstractmethod
+    def _sample(
+        self, dialog: Dialog, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
+    ) -> list[Row]: ...
+
+
+class SharedForm(Form):
+    """All options share one encoding of the dialog, and training takes a softmax over several."""
+
+    def pack(self, windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
+        if self.settings.option_separator:
+            return pack(windows)
+        return pack([(window.with_bare_options(), picture) for window, picture in windows])
+
+    def pack_whole(self, utterances: Sequence[Pieces], picture: Picture | None) -> Packed:
+        return pack([(Window(list(utterances), []), picture)])
+
+    def scoring_parts(self, window: Window, device_type: str) -> Iterator[Window]:
+        yield window
+
+    def picture_copies(self, window: Window) -> int:
+        return 1
+
+    def _sample(
+        self, dialog: Dialog, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
+    ) -> list[Row]:
+        if self.settings.hard_negatives == "similar":  # it reads them all, and one call tokenises them faster
+            cache.pieces([option for round_ in dialog.rounds for option in round_.options or []])
+        rows = []
+        for number, truth, others in _answered(dialog):
+            options, chances = negatives.sample(truth, others, cache, rng)
+            rows.append(Row(number, options, [1.0] + [0.0] * (len(options) - 1), chances.tolist()))
+        return rows
+
+
+class CrossForm(Form):
+    """The paper's form: each option is encoded with its own copy of the dialog, and is judged on its own."""
+
+    def pack(self, windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
+        return pack_apart(windows)
+
+    def pack_whole(self, utterances: Sequence[Pieces], picture: Picture | None) -> Packed:
+        last_round = (len(utterances) - 2, [utterances[-1]])
+        return pack_apart([(Window(list(utterances[:-1]), [last_round]), picture)])
+
+    def scoring_parts(self, window: Window, device_type: str) -> Iterator[Window]:
+        size = _CROSS_OPTIONS_IN_PASS[device_type]
+        for question, options in window.options:
+            for first in range(0, len(options), size):
+                yield Window(window.utterances, [(question, options[first : first + size])])
+
+    def picture_copies(self, window: Window) -> int:
+        return sum(len(options) for _, options in window.options)
+
+    def _sample(
+        self, dialog: Dialog, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
+    ) -> list[Row]:
+        """Each round offers its true answer and a random wrong one, and some of those samples are taken."""
+        rows = [
+            Row(number, [option], [target], [1.0])
+            for number, truth, others in _answered(dialog)
+            for option, target in ((truth, 1.0), (others[rng.integers(len(others))], 0.0))
+        ]
+        return [
+            rows[index] for index in sorted(rng.permutation(len(rows))[: self.settings.samples_per_dialog])
+        ]
+
+
+# By the setting `attention`.
+FORMS: dict[str, type[SharedForm | CrossForm]] = {"shared": SharedForm, "cross": CrossForm}
+
+
+def _by_relevance(dialog: Dialog, dense: Relevance) -> Row:
+    options, total = dialog.rounds[dense.round_id - 1].options, sum(dense.relevance)
+    assert options is not None
+    return Row(dense.round_id - 1, options, [one / total for one in dense.relevance], [1.0] * len(options))
+
+
+def _answered(dialog: Dialog) -> Iterator[tuple[int, int, list[int]]]:
+    """Each round's number, true answer and wrong options."""
+    for number, round_ in enumerate(dialog.rounds):
+        if round_.options is not None and round_.true_option is not None:
+            truth = round_.options[round_.true_option]
+            yield number, truth, [option for option in round_.options if option != truth] or [truth]

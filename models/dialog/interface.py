@@ -1,0 +1,72 @@
+"""What a ranker has to provide. systems.py lists the rankers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viscoref._core.formats.model_info import DialogInfo
+from viscoref._core.formats.records import Dialog
+from viscoref._core.formats.strings import Strings
+from viscoref._core.formats.visdial import Relevance
+from viscoref.models.base import EncoderModel
+from viscoref.models.dialog.packing import Picture
+from viscoref.models.dialog.utterances import PieceCache, Pieces
+
+
+@dataclass(frozen=True)
+class Example:
+    dialog: Dialog
+    picture: Picture | None
+    seed: int  # all its random choices follow from this, and not from the batch that it is in
+    dense: Relevance | None = None  # if given, it takes the place of the true answers
+
+
+class RankerNetwork(EncoderModel, ABC):
+    """`forward` takes the result of `training_batch`, and gives the losses."""
+
+    info: DialogInfo
+
+    def piece_cache(self, strings: Strings) -> PieceCache:
+        return PieceCache(self.tokenizer, strings)
+
+    def start_training(
+        self, pictures: Sequence[Picture], answer_counts: Callable[[], Mapping[int, int]]
+    ) -> None:
+        """Called before the first step, with some training pictures and each training answer's count."""
+
+    @abstractmethod
+    def training_batch(self, examples: Sequence[Example], cache: PieceCache) -> Any:
+        """The examples as named tuples and lists of tensors, on the CPU."""
+
+    @abstractmethod
+    def score_options(
+        self, cache: PieceCache, dialog: Dialog, picture: Picture | None, options: Mapping[int, Sequence[int]]
+    ) -> list[float]:
+        """A score for each option, in the order of the rounds and then in the order given.
+
+        `options` has string ids by round, counted from 0. A score may depend on neither the round's answer,
+        later rounds nor the other options.
+        """
+
+
+@dataclass(frozen=True)
+class AttentionMap:
+    """The mean over all layers and heads. A row of `to_pieces` and its row of `to_regions` add up to 1."""
+
+    to_pieces: NDArray[np.float32]  # [pieces, pieces]
+    to_regions: NDArray[np.float32]  # [pieces, regions]; region 0 is the whole picture
+    pieces: NDArray[np.int64]
+    tags: NDArray[np.int64]
+    sentences: NDArray[np.int64]
+
+
+@runtime_checkable
+class ShowsAttention(Protocol):
+    """Optional. The evaluate stage gives a ranker that has this the analyses of Li and Moens's section 5."""
+
+    def attention_map(self, utterances: Sequence[Pieces], picture: Picture | None) -> AttentionMap:
+        """`utterances` are the caption with its [CLS], and then one round or more, each with its answer."""

@@ -1,0 +1,34 @@
+"""Whether an encoder fits the settings, judged from its config.json. Known families need no torch for it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from viscoref._core.errors import SettingsError
+from viscoref._core.settings import DialogSettings, TrainSettings
+
+# The tests compare these with the library's own forward pass. Any other family is tried when it is named.
+TESTED_FAMILIES = ("bert", "roberta", "mpnet", "distilbert", "modernbert", "albert", "electra")
+
+
+def check_encoder(config: Mapping[str, Any], settings: TrainSettings) -> None:
+    is_ranker, family = isinstance(settings, DialogSettings), config.get("model_type")
+    if family not in TESTED_FAMILIES:
+        from viscoref.models.encoders.trial import why_unfit
+
+        if reason := why_unfit(config, is_ranker):
+            raise SettingsError(
+                f"params.yaml: the encoder {settings.encoder} is a {family} model, which {reason}; "
+                f"choose an encoder of one of these families: {', '.join(TESTED_FAMILIES)}"
+            )
+    layers = config.get("num_hidden_layers") or config.get("n_layers")
+    if settings.layers and layers and settings.layers > layers:
+        raise SettingsError(
+            f"params.yaml: layers is {settings.layers}, but {settings.encoder} has {layers}; "
+            "lower it, or set it to null"
+        )
+    positions = config.get("max_position_embeddings")
+    if isinstance(settings, DialogSettings) and positions and settings.max_positions > positions:
+        raise SettingsError(
+            f"params.yaml: max_positions is {settings.max_positions}, but {settings.encoder} has "
+            f"{positions}; lower it"
+        )

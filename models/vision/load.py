@@ -1,0 +1,38 @@
+"""The detector that the settings name. Each back end is imported only when it is used."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from PIL.Image import Image
+
+from viscoref._core.settings import DetectSettings
+from viscoref.models.vision.regions import Regions
+from viscoref.models.vision.weights import HUGGINGFACE_FILES, huggingface_folder, torchvision_file
+
+if TYPE_CHECKING:
+    import torch
+
+
+class Detector(Protocol):
+    def detect(self, pictures: Sequence[Image]) -> list[Regions]:
+        """One result for each RGB picture, in order. None depends on the other pictures."""
+
+
+def fetch_detector(settings: DetectSettings) -> list[Path]:
+    """Make sure that the model's files are on disk, so that workers don't each download them."""
+    if settings.backend == "torchvision":
+        return [torchvision_file(settings)]
+    folder = huggingface_folder(settings)
+    return [folder / name for name in HUGGINGFACE_FILES]
+
+
+def load_detector(settings: DetectSettings, device: "torch.device") -> Detector:
+    if settings.backend == "huggingface":
+        from viscoref.models.vision.detr import DetrDetector
+
+        return DetrDetector(settings, device)
+
+    from viscoref.models.vision.anchored import AnchoredDetector
+
+    return AnchoredDetector(settings, device)

@@ -1,0 +1,1 @@
+"""Preparing the data: download, ingest, analyse, select, options, detect, and the splits."""

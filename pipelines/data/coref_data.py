@@ -1,0 +1,140 @@
+"""The resolver's dialogs: joined to their objects, and with the evaluation splits kept out of training."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from viscoref._core.errors import InputError
+from viscoref._core.files import seed_from
+from viscoref._core.formats.records import CorefDialog, Dialog, string_id
+from viscoref._core.formats.strings import StoredStrings
+from viscoref._core.formats.tables import COREF_DIALOGS
+from viscoref._core.formats.turns import (
+    resolver_dialog,
+    visdial_turns,
+)
+from viscoref._core.settings import CorefSettings
+from viscoref._core.text.analysis import Analysis, Span
+from viscoref.models.coref.caption_guess import CaptionGuesser
+from viscoref.models.vision.regions import Regions
+from viscoref.pipelines.data.ranking_splits import ranking_evaluation
+from viscoref.pipelines.data.region_store import RegionStore
+
+
+@dataclass(frozen=True)
+class CorefData:
+    vispro: list[CorefDialog]
+    vd_ref: list[tuple[CorefDialog, list[Span]]]  # each with the phrases that analyse found
+    val: list[CorefDialog]
+    left_out: Counter[str]  # by reason
+    taken: set[str]  # identities: these dialogs' texts, and the dialogs that training must not see
+    model_labelled: list[CorefDialog] = field(default_factory=list)
+    guesser: CaptionGuesser | None = None
+
+    @property
+    def without_picture(self) -> list[CorefDialog]:
+        return [one for one in (*self.vispro, *(one for one, _ in self.vd_ref)) if one.objects is None]
+
+    @property
+    def negatives(self) -> list[str]:
+        return caption_phrases(self.vispro)
+
+
+def caption_phrases(dialogs: Iterable[CorefDialog]) -> list[str]:
+    return [
+        " ".join(dialog.words[first : last + 1]).lower()
+        for dialog in dialogs
+        for first, last in dialog.caption_phrases or []
+    ]
+
+
+def sample_outside(taken: set[str], dialogs: Iterable[Dialog], at_most: int, seed: int) -> list[CorefDialog]:
+    """A seeded sample, in the resolver's form, of the dialogs that have none of these identities."""
+    usable = (one for one in dialogs if not one.identities & taken)
+    chosen = heapq.nsmallest(at_most, usable, key=lambda one: seed_from(seed, one.picture, one.turns))
+    return [resolver_dialog(visdial_turns(one.caption, one.turns), one.picture) for one in chosen]
+
+
+def with_objects(dialogs: Iterable[CorefDialog], store: RegionStore) -> list[CorefDialog]:
+    """A file's own labels come first: published scores on VisPro were made with them."""
+    return [
+        one if one.objects is not None else replace(one, objects=store.labels(one.picture)) for one in dialogs
+    ]
+
+
+def with_picture_vectors(
+    dialogs: Iterable[CorefDialog], regions_of: Callable[[str], Regions | None]
+) -> list[CorefDialog]:
+    return [
+        replace(one, picture_vector=found.picture_vector) if (found := regions_of(one.picture)) else one
+        for one in dialogs
+    ]
+
+
+def evaluation_dialogs(ingested: Path, split: str, store: RegionStore) -> list[CorefDialog]:
+    dialogs = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / split), store)
+    if not dialogs:
+        raise InputError(f"the resolver needs {split}.vispro.1.1.jsonlines; add it, or set run.coref to []")
+    return dialogs
+
+
+def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings: CorefSettings) -> CorefData:
+    val = evaluation_dialogs(ingested, "val", store)
+    test = COREF_DIALOGS.read_folder(ingested / "coref" / "test")
+    evaluation = {name for dialog in (*val, *test) for name in dialog.identities}
+    if settings.keep_out_visdial:
+        evaluation |= ranking_evaluation(ingested / "dialogs")
+    train = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / "train"), store)
+    if settings.picture_vector:
+        train, val = with_picture_vectors(train, store.get), with_picture_vectors(val, store.get)
+    seen: set[str] = set()
+    kept, left_out = [], Counter(in_evaluation=0)
+    # VisPro first, because its labels are the fuller ones.
+    for dialog in sorted(train, key=lambda dialog: dialog.source != "vispro"):
+        if dialog.source == "vd-ref" and not settings.vd_ref_share:
+            continue
+        if dialog.identities & evaluation:
+            left_out["in_evaluation"] += 1
+        elif dialog.identities <= seen or (dialog.source == "vd-ref" and dialog.identities & seen):
+            left_out["repeated"] += 1
+        else:
+            kept.append(dialog)
+            seen |= dialog.identities
+
+    vispro, vd_ref = ([one for one in kept if one.source == source] for source in ("vispro", "vd-ref"))
+    if not vispro:
+        raise InputError(
+            "the resolver has no dialog to train on that isn't in val or test; "
+            "add train.vispro.1.1.jsonlines, or set run.coref to []"
+        )
+    strings = StoredStrings(analysed) if vd_ref else None
+    parsed = [(one, _parsed_phrases(one, strings)) for one in vd_ref if strings]
+    data = CorefData(
+        vispro, parsed, val, left_out, evaluation | {name for name in seen if name.startswith("text:")}
+    )
+    if settings.without_picture == "refuse" and (missing := data.without_picture):
+        raise InputError(
+            f"{len(missing):,} training dialogs have neither a picture nor object labels, such as "
+            f"{missing[0].key}; add the pictures, or set train_coref.without_picture to text"
+        )
+    return data
+
+
+def _parsed_phrases(dialog: CorefDialog, strings: StoredStrings) -> list[Span]:
+    found = strings.lookup([string_id(" ".join(sentence)) for sentence in dialog.sentences])
+    return phrases_in_words(dialog, [analysis for _, analysis in found])
+
+
+def phrases_in_words(dialog: CorefDialog, analyses: Iterable[Analysis]) -> list[Span]:
+    """The analyser cuts its own tokens, so its phrases come back to the file's through the characters."""
+    phrases, start = [], 0
+    for sentence, analysis in zip(dialog.sentences, analyses, strict=True):
+        word_at = [start + index for index, word in enumerate(sentence) for _ in f"{word} "]
+        phrases += [
+            (word_at[analysis.tokens[first][0]], word_at[analysis.tokens[last][1] - 1])
+            for first, last in analysis.phrases
+        ]
+        start += len(sentence)
+    return phrases

@@ -1,0 +1,134 @@
+"""A pool of Ray actors, each holding the detector once, that turns pictures into shards of regions.
+
+The driver reads the pictures and stores the shards, so an actor needs neither's files.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from viscoref._core.errors import InputError, RecordError
+from viscoref._core.files import value_digest, whole_file
+from viscoref._core.formats.catalog import PictureFile
+from viscoref._core.formats.pictures import decode_picture
+from viscoref._core.formats.records import Rejection
+from viscoref._core.formats.tables import shards
+from viscoref._core.progress import progress, say, warn
+from viscoref._core.settings import DetectSettings
+from viscoref.pipelines.data.region_store import REGIONS, shard_bytes
+from viscoref.pipelines.runtime.actor_pool import map_on_actors
+from viscoref.pipelines.runtime.addresses import Address, addresses_in, with_local_paths
+from viscoref.pipelines.runtime.cluster import for_ray_workers, has_gpu, plan_workers, ray_cluster
+from viscoref.pipelines.runtime.storage import Storage, transfer_all
+
+if TYPE_CHECKING:
+    from viscoref.models.vision.load import Detector
+
+SHARD_PICTURES = 32
+
+Files = Sequence[PictureFile]
+Loaded = list[tuple[PictureFile, bytes | RecordError]]
+
+
+@dataclass(frozen=True)
+class Detected:
+    files: list[PictureFile]  # those in `shard`
+    shard: bytes
+    rejections: list[Rejection]
+
+
+class DetectorActor:
+    def __init__(self, settings: DetectSettings, model_files: Mapping[str, Address]) -> None:
+        self._settings, self._model_files = settings, model_files
+
+    def work(self, loaded: Loaded) -> Detected:
+        pictures, rejections = {}, []
+        for file, content in loaded:
+            try:
+                if isinstance(content, RecordError):
+                    raise content
+                pictures[file] = decode_picture(content, file.place)
+            except RecordError as error:
+                rejections.append(Rejection.of(file.place, error))
+        regions = self._detector.detect(list(pictures.values())) if pictures else []
+        found = {file.picture: one for file, one in zip(pictures, regions, strict=True)}
+        return Detected(list(pictures), shard_bytes(found, self._settings), rejections)
+
+    @cached_property
+    def _detector(self) -> "Detector":
+        import torch
+
+        from viscoref.models.vision.load import load_detector
+
+        settings = with_local_paths(self._settings, self._model_files)
+        return load_detector(settings, torch.device("cuda" if has_gpu() else "cpu"))
+
+
+def detect_all(
+    settings: DetectSettings, files: Files, base: Path, folder: Path, finished: Storage
+) -> list[Rejection]:
+    """Leave shards of just these pictures in `folder`, keeping those that it and `finished` already have."""
+    transfer_all(lambda name: (finished / name).get(folder / name), finished.sizes())
+    waiting = _keep_matching(folder, files)
+    if len(waiting) < len(files):
+        say(f"{len(files) - len(waiting):,} pictures were detected before; {len(waiting):,} are left")
+    if not waiting:
+        return []
+    rejections, done = [], 0
+    with ray_cluster(), progress("pictures", len(waiting)) as update:
+        for found in detect_on_actors(settings, waiting, base):
+            if found.files:
+                _store(found, folder, finished)
+            rejections += found.rejections
+            done += len(found.files) + len(found.rejections)
+            update(done, "")
+    return sorted(rejections, key=lambda rejection: rejection.place)
+
+
+def detect_on_actors(settings: DetectSettings, files: Files, base: Path) -> Iterator[Detected]:
+    groups = [files[start : start + SHARD_PICTURES] for start in range(0, len(files), SHARD_PICTURES)]
+    workers, model_files = plan_workers(at_most=len(groups)), addresses_in(settings, for_ray_workers)
+    return map_on_actors(DetectorActor, (settings, model_files), workers, groups, partial(_load, base))
+
+
+def _load(base: Path, files: Files) -> Loaded:
+    loaded: Loaded = []
+    for file in files:
+        try:
+            loaded.append((file, file.read(base)))
+        except RecordError as error:
+            loaded.append((file, error))
+    return loaded
+
+
+def _store(found: Detected, folder: Path, finished: Storage) -> None:
+    name = _shard_name(found.files)
+    (finished / name).write(found.shard)
+    if finished.folder:
+        (finished / name).get(folder / name)  # a link, so that the disk holds it once
+    else:
+        with whole_file(folder / name) as draft:
+            draft.write_bytes(found.shard)
+
+
+def _shard_name(files: Files) -> str:
+    return f"{value_digest([(file.picture, file.digest) for file in files])[:16]}.parquet"
+
+
+def _keep_matching(folder: Path, files: Files) -> Files:
+    """Remove each shard that is damaged, or has a picture that is changed, gone or in another one."""
+    waiting = {file.picture: file for file in files}
+    for path in shards(folder):
+        try:
+            pictures = REGIONS.read_arrow(path, ["picture"])[0].to_pylist()
+        except InputError:
+            warn(f"the shard {path.name} is damaged; its pictures are detected again")
+            pictures = []
+        if path.name == _shard_name([waiting[name] for name in pictures if name in waiting]):
+            for name in pictures:
+                del waiting[name]
+        else:
+            path.unlink()
+    return list(waiting.values())

@@ -1,0 +1,99 @@
+"""Streaming each data file into Parquet shards.
+
+The output has dialogs/, coref/ and relevance/, each by split; rejects/; and strings/, which holds every
+string in the bucket that its id names, so that analyse meets all uses of a string in one place.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from viscoref._core.errors import InputError
+from viscoref._core.formats.catalog import DataFile
+from viscoref._core.formats.own_dialogs import OwnDialogsFile
+from viscoref._core.formats.records import Record, Rejection, all_or_error, string_id
+from viscoref._core.formats.rejects import set_aside
+from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, RELEVANCE, STRINGS, Table, shards
+from viscoref._core.formats.visdial import VisDialFile, read_relevance
+from viscoref._core.formats.vispro import read_vd_ref, read_vispro
+from viscoref.pipelines.runtime.addresses import Address
+from viscoref.pipelines.runtime.beam import Step
+
+STRING_BUCKETS = 16
+
+
+@dataclass
+class Ingest(Step[tuple[DataFile, Address]]):
+    """A shard is a file, since JSON can be read only from its start."""
+
+    max_rejected_share: float
+
+    def process(self, shard: tuple[DataFile, Address], output: Path) -> Counter[str]:
+        file, address = shard
+        return _Reading(file, address.local, output, self.max_rejected_share).run()
+
+
+@dataclass
+class _Reading:
+    file: DataFile
+    path: Path
+    output: Path
+    max_rejected_share: float
+
+    def run(self) -> Counter[str]:
+        path, kind, evaluation = self.path, self.file.kind, self.file.split != "train"
+        if kind == "relevance":
+            return self._store(read_relevance(path), RELEVANCE, "relevance")
+        if kind == "vispro":
+            return self._store(
+                read_vispro(path, labelled=True, evaluation=evaluation), COREF_DIALOGS, "coref"
+            )
+        if kind == "vd-ref":
+            # VD-Ref marks only some phrases, and training takes the others from analyse.
+            records = list(read_vd_ref(path))
+            dialogs = (record for record in records if not isinstance(record, Rejection))
+            texts = (" ".join(sentence) for dialog in dialogs for sentence in dialog.sentences)
+            self._store_strings({string_id(text): text for text in texts})
+            return self._store(records, COREF_DIALOGS, "coref")
+        reader = OwnDialogsFile(path) if kind == "dialogs" else VisDialFile(path)
+        counts = self._store(reader.records(one_per_picture=evaluation), DIALOGS, "dialogs")
+        self._store_strings(reader.used_strings())
+        return counts
+
+    def _store(
+        self, records: Iterable[Record | Rejection], table: Table[Record], folder: str
+    ) -> Counter[str]:
+        file, rejections = self.file, list[Rejection]()
+
+        def good() -> Iterator[Record]:
+            for record in records if file.split == "train" else all_or_error(records, self.path):
+                if isinstance(record, Rejection):
+                    rejections.append(record)
+                else:
+                    yield record
+
+        kept = table.write_shards(self.output / folder / file.split, file.name, good())
+        total, rejects = kept + len(rejections), self.output / "rejects" / f"{file.name}.jsonl"
+        set_aside(rejections, total, self.path.name, rejects, "ingest", self.max_rejected_share)
+        return Counter({f"{file.name}/kept": kept, f"{file.name}/rejected": len(rejections)})
+
+    def _store_strings(self, texts: Mapping[int, str]) -> None:
+        buckets = defaultdict(list)
+        for string in sorted(texts):
+            buckets[string % STRING_BUCKETS].append(string)
+        for bucket, strings in buckets.items():
+            rows = ({"id": string, "text": texts[string]} for string in strings)
+            STRINGS.write(self.output / "strings" / f"{bucket:02d}" / f"{self.file.name}.parquet", rows)
+
+
+def check_names_are_distinct(output: Path) -> None:
+    """Scores name a dialog by its picture or key, so two files of an evaluation split can't share one."""
+    for split in ("val", "test"):
+        for table, folder, column in ((DIALOGS, "dialogs", "picture"), (COREF_DIALOGS, "coref", "key")):
+            paths = shards(output / folder / split)
+            names = Counter(
+                name for path in paths for name in table.read_arrow(path, [column])[0].to_pylist()
+            )
+            if repeated := [name for name, count in names.items() if count > 1]:
+                raise InputError(f"dialog {repeated[0]} is in two {split} files; remove it from one")

@@ -1,0 +1,36 @@
+"""What the ranker reads beside a dialog. Training, evaluation and prediction all come through here."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from viscoref._core.formats.predictions import RankedRound
+from viscoref._core.formats.records import CorefDialog, Dialog
+from viscoref._core.formats.strings import Strings
+from viscoref.models.dialog.interface import RankerNetwork
+from viscoref.models.dialog.packing import Picture
+from viscoref.models.dialog.ranking import rank, score_options
+from viscoref.models.vision.regions import RegionLookup
+
+
+class RankerInputs:
+    def __init__(self, model: RankerNetwork, strings: Strings, regions: RegionLookup | None) -> None:
+        self.model = model
+        self.cache = model.piece_cache(strings)
+        self._regions = regions if model.info.feature_width else None
+
+    def has_picture(self, dialog: Dialog) -> bool:
+        return self._regions is not None and dialog.picture in self._regions
+
+    def picture(self, dialog: Dialog | CorefDialog) -> Picture | None:
+        return self.picture_named(dialog.picture)
+
+    def picture_named(self, name: str) -> Picture | None:
+        regions = self._regions.get(name) if self._regions else None
+        return Picture(regions.features, regions.boxes, regions.class_probabilities) if regions else None
+
+    def scores(self, dialog: Dialog, options: Mapping[int, Sequence[int]]) -> dict[int, list[float]]:
+        """`options` has the string ids to score in each of some rounds, counted from 0."""
+        return score_options(self.model, self.cache, dialog, self.picture(dialog), options)
+
+    def rank(self, dialogs: Iterable[Dialog]) -> Iterator[list[RankedRound]]:
+        for dialog in dialogs:
+            yield rank(self.model, self.cache, dialog, self.picture(dialog))

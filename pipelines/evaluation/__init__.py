@@ -1,0 +1,1 @@
+"""Scoring a system, analysing it, and comparing it with others."""

@@ -1,0 +1,1 @@
+"""Scheduled retraining: judging a new model against the champion, and rolling back."""

@@ -1,0 +1,140 @@
+"""Judging each freshly trained model against its champion, and moving the alias forward or back."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from mlflow.entities.model_registry import ModelVersion
+
+from viscoref._core.errors import InputError
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import say
+from viscoref._core.settings import TASKS, Task
+from viscoref.pipelines.retraining.state import RetrainingState, now
+from viscoref.pipelines.tracking.locate import unpackaged
+from viscoref.pipelines.tracking.registry import DIGEST_TAG, Registry
+
+# Tags of a model version.
+_DECISION, _PROMOTED_AT, _REPLACED = "decision", "promoted_at", "replaced_version"
+
+
+@dataclass(frozen=True)
+class Decision:
+    task: Task
+    model: str
+    outcome: Literal["promoted", "rejected", "unchanged"]
+    challenger_version: int
+    champion_version: int | None  # before the decision
+    # The rest is None for a model that has been judged before.
+    evidence: dict[str, Any] | None = None
+    drift: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Rollback:
+    task: Task
+    model: str
+    from_version: int
+    to_version: int
+
+
+def choose_champions(workspace: Workspace, tasks: list[Task]) -> list[Decision]:
+    """No alias moves until every model is judged and the evidence is stored."""
+    registries = [Registry(workspace, task) for task in tasks]
+    decisions, moment = [_judge(workspace, registry) for registry in registries], now()
+    for registry, decision in zip(registries, decisions, strict=True):
+        if decision.outcome == "unchanged":
+            continue
+        challenger = registry.version(decision.challenger_version)
+        if decision.outcome == "promoted":
+            registry.tag(challenger, {_PROMOTED_AT: moment, _REPLACED: decision.champion_version or "none"})
+            registry.set_champion(challenger)
+        # Last, because a version that has this tag is not judged again.
+        registry.tag(challenger, {_DECISION: decision.outcome})
+        RetrainingState(workspace).record(asdict(decision))
+    return decisions
+
+
+def restore_champions(workspace: Workspace, task: Task | None) -> list[Rollback]:
+    """Undo one task's last promotion, or else the promotions of the last retraining that made any."""
+    undoable = [
+        (registry, champion)
+        for registry in (Registry(workspace, one) for one in ([task] if task else TASKS))
+        if (champion := registry.champion()) and champion.tags.get(_REPLACED, "").isdecimal()
+    ]
+    if not undoable:
+        raise InputError("there is no earlier champion to restore; `viscoref ui` shows the versions")
+    latest = max(champion.tags[_PROMOTED_AT] for _, champion in undoable)
+    moves = [
+        (registry, champion, registry.version(champion.tags[_REPLACED]))
+        for registry, champion in undoable
+        if champion.tags[_PROMOTED_AT] == latest
+    ]
+    rollbacks = []
+    for registry, champion, earlier in moves:
+        registry.tag(champion, {_DECISION: "rolled_back"})
+        registry.set_champion(earlier)
+        rollbacks.append(Rollback(registry.task, registry.name, int(champion.version), int(earlier.version)))
+        RetrainingState(workspace).record({"outcome": "rolled_back", **asdict(rollbacks[-1])})
+    return rollbacks
+
+
+def _judge(workspace: Workspace, registry: Registry) -> Decision:
+    challenger, champion = registry.register_main(), registry.champion()
+    numbers = int(challenger.version), int(champion.version) if champion else None
+    if champion and (_DECISION in challenger.tags or numbers[0] == numbers[1]):
+        return Decision(registry.task, registry.name, "unchanged", *numbers)
+    say(f"scoring version {challenger.version} of {registry.name} on the frozen evaluation set")
+    wins, evidence = _contest(workspace, registry, challenger, champion)
+    drift = _drift(workspace, registry.task, challenger, champion)
+    registry.run(challenger).log_metrics({"retraining": evidence, "drift": drift or {}})
+    registry.tag(challenger, {name: value for name, value in evidence.items() if value is not None})
+    outcome: Literal["promoted", "rejected"] = "promoted" if wins else "rejected"
+    return Decision(registry.task, registry.name, outcome, *numbers, evidence, drift)
+
+
+def _contest(
+    workspace: Workspace, registry: Registry, challenger: ModelVersion, champion: ModelVersion | None
+) -> tuple[bool, dict[str, Any]]:
+    # These load torch, which a rollback shouldn't wait for.
+    from viscoref._core.metrics.intervals import score
+    from viscoref.pipelines.retraining.frozen_set import FrozenSet
+    from viscoref.pipelines.retraining.rule import compare
+    from viscoref.pipelines.retraining.scores import METRICS, tallies
+
+    task = registry.task
+    frozen = FrozenSet(workspace, task)
+    frozen.check_not_trained_on()
+    # The registry's copies are scored, because they are what will be used.
+    new, *old = (
+        tallies(workspace, task, frozen, unpackaged(registry.folder(version)))
+        for version in (challenger, champion)
+        if version
+    )
+    comparison = compare(new, old[0]) if old else None
+    return comparison is None or comparison.challenger_wins, {
+        "metric": METRICS[task],
+        "challenger_score": score(new),
+        "champion_score": comparison.champion if comparison else None,
+        "p_value": comparison.p_value if comparison else None,
+        "frozen_dialogs": len(new),
+        "frozen_digest": frozen.digest,
+    }
+
+
+def _drift(
+    workspace: Workspace, task: Task, challenger: ModelVersion, champion: ModelVersion | None
+) -> dict[str, Any] | None:
+    """None unless the champion was trained by a retraining in this workspace."""
+    from viscoref.pipelines.data.region_store import RegionStore
+    from viscoref.pipelines.retraining.drift import Profile, measure_drift
+    from viscoref.pipelines.retraining.frozen_set import ingested_dialogs
+
+    state = RetrainingState(workspace)
+    earlier = state.profile_path(champion.tags.get(DIGEST_TAG, "none")) if champion else None
+    profile, drift = measure_drift(
+        ingested_dialogs(workspace, task, "train"),
+        RegionStore(workspace.output("detect")).labels,
+        Profile.read(earlier) if earlier and earlier.exists() else None,
+    )
+    profile.write(state.profile_path(challenger.tags[DIGEST_TAG]))
+    return drift

@@ -1,0 +1,60 @@
+"""Retraining as a scheduler calls it. With nothing new, it imports neither MLflow, DVC nor torch."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from viscoref._core.errors import SettingsError, ViscorefError
+from viscoref._core.paths import MAIN_VARIANT, Workspace
+from viscoref._core.settings import TASKS, Task
+from viscoref.pipelines.retraining.state import RetrainingState
+
+if TYPE_CHECKING:
+    from viscoref.pipelines.retraining.champions import Decision, Rollback
+
+_RUN_DAG = (sys.executable, "-P", "-m", "viscoref", "run")
+
+
+def retrain(workspace: Workspace, dag_command: Sequence[str] = _RUN_DAG) -> "list[Decision]":
+    """A decision for each main model, or none if nothing has changed since the last retraining."""
+    tasks = [task for task in TASKS if MAIN_VARIANT in workspace.settings.enabled(task)]
+    if not tasks:
+        raise SettingsError(
+            f"params.yaml: no {MAIN_VARIANT} model is trained; add it to run.coref or run.dialog"
+        )
+    state = RetrainingState(workspace)
+    with state.lock():
+        # Taken before the DAG runs, so that a file that arrives meanwhile is new to the next retraining.
+        inputs = state.inputs()
+        if state.has_run_on(inputs):
+            return []
+        try:
+            _run_dag(workspace, dag_command)
+
+            from viscoref.pipelines.retraining.champions import choose_champions
+
+            decisions = choose_champions(workspace, tasks)
+        except BaseException as error:
+            state.record({"outcome": "failed", "error": str(error) or type(error).__name__})
+            raise
+        state.mark_run_on(inputs)
+        return decisions
+
+
+def roll_back(workspace: Workspace, task: Task | None) -> "list[Rollback]":
+    with RetrainingState(workspace).lock():
+        from viscoref.pipelines.retraining.champions import restore_champions
+
+        return restore_champions(workspace, task)
+
+
+def _run_dag(workspace: Workspace, command: Sequence[str]) -> None:
+    # Its output goes to stderr, which leaves stdout to --json.
+    status = subprocess.run(
+        command, cwd=workspace.root, stdin=subprocess.DEVNULL, stdout=2, check=False
+    ).returncode
+    if status:
+        raise ViscorefError(
+            f"the DAG failed with status {status}, and no champion changed; mend the cause and run again"
+        )

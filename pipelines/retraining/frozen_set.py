@@ -1,0 +1,104 @@
+"""The evaluation set on which champions are chosen: copied at the first retraining, and then left alone.
+
+It holds dialogs and pictures, and no tags or features, because two models may differ in those tools.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from viscoref._core.errors import InputError
+from viscoref._core.files import remove
+from viscoref._core.formats.catalog import PICTURE_FILES, PictureFile
+from viscoref._core.formats.manifest import read_manifest, write_manifest
+from viscoref._core.formats.records import CorefDialog, Dialog, string_id
+from viscoref._core.formats.strings import StoredStrings
+from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, STRINGS
+from viscoref._core.paths import MAIN_VARIANT, Workspace
+from viscoref._core.settings import Task
+from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.evaluation.scoring import ranking_dialogs
+
+_DIALOGS_FILE, _STRINGS_FILE, _PICTURES_FILE = "dialogs.parquet", "strings.parquet", "pictures.parquet"
+
+
+class FrozenSet:
+    def __init__(self, workspace: Workspace, task: Task) -> None:
+        self._workspace, self._task = workspace, task
+        self.folder = workspace.retraining / "frozen" / workspace.registered_name(task)
+        if not self.folder.exists():
+            self._freeze()
+        self.digest = read_manifest(self.folder).digest
+
+    def coref_dialogs(self) -> list[CorefDialog]:
+        return COREF_DIALOGS.read(self.folder / _DIALOGS_FILE)
+
+    def ranking_dialogs(self) -> list[Dialog]:
+        return DIALOGS.read(self.folder / _DIALOGS_FILE)
+
+    def strings(self) -> dict[int, str]:
+        return {row["id"]: row["text"] for row in STRINGS.read(self.folder / _STRINGS_FILE)}
+
+    def pictures(self) -> dict[str, PictureFile]:
+        """Their paths are from `folder`."""
+        return {file.picture: file for file in PICTURE_FILES.read(self.folder / _PICTURES_FILE)}
+
+    def check_not_trained_on(self) -> None:
+        """The DAG keeps only today's evaluation files out of training, and those may have lost dialogs."""
+        frozen = self.coref_dialogs() if self._task == "coref" else self.ranking_dialogs()
+        unguarded = _identities(frozen)
+        for split in ("val", "test"):
+            unguarded -= _identities(ingested_dialogs(self._workspace, self._task, split))
+        sources = [self._task]
+        if self._task == "coref":
+            settings = self._workspace.settings.coref_variant(MAIN_VARIANT)
+            if settings.self_training_share or settings.guesses_captions:
+                sources.append("dialog")
+        training = (one for task in sources for one in ingested_dialogs(self._workspace, task, "train"))
+        for dialog in training if unguarded else ():
+            if dialog.identities & unguarded:
+                raise InputError(
+                    f"the training dialog about picture {dialog.picture} is in the frozen evaluation set; "
+                    f"take it out of training, or remove {self.folder} to freeze a new set"
+                )
+
+    def _freeze(self) -> None:
+        workspace, draft = self._workspace, self.folder.with_name(f".{self.folder.name}.partial")
+        remove(draft)
+        if self._task == "coref":
+            labelled = list(COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref" / "test"))
+            COREF_DIALOGS.write(draft / _DIALOGS_FILE, labelled)
+            self._copy_pictures({one.picture for one in labelled if one.objects is None}, draft)
+        else:
+            dialogs = ranking_dialogs(workspace.output("options"))
+            DIALOGS.write(draft / _DIALOGS_FILE, dialogs)
+            self._copy_strings(dialogs, draft / _STRINGS_FILE)
+            self._copy_pictures({one.picture for one in dialogs}, draft)
+        write_manifest(draft, workspace.synthetic, {"task": self._task})
+        draft.rename(self.folder)
+
+    def _copy_strings(self, dialogs: Sequence[Dialog], target: Path) -> None:
+        ids = {string_id(text) for dialog in dialogs for text in (dialog.caption, *dialog.turns)}
+        ids.update(
+            option for dialog in dialogs for round_ in dialog.rounds for option in round_.options or []
+        )
+        found = StoredStrings(self._workspace.output("analyse")).lookup(sorted(ids))
+        STRINGS.write(target, ({"id": string_id(text), "text": text} for text, _ in found))
+
+    def _copy_pictures(self, wanted: set[str], draft: Path) -> None:
+        acquired, store = self._workspace.output("acquire"), RegionStore(self._workspace.output("detect"))
+        copies: list[PictureFile] = []
+        for file in PICTURE_FILES.read(acquired / "pictures.parquet"):
+            if file.picture in wanted and store.labels(file.picture) is not None:
+                copies.append(PictureFile(file.picture, f"picture-{len(copies):06d}", None, file.digest))
+                (draft / copies[-1].path).write_bytes(file.read(acquired))
+        PICTURE_FILES.write(draft / _PICTURES_FILE, copies)
+
+
+def ingested_dialogs(workspace: Workspace, task: Task, split: str) -> Iterator[CorefDialog | Dialog]:
+    if task == "coref":
+        return COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref" / split)
+    return DIALOGS.read_folder(workspace.output("ingest") / "dialogs" / split)
+
+
+def _identities(dialogs: Iterable[CorefDialog | Dialog]) -> set[str]:
+    return {name for dialog in dialogs for name in dialog.identities}

@@ -1,0 +1,80 @@
+"""Scoring a model on the frozen set, dialog by dialog, with the analyser and detector it was trained with."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from viscoref._core.formats.catalog import PICTURE_FILES
+from viscoref._core.formats.pictures import decode_picture
+from viscoref._core.formats.strings import FreshStrings
+from viscoref._core.metrics.coref import count_links, link_tally
+from viscoref._core.metrics.intervals import Tally
+from viscoref._core.metrics.ranking import rank_tally, true_ranks
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import tracked
+from viscoref._core.settings import DetectSettings, Task
+from viscoref._core.text.backends import fetch_analyser, load_analyser
+from viscoref.models.coref.decoding import predict
+from viscoref.models.coref.systems import load_resolver
+from viscoref.models.dialog.systems import load_ranker
+from viscoref.models.precision import best_device
+from viscoref.models.vision.load import load_detector
+from viscoref.models.vision.regions import Regions
+from viscoref.pipelines.data.coref_data import with_picture_vectors
+from viscoref.pipelines.data.ranker_inputs import RankerInputs
+from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.retraining.frozen_set import FrozenSet
+
+METRICS: dict[Task, str] = {"coref": "F1", "dialog": "MRR"}
+
+
+def tallies(workspace: Workspace, task: Task, frozen: FrozenSet, folder: Path) -> list[Tally]:
+    return (_link_tallies if task == "coref" else _rank_tallies)(workspace, frozen, folder)
+
+
+def _link_tallies(workspace: Workspace, frozen: FrozenSet, folder: Path) -> list[Tally]:
+    """Under the caption protocol, which is how `resolve` reads, and needs no model's own negatives."""
+    model = load_resolver(folder)
+    regions_of = _FrozenRegions(workspace, frozen, model.info.detect).get
+    dialogs = [
+        replace(one, objects=found.labels)
+        if one.objects is None and (found := regions_of(one.picture))
+        else one
+        for one in frozen.coref_dialogs()
+    ]
+    if model.info.picture_width:
+        dialogs = with_picture_vectors(dialogs, regions_of)
+    predictions = predict(model, dialogs, "caption")
+    return [link_tally(count_links([one], [found])) for one, found in zip(dialogs, predictions, strict=True)]
+
+
+def _rank_tallies(workspace: Workspace, frozen: FrozenSet, folder: Path) -> list[Tally]:
+    model = load_ranker(folder)
+    fetch_analyser(model.info.analyse)
+    strings = FreshStrings(frozen.strings(), load_analyser(model.info.analyse))
+    inputs = RankerInputs(model, strings, _FrozenRegions(workspace, frozen, model.info.detect))
+    return [
+        rank_tally(true_ranks([dialog], *inputs.rank([dialog])))
+        for dialog in tracked("dialogs", frozen.ranking_dialogs())
+    ]
+
+
+class _FrozenRegions:
+    """The DAG's regions are used as long as neither the picture nor the detector has changed."""
+
+    def __init__(self, workspace: Workspace, frozen: FrozenSet, settings: DetectSettings) -> None:
+        self._folder, self._files = frozen.folder, frozen.pictures()
+        self._store = RegionStore(workspace.output("detect"))
+        current = PICTURE_FILES.read(workspace.output("acquire") / "pictures.parquet")
+        self._stored = {(file.picture, file.digest) for file in current if self._store.detector == settings}
+        self._detector = cache(lambda: load_detector(settings, best_device()))
+
+    def __contains__(self, picture: str) -> bool:
+        return picture in self._files
+
+    def get(self, picture: str) -> Regions | None:
+        if (file := self._files.get(picture)) is None:
+            return None
+        if (picture, file.digest) in self._stored:
+            return self._store.get(picture)
+        return self._detector().detect([decode_picture(file.read(self._folder), file.place)])[0]

@@ -1,0 +1,174 @@
+"""Getting a Ray cluster, the user's or a private one on loopback, and sharing its processors out."""
+
+import logging
+import os
+import secrets
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import ray
+
+from viscoref._core.errors import ResourceError
+from viscoref._core.progress import log_lines
+from viscoref._core.resources import AskedResources, asked_resources
+from viscoref.pipelines.runtime.addresses import Address
+from viscoref.pipelines.runtime.storage import shared_storage
+
+# Only descriptors and small tables go through the object store, which by default takes 30% of the memory.
+_OBJECT_STORE_BYTES = 256 << 20
+# Each worker holds its own model. Beyond this many on one machine, threads are the cheaper way to grow.
+_MAX_CPU_WORKERS_A_NODE = 4
+# One for the process, because Ray keeps the first that it reads.
+_TOKEN = secrets.token_hex(32)
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int
+    cpus: int  # each
+    use_gpu: bool
+
+
+@contextmanager
+def ray_cluster() -> Iterator[None]:
+    if ray.is_initialized():
+        yield
+        return
+    address = os.environ.get("RAY_ADDRESS")
+    with tempfile.TemporaryDirectory(prefix="viscoref-ray-") as home:
+        try:
+            _join(address) if address else _start(Path(home))
+            yield
+        finally:
+            ray.shutdown()
+
+
+def this_node() -> str:
+    return str(ray.get_runtime_context().get_node_id())
+
+
+def for_ray_workers(path: Path) -> Address:
+    """A private cluster has one node, so nothing is uploaded for it."""
+    return Address.shared(path, shared_storage() if os.environ.get("RAY_ADDRESS") else None, this_node)
+
+
+def has_gpu() -> bool:
+    """Whether Ray gave this worker one."""
+    import torch
+
+    if ray.get_gpu_ids() and not torch.cuda.is_available():
+        raise ResourceError(
+            "Ray gave a worker a GPU that torch can't use; check that node's driver and container"
+        )
+    return bool(ray.get_gpu_ids())
+
+
+def plan_workers(at_most: int) -> Workers:
+    """One worker for each GPU if there are any. VISCOREF_WORKERS and VISCOREF_GPUS set the count."""
+    return _patiently(lambda: share_out(_nodes(), asked_resources(), at_most))
+
+
+def replan_workers(before: Workers, at_most: int = 1) -> Workers:
+    """For the nodes that are left after a failure. Work that began on GPUs never goes on without."""
+
+    def plan() -> Workers:
+        workers = share_out(_nodes(), asked_resources(), at_most)
+        if before.use_gpu and not workers.use_gpu:
+            raise ResourceError(
+                "Ray has lost all its GPUs; add nodes and run again, which keeps what is done"
+            )
+        return workers
+
+    return _patiently(plan)
+
+
+def share_out(nodes: Sequence[Mapping[str, float]], asked: AskedResources, at_most: int) -> Workers:
+    """`nodes` has each node's resources."""
+    gpus = sum(int(node.get("GPU", 0)) for node in nodes if node.get("CPU"))
+    use_gpu = bool(gpus if asked.gpus is None else asked.gpus)
+    usable = [node for node in nodes if node.get("CPU") and (node.get("GPU") or not use_gpu)]
+    sizes = [int(node["CPU"]) for node in usable]
+    places = [min(int(node["GPU"]), int(node["CPU"])) for node in usable] if use_gpu else sizes
+    wanted = asked.workers or asked.gpus
+    if max(wanted or 1, asked.gpus or 0) > sum(places):
+        raise ResourceError(
+            f"{max(wanted or 1, asked.gpus or 0)} workers are wanted, but Ray has {sum(places)} "
+            f"{'GPUs' if use_gpu else 'CPUs'} for them; add nodes, or lower VISCOREF_WORKERS or VISCOREF_GPUS"
+        )
+    if use_gpu:
+        cpus = min(size // count for size, count in zip(sizes, places, strict=True))
+        return Workers(min(wanted or sum(places), at_most), cpus, use_gpu=True)
+    count = min(wanted or sum(min(size, _MAX_CPU_WORKERS_A_NODE) for size in sizes), at_most)
+    on_each_node = -(-count // len(sizes))
+    return Workers(count, max(min(sizes) // on_each_node, 1), use_gpu=False)
+
+
+def _nodes() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def _patiently(plan: Callable[[], Workers]) -> Workers:
+    seconds = asked_resources().wait_seconds
+    deadline, update = time.monotonic() + seconds, log_lines("seconds of waiting for nodes", seconds)
+    while True:
+        try:
+            return plan()
+        except ResourceError:
+            if (left := deadline - time.monotonic()) <= 0:
+                raise
+            update(int(seconds - left), "")
+            time.sleep(1)
+
+
+def _join(address: str) -> None:
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError) as error:
+        raise ResourceError(
+            f"no Ray cluster answers at {address}; correct RAY_ADDRESS, or unset it"
+        ) from error
+
+
+def _start(home: Path) -> None:
+    # Unless its home has this file, a Ray head asks cloud metadata addresses which provider it runs on.
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    (home / ".ray").mkdir(mode=0o700)
+    (home / ".ray" / "auth_token").touch(mode=0o600)
+    (home / ".ray" / "auth_token").write_text(_TOKEN)
+    # Workers that use S3 storage need the user's credentials.
+    (home / ".aws").symlink_to(Path.home() / ".aws")
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    defaults = {
+        "HF_HOME": str(cache / "huggingface"),
+        "TORCH_HOME": str(cache / "torch"),
+        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+        # Ray's own 15 lets any other busy process starve the training.
+        "RAY_worker_niceness": "0",
+    }
+    with _environment({**defaults, **os.environ, "HOME": str(home)}):
+        ray.init(
+            "local",
+            include_dashboard=False,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+        )
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

@@ -1,0 +1,97 @@
+"""Calling DVC, and reading and writing its files."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from viscoref._core.errors import InputError, SettingsError
+from viscoref._core.files import whole_file
+from viscoref._core.locks import exclusive
+from viscoref._core.paths import Workspace
+from viscoref._core.provenance import is_under_git
+from viscoref._core.settings import TASKS
+from viscoref._core.telemetry import switch_off_telemetry
+
+
+def run_lock(workspace: Workspace) -> AbstractContextManager[None]:
+    return exclusive(workspace.state / "run.lock", f"another run is going on in {workspace.root}")
+
+
+def tell_dvc_about_git(workspace: Workspace) -> None:
+    """Outside git, DVC runs only if its configuration says that there is no git."""
+    outside_git = not is_under_git(workspace.root)
+    set_local_config(workspace, "core", {"no_scm": str(outside_git).lower()})
+
+
+def set_local_config(workspace: Workspace, section: str, values: Mapping[str, str]) -> None:
+    """Set values in .dvc/config.local, which git doesn't track."""
+    from configobj import ConfigObj
+
+    if not (workspace.root / ".dvc").is_dir():
+        raise InputError(f"{workspace.root} has no .dvc folder; restore it, or make a new workspace")
+    local = ConfigObj(str(workspace.root / ".dvc" / "config.local"), encoding="utf-8")
+    if any(local.get(section, {}).get(name) != value for name, value in values.items()):
+        local.setdefault(section, {}).update(values)
+        local.write()
+
+
+def dvc_targets(workspace: Workspace, stages: Sequence[str]) -> list[str]:
+    known, targets = list(_stages_in(workspace.root / "dvc.yaml")), []
+    # DVC takes a group with no variants for no target at all, and would run everything.
+    switched_off = tuple(f"_{task}" for task in TASKS if not workspace.settings.enabled(task))
+    for stage in stages:
+        # "train" and "evaluate" stand for both models' stages.
+        matches = [name for name in known if name.startswith(f"{stage}_")]
+        if not matches and stage.partition("@")[0] not in known:
+            raise SettingsError(f"there is no stage {stage!r}; use one of {', '.join(known)}")
+        switched_on = [name for name in matches or [stage] if not name.endswith(switched_off)]
+        if not switched_on:
+            raise SettingsError(f"params.yaml: {stage} has no variant; list one under run")
+        targets += switched_on
+    return targets
+
+
+def locked_stages(workspace: Workspace) -> dict[str, Any]:
+    lock = workspace.root / "dvc.lock"
+    return _stages_in(lock) if lock.exists() else {}
+
+
+def write_lock(workspace: Workspace, stages: dict[str, Any]) -> None:
+    with whole_file(workspace.root / "dvc.lock") as draft:
+        YAML().dump({"schema": "2.0", "stages": stages}, draft)
+
+
+def recorded_outputs(workspace: Workspace) -> list[str]:
+    return [output["path"] for stage in locked_stages(workspace).values() for output in stage.get("outs", [])]
+
+
+def _stages_in(path: Path) -> dict[str, Any]:
+    try:
+        return dict(YAML(typ="safe").load(path)["stages"])
+    except (YAMLError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({' '.join(str(error).split())}); mend or restore it") from error
+
+
+def call_dvc(workspace: Workspace, *arguments: str, afresh: bool = False) -> int:
+    """With `afresh`, the stages take nothing from their earlier outputs."""
+    switch_off_telemetry()
+    # The stages call `viscoref`, and must find this one even if its environment isn't activated.
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
+    environment = os.environ | {"PATH": path, "DVC_ROOT": str(workspace.root)}
+    environment |= {"VISCOREF_AFRESH": "1"} if afresh else {}
+    # -P, because a user's own modules in the workspace must not shadow DVC's.
+    command = [sys.executable, "-P", "-m", "dvc", *arguments]
+    with subprocess.Popen(command, cwd=workspace.root, env=environment, stdout=2) as process:
+        while True:
+            try:
+                return process.wait()
+            except KeyboardInterrupt:
+                continue  # DVC and its stage got the same Ctrl-C, and are cleaning up

@@ -1,0 +1,39 @@
+"""A stage's earlier output, from which it takes what new dialogs and pictures haven't changed."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from viscoref._core.files import remove
+from viscoref._core.formats.manifest import MANIFEST_FILE, read_manifest
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import warn
+from viscoref.pipelines.runtime.dvc import recorded_outputs
+
+
+def copy_previous_output(workspace: Workspace, output: Path, recipe: str, folder: Path) -> None:
+    """Make `folder` a copy of `output` if that was made by the same recipe, and else leave none.
+
+    DVC removes an output before it runs the stage, but dvc.lock still names it in DVC's cache or remote.
+    """
+    remove(folder)
+    if os.environ.get("VISCOREF_AFRESH"):
+        return
+    if (output / MANIFEST_FILE).exists():
+        if read_manifest(output).summary.get("recipe") == recipe:
+            shutil.copytree(output, folder)
+        return
+    name = output.relative_to(workspace.root).as_posix()
+    if name not in recorded_outputs(workspace):
+        return
+    from dvc.api import DVCFileSystem
+    from dvc.exceptions import DvcException
+
+    try:
+        tracked = DVCFileSystem(str(workspace.root))
+        if json.loads(tracked.read_bytes(f"/{name}/{MANIFEST_FILE}"))["summary"].get("recipe") == recipe:
+            tracked.get(f"/{name}", str(folder), recursive=True)
+    except (OSError, ValueError, KeyError, DvcException) as error:
+        remove(folder)
+        warn(f"DVC can't give the earlier {name} ({type(error).__name__}), so all of it is made anew")

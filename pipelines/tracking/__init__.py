@@ -1,0 +1,1 @@
+"""MLflow: runs, registered models, and finding the model that a command should use."""

@@ -1,0 +1,67 @@
+"""Finding the model that a command should use. MLflow takes seconds to import, so only if it's needed."""
+
+import os
+import re
+from pathlib import Path
+
+from viscoref._core.errors import InputError
+from viscoref._core.formats.model_info import INFO_FILE
+from viscoref._core.paths import MAIN_VARIANT, Workspace
+from viscoref._core.settings import Task
+
+# Two letters or more, because "C:/" is a drive.
+_URI = re.compile(r"[a-z][a-z0-9+-]+:/")
+_SERVER_VARIABLES = ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI")
+
+
+def model_folder(task: Task, model: str | Path | None) -> Path:
+    if isinstance(model, str) and _URI.match(model):
+        return unpackaged(_fetched(model))
+    if model is not None:
+        return unpackaged(Path(model).expanduser())
+    workspace = Workspace.nearest()
+    if workspace is None:
+        raise InputError(f"{Path.cwd()} is in no workspace; go to one, or name a model with --model")
+    if _may_have_champion(workspace):
+        from viscoref.pipelines.tracking.registry import Registry
+
+        registry = Registry(workspace, task)
+        if champion := registry.champion():
+            return unpackaged(registry.folder(champion))
+    return workspace.output(f"train_{task}", MAIN_VARIANT)
+
+
+def unpackaged(folder: Path) -> Path:
+    """Of an MLflow model only the weights are read. The code that it carries is not run."""
+    inside = sorted(folder.glob(f"artifacts/*/{INFO_FILE}")) if (folder / "MLmodel").is_file() else []
+    return inside[0].parent if inside else folder
+
+
+def _fetched(uri: str) -> Path:
+    workspace = Workspace.nearest()
+    # Left alone, MLflow would make an empty store in the current folder.
+    if (
+        uri.startswith(("models:", "runs:"))
+        and not _has_server()
+        and not (workspace and _store(workspace).exists())
+    ):
+        raise InputError(
+            f"there is no MLflow store to look {uri} up in; go to its workspace, or set MLFLOW_TRACKING_URI"
+        )
+
+    from viscoref.pipelines.tracking.registry import fetch
+
+    return fetch(uri, workspace.tracking_uri if workspace else None)
+
+
+def _may_have_champion(workspace: Workspace) -> bool:
+    """Only `retrain` makes champions, so a workspace that it has never run in needn't wait for MLflow."""
+    return _has_server() or (_store(workspace).exists() and workspace.retraining.exists())
+
+
+def _has_server() -> bool:
+    return any(map(os.environ.get, _SERVER_VARIABLES))
+
+
+def _store(workspace: Workspace) -> Path:
+    return workspace.mlflow / "mlflow.db"

@@ -1,0 +1,78 @@
+"""A trained model's card: what it is, what it learnt from, how it scored, and where it fails."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from viscoref._core.files import read_json
+from viscoref._core.formats.manifest import read_manifest
+from viscoref._core.formats.model_info import INFO_FILE
+from viscoref._core.version import __version__
+
+_PURPOSES = {
+    "coref": "Finds what each third-person pronoun of a dialog about a picture refers to.",
+    "dialog": "Ranks answers to the last question of a dialog about a picture.",
+}
+_SCORED_ON = {"coref": "the workspace's VisPro test file", "dialog": "the workspace's VisDial val file"}
+_SYNTHETIC = (
+    "**Trained and scored on the synthetic demo corpus.** It knows that corpus's templates and little else, "
+    "and its scores say nothing about real dialogs."
+)
+_LIMITS = {
+    "coref": [
+        "It resolves it, he, she, they, him, her, them, its, his and their, and only to earlier phrases.",
+        "It aligns a pronoun with a class of object, so it can't tell two objects of one class apart.",
+        "Its confidence is not calibrated.",
+    ],
+    "dialog": [
+        "It chooses among answers, and writes none. Its probabilities hold only among those ranked together.",
+        "It holds training questions and answers word for word: share it only with those who may read them.",
+    ],
+}
+_COMMON_LIMITS = [
+    "It reads English, and its detector knows only COCO's 80 classes.",
+    "It repeats what its training dialogs assume about people, such as gender and age from looks.",
+    "The detector's weights are not included; they are fetched when the first picture comes.",
+]
+
+
+def model_card(folder: Path, evaluation: Path) -> str:
+    """`folder` and `evaluation` are the outputs of the training and evaluation stages."""
+    info, scores = read_json(folder / INFO_FILE), read_json(evaluation / "scores.json")
+    task, settings = info["task"], info["settings"]
+    sees = settings["visual_weight"] if task == "coref" else info["feature_width"]
+    facts = {
+        "encoder": settings["encoder"],
+        "layers": settings["layers"] or "all",
+        "steps": settings["steps"],
+        "detector": info["detect"]["model"] if sees else "none: it was trained on text alone",
+        "viscoref": __version__,
+    }
+    scored = read_manifest(evaluation).summary["dialogs"]
+    sections = [
+        f"# viscoref {task} model",
+        _PURPOSES[task],
+        *[_SYNTHETIC] * info["synthetic"],
+        _table("Setting", facts),
+        "## Data",
+        _table("Dialogs", read_manifest(folder).summary),
+        "## Scores",
+        f"On the {scored:,} dialogs of {_SCORED_ON[task]}. Intervals are 95%, by bootstrap over dialogs.",
+        _table("Score", scores),
+        "## Limits",
+        "\n".join(f"- {limit}" for limit in (*_LIMITS[task], *_COMMON_LIMITS)),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _table(heading: str, values: Mapping[str, Any]) -> str:
+    return "\n".join([f"| {heading} | |", "|---|---|", *_rows("", values)])
+
+
+def _rows(prefix: str, values: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in values.items():
+        name = f"{prefix}{key.replace('_', ' ')}"
+        if isinstance(value, Mapping):
+            yield from _rows(f"{name}: ", value)
+        elif value is not None:
+            yield f"| {name} | {f'{value:.1f}' if isinstance(value, float) else value} |"

@@ -1,0 +1,97 @@
+"""A model folder as an MLflow model, which carries viscoref's code and so loads where it isn't installed."""
+
+import shutil
+import tempfile
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import mlflow.pyfunc
+import pandas as pd
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import Array, DataType, Object, Property
+
+from viscoref._core.files import read_json
+from viscoref._core.formats.model_info import INFO_FILE
+from viscoref._core.settings import Task
+from viscoref._core.version import __version__
+
+CARD_FILE = "MODEL_CARD.md"
+
+# What prediction imports, which is neither Ray, Beam nor DVC.
+_LIBRARIES = (
+    *("huggingface-hub", "ijson", "mlflow", "numpy", "pandas", "pillow", "pyarrow", "pydantic"),
+    *("ruamel.yaml", "safetensors", "scikit-learn", "scipy", "textblob", "timm", "tokenizers", "torch"),
+    *("torchvision", "transformers"),
+)
+_EXAMPLE = {"caption": "A man walks his dog.", "turns": ["Is he old?", "No.", "What color is it?"]}
+_EXAMPLE_OPTIONS = ["brown", "yes", "two"]
+
+
+def save_packaged(folder: Path, target: Path, card: str) -> None:
+    info = read_json(folder / INFO_FILE)
+    task = info["task"]
+    libraries = [*_LIBRARIES, *["stanza"] * (info.get("analyse", {}).get("backend") in ("stanza", "corenlp"))]
+    with tempfile.TemporaryDirectory() as scratch:
+        mlflow.pyfunc.save_model(
+            str(target),
+            python_model=str(_source("") / "_api" / "served.py"),
+            artifacts={"model": str(folder)},
+            code_paths=[str(_copy_of_package(Path(scratch)))],
+            signature=_signature(task),
+            input_example=pd.DataFrame(
+                [_EXAMPLE | ({"options": _EXAMPLE_OPTIONS} if task == "dialog" else {})]
+            ),
+            # A build's suffix, as in torch's "+cpu", is not on the package index.
+            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
+            metadata={"format": 1, "task": task, "viscoref": __version__, "synthetic": info["synthetic"]},
+        )
+    (target / CARD_FILE).write_text(card, encoding="utf-8")
+
+
+def _source(package: str) -> Path:
+    spec = find_spec(f"viscoref.{package}".rstrip("."))
+    assert spec and spec.origin
+    return Path(spec.origin).parent
+
+
+def _copy_of_package(scratch: Path) -> Path:
+    """Under the one name, as installed: a checkout's `models` would collide with the user's own."""
+    for package in ("", "models", "pipelines"):
+        shutil.copytree(
+            _source(package),
+            scratch / "viscoref" / package,
+            ignore=shutil.ignore_patterns("__pycache__"),
+            dirs_exist_ok=True,
+        )
+    return scratch / "viscoref"
+
+
+def _signature(task: Task) -> ModelSignature:
+    text, whole, real = DataType.string, DataType.long, DataType.double
+    inputs = [
+        ColSpec(Array(text), "turns"),
+        ColSpec(text, "caption", required=False),
+        ColSpec(text, "picture", required=False),
+    ]
+    if task == "dialog":
+        inputs.append(ColSpec(Array(text), "options", required=False))
+        answer = _object(text=text, probability=real)
+        outputs = [ColSpec(whole, "turn"), ColSpec(text, "question"), ColSpec(Array(answer), "answers")]
+    else:
+        mention = {"turn": whole, "start": whole, "end": whole, "text": text}
+        pronoun = _object(
+            **mention,
+            type=text,
+            antecedents=Array(_object(**mention)),
+            object=_object(label=text, box=Array(whole), score=real),
+            confidence=real,
+        )
+        outputs = [ColSpec(Array(pronoun), "pronouns"), ColSpec(Array(text), "rewritten")]
+    return ModelSignature(Schema([*inputs]), Schema([*outputs]))
+
+
+def _object(**types: Any) -> Object:
+    return Object([Property(name, kind, required=name != "object") for name, kind in types.items()])

@@ -1,0 +1,141 @@
+"""MLflow's model registry: a version for each trained model, and the alias that says which is in use."""
+
+import atexit
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+from mlflow.artifacts import download_artifacts
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
+
+from viscoref._core.errors import InputError, ResourceError
+from viscoref._core.formats.manifest import read_manifest
+from viscoref._core.paths import MAIN_VARIANT, Workspace
+from viscoref._core.settings import Task
+from viscoref.pipelines.tracking.model_card import model_card
+from viscoref.pipelines.tracking.runs import Run, Tracker
+
+CHAMPION = "champion"
+DIGEST_TAG = "digest"
+_TRACKING_VARIABLE = "MLFLOW_TRACKING_URI"
+
+
+class Registry:
+    """The versions of one of a workspace's two models."""
+
+    def __init__(self, workspace: Workspace, task: Task) -> None:
+        _quieten_mlflow()
+        self.task, self.name = task, workspace.registered_name(task)
+        self._workspace, self._tracker = workspace, Tracker(workspace)
+        self._client = self._tracker.client
+
+    def champion(self) -> ModelVersion | None:
+        with self._explained():
+            try:
+                number = self._client.get_registered_model(self.name).aliases.get(CHAMPION)
+            except MlflowException as error:
+                if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+                    return None
+                raise
+        return None if number is None else self.version(number)
+
+    def version(self, number: str | int) -> ModelVersion:
+        with self._explained():
+            return self._client.get_model_version(self.name, str(number))
+
+    def register_main(self) -> ModelVersion:
+        """The version that holds the workspace's main model, which is made if there is none yet."""
+        from viscoref.pipelines.tracking.packaging import save_packaged
+
+        folder = self._workspace.output(f"train_{self.task}", MAIN_VARIANT)
+        digest = read_manifest(folder).digest
+        with self._explained():
+            query = f"name = '{self.name}' and tags.{DIGEST_TAG} = '{digest}'"
+            if found := self._client.search_model_versions(query):
+                return self.version(found[0].version)
+            card = model_card(folder, self._workspace.evaluation(self.task, MAIN_VARIANT))
+            run_id, place = self._tracker.run_that_trained(self.task, folder).id, f"model-{digest[:12]}"
+            with tempfile.TemporaryDirectory() as scratch:
+                save_packaged(folder, Path(scratch, place), card)
+                self._client.log_artifacts(run_id, str(Path(scratch, place)), place)
+            if not self._client.search_registered_models(f"name = '{self.name}'"):
+                self._client.create_registered_model(self.name)
+            source = f"{self._client.get_run(run_id).info.artifact_uri}/{place}"
+            return self._client.create_model_version(
+                self.name, source, run_id, {DIGEST_TAG: digest}, description=card
+            )
+
+    def folder(self, version: ModelVersion) -> Path:
+        with self._explained():
+            source = self._client.get_model_version_download_uri(self.name, version.version)
+        return fetch(source, self._workspace.tracking_uri)
+
+    def run(self, version: ModelVersion) -> Run:
+        return Run(self._client, str(version.run_id))
+
+    def tag(self, version: ModelVersion, tags: Mapping[str, object]) -> None:
+        with self._explained():
+            for key, value in tags.items():
+                self._client.set_model_version_tag(self.name, version.version, key, str(value))
+
+    def set_champion(self, version: ModelVersion) -> None:
+        with self._explained():
+            self._client.set_registered_model_alias(self.name, CHAMPION, version.version)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except MlflowException as error:
+            raise ResourceError(
+                f"MLflow's model {self.name} can't be used ({_cause(error)}); check it in `viscoref ui`, "
+                "and MLFLOW_TRACKING_URI"
+            ) from error
+
+
+def fetch(uri: str, tracking_uri: str | None) -> Path:
+    """The folder that an MLflow URI names: in place if it is on this machine, else a copy until exit."""
+    _quieten_mlflow()
+    if urlparse(uri).scheme == "file":
+        return Path(url2pathname(urlparse(uri).path))
+    target = tempfile.mkdtemp(prefix="viscoref-model-")
+    atexit.register(shutil.rmtree, target, ignore_errors=True)
+    try:
+        with _as_default_store(tracking_uri):
+            return Path(download_artifacts(uri, dst_path=target))
+    except (MlflowException, OSError, ImportError) as error:
+        raise InputError(
+            f"the model {uri} can't be fetched ({_cause(error)}); check the URI, and MLFLOW_TRACKING_URI"
+        ) from error
+
+
+@contextmanager
+def _as_default_store(tracking_uri: str | None) -> Iterator[None]:
+    """`download_artifacts` takes a tracking URI, but looks "models:/" up in the default store regardless."""
+    before = os.environ.get(_TRACKING_VARIABLE)
+    if tracking_uri:
+        os.environ[_TRACKING_VARIABLE] = tracking_uri
+    try:
+        yield
+    finally:
+        if before is None:
+            os.environ.pop(_TRACKING_VARIABLE, None)
+
+
+def _quieten_mlflow() -> None:
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    # Its own seven retries take four minutes to find that a server is gone.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
+
+
+def _cause(error: Exception) -> str:
+    return " ".join(str(error).split())[:200]

@@ -1,0 +1,189 @@
+"""MLflow runs: one for each variant and baseline, in an experiment for each task."""
+
+import logging
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from mlflow import MlflowClient
+from mlflow.entities import Dataset, DatasetInput, Metric, Param
+from mlflow.exceptions import MlflowException
+
+from viscoref._core.errors import ResourceError
+from viscoref._core.files import read_json
+from viscoref._core.formats.model_info import TRAINING_FILE
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import warn
+from viscoref._core.provenance import git_tags
+from viscoref._core.settings import TASKS, Task
+from viscoref._core.source_code import code_digest
+from viscoref._core.version import __version__
+
+# MLflow's own patience takes four minutes to find that a server is gone, and longer if it hangs.
+_PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
+
+
+class Tracker:
+    def __init__(self, workspace: Workspace) -> None:
+        logging.getLogger("mlflow").setLevel(logging.ERROR)
+        for name, value in _PATIENCE.items():
+            os.environ.setdefault(name, value)
+        workspace.mlflow.mkdir(parents=True, exist_ok=True)
+        self._workspace = workspace
+        with _explained():
+            self.client = MlflowClient(workspace.tracking_uri)
+
+    def find(self, run_id: str) -> "Run | None":
+        with _explained():
+            try:
+                found = self.client.get_run(run_id)
+            except MlflowException as error:
+                if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+                    return None
+                raise
+        return Run(self.client, run_id) if found.info.lifecycle_stage == "active" else None
+
+    def start(
+        self,
+        task: Task,
+        variant: str,
+        synthetic: bool,
+        settings: Mapping[str, Any],
+        inputs: Mapping[str, str],
+    ) -> "Run":
+        submitter = self._workspace.submitter
+        tags = {
+            "variant": variant,
+            "profile": self._workspace.settings.profile,
+            "data": "synthetic" if synthetic else "real",
+            "viscoref.version": __version__,
+            "viscoref.code": code_digest(),
+            **(submitter.git_tags if submitter else git_tags(self._workspace.root)),
+        }
+        with _explained():
+            name = f"{variant} (synthetic)" if synthetic else variant
+            run = Run(
+                self.client,
+                self.client.create_run(self._experiment(task), tags=tags, run_name=name).info.run_id,
+            )
+            self.client.log_batch(
+                run.id, params=[Param(key, str(value)) for key, value in flat(settings).items()]
+            )
+        run.log_inputs(inputs)
+        return run
+
+    def start_training(self, task: Task, record: Mapping[str, Any]) -> "Run":
+        """`record` is as in a model's training.json."""
+        return self.start(task, record["variant"], record["synthetic"], record["settings"], record["inputs"])
+
+    def run_that_trained(self, task: Task, model: Path) -> "Run":
+        """A model that came by `dvc pull` has no run in this store, so it gets a copy of its run."""
+        record = read_json(model / TRAINING_FILE)
+        if run := self.find(record["run_id"]):
+            return run
+        warn(f"MLflow has no run {record['run_id']}, which trained {model}; it is copied to a new one")
+        with self.start_training(task, record) as run:
+            run.tag({"copy_of": record["run_id"]})
+            run.log_curve(record["curve"])
+        return run
+
+    def experiments(self) -> dict[Task, str]:
+        with _explained():
+            return {task: self._experiment(task) for task in TASKS}
+
+    def _experiment(self, task: Task) -> str:
+        name = f"viscoref-{task}"
+        if (found := self.client.get_experiment_by_name(name)) is None:
+            # A server chooses its own place; the embedded store would choose the current folder.
+            embedded = not self._workspace.tracking_uri.startswith("http")
+            place = (self._workspace.mlflow / "artifacts" / task).as_uri() if embedded else None
+            return self.client.create_experiment(name, place)
+        if found.lifecycle_stage != "active":
+            raise ResourceError(
+                f"MLflow's experiment {name} is deleted; restore it, or purge it with `mlflow gc`"
+            )
+        return str(found.experiment_id)
+
+
+class Run:
+    """As a context, it ends the run as finished or failed."""
+
+    def __init__(self, client: MlflowClient, run_id: str) -> None:
+        self._client, self.id = client, run_id
+        self._last_step: float | None = None
+
+    def __enter__(self) -> Self:
+        with _explained():
+            self._client.update_run(self.id, "RUNNING")
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: object) -> None:
+        if error and isinstance(error.__cause__, MlflowException):
+            return  # asking again would only double the wait
+        status = "FINISHED" if kind is None else "KILLED" if kind is KeyboardInterrupt else "FAILED"
+        try:
+            with _explained():
+                self._client.set_terminated(self.id, status)
+        except ResourceError:
+            if kind is None:  # else the first error is the one to show
+                raise
+
+    def log_inputs(self, digests: Mapping[str, str]) -> None:
+        datasets = [DatasetInput(Dataset(name, digest[:8], "dvc", name)) for name, digest in digests.items()]
+        self.tag({f"input.{name}": digest for name, digest in digests.items()})
+        with _explained():
+            self._client.log_inputs(self.id, datasets)
+
+    def log_curve(self, points: Iterable[Mapping[str, float]]) -> None:
+        """Logs the points that the run doesn't have yet, so a resumed run doubles none."""
+        with _explained():
+            if self._last_step is None:
+                self._last_step = max(
+                    (one.step for one in self._client.get_metric_history(self.id, "loss")), default=0
+                )
+            for point in points:
+                if point["step"] > self._last_step:
+                    self.log_metrics(
+                        {key: value for key, value in point.items() if key != "step"}, int(point["step"])
+                    )
+                    self._last_step = point["step"]
+
+    def log_metrics(self, values: Mapping[str, Any], step: int = 0) -> None:
+        """Nested names are joined by "/", and what isn't a number is left out."""
+        now = int(time.time() * 1000)
+        numbers = {key: value for key, value in flat(values, "/").items() if isinstance(value, int | float)}
+        with _explained():
+            self._client.log_batch(self.id, [Metric(key, value, now, step) for key, value in numbers.items()])
+
+    def tag(self, tags: Mapping[str, Any]) -> None:
+        with _explained():
+            for key, value in tags.items():
+                self._client.set_tag(self.id, key, value)
+
+    def attach(self, folder: Path) -> None:
+        with _explained():
+            self._client.log_artifacts(self.id, str(folder))
+
+
+def flat(values: Mapping[str, Any], joint: str = ".") -> dict[str, Any]:
+    flattened: dict[str, Any] = {}
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            flattened |= {f"{key}{joint}{inner}": found for inner, found in flat(value, joint).items()}
+        else:
+            flattened[key] = value
+    return flattened
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except MlflowException as error:
+        raise ResourceError(
+            f"MLflow can't be used ({str(error).splitlines()[0][:200]}); check MLFLOW_TRACKING_URI and the "
+            "server, then run again"
+        ) from error

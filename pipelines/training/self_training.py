@@ -1,0 +1,60 @@
+"""Self-training: a teacher learns from the labelled dialogs, and labels those that select picked."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from math import ceil
+from pathlib import Path
+
+from viscoref._core.errors import InputError
+from viscoref._core.files import read_json, write_json
+from viscoref._core.formats.records import CorefDialog
+from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS
+from viscoref._core.progress import progress, say
+from viscoref._core.settings import CorefSettings
+from viscoref.models.coref.self_labels import model_labelled
+from viscoref.models.coref.systems import load_resolver
+from viscoref.pipelines.data.coref_data import CorefData, sample_outside
+from viscoref.pipelines.runtime.storage import Storage
+from viscoref.pipelines.training.coref import CorefTask
+
+
+def unlabelled_dialogs(selected: Path, data: CorefData, settings: CorefSettings) -> list[CorefDialog]:
+    """No more than training will read, and none that is labelled or in an evaluation split."""
+    wanted = ceil(settings.steps * settings.self_training_share) * settings.batch_size
+    chosen = sample_outside(data.taken, DIALOGS.read_folder(selected / "train"), wanted, settings.seed)
+    if not chosen:
+        raise InputError(
+            "self-training needs unlabelled dialogs, and select picked none outside VisPro and VD-Ref; "
+            "add visdial_1.0_train.json, or set train_coref.self_training_share to 0"
+        )
+    return chosen
+
+
+def with_teacher_labels(
+    task: CorefTask, unlabelled: list[CorefDialog], scratch: Path, shared: Storage
+) -> tuple[CorefTask, dict[str, float]]:
+    """Train a teacher and let it label the dialogs. Gives the student's task, and the teacher's figures.
+
+    What a stopped run finished is kept.
+    """
+    from viscoref.pipelines.training.ray_train import fit
+
+    settings, teacher, record = task.settings, scratch / "teacher", scratch / "teacher.json"
+    if not record.exists():
+        started = time.monotonic()
+        teacher_task = CorefTask(task.info.model_copy(update={"settings": settings.teacher}), task.data)
+        teacher_task.build_model()  # fetches the encoder once for all workers
+        best = fit(teacher_task, shared / "teaching", teacher, label="teacher's steps").best
+        say(f"the teacher has validation F1 {best['val/f1']:.1f}")
+        COREF_DIALOGS.write(scratch / "model-labelled.parquet", _labelled(teacher, unlabelled))
+        write_json(record, {"seconds": time.monotonic() - started, "val_f1": best["val/f1"]})
+    data = replace(task.data, model_labelled=COREF_DIALOGS.read(scratch / "model-labelled.parquet"))
+    return CorefTask(task.info, data, start=None if settings.teacher_encoder else teacher), read_json(record)
+
+
+def _labelled(teacher: Path, unlabelled: list[CorefDialog]) -> Iterator[CorefDialog]:
+    with progress("dialogs labelled", len(unlabelled)) as update:
+        for done, dialog in enumerate(model_labelled(load_resolver(teacher), unlabelled), 1):
+            update(done, "")
+            yield dialog

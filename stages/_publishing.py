@@ -1,0 +1,86 @@
+"""A stage works in a folder that DVC doesn't track, and publishes its output whole or not at all.
+
+The folder is named after the stage's settings, inputs and code. So a stage that was stopped finds its
+unfinished work again, and never work that was done for something else.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from shutil import move
+from typing import Any
+
+from filelock import FileLock
+
+from viscoref._core.files import remove, value_digest, write_json
+from viscoref._core.formats.manifest import read_manifest, write_manifest
+from viscoref._core.locks import exclusive
+from viscoref._core.paths import PUBLISHED_FILE, Workspace
+from viscoref._core.settings import Section
+from viscoref._core.source_code import imported_code_digest
+from viscoref.pipelines.runtime.finished_shards import FinishedShards
+from viscoref.pipelines.runtime.storage import Storage, shared_storage
+from viscoref.pipelines.runtime.work_folders import lock_of, write_work_record
+
+
+@dataclass(frozen=True)
+class Work:
+    output: Path  # starts empty, and becomes the stage's output
+    scratch: Path  # on this machine; is removed on success
+    shared: Storage  # what workers write, and what a stopped stage goes on from; is removed on success
+    inputs: Mapping[str, str]  # the digest of each stage's output that is read
+    synthetic: bool  # whether the demo corpus is among the data
+    summary: dict[str, Any] = field(default_factory=dict)  # goes into the manifest
+
+    @property
+    def data(self) -> str:
+        return "synthetic" if self.synthetic else "real"
+
+    @property
+    def finished_shards(self) -> FinishedShards:
+        return FinishedShards(self.shared / "shards")
+
+
+@contextmanager
+def publishing(
+    stage: str,
+    workspace: Workspace,
+    target: Path,
+    settings: Section | None,
+    inputs: Sequence[str],
+    recipe: str | None = None,
+    other_inputs: Mapping[str, str] | None = None,
+) -> Iterator[Work]:
+    """`stage` is the stage's module. `inputs` names the outputs that it reads, such as "ingest".
+
+    A stage whose shards are named after their own inputs gives in `recipe` a digest of all else.
+    `other_inputs` has the digests of inputs that are no stage's output.
+    """
+    manifests = {name: read_manifest(workspace.output(name)) for name in inputs}
+    synthetic = any(found.synthetic for found in manifests.values()) if inputs else workspace.synthetic
+    digests = {name: found.digest for name, found in manifests.items()}
+    identity = recipe or [settings and settings.identity, [vars(found) for found in manifests.values()]]
+    fingerprint = value_digest(identity, other_inputs, imported_code_digest(stage))
+    folder = workspace.work / "-".join([*target.relative_to(workspace.output("")).parts, fingerprint[:16]])
+    storage = shared_storage()
+    shared = storage / "work" / folder.name if storage else Storage.at(folder / "scratch")
+    work = Work(folder / "output", folder / "scratch", shared, digests | dict(other_inputs or {}), synthetic)
+    with exclusive(lock_of(folder), f"another process is working in {folder}"):
+        remove(work.output)
+        write_work_record(folder, stage, settings, {} if recipe else digests, shared.uri if storage else None)
+        work.output.mkdir()
+        work.scratch.mkdir(exist_ok=True)
+        yield work
+        write_manifest(work.output, synthetic, work.summary)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # Else a second process, with other settings, could move its folder into this one.
+        with FileLock(workspace.work / ".publishing.lock"):
+            remove(target)
+            move(work.output, target)
+        if workspace.submitter:
+            # The job removes it after the push: until then it is all that would outlive this node.
+            write_json(workspace.state / PUBLISHED_FILE, shared.uri)
+        else:
+            shared.remove()
+        remove(folder)

@@ -1,0 +1,90 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import viscoref
+from viscoref import Dialog, Resolver, ViscorefError
+from viscoref._core.text.pronouns import PRONOUNS, find_pronouns
+
+PIECES = [*PRONOUNS, "He", "IT", "\u2019s", "n't", "a dog", "the cafe\u0301", "\u0130", "🐕", *"    \t?.,"]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
+
+
+@pytest.fixture(scope="module")
+def resolver(resolver_folder):
+    return Resolver(resolver_folder)
+
+
+def check_offsets(texts, resolution):
+    assert len(resolution.rewritten) == len(texts)
+    expected = [(turn, *span) for turn, text in enumerate(texts) for span in find_pronouns(text)]
+    assert [(found.turn, found.start, found.end) for found in resolution.pronouns] == expected
+    for pronoun in resolution.pronouns:
+        assert 0 <= pronoun.confidence <= 1
+        assert (pronoun.type == "listed") == bool(pronoun.antecedents)
+        for mention in (pronoun, *pronoun.antecedents):
+            assert mention.text and texts[mention.turn][mention.start : mention.end] == mention.text
+        assert all((found.turn, found.end) <= (pronoun.turn, pronoun.start) for found in pronoun.antecedents)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(
+    st.none() | TEXTS.filter(str.strip),
+    st.lists(TEXTS, min_size=1, max_size=5).filter(lambda t: t[0].strip()),
+)
+def test_offsets_slice_the_text_as_written(resolver, caption, turns):
+    check_offsets([caption, *turns] if caption else turns, resolver.resolve(Dialog(turns, caption=caption)))
+
+
+def test_a_long_dialog_is_read_in_parts_and_loses_no_pronoun(resolver):
+    texts = ["A man and his dog.", *["Is he near the tall tree?", "Yes, it is behind him."] * 60]
+    resolution = resolver.resolve(Dialog(texts))
+    check_offsets(texts, resolution)
+    assert any(pronoun.antecedents for pronoun in resolution.pronouns[-20:])
+
+
+def test_a_batch_gives_what_each_dialog_gives_alone(resolver):
+    texts = [["A man and his dog.", *["Is he near it?", "Yes."] * count] for count in (90, 1, 4)]
+    dialogs = [Dialog(one) for one in [*texts[:2], ["No pronoun."], texts[2]]]
+    alone = [resolver.resolve(dialog) for dialog in dialogs]
+    together = resolver.resolve_all(iter(dialogs))
+    assert [one.rewritten for one in together] == [one.rewritten for one in alone]
+    assert [found.confidence for one in together for found in one.pronouns] == pytest.approx(
+        [found.confidence for one in alone for found in one.pronouns], abs=1e-4
+    )
+    assert resolver.resolve_all([]) == []
+
+
+def test_case_apostrophes_and_question_marks_change_no_decision(resolver):
+    def decisions(*turns):
+        pronouns = resolver.resolve(Dialog(turns)).pronouns
+        return [(one.confidence, [(a.turn, a.start) for a in one.antecedents]) for one in pronouns]
+
+    clean = decisions("A man and a dog.", "Is he old?", "No, he isn't.")
+    assert any(antecedents for _, antecedents in clean)
+    assert decisions("a man and a dog", "IS HE OLD", "no, he isn\u2019t") == clean
+
+
+def test_a_model_without_vision_says_that_the_picture_is_unused(untrained, tmp_path, cat_photo):
+    resolver = Resolver(untrained(tmp_path, "coref", visual_weight=0.0))
+    with pytest.warns(UserWarning, match="picture is not used"):
+        [pronoun] = resolver.resolve(Dialog(["Is it asleep?"], picture=cat_photo)).pronouns
+    assert pronoun.object is None
+
+
+def test_bad_pictures_and_models_are_named(resolver, ranker_folder, tmp_path):
+    with pytest.raises(ViscorefError, match=r"absent\.jpg can't be read"):
+        resolver.resolve(Dialog(["Is it?"], picture=tmp_path / "absent.jpg"))
+    with pytest.raises(ViscorefError, match="is not a JPEG"):
+        resolver.resolve(Dialog(["Is it?"], picture=b"text"))
+    with pytest.raises(ViscorefError, match="holds a dialog model"):
+        Resolver(ranker_folder)
+
+
+def test_every_public_name_exists_and_importing_loads_no_torch():
+    assert all(getattr(viscoref, name) for name in viscoref.__all__)
+    script = "import sys, viscoref._cli.main; viscoref.Dialog(['a']); sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,81 @@
+import pytest
+
+from tests.core.formats import samples
+from viscoref._core.errors import InputError
+from viscoref._core.formats.own_dialogs import OwnDialogsFile, open_dialogs
+from viscoref._core.formats.records import Dialog, Rejection, Round, string_id
+from viscoref._core.formats.visdial import MAX_ROUNDS, VisDialFile
+
+
+@pytest.fixture
+def opened(tmp_path):
+    return lambda *values: OwnDialogsFile(samples.save_lines(tmp_path / "dialogs.jsonl", values))
+
+
+def test_turns_become_rounds_spelt_as_visdial_spells_them(opened):
+    file = opened(samples.own_dialog())
+    rounds = [Round("is it his dog", "yes, it's his."), Round("is the café open")]
+    assert list(file.records()) == [Dialog("walk", "a man and his dog", rounds)]
+    texts = ["a man and his dog", "is it his dog", "yes, it's his.", "is the café open"]
+    assert file.used_strings() == {string_id(text): text for text in texts}
+
+
+def test_a_dialog_without_a_picture_is_named_by_its_text(opened):
+    one, retyped, other = opened(
+        {"turns": ["How many?", 2]},
+        {"turns": ["how  many", "2"], "caption": None, "picture": " "},
+        {"turns": ["How many?", 3]},
+    ).records()
+    assert one == retyped and one.caption == ""
+    assert one.picture.startswith("none:") and one.picture != other.picture
+
+
+def test_keys_of_the_users_own_are_passed_over(opened):
+    extra = {"id": 4, "source": "chat", "image": "thumbnail.png"}
+    plain, annotated = opened(samples.own_dialog(), samples.own_dialog() | extra).records()
+    assert plain == annotated
+
+
+@pytest.mark.parametrize(
+    ("value", "reason"),
+    [
+        ({"caption": "a dog"}, "turns: Field required"),
+        ({"turns": []}, "at least 1"),
+        ({"turns": "is it wet"}, "valid list"),
+        ({"turns": ["is it wet", " ", "is it dry"]}, "turns.1 has no words"),
+        ({"turns": ["is it wet"] * (2 * MAX_ROUNDS + 1)}, f"at most {2 * MAX_ROUNDS}"),
+        ({"turns": ["is it wet"], "image": "dog.jpg"}, "'image' should be 'picture'"),
+        ({"turns": ["is it wet"], "Captions": "a dog"}, "'Captions' should be 'caption'"),
+        ("is it wet", "should be a JSON object"),
+    ],
+)
+def test_a_bad_dialog_is_rejected_with_its_line_and_cause(value, reason, opened):
+    file = opened(samples.own_dialog(), value, samples.own_dialog())
+    before, rejection, after = file.records()
+    assert rejection.place == "line 2" and reason in rejection.reason
+    assert before == after and len(file.used_strings()) == 4
+
+
+def test_one_per_picture_rejects_the_second(opened):
+    records = opened(samples.own_dialog(), samples.own_dialog()).records(one_per_picture=True)
+    assert list(records)[1] == Rejection("line 2", "picture walk occurs twice")
+
+
+def test_an_empty_list_is_refused(opened):
+    with pytest.raises(InputError, match="has no dialogs"):
+        list(opened([]).records())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "reader"),
+    [
+        ("chats.txt", samples.as_lines([{"data": {"by": "me"}} | samples.own_dialog()]), OwnDialogsFile),
+        ("chats.json", samples.as_lines([[samples.own_dialog()]]), OwnDialogsFile),
+        ("chats.JSONL", "broken\n" + samples.as_lines([samples.own_dialog()]), OwnDialogsFile),
+        ("dialogs.jsonl", samples.as_lines([samples.visdial()]), VisDialFile),
+    ],
+    ids=["lines", "array", "broken", "visdial"],
+)
+def test_the_reader_is_chosen_by_content_and_then_by_suffix(name, text, reader, tmp_path):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    assert type(open_dialogs(tmp_path / name)) is reader

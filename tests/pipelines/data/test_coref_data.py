@@ -1,0 +1,55 @@
+import pytest
+
+from tests.core.formats import samples
+from tests.workspaces import folder_workspace, run_stages
+from viscoref._core.errors import InputError
+from viscoref.pipelines.data.coref_data import load_coref_data
+from viscoref.pipelines.data.region_store import RegionStore
+
+
+def vispro(key, picture, noun):
+    record = samples.vispro(key) | {"image_file": f"COCO_train2014_{picture:012d}.jpg"}
+    record["sentences"][0][1] = noun
+    return record
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    workspace = folder_workspace(tmp_path_factory.mktemp("coref"))
+    train = [
+        vispro("kept", 1, "boy"),
+        vispro("again", 1, "boy"),
+        vispro("val's", 2, "girl"),
+        vispro("test's", 3, "cook"),
+    ]
+    vd_ref = [samples.vd_ref(), samples.vd_ref() | {"image": "COCO_val2014_000000000004.jpg"}]
+    for name, records in (
+        ("train.vispro.1.1", train),
+        ("val.vispro.1.1", [vispro("val", 2, "lady")]),
+        ("test.vispro.1.1", [vispro("test", 4, "cook")]),
+        ("vd-ref", vd_ref),
+    ):
+        samples.save_lines(workspace.data / f"{name}.jsonlines", records)
+    run_stages(workspace, "acquire", "ingest", "analyse", "detect")
+
+    def load(**changes):
+        settings = workspace.settings.train_coref.model_copy(update=changes)
+        store = RegionStore(workspace.output("detect"))
+        return load_coref_data(workspace.output("ingest"), workspace.output("analyse"), store, settings)
+
+    return load
+
+
+def test_evaluation_dialogs_are_kept_out_of_both_data_sets_and_of_the_negatives(load):
+    data = load()
+    assert [dialog.key for dialog in data.vispro] == ["kept"]
+    assert [(dialog.key, phrases) for dialog, phrases in data.vd_ref] == [("vd-ref:9:1", [(0, 2)])]
+    assert data.left_out == {"in_evaluation": 3, "repeated": 1}
+    assert data.negatives == ["a boy", "a dog"]
+
+
+def test_dialogs_without_a_picture_are_counted_or_refused(load):
+    assert len(load().without_picture) == 1
+    with pytest.raises(InputError, match="1 training dialogs have neither a picture"):
+        load(without_picture="refuse")
+    assert not load(without_picture="refuse", vd_ref_share=0.0).vd_ref

@@ -1,0 +1,71 @@
+"""A person's own dialog, and who says what in it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from PIL.Image import Image
+
+from viscoref._core.errors import InputError
+from viscoref._core.formats.turns import Turn, read_turns, split_label
+from viscoref._core.formats.visdial import MAX_UTTERANCE_CHARACTERS
+
+MAX_TURNS = 2000
+MAX_CHARACTERS = 100_000
+MAX_OPTIONS = 1000
+
+PictureSource = str | Path | bytes | Image
+
+# Control codes other than white space, and the halves of a character that JSON's escapes can leave.
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Dialog:
+    """A conversation about a picture.
+
+    `turns` are questions and answers, each with an optional "Q:" or "A:" before it. A `caption` that
+    isn't blank comes before them, as turn 0. `picture` is a path, a file's bytes or a Pillow image.
+    `options` are the answers to rank for the last question.
+    """
+
+    turns: Sequence[str]
+    caption: str | None = field(default=None, kw_only=True)
+    picture: PictureSource | None = field(default=None, kw_only=True, repr=False)
+    options: Sequence[str] | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        _check_texts("turns", self.turns, MAX_TURNS)
+        _check_texts("caption", [] if self.caption is None else [self.caption], 1)
+        if self.options is not None:
+            _check_texts("options", self.options, MAX_OPTIONS)
+            if not self.options or not all(option.strip() for option in self.options):
+                raise InputError("options is empty or has a blank one; fill it in, or leave options out")
+        if not isinstance(self.picture, PictureSource | None):
+            raise InputError(f"picture is a {type(self.picture).__name__}; give a path, bytes or an image")
+        if not any(turn.text.strip() for turn in turns_of(self)):
+            raise InputError("the dialog has no text; write one utterance a turn")
+
+
+def turns_of(dialog: Dialog) -> list[Turn]:
+    """The caption, if there is one, and then every other turn. Offsets in results are into these."""
+    return read_turns(dialog.caption, dialog.turns)
+
+
+def _check_texts(name: str, texts: Sequence[str], most: int) -> None:
+    if isinstance(texts, str) or not isinstance(texts, Sequence):
+        raise InputError(f"{name} is not a list; give a list of strings")
+    if len(texts) > most:
+        raise InputError(f"there are {len(texts):,} {name}, and the limit is {most:,}; give fewer")
+    for text in texts:
+        if not isinstance(text, str):
+            raise InputError(f"{name} has {text!r:.40}, which is not text; give strings")
+        if len(split_label(text)[1]) > MAX_UTTERANCE_CHARACTERS:
+            raise InputError(
+                f"{text[:40]!r}... has more than {MAX_UTTERANCE_CHARACTERS:,} characters; split or shorten it"
+            )
+        if odd := _NOT_TEXT.search(text):
+            raise InputError(f"{text[:40]!r} has the code {odd[0]!r}, which is not text; remove it")
+    if sum(map(len, texts)) > MAX_CHARACTERS:
+        raise InputError(f"the {name} have more than {MAX_CHARACTERS:,} characters together; give fewer")

@@ -1,0 +1,53 @@
+"""Turns as the resolver's words, with the way back from a word to the user's characters."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from viscoref._api.results import Mention
+from viscoref._core.formats.records import CorefDialog
+from viscoref._core.formats.turns import Turn, resolver_dialog, resolver_words
+from viscoref._core.text.analysis import Span
+from viscoref.models.vision.regions import Regions
+
+# A passage is about twice a training dialog. The network's memory grows with the square of its length.
+_NEW_WORDS = 200
+_EARLIER_WORDS = 200
+
+
+@dataclass(frozen=True)
+class Passage:
+    dialog: CorefDialog
+    turns: Sequence[Turn]
+    places: list[tuple[int, int, int]]  # each word's turn, start and end
+    new_turns: range  # the others are context, and have their own passage
+
+    def mention(self, span: Span) -> Mention:
+        (turn, start, _), (_, _, end) = self.places[span[0]], self.places[span[1]]
+        return Mention(turn, start, end, self.turns[turn].text[start:end])
+
+
+def passages(turns: Sequence[Turn], regions: Regions | None) -> Iterator[Passage]:
+    """One for a dialog of usual length. A longer one is read in overlapping parts, each with the caption."""
+    tokens = [resolver_words(turn) for turn in turns]
+    sizes = [len(found) for found in tokens]
+    caption = [0] if turns[0].role == "caption" else []
+    first = 0
+    while first < len(turns):
+        room = _NEW_WORDS + (0 if first else _EARLIER_WORDS)
+        end = first + max(_fitting(sizes[first:], room), 1)
+        earliest = first - _fitting(sizes[:first][::-1], _EARLIER_WORDS)
+        numbers = sorted({*caption, *range(earliest, end)})
+        dialog = resolver_dialog([turns[number] for number in numbers])
+        if regions:
+            dialog = replace(dialog, objects=regions.labels, picture_vector=regions.picture_vector)
+        places = [(number, *span) for number in numbers for _, span in tokens[number]]
+        yield Passage(dialog, turns, places, range(first, end))
+        first = end
+
+
+def _fitting(sizes: list[int], room: int) -> int:
+    for count, size in enumerate(sizes):
+        room -= size
+        if room < 0:
+            return count
+    return len(sizes)

@@ -1,0 +1,84 @@
+"""Ranking answers to the last question of a person's own dialog."""
+
+import warnings
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from scipy.special import softmax
+
+from viscoref._api.dialog import Dialog, turns_of
+from viscoref._api.pictures import detect_in, open_picture
+from viscoref._api.results import Answer, Ranking
+from viscoref._core.errors import InputError
+from viscoref._core.formats.records import string_id
+from viscoref._core.formats.strings import FreshStrings
+from viscoref._core.formats.turns import last_question, ranker_dialog
+from viscoref._core.formats.visdial import normalise
+from viscoref._core.text.backends import fetch_analyser, load_analyser
+from viscoref.models.dialog.answer_bank import AnswerBank
+from viscoref.models.dialog.systems import load_ranker
+from viscoref.models.vision.regions import Regions
+from viscoref.pipelines.data.ranker_inputs import RankerInputs
+from viscoref.pipelines.tracking.locate import model_folder
+
+
+class Ranker:
+    """`model` is a folder or an MLflow URI. Without one, it is the workspace's champion or main model."""
+
+    def __init__(self, model: str | Path | None = None) -> None:
+        self._folder = model_folder("dialog", model)
+        self._model = load_ranker(self._folder)
+        fetch_analyser(self._model.info.analyse)
+        self._analyser = load_analyser(self._model.info.analyse)
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether the model was trained on the generated demo corpus."""
+        return self._model.info.synthetic
+
+    def answer(self, dialog: Dialog) -> Ranking:
+        """Rank the dialog's options, or else training answers. What follows the last question is unread."""
+        turns = turns_of(dialog)
+        last = last_question(turns)
+        history = ranker_dialog(turns[: last + 1])
+        options = list(dialog.options or self._bank.candidates(history.rounds[-1].question))
+        normal = [normalise(option) for option in options]
+        # Each distinct option is scored once, so that "Yes" and "yes" tie exactly.
+        ids = sorted({string_id(text) for text in normal})
+        texts = {string_id(text): text for text in (history.caption, *history.turns, *normal)}
+        regions = self._regions(dialog)
+        inputs = RankerInputs(
+            self._model, FreshStrings(texts, self._analyser), {history.picture: regions} if regions else None
+        )
+        [scores] = inputs.scores(history, {len(history.rounds) - 1: ids}).values()
+        score_of = dict(zip(ids, scores, strict=True))
+        probabilities = softmax([score_of[string_id(text)] for text in normal]).tolist()
+        answers = sorted(map(Answer, options, probabilities), key=lambda answer: -answer.probability)
+        return Ranking(last, turns[last].text, answers)
+
+    def answer_all(self, dialogs: Iterable[Dialog]) -> list[Ranking]:
+        """In the order given, a dialog at a time: its options already make a batch."""
+        return [self.answer(dialog) for dialog in dialogs]
+
+    @cached_property
+    def _bank(self) -> AnswerBank:
+        return AnswerBank(self._folder)
+
+    def _regions(self, dialog: Dialog) -> Regions | None:
+        info = self._model.info
+        if dialog.picture is None:
+            if info.feature_width and info.settings.without_picture == "refuse":
+                warnings.warn("this model always had a picture in training; give it one", stacklevel=3)
+            return None
+        if info.feature_width is None:
+            open_picture(dialog.picture)
+            warnings.warn("this model was trained on text alone, so the picture is not used", stacklevel=3)
+            return None
+        regions = detect_in(dialog.picture, info.detect).regions
+        if regions.features.shape[1] != info.feature_width:
+            raise InputError(
+                f"the detector {info.detect.model} is not the one that {self._folder} was trained with; "
+                "restore it, or train the model again"
+            )
+        return regions

@@ -1,0 +1,57 @@
+"""Either model as an MLflow pyfunc. MLflow stores this file as the model's code, and runs it to load it.
+
+The stored copy may run against any later release, so it imports only public names.
+"""
+
+import base64
+import binascii
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mlflow.exceptions import MlflowException
+from mlflow.models import set_model
+from mlflow.pyfunc.model import PythonModel
+
+from viscoref import Dialog, Ranker, Resolver, ViscorefError
+
+
+class ServedModel(PythonModel):
+    def load_context(self, context: Any) -> None:
+        folder = Path(context.artifacts["model"])
+        is_resolver = json.loads((folder / "model.json").read_bytes())["task"] == "coref"
+        self._apply = Resolver(folder).resolve if is_resolver else Ranker(folder).answer
+
+    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
+        """A row in is a dialog, and a row out is what the command prints with --json."""
+        results = []
+        for number, row in enumerate(model_input.to_dict("records")):
+            try:
+                results.append(asdict(self._apply(_dialog(row))))
+            except ViscorefError as error:
+                raise MlflowException.invalid_parameter_value(f"dialog {number}: {error}") from error
+        return pd.DataFrame(results)
+
+
+def _dialog(row: dict[Any, Any]) -> Dialog:
+    # pandas fills in NaN for a key that only other rows have.
+    given = {
+        key: value.tolist() if isinstance(value, np.ndarray) else value
+        for key, value in row.items()
+        if isinstance(value, np.ndarray | list) or not pd.isna(value)
+    }
+    picture = given.get("picture")
+    try:
+        # Never a path: a request must not be able to read the server's files.
+        content = base64.b64decode("".join(picture.split()), validate=True) if picture else None
+    except (binascii.Error, ValueError) as error:
+        raise ViscorefError("picture is not base64; send the file's bytes in that encoding") from error
+    # MLflow refuses a batch in which only some rows have a list, so an empty one stands for none.
+    options = given.get("options") or None
+    return Dialog(given.get("turns", []), caption=given.get("caption"), picture=content, options=options)
+
+
+set_model(ServedModel())

@@ -1,0 +1,1 @@
+"""Errors, files, settings, paths, formats, text analysis and metrics. Every other package may import it."""

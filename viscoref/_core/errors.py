@@ -1,0 +1,32 @@
+"""Errors that a user can mend. The command line prints them as one line, with no traceback."""
+
+import os
+
+
+class ViscorefError(Exception):
+    """Something in the user's files, settings or machine is wrong; the message says what, and the mend."""
+
+
+class SettingsError(ViscorefError):
+    """A setting is unknown, missing or out of range."""
+
+
+class InputError(ViscorefError):
+    """A file can't be used."""
+
+
+class RecordError(InputError):
+    """One record or picture is bad; the rest of its file may be fine."""
+
+
+class DownloadError(ViscorefError):
+    """A data source or the model hub didn't give what was asked."""
+
+
+class ResourceError(ViscorefError):
+    """The machine or cluster lacks what the run needs."""
+
+
+def explain(error: OSError) -> str:
+    cause = os.strerror(error.errno) if error.errno else str(error)  # Arrow's own text is longer
+    return f"{error.filename or 'a file'}: {cause}; check the path, its rights and free space"

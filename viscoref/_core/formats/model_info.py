@@ -1,0 +1,65 @@
+"""model.json: all that a model folder needs, beside its weights and tokenizer, to predict."""
+
+import json
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import Field, ValidationError
+
+from viscoref._core.errors import InputError
+from viscoref._core.files import write_json
+from viscoref._core.settings import (
+    STORED,
+    AnalyseSettings,
+    CorefSettings,
+    DetectSettings,
+    DialogSettings,
+    Section,
+)
+
+INFO_FILE = "model.json"
+TRAINING_FILE = "training.json"
+
+
+class ModelInfo(Section):
+    format: Literal[1] = 1
+    synthetic: bool  # trained on the demo corpus
+    detect: DetectSettings
+
+
+class CorefInfo(ModelInfo):
+    task: Literal["coref"] = "coref"
+    settings: CorefSettings
+    # Phrases of the training captions, repeats included, from which pools draw their negatives.
+    negatives: list[str]
+    picture_width: int | None = None  # of the picture vector, if it reads one
+    guessed_words: list[str] = Field(default_factory=list)  # of its caption guesser, if it has one
+
+
+class DialogInfo(ModelInfo):
+    task: Literal["dialog"] = "dialog"
+    settings: DialogSettings
+    analyse: AnalyseSettings
+    feature_width: int | None  # None if no training dialog had a picture
+
+
+Info = TypeVar("Info", CorefInfo, DialogInfo)
+
+
+def write_info(folder: Path, info: ModelInfo) -> None:
+    write_json(folder / INFO_FILE, info.model_dump())
+
+
+def read_info(folder: Path, kind: type[Info]) -> Info:
+    path, task = folder / INFO_FILE, kind.model_fields["task"].default
+    if not path.is_file():
+        raise InputError(f"{folder} holds no model; train one with `viscoref run`, or name one with --model")
+    try:
+        values = json.loads(path.read_bytes())
+        if values["format"] != 1:
+            raise InputError(f"{path} has format {values['format']}, from a later release; upgrade viscoref")
+        if values["task"] != task:
+            raise InputError(f"{folder} holds a {values['task']} model; name a {task} model")
+        return kind.model_validate(values, context=STORED)
+    except (ValidationError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged; restore it, or train the model again") from error

@@ -1,0 +1,53 @@
+"""Looking up a string and its analysis by id: stored ones in training, fresh ones in prediction."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from viscoref._core.errors import InputError
+from viscoref._core.formats.tables import ANALYSES, shards, spans
+from viscoref._core.text.analysis import Analyser, Analysis
+
+
+class Strings(Protocol):
+    def lookup(self, ids: Sequence[int]) -> list[tuple[str, Analysis]]: ...
+
+
+class StoredStrings:
+    """The analyse stage's output. It stays in Arrow's form, a tenth the size of Python's."""
+
+    def __init__(self, folder: Path, columns: list[str] | None = None) -> None:
+        self._folder = folder
+        parts = [ANALYSES.read_arrow(path, columns) for path in shards(folder)]
+        self._table = pa.concat_tables(parts or [ANALYSES.schema.empty_table()]).combine_chunks()
+        ids = self._table["id"].to_numpy()
+        self._rows = np.argsort(ids)  # sorting the table itself would copy it
+        self._ids = ids[self._rows]
+
+    def lookup(self, ids: Sequence[int]) -> list[tuple[str, Analysis]]:
+        return [
+            (row["text"], Analysis(spans(row["tokens"]), row["tags"], spans(row["phrases"])))
+            for row in self._take(ids).to_pylist()
+        ]
+
+    def count_phrases(self, ids: Sequence[int]) -> int:
+        return len(self._take(ids)["phrases"].combine_chunks().flatten())
+
+    def _take(self, ids: Sequence[int]) -> pa.Table:
+        wanted = np.array(ids, dtype=np.int64)
+        rows = np.searchsorted(self._ids, wanted)
+        if (rows == len(self._ids)).any() or (self._ids[rows] != wanted).any():
+            raise InputError(f"{self._folder} doesn't match the ingested dialogs; run `viscoref run`")
+        return self._table.take(self._rows[rows])
+
+
+class FreshStrings:
+    def __init__(self, texts: Mapping[int, str], analyser: Analyser) -> None:
+        self._texts, self._analyser = texts, analyser
+
+    def lookup(self, ids: Sequence[int]) -> list[tuple[str, Analysis]]:
+        texts = [self._texts[string] for string in ids]
+        return list(zip(texts, self._analyser.analyse(texts), strict=True))

@@ -1,0 +1,113 @@
+"""VisPro's link score, and a strict one. docs/scores.md gives both rules."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from viscoref._core.errors import InputError
+from viscoref._core.formats.predictions import CorefPrediction
+from viscoref._core.formats.records import CorefDialog, Pronoun, PronounType
+from viscoref._core.metrics.intervals import Tally
+from viscoref._core.text.analysis import Span
+from viscoref._core.text.pronouns import PRONOUNS
+
+GROUPS = ("overall", "discussed", "not_discussed", "strict")
+_PASSED_OVER = {form for word in (*PRONOUNS, "hers", "theirs") for form in (word, word.capitalize())}
+
+
+def count_links(dialogs: Sequence[CorefDialog], predictions: Iterable[CorefPrediction]) -> Counter[str]:
+    """Counts that add up over dialogs, so that workers can score a share each."""
+    by_key = {prediction.doc_key: prediction for prediction in predictions}
+    keys = {dialog.key for dialog in dialogs}
+    if missing := sorted(keys - set(by_key)):
+        raise InputError(f"{len(missing)} dialogs have no prediction, such as {missing[0]}; predict them all")
+    if extra := sorted(set(by_key) - keys):
+        raise InputError(f"{len(extra)} predictions have no dialog, such as {extra[0]}; check the gold file")
+    counts: Counter[str] = Counter()
+    for dialog in dialogs:
+        counts.update(_count_dialog(dialog, by_key[dialog.key]))
+    return counts
+
+
+def link_tally(counts: Counter[str], group: str = "overall") -> Tally:
+    """A dialog's share of F1."""
+    return 2 * counts[f"{group}/correct"], counts[f"{group}/predicted"] + counts[f"{group}/gold"]
+
+
+def link_scores(counts: Counter[str]) -> dict[str, Any]:
+    return {
+        group: _scores(*(counts[f"{group}/{name}"] for name in ("correct", "predicted", "gold")))
+        for group in GROUPS
+    }
+
+
+def type_accuracy(counts: Counter[str]) -> float:
+    return _percent(counts["type/correct"], counts["type/gold"])
+
+
+def _count_dialog(dialog: CorefDialog, prediction: CorefPrediction) -> Counter[str]:
+    words, negatives = list(dialog.words), []
+    for phrase in prediction.cdd_sentences:
+        negatives.append((len(words), len(words) + len(phrase) - 1))
+        words += phrase
+    for first, last in (span for cluster in prediction.predicted_clusters for span in cluster):
+        if not 0 <= first <= last < len(words):
+            raise InputError(
+                f"the prediction for {dialog.key} has [{first}, {last}], which is no inclusive span of the "
+                f"{len(words)} tokens in its dialog and cdd_sentences; check that the files belong together"
+            )
+
+    def phrases(clusters: Iterable[list[Span]]) -> list[Span]:
+        cluster = next(iter(clusters), [])
+        return [(first, last) for first, last in cluster if first != last or words[first] not in _PASSED_OVER]
+
+    counts: Counter[str] = Counter()
+    clusters, types = prediction.predicted_clusters, dict(prediction.pronoun_types)
+    for pronoun in dialog.pronouns or []:
+        word = pronoun.word
+        lenient = phrases(found for found in clusters if any(first == word for first, _ in found))
+        correct, predicted = _official_links(pronoun, lenient, negatives)
+        exact = phrases(found for found in clusters if (word, word) in found)
+        antecedents = {span for span in exact if span[0] < word or span[0] >= len(dialog.words)}
+        for group, group_correct, group_predicted in (
+            ("overall", correct, predicted),
+            ("not_discussed" if pronoun.not_discussed else "discussed", correct, predicted),
+            ("strict", len(antecedents & set(pronoun.antecedents)), len(antecedents)),
+        ):
+            counts[f"{group}/correct"] += group_correct
+            counts[f"{group}/predicted"] += group_predicted
+            counts[f"{group}/gold"] += len(pronoun.antecedents)
+        counts["type/gold"] += 1
+        counts["type/correct"] += types.get(word) == pronoun.type
+    return counts
+
+
+def _official_links(pronoun: Pronoun, mentions: list[Span], negatives: list[Span]) -> tuple[int, int]:
+    if pronoun.type != PronounType.LISTED:
+        return 0, 0
+    candidates, gold = [*pronoun.candidates, *negatives], list(pronoun.antecedents)
+    predicted = [mention for mention in mentions if _use_up_match(mention, candidates)]
+    return sum(_use_up_match(mention, gold) for mention in predicted), len(predicted)
+
+
+def _use_up_match(mention: Span, unused: list[Span]) -> bool:
+    for span in unused:
+        if span[0] <= mention[0] <= mention[1] <= span[1] or mention[0] <= span[0] <= span[1] <= mention[1]:
+            unused.remove(span)
+            return True
+    return False
+
+
+def _scores(correct: int, predicted: int, gold: int) -> dict[str, float]:
+    return {
+        "precision": _percent(correct, predicted),
+        "recall": _percent(correct, gold),
+        "f1": _percent(2 * correct, predicted + gold),
+        "correct": correct,
+        "predicted": predicted,
+        "gold": gold,
+    }
+
+
+def _percent(part: float, whole: float) -> float:
+    return 100 * part / whole if whole else 0.0

@@ -1,0 +1,36 @@
+"""Choosing the text analysis back end. Imports wait for the choice, because Stanza loads torch."""
+
+from pathlib import Path
+
+from viscoref._core.settings import AnalyseSettings
+from viscoref._core.text.analysis import Analyser
+from viscoref._core.text.corenlp.jars import require_corenlp
+
+
+def load_analyser(settings: AnalyseSettings) -> Analyser:
+    """Never uses the network; call `fetch_analyser` first."""
+    if settings.backend == "stanza":
+        from viscoref._core.text.stanza_parser import StanzaAnalyser
+
+        return StanzaAnalyser(_stanza_folder(settings))
+    if settings.backend == "corenlp":
+        from viscoref._core.text.corenlp_parser import CoreNlpAnalyser
+
+        return CoreNlpAnalyser()
+    from viscoref._core.text.lexicon import LexiconAnalyser
+
+    return LexiconAnalyser()
+
+
+def fetch_analyser(settings: AnalyseSettings) -> None:
+    """Get what the back end needs once, before the workers start, so that they don't each download it."""
+    if settings.backend == "stanza":
+        from viscoref._core.text.stanza_parser import fetch_models
+
+        fetch_models(_stanza_folder(settings))
+    elif settings.backend == "corenlp":
+        require_corenlp()
+
+
+def _stanza_folder(settings: AnalyseSettings) -> Path | None:
+    return Path(settings.stanza_folder).expanduser() if settings.stanza_folder else None

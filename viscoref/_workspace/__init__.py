@@ -1,0 +1,1 @@
+"""Making, checking, running and cleaning a workspace."""

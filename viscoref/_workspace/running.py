@@ -1,0 +1,31 @@
+"""Running the DAG on this machine."""
+
+from collections.abc import Sequence
+
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import warn
+from viscoref.pipelines.runtime.dvc import (
+    call_dvc,
+    dvc_targets,
+    recorded_outputs,
+    run_lock,
+    tell_dvc_about_git,
+)
+
+
+def reproduce(workspace: Workspace, stages: Sequence[str] = (), force: bool = False) -> int:
+    """`dvc repro`'s exit status. What it prints goes to stderr."""
+    targets = dvc_targets(workspace, stages)
+    with run_lock(workspace):
+        tell_dvc_about_git(workspace)
+        existing = [path for path in recorded_outputs(workspace) if (workspace.root / path).exists()]
+        status = 0
+        # DVC doesn't look into linked folders, so it can't tell whether they have changed.
+        if any(path.is_symlink() and path.is_dir() for path in workspace.data.rglob("*")):
+            status = call_dvc(workspace, "repro", "--force", "acquire")
+        status = status or call_dvc(workspace, "repro", *targets, *["--force"] * force, afresh=force)
+        # DVC removes a stage's outputs before it runs it. This brings the last good ones back.
+        lost = [path for path in existing if status and not (workspace.root / path).exists()]
+        if lost and call_dvc(workspace, "checkout", "--quiet", *lost):
+            warn(f"the earlier outputs were not restored; try `dvc checkout {' '.join(lost)}`")
+    return status
