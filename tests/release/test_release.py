@@ -1,0 +1,82 @@
+"""Today's code opens all that the first release stored."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.workspaces import change, viscoref
+from viscoref._core.files import folder_digest, read_json
+
+pytestmark = pytest.mark.slow
+
+
+def roughly(value):
+    if isinstance(value, dict):
+        return {key: roughly(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [roughly(inner) for inner in value]
+    return pytest.approx(value, abs=1e-5) if isinstance(value, float) else value
+
+
+def as_released(value):
+    """Without the keys that were added later."""
+    if isinstance(value, dict):
+        return {key: as_released(inner) for key, inner in value.items() if key not in ("objects",)}
+    return [as_released(inner) for inner in value] if isinstance(value, list) else value
+
+
+def assert_same_results(workspace, *parts):
+    command = [sys.executable, "-P", Path(__file__).with_name("use_models.py")]
+    ours = json.loads(subprocess.run(command, cwd=workspace.root, stdout=subprocess.PIPE, check=True).stdout)
+    theirs = read_json(workspace.root.with_name("results.json"))
+    assert any(pronoun["antecedents"] for pronoun in theirs["champions"][0]["pronouns"])
+    for part in parts:
+        assert as_released(ours[part]) == roughly(theirs[part]), part
+
+
+def test_its_models_give_the_same_resolutions_and_rankings(released):
+    assert_same_results(released, "champions", "folders", "served")
+
+
+def test_its_features_and_models_give_the_same_predictions(released, tmp_path):
+    demo = released.output("acquire") / "demo"
+    viscoref(released.root, "predict", "ranks", demo / "visdial_1.0_val.json", "--out", tmp_path / "ranks")
+    assert read_json(tmp_path / "ranks") == read_json(
+        released.evaluation("dialog", "main") / "details/ranks.json"
+    )
+    viscoref(
+        released.root, "predict", "coref", demo / "test.vispro.1.1.jsonlines", "--out", tmp_path / "links"
+    )
+    expected = released.evaluation("coref", "main") / "details" / "pool.jsonlines"
+    assert (tmp_path / "links").read_text() == expected.read_text()
+
+
+def test_a_run_reruns_nothing(released):
+    before, done = folder_digest(released.output("")), viscoref(released.root, "run")
+    assert "Running stage" not in done.stderr and "Answer ranking" in done.stdout
+    assert folder_digest(released.output("")) == before
+
+
+def test_its_survey_answers_give_the_same_labels(released, tmp_path):
+    assert (
+        json.loads(viscoref(released.root, "adjudicate", "--out", tmp_path, "--json").stdout)["dialogs"] == 6
+    )
+    assert folder_digest(tmp_path) == folder_digest(released.root.with_name("labels"))
+
+
+def test_a_retraining_on_its_shards_replaces_its_champion_and_a_rollback_restores_it(released):
+    change(released.root, train_dialog={"steps": 60, "learning_rate": 0.01, "head_learning_rate": 0.01})
+    done = viscoref(released.root, "retrain", "--json")
+    resolver, ranker = json.loads(done.stdout)["decisions"]
+    assert "Stage 'detect' didn't change" in done.stderr
+    assert (resolver["outcome"], ranker["outcome"], ranker["champion_version"]) == (
+        "unchanged",
+        "promoted",
+        1,
+    )
+    assert ranker["drift"]["new_dialogs"] == 0
+    assert "version 1 is champion again" in viscoref(released.root, "rollback").stdout
+    assert_same_results(released, "champions", "served")
