@@ -82,7 +82,7 @@ stages:
     do:
       cmd: viscoref stage evaluate_coref ${item}
       params: [evaluate_coref]
-      deps: ["outputs/train_coref/${item}", outputs/ingest, outputs/detect,
+      deps: ["outputs/train_coref/${item}", outputs/acquire/pictures.parquet, outputs/ingest, outputs/detect,
              stages/evaluate_coref.py, stages/_evaluating.py, pipelines/data/coref_data.py,
              pipelines/data/option_pool.py, pipelines/data/ranking_splits.py, pipelines/data/region_store.py,
              pipelines/evaluation/alignments.py, pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py,

@@ -23,6 +23,7 @@ variants:
       decoding: links
       max_phrase_words: 20
       vd_ref_share: 0.0
+      object_dropout: 0.0
       self_training_share: 0.0
       dropout: 0.2
       head_learning_rate: 1.0e-3
@@ -48,6 +49,7 @@ acquire:
   source: demo              # demo (generated), folder, or download (the official files)
   folder: data              # its files are used with every source
   download_pictures: false  # 21 GB
+  download_objects: false   # COCO's object classes, 241 MB, for training dialogs without pictures
   urls: {}                  # official file name: another address for it
   demo:
     seed: 0
@@ -78,6 +80,7 @@ detect:
   weights: null             # torchvision only: a local weights file
   short_side: 256
   label_threshold: 0.7
+  picture_encoder: null     # a SigLIP model, whose view of each picture the word matcher reads
   max_rejected_share: 0.01
 
 train_coref:
@@ -107,6 +110,11 @@ train_coref:
   teacher_steps: 200        # before `steps`
   teacher_encoder: null     # a larger one, to be distilled; null trains on from the teacher's weights
   caption_guess_dialogs: 0  # at most, from which it learns to guess a caption's words; for `pool`
+  caption_guess_objects: true  # the guesser also reads the picture's objects
+  alignment_loss_weight: 0.5   # teaches which object each phrase and pronoun stands for
+  object_dropout: 0.1       # the share of training dialogs whose objects are hidden
+  box_finder: google/owlvit-base-patch32  # finds boxes by their words; null gives the detector's box of a class
+  box_dialogs: 200          # at most: VD-Ref's dialogs with a picture, kept out of training to score boxes on
   picture_vector: false     # for an end_to_end variant: add the whole picture's features to each pair
   glove: null               # for an end_to_end variant: a GloVe text file
   without_picture: text     # text or refuse
@@ -141,6 +149,9 @@ train_dialog:
   sentence_embedding: true  # the second constraint
   dense_steps: 0            # the last steps, spent on VisDial's dense training labels
   resolver: null            # a resolver's folder, to add each question's antecedents to it
+  matcher_epochs: 0         # passes of the word matcher over the training dialogs; 0 leaves it out
+  matcher_picture_epochs: 4 # its passes over those that have a picture
+  matcher_share: 0.5        # of the score from the text; the transformer has the rest
   without_picture: text
 
 evaluate_coref:

@@ -31,8 +31,9 @@ from viscoref._core.source_code import code_digest
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.coref.systems import load_resolver
-from viscoref.pipelines.data.coref_data import CorefData, load_coref_data, with_objects
+from viscoref.pipelines.data.coref_data import CorefData, load_coref_data
 from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.data.training_objects import TrainingObjects
 from viscoref.pipelines.training.caption_guessing import guessing_examples, with_caption_guesser
 from viscoref.pipelines.training.coref import CorefTask
 from viscoref.pipelines.training.loop import Learner
@@ -62,6 +63,7 @@ ROUNDS = [
         "twice_the_steps": Trial("base", lengths=2),
         "base": Trial(None),
         "caption_guesser": Trial("base", {"caption_guess_dialogs": 20000}),
+        "no_alignment_loss": Trial("base", {"alignment_loss_weight": 0.0}),
         "no_vd_ref": Trial("base", {"vd_ref_share": 0.0}),
         "no_visual_score": Trial("base", {"visual_weight": 0.0}),
         "no_type_head": Trial("base", {"type_loss_weight": 0.0}),
@@ -69,6 +71,9 @@ ROUNDS = [
     {
         "distilled": Trial("twice_the_steps", TAUGHT, lengths=2, teacher="all_layers"),
         "self_trained": Trial("twice_the_steps", TAUGHT, start="base", teacher="base"),
+        "guesser_without_objects": Trial(
+            "caption_guesser", {"caption_guess_dialogs": 20000, "caption_guess_objects": False}
+        ),
         "single_links": Trial("base", {"decoding": "links"}, lengths=0, start="base"),
     },
 ]
@@ -118,16 +123,16 @@ def run(name: str, trial: Trial, folder: Path, steps: int, layers: int) -> dict[
         update=small | {"validate_every": small["steps"]} | trial.changes
     )
     store = RegionStore(workspace.output("detect"))
-    data = split(workspace, store, settings)
+    data, objects = split(workspace, store, settings), TrainingObjects(workspace.output("ingest"), store)
     if trial.teacher:
         unlabelled = unlabelled_dialogs(workspace.output("select") / "dialogs", data, settings)
-        labelled = model_labelled(load_resolver(folder / trial.teacher), with_objects(unlabelled, store))
+        labelled = model_labelled(load_resolver(folder / trial.teacher), objects.added_to(unlabelled))
         data = replace(data, model_labelled=list(labelled))
     info = CorefInfo(
         synthetic=workspace.synthetic, detect=store.detector, settings=settings, negatives=data.negatives
     )
     if settings.guesses_captions:
-        examples = guessing_examples(workspace.output("ingest"), data.taken, settings)
+        examples = guessing_examples(workspace.output("ingest"), data.taken, settings, objects)
         info, data = with_caption_guesser(info, data, examples)
     # With no val, as the last step's weights are the ones that are scored.
     task = CorefTask(info, replace(data, val=[]), folder / trial.start if trial.start else None)

@@ -1,7 +1,7 @@
 """What the two training stages share: an MLflow run around the fitting, and training.json."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import copy
@@ -27,10 +27,12 @@ def train(
     work: Work,
     upstream: dict[str, Any],
     teacher: dict[str, float] | None = None,
+    then: Callable[[], None] = lambda: None,
 ) -> None:
     """`upstream` has the earlier stages' settings that bear on the model, for MLflow's comparison.
 
-    `teacher` has the figures of a model that was trained to label dialogs for this one.
+    `teacher` has the figures of a model that was trained to label dialogs for this one. `then` is
+    called once the network is fitted, and counts towards the training's time.
     """
     from viscoref.pipelines.training.ray_train import fit
 
@@ -53,6 +55,7 @@ def train(
 
         fitted = fit(training, work.shared / "training", work.output, watch)
         run.log_curve(fitted.curve)
+        then()
         outcome: dict[str, Any] = {"best_step": fitted.best["step"], "seconds": time.monotonic() - started}
         if teacher:
             outcome |= {"seconds": outcome["seconds"] + teacher["seconds"], "teacher": teacher}

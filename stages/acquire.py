@@ -59,7 +59,8 @@ def _download_the_rest(catalog: Catalog, settings: AcquireSettings, folder: Path
     from viscoref.pipelines.data.sources import official_sources
 
     archives = {path.name.lower() for path in catalog.picture_paths}
-    for source in official_sources(settings.urls, settings.download_pictures):
+    with_objects = settings.download_objects and not catalog.has("objects", "train")
+    for source in official_sources(settings.urls, settings.download_pictures, with_objects):
         file = recognise(Path(source.name))
         if not (file.name in catalog.files if file else source.name.lower() in archives):
             catalog.add(download(source, folder))

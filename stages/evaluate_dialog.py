@@ -4,6 +4,7 @@ from viscoref._core.files import write_json
 from viscoref._core.formats.records import Dialog
 from viscoref._core.formats.strings import StoredStrings
 from viscoref._core.formats.tables import COREF_DIALOGS
+from viscoref._core.metrics.picture_gain import ranker_gain
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import say, tracked
 from viscoref._core.text.backends import fetch_analyser, load_analyser
@@ -37,7 +38,12 @@ def run(workspace: Workspace, variant: str) -> None:
         scores, recall = score_ranker(dialogs, ranked, workspace.output("ingest"), work.output / "details")
         write_plot(work, "recall", recall)
         scores["attention"] = _analyse_attention(workspace, ranker, dialogs, work)
-        without_picture = sum(not ranker.has_picture(dialog) for dialog in dialogs)
+        pictured = [row for row, dialog in enumerate(dialogs) if ranker.has_picture(dialog)]
+        if pictured:
+            some, blind = [dialogs[row] for row in pictured], RankerInputs(model, ranker.cache.strings, None)
+            unseen = list(blind.rank(tracked("dialogs without their pictures", some)))
+            scores["picture_gain"] = ranker_gain(some, [ranked[row] for row in pictured], unseen)
+        without_picture = len(dialogs) - len(pictured)
         work.summary.update(dialogs=len(dialogs), without_picture=without_picture)
         record_scores(workspace, "dialog", workspace.output(trained), scores, work)
     say(

@@ -6,8 +6,9 @@ from viscoref._core.errors import InputError
 from viscoref._core.formats.model_info import CorefInfo, write_info
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import say
-from viscoref.pipelines.data.coref_data import load_coref_data, with_objects
+from viscoref.pipelines.data.coref_data import load_coref_data
 from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.data.training_objects import TrainingObjects
 from viscoref.pipelines.runtime.cluster import ray_cluster
 from viscoref.pipelines.training.caption_guessing import guessing_examples, with_caption_guesser
 from viscoref.pipelines.training.coref import CorefTask
@@ -34,9 +35,9 @@ def run(workspace: Workspace, variant: str) -> None:
         with ray_cluster() if self_training else nullcontext():
             if self_training:
                 unlabelled = unlabelled_dialogs(workspace.output("select") / "dialogs", task.data, settings)
-                store = RegionStore(workspace.output("detect"))
+                objects = TrainingObjects(workspace.output("ingest"), RegionStore(workspace.output("detect")))
                 task, teacher = with_teacher_labels(
-                    task, with_objects(unlabelled, store), work.scratch, work.shared
+                    task, objects.added_to(unlabelled), work.scratch, work.shared
                 )
                 work.summary.update(model_labelled=len(unlabelled))
             train(workspace, "coref", variant, task, work, upstream, teacher)
@@ -54,7 +55,7 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> CorefTask:
     )
     say(
         f"{len(data.vispro):,} VisPro and {len(data.vd_ref):,} VD-Ref dialogs, "
-        f"{len(data.without_picture):,} with no picture; {data.left_out['in_evaluation']:,} are kept out "
+        f"{len(data.without_picture):,} with no objects; {data.left_out['in_evaluation']:,} are kept out "
         "because they are in val or test"
     )
     picture_width = None
@@ -69,13 +70,14 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> CorefTask:
         say(f"{len(vectors):,} VisPro dialogs have a picture's vector, and the others get zeros")
     info = CorefInfo(
         synthetic=work.synthetic,
-        detect=store.detector,
+        detect=store.detector.without_encoder,
         settings=settings,
         negatives=data.negatives,
         picture_width=picture_width,
     )
     if settings.guesses_captions:
-        examples = guessing_examples(workspace.output("ingest"), data.taken, settings)
-        info, data = with_caption_guesser(info, data, examples)
+        ingested = workspace.output("ingest")
+        examples = guessing_examples(ingested, data.taken, settings, TrainingObjects(ingested, store))
+        info, data = with_caption_guesser(info, data, examples, work.shared / "guesser")
         work.summary.update(for_guessing_captions=len(examples))
     return CorefTask(info, data)

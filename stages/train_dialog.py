@@ -1,20 +1,24 @@
 """Fit one variant of the ranker."""
 
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from viscoref._core.errors import InputError
 from viscoref._core.files import folder_digest, seed_from
 from viscoref._core.formats.model_info import INFO_FILE, CorefInfo, DialogInfo, read_info
+from viscoref._core.formats.strings import StoredStrings
 from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, shards, without_options
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import say
 from viscoref._core.settings import DialogSettings
 from viscoref.models.dialog.answer_bank import write_answer_bank
+from viscoref.models.dialog.matcher import MATCHER_FOLDER
 from viscoref.pipelines.data.dense_labels import load_dense_labels
 from viscoref.pipelines.data.ranking_splits import ranking_evaluation
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.training.dialog import DialogTask
+from viscoref.pipelines.training.matcher_fitting import fit_matcher
 from viscoref.stages._publishing import Work, publishing
 from viscoref.stages._training import train
 
@@ -33,9 +37,24 @@ def run(workspace: Workspace, variant: str) -> None:
     ) as work:
         task = build_task(workspace, variant, work)
         upstream = workspace.settings.model_dump(include=set(inputs))
-        train(workspace, "dialog", variant, task, work, upstream)
+        train(
+            workspace,
+            "dialog",
+            variant,
+            task,
+            work,
+            upstream,
+            then=partial(_add_matcher, workspace, task.info, work),
+        )
         texts = map(without_options, shards(workspace.output("options") / "train"))
         write_answer_bank(work.output, chain.from_iterable(texts))
+
+
+def _add_matcher(workspace: Workspace, info: DialogInfo, work: Work) -> None:
+    if info.settings.matcher_epochs:
+        strings, store = StoredStrings(workspace.output("analyse")), RegionStore(workspace.output("detect"))
+        matcher = fit_matcher(info, workspace.output("options") / "train", strings, store)
+        matcher.save(work.output / MATCHER_FOLDER)
 
 
 def _resolver(workspace: Workspace, settings: DialogSettings) -> dict[str, str]:
@@ -84,7 +103,7 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> DialogTask:
     regions = store.get(sample[0]) if sample else None
     info = DialogInfo(
         synthetic=work.synthetic,
-        detect=store.detector,
+        detect=store.detector if settings.matcher_epochs else store.detector.without_encoder,
         settings=settings,
         analyse=workspace.settings.analyse,
         feature_width=regions.features.shape[1] if regions else None,

@@ -40,6 +40,7 @@ class InputBatch(NamedTuple):
     pool: Tensor  # [dialogs, pool]: indices of phrases; -1 pads
     objects: Tensor  # [dialogs, objects]: the same, each row beginning with "null"
     spans: Tensor  # [dialogs, spans, 2]; -1 pads
+    classes: Tensor  # [dialogs, objects]: the objects' COCO ids; 0 pads
 
 
 class MentionBatch(NamedTuple):
@@ -76,6 +77,7 @@ class Batcher:
             pool=padded([[number[phrase] for phrase in pool] for pool in pools], -1),
             objects=padded([[number[name] for name in names] for names in objects], -1),
             spans=_span_tensor([one.spans(self._max_phrase_words) for one in inputs]),
+            classes=padded([[0, *one.classes] for one in inputs], 0),
         )
 
     def texts(self, texts: Sequence[Sequence[str]]) -> Texts:

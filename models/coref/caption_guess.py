@@ -5,12 +5,13 @@ Every VisDial dialog teaches this without a label, and a bag of words reads thou
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from viscoref._core.coco import CLASS_SLOTS, CLASSES_BY_NOUN
 from viscoref.models.base import feed_forward, padded
 from viscoref.models.coref.batches import FUNCTION_WORDS, InputBatch, word_numbers
 from viscoref.models.coref.inputs import Words
@@ -20,10 +21,17 @@ _KNOWN_WORDS = 3000
 _FOLDS = 3
 _WIDTH = 256
 _DROPOUT = 0.3
+_HIDDEN_OBJECTS_SHARE = 0.2  # of the examples, so that it also learns to guess without a picture
 _EPOCHS = 10
 _BATCH_SIZE = 128
 _LEARNING_RATE = 3e-3
 _WEIGHT_DECAY = 0.1
+
+
+class GuessingExample(NamedTuple):
+    caption: Words
+    dialog: Words  # the words of its questions and answers
+    classes: Sequence[int] = ()  # of the picture's objects
 
 
 class CaptionGuesser(nn.Module):
@@ -35,39 +43,45 @@ class CaptionGuesser(nn.Module):
 
     prior: Tensor  # the share of captions that have each word
 
-    def __init__(self, words: list[str]) -> None:
+    def __init__(self, words: list[str], reads_objects: bool = False) -> None:
         super().__init__()
-        self.words = words
-        widths = [1 + len(words), _WIDTH, 1 + len(words)]
+        self.words, self.reads_objects = words, reads_objects
+        widths = [1 + len(words) + CLASS_SLOTS * reads_objects, _WIDTH, 1 + len(words)]
         self.networks = nn.ModuleList(feed_forward(widths) for _ in range(_FOLDS))
         self.register_buffer("prior", torch.full((1 + len(words),), 0.5))
+        if reads_objects:
+            self.word_classes = nn.Buffer(torch.zeros(1 + len(words), CLASS_SLOTS))
+            for word, number in word_numbers(words).items():
+                self.word_classes[number, list(CLASSES_BY_NOUN.get(word, ()))] = 1
+            # For each network: what a noun gains if its class is among the objects, and if it is not.
+            self.noun_weights = nn.ParameterList(torch.tensor([1.5, -1.0]) for _ in range(_FOLDS))
 
     @classmethod
-    def fitted(cls, examples: Sequence[tuple[Words, Words]], seed: int) -> Self:
-        """Each example is a caption, and the words of its questions and answers."""
-        counts = Counter(word for caption, dialog in examples for word in sorted({*caption, *dialog}))
+    def fitted(cls, examples: Sequence[GuessingExample], seed: int, reads_objects: bool = False) -> Self:
+        counts = Counter(word for one in examples for word in sorted({*one.caption, *one.dialog}))
         torch.manual_seed(seed)
-        guesser = cls([word for word, _ in counts.most_common(_KNOWN_WORDS)])
+        guesser = cls([word for word, _ in counts.most_common(_KNOWN_WORDS)], reads_objects)
         numbers = word_numbers(guesser.words)
         captions, dialogs = (
             padded([sorted({0} | {numbers.get(word, 0) for word in text}) for text in texts], 0)
             for texts in (
-                (set(caption) - FUNCTION_WORDS for caption, _ in examples),
-                (dialog for _, dialog in examples),
+                (set(one.caption) - FUNCTION_WORDS for one in examples),
+                (one.dialog for one in examples),
             )
         )
         uses = torch.bincount(captions[captions > 0], minlength=len(guesser.prior))
         guesser.prior = (uses + 1) / (len(captions) + 2)
         folds = torch.cat([_folds(guesser._bags(some)) for some in dialogs.split(_BATCH_SIZE)])
-        for fold, network in enumerate(guesser.networks):
-            guesser._learn(network, captions[folds != fold], dialogs[folds != fold])
+        classes = padded([[0, *one.classes] for one in examples], 0)
+        for fold in range(_FOLDS):
+            guesser._learn(fold, *(part[folds != fold] for part in (captions, dialogs, classes)))
         return guesser
 
     def forward(self, batch: InputBatch) -> Tensor:
         """[dialogs, pool, features], from how much likelier the dialog makes each word of a phrase."""
         bags = self._bags(batch.dialogs.numbers)
         with torch.autocast(bags.device.type, enabled=False):
-            guesses = torch.stack([network(bags) for network in self.networks])
+            guesses = torch.stack([self._guess(fold, bags, batch.classes) for fold in range(_FOLDS)])
         guess = guesses[_folds(bags), range(len(bags))] if self.training else guesses.mean(0)
         gains = functional.logsigmoid(guess + self.prior.logit()) - self.prior.log()
         pool = batch.pool.clamp(min=0)
@@ -85,15 +99,31 @@ class CaptionGuesser(nn.Module):
     def _bags(self, numbers: Tensor) -> Tensor:
         return self.prior.new_zeros(len(numbers), len(self.prior)).scatter_(1, numbers, (numbers > 0).float())
 
-    def _learn(self, network: Any, captions: Tensor, dialogs: Tensor) -> None:
+    def _guess(self, fold: int, bags: Tensor, classes: Tensor, dropout: float = 0.0) -> Tensor:
+        """[dialogs, words]: each word's log odds of being in the caption, less the prior's."""
+        network: Any = self.networks[fold]
+        inputs, from_nouns = functional.dropout(bags, dropout), bags.new_zeros(())
+        if self.reads_objects:
+            objects = bags.new_zeros(len(bags), CLASS_SLOTS).scatter_(1, classes, (classes > 0).float())
+            inputs, seen = torch.cat([inputs, objects], 1), (objects @ self.word_classes.T).clamp(max=1)
+            unseen = (self.word_classes.amax(1) - seen) * objects.amax(1, keepdim=True)
+            from_nouns = torch.stack([seen, unseen], -1) @ self.noun_weights[fold]
+        guess: Tensor = network[-1](functional.dropout(network[:-1](inputs), dropout)) + from_nouns
+        return guess
+
+    def _learn(self, fold: int, captions: Tensor, dialogs: Tensor, classes: Tensor) -> None:
         batches = [rows for _ in range(_EPOCHS) for rows in torch.randperm(len(dialogs)).split(_BATCH_SIZE)]
-        optimiser = torch.optim.AdamW(
-            network.parameters(), _LEARNING_RATE, weight_decay=_WEIGHT_DECAY, fused=True
-        )
+        learnt = [
+            *self.networks[fold].parameters(),
+            *([self.noun_weights[fold]] if self.reads_objects else []),
+        ]
+        optimiser = torch.optim.AdamW(learnt, _LEARNING_RATE, weight_decay=_WEIGHT_DECAY, fused=True)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
         for rows in batches:
-            hidden = network[:-1](functional.dropout(self._bags(dialogs[rows]), _DROPOUT))
-            logits = network[-1](functional.dropout(hidden, _DROPOUT)) + self.prior.logit()
+            shown = classes[rows]
+            if self.reads_objects:
+                shown = shown * (torch.rand(len(rows), 1) >= _HIDDEN_OBJECTS_SHARE)
+            logits = self._guess(fold, self._bags(dialogs[rows]), shown, _DROPOUT) + self.prior.logit()
             loss = functional.binary_cross_entropy_with_logits(
                 logits, self._bags(captions[rows]), reduction="sum"
             )

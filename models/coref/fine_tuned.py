@@ -49,6 +49,7 @@ class Links(NamedTuple):
     log_antecedent: Tensor  # [dialogs, mentions, 1 + candidates]; "none" is first
     same_entity: Tensor  # [dialogs, candidates, candidates]: probabilities
     type_logits: Tensor  # [dialogs, mentions, types]
+    alignment: Tensor | None  # [dialogs, candidates, 1 + objects]; None if the objects have no weight
 
 
 class VisCoref(ResolverNetwork):
@@ -67,7 +68,9 @@ class VisCoref(ResolverNetwork):
         self.visual = VisualScorer(self.spans.width, settings.dropout)
         self.guesser = None
         if info.guessed_words:
-            self.guesser = CaptionGuesser(info.guessed_words).requires_grad_(False)
+            self.guesser = CaptionGuesser(info.guessed_words, settings.guesses_from_objects).requires_grad_(
+                False
+            )
             self.contextual.read_guesses()
 
     def training_batch(self, examples: Sequence[tuple[CorefInput, Labels]]) -> TrainingBatch:
@@ -95,6 +98,7 @@ class VisCoref(ResolverNetwork):
         weight = self.info.settings.visual_weight  # equation 2
         guesses = self.guesser(batch) if self.guesser and batch.pool.numel() else None
         scores = (1 - weight) * self.contextual(mentions, candidates, found, topic, guesses)
+        alignment = None
         if weight:
             alignment = self.visual.alignment(candidates, encoded.objects, batch.objects >= 0)
             scores = scores + weight * self.visual(alignment, count)
@@ -106,7 +110,7 @@ class VisCoref(ResolverNetwork):
             scores.float().masked_fill(~allowed, _IMPOSSIBLE), (1, 0)
         ).log_softmax(-1)
         same = same_entity(log_antecedent[..., 1:].exp())
-        return Links(log_antecedent, same, self.type_scorer(mentions.vectors).float())
+        return Links(log_antecedent, same, self.type_scorer(mentions.vectors).float(), alignment)
 
     def forward(self, batch: TrainingBatch) -> dict[str, Tensor]:
         encoded, targets = self.encode(batch.inputs), batch.targets
@@ -128,6 +132,9 @@ class VisCoref(ResolverNetwork):
             "type": self.info.settings.type_loss_weight
             * functional.cross_entropy(links.type_logits.mT, targets.types, reduction="sum"),
         }
+        if links.alignment is not None and (weight := self.info.settings.alignment_loss_weight):
+            chances = (links.alignment.float() * targets.objects).sum(-1)[targets.objects.any(-1)]
+            losses["alignment"] = -weight * (chances + 1e-5).log().sum()
         return {name: loss / _LOSS_SCALE for name, loss in losses.items()}
 
     @torch.inference_mode()

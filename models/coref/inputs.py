@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from viscoref._core.coco import CLASS_NAMES
+from viscoref._core.coco import CLASS_IDS, CLASS_NAMES
 from viscoref._core.errors import InputError
 from viscoref._core.formats.records import CorefDialog
 from viscoref._core.settings import CorefProtocol
@@ -41,6 +41,11 @@ class CorefInput:
     @property
     def pronouns(self) -> list[int]:
         return [index for index, word in enumerate(self.words) if word in PRONOUNS]
+
+    @property
+    def classes(self) -> list[int]:
+        """The COCO id of each of `objects`."""
+        return [CLASS_IDS[" ".join(name)] for name in self.objects]
 
     def with_sorted_pool(self) -> Self:
         """Equal scores would otherwise be decided by the phrases' places in the pool."""

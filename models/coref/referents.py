@@ -25,13 +25,25 @@ class Referent:
 
 def find_referents(model: ResolverNetwork, dialogs: Sequence[CorefDialog]) -> list[list[Referent]]:
     """For each dialog. Under the caption protocol, so offsets are over the whole dialog."""
+    return [referents for referents, _ in find_referents_and_phrases(model, dialogs, only_with_pronouns=True)]
+
+
+def find_referents_and_phrases(
+    model: ResolverNetwork, dialogs: Sequence[CorefDialog], only_with_pronouns: bool = False
+) -> list[tuple[list[Referent], list[Span]]]:
+    """The phrases are all those that the model finds, whether or not a pronoun refers to them."""
     inputs = [build_input(dialog, "caption", [], 0) for dialog in dialogs]
-    found: list[list[Referent]] = [[] for _ in dialogs]
-    for batch in batches_by_length({row: len(one.words) for row, one in enumerate(inputs) if one.pronouns}):
+    found: list[tuple[list[Referent], list[Span]]] = [([], []) for _ in dialogs]
+    sizes = {row: len(one.words) for row, one in enumerate(inputs) if one.pronouns or not only_with_pronouns}
+    for batch in batches_by_length(sizes):
         # Without weight, the visual scorer was never trained.
         align = bool(model.info.settings.visual_weight) and any(inputs[row].objects for row in batch)
         for row, decoded in zip(batch, model.decode([inputs[row] for row in batch], align), strict=True):
-            found[row] = referents_in(decoded, inputs[row].pronouns, sorted(set(dialogs[row].objects or [])))
+            pronouns = inputs[row].pronouns
+            found[row] = (
+                referents_in(decoded, pronouns, sorted(set(dialogs[row].objects or []))),
+                [(first, last) for first, last in decoded.mentions if first < last or first not in pronouns],
+            )
     return found
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from viscoref._core.coco import CLASS_IDS, CLASSES_BY_NOUN
 from viscoref._core.formats.records import CorefDialog, PronounType
 from viscoref._core.text.analysis import Span
 from viscoref._core.text.pronouns import PRONOUNS
@@ -16,6 +17,7 @@ from viscoref.models.coref.batches import Batcher, InputBatch, MentionBatch, men
 from viscoref.models.coref.inputs import CorefInput
 
 IGNORED = -100
+_PERSONAL_PRONOUNS = {(word,) for word in ("he", "him", "his", "she", "her")}
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Targets(NamedTuple):
     antecedents: Tensor  # [dialogs, mentions, 1 + candidates]: the right choices; "none" is first
     links: Tensor  # [dialogs, mentions, candidates]: a pronoun's phrases; 1, 0 or IGNORED
     types: Tensor  # [dialogs, mentions]
+    objects: Tensor  # [dialogs, candidates, 1 + objects]: the right alignments; none where they are unknown
 
 
 class TrainingBatch(NamedTuple):
@@ -105,6 +108,14 @@ def training_batch(batcher: Batcher, examples: Sequence[tuple[CorefInput, Labels
         antecedents=padded([antecedents for antecedents, _, _ in links], False, bool),
         links=padded([same for _, same, _ in links], IGNORED),
         types=padded([types for _, _, types in links], IGNORED),
+        objects=padded(
+            [
+                _object_targets(*example, spans, batch.pool.shape[1])
+                for example, spans in zip(examples, mentions, strict=True)
+            ],
+            False,
+            bool,
+        ),
     )
     return TrainingBatch(batch, mention_batch(inputs, mentions), targets)
 
@@ -120,6 +131,34 @@ def _phrase_targets(one: CorefInput, labels: Labels, spans: NDArray[np.int64]) -
     phrases, placed = set(labels.phrases), spans + one.offset
     is_phrase = [(first, last) in phrases for first, last in placed.tolist()]
     return np.where((spans[:, 0] >= 0) & (placed[:, 1] < labels.phrases_known_until), is_phrase, IGNORED)
+
+
+def _object_targets(
+    one: CorefInput, labels: Labels, mentions: list[Span], pool_width: int
+) -> NDArray[np.bool_]:
+    """A phrase stands for the object that its noun names, or else for "null". A cluster shares its own."""
+    right = np.zeros((pool_width + max(len(mentions), 1), 1 + len(one.objects)), dtype=bool)
+    if not one.objects:
+        return right
+    candidates = {row: (phrase.span, phrase.words) for row, phrase in enumerate(one.pool)}
+    for row, (first, last) in enumerate(mentions, pool_width):
+        candidates[row] = ((first + one.offset, last + one.offset), tuple(one.words[first : last + 1]))
+    classes = one.classes
+    for row, (_, words) in candidates.items():
+        named = (
+            {CLASS_IDS["person"]} if words in _PERSONAL_PRONOUNS else CLASSES_BY_NOUN.get(words[-1], set())
+        )
+        right[row, 1:] = [found in named for found in classes]
+    for cluster in labels.clusters:
+        rows = [row for row, (span, _) in candidates.items() if span in cluster]
+        phrases = [row for row in rows if candidates[row][1][-1] not in PRONOUNS]
+        right[rows] = right[phrases].any(0)
+    for row, (span, words) in candidates.items():
+        # Nothing says what a pronoun stands for if it is unlabelled, or if no phrase names its referent.
+        is_pronoun = span is not None and len(words) == 1 and words[0] in PRONOUNS
+        is_unknown = span and is_pronoun and labels.types.get(span[0]) in (None, PronounType.UNLISTED)
+        right[row, 0] = not (right[row].any() or is_unknown)
+    return right
 
 
 def _link_targets(

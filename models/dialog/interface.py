@@ -13,6 +13,7 @@ from viscoref._core.formats.records import Dialog
 from viscoref._core.formats.strings import Strings
 from viscoref._core.formats.visdial import Relevance
 from viscoref.models.base import EncoderModel
+from viscoref.models.dialog.matcher import WordMatcher
 from viscoref.models.dialog.packing import Picture
 from viscoref.models.dialog.utterances import PieceCache, Pieces
 
@@ -29,6 +30,8 @@ class RankerNetwork(EncoderModel, ABC):
     """`forward` takes the result of `training_batch`, and gives the losses."""
 
     info: DialogInfo
+    # Fitted after the network, and loaded beside it. `ranking.score_options` mixes its scores in.
+    matcher: WordMatcher | None = None
 
     def piece_cache(self, strings: Strings) -> PieceCache:
         return PieceCache(self.tokenizer, strings)

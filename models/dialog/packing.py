@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -19,6 +19,7 @@ from torch import Tensor
 from viscoref.models.base import padded
 from viscoref.models.dialog.utterances import Pieces, Window
 from viscoref.models.encoders.blocks import Block, Layout
+from viscoref.models.vision.regions import Regions
 
 _OPTION_TOKENS_IN_ROW = 96
 Indices = NDArray[np.int64]
@@ -29,6 +30,11 @@ class Picture:
     features: NDArray[np.float16]  # [regions, width]
     boxes: NDArray[np.float32]  # [regions, 4]
     class_probabilities: NDArray[np.float16]
+    view: NDArray[np.float16] | None = None  # the picture encoder's, for the word matcher
+
+    @classmethod
+    def of(cls, regions: Regions) -> Self:
+        return cls(regions.features, regions.boxes, regions.class_probabilities, regions.view)
 
 
 class Packed(NamedTuple):

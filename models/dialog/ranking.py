@@ -24,6 +24,13 @@ def score_options(
 ) -> dict[int, list[float]]:
     """Scores for the given string ids of each round, counted from 0."""
     scores = model.score_options(cache, dialog, picture, options)
+    if model.matcher:
+        share = model.info.settings.matcher_share
+        from_text, from_picture = model.matcher.score_options(cache.strings, dialog, picture, options)
+        scores = [
+            (1 - share) * own + share * text + seen
+            for own, text, seen in zip(scores, from_text, from_picture, strict=True)
+        ]
     if not all(map(math.isfinite, scores)):
         raise InputError(
             "the ranker gives scores that are not numbers, so its weights are damaged; restore them"

@@ -44,7 +44,7 @@ class PieceCache:
         self, tokenizer: Any, strings: Strings, antecedents: Callable[[Dialog, int], str] | None = None
     ) -> None:
         """`antecedents` gives the words to add to a round's question."""
-        self._tokenizer, self._strings, self._antecedents = tokenizer, strings, antecedents
+        self._tokenizer, self.strings, self._antecedents = tokenizer, strings, antecedents
         self._pieces: dict[int, Pieces] = {}
 
     def pieces(self, ids: Sequence[int]) -> list[Pieces]:
@@ -91,7 +91,7 @@ class PieceCache:
         new = [string for string in dict.fromkeys(ids) if string not in self._pieces]
         if not new:
             return
-        found = self._strings.lookup(new)
+        found = self.strings.lookup(new)
         encoded = pieces_with_places(self._tokenizer, [text for text, _ in found])
         for string, (text, analysis), (pieces, offsets) in zip(new, found, encoded, strict=True):
             tag_at = [NO_TAG] * (len(text) + 1)

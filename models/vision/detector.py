@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from PIL.Image import Image
@@ -14,6 +14,7 @@ from torchvision.ops import roi_align
 from viscoref._core.coco import CLASS_SLOTS
 from viscoref._core.errors import InputError
 from viscoref._core.settings import DetectSettings
+from viscoref.models.vision.picture_encoder import PictureEncoder
 from viscoref.models.vision.regions import REGION_COUNT, Regions
 
 _HALF_MAX = torch.finfo(torch.float16).max
@@ -38,6 +39,7 @@ class BatchingDetector(ABC):
         self.pictures_per_pass = 1 if device.type == "cpu" else 8
         # COCO detectors are trained at 800 by at most 1333.
         self.long_side = round(settings.short_side * 1333 / 800)
+        self._encoder = PictureEncoder(settings.picture_encoder, device) if settings.picture_encoder else None
 
     @abstractmethod
     def prepare(self, picture: Image) -> Tensor:
@@ -66,7 +68,10 @@ class BatchingDetector(ABC):
                 for place, detections in zip(batch, found, strict=True):
                     self._check_finite(detections)
                     regions[place] = to_regions(detections, height, width, self.settings.label_threshold)
-        return [regions[place] for place in range(len(pictures))]
+        return [self._with_view(regions[place], picture) for place, picture in enumerate(pictures)]
+
+    def _with_view(self, regions: Regions, picture: Image) -> Regions:
+        return replace(regions, view=self._encoder.view(picture, regions.boxes)) if self._encoder else regions
 
     def _to_device(self, pixels: Tensor) -> Tensor:
         if self.device.type == "cuda":

@@ -8,7 +8,12 @@ from PIL.Image import Image
 
 from viscoref._core.settings import DetectSettings
 from viscoref.models.vision.regions import Regions
-from viscoref.models.vision.weights import HUGGINGFACE_FILES, huggingface_folder, torchvision_file
+from viscoref.models.vision.weights import (
+    HUGGINGFACE_FILES,
+    huggingface_folder,
+    picture_encoder_folder,
+    torchvision_file,
+)
 
 if TYPE_CHECKING:
     import torch
@@ -21,10 +26,11 @@ class Detector(Protocol):
 
 def fetch_detector(settings: DetectSettings) -> list[Path]:
     """Make sure that the model's files are on disk, so that workers don't each download them."""
-    if settings.backend == "torchvision":
-        return [torchvision_file(settings)]
-    folder = huggingface_folder(settings)
-    return [folder / name for name in HUGGINGFACE_FILES]
+    folders = [picture_encoder_folder(settings.picture_encoder)] if settings.picture_encoder else []
+    if settings.backend == "huggingface":
+        folders.append(huggingface_folder(settings))
+    files = [folder / name for folder in folders for name in HUGGINGFACE_FILES]
+    return [*files, torchvision_file(settings)] if settings.backend == "torchvision" else files
 
 
 def load_detector(settings: DetectSettings, device: "torch.device") -> Detector:

@@ -23,6 +23,8 @@ class Regions:
     class_probabilities: NDArray[np.float16]  # [36, 91]: column 0 is "no object"; rows sum to 1
     features: NDArray[np.float16]  # [36, D]: the backbone's last feature map, averaged over each box
     picture_vector: NDArray[np.float16]  # [D]: the same map, averaged over the picture
+    # [37, E], if there is a picture encoder: its unit vectors of the whole picture and then of each box
+    view: NDArray[np.float16] | None = None
 
 
 class RegionLookup(Protocol):

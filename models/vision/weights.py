@@ -47,15 +47,46 @@ def _hub_folder(name: str, local_files_only: bool = False) -> Path:
     return path.parent
 
 
-def _check_type(config: Path, name: str) -> None:
+def _check_type(
+    config: Path, name: str, setting: str = "detect.model", types: tuple[str, ...] = HUGGINGFACE_TYPES
+) -> None:
     try:
         model_type = json.loads(config.read_bytes())["model_type"]
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{config} names no model_type in valid JSON; save or fetch it again") from error
-    if model_type not in HUGGINGFACE_TYPES:
-        raise SettingsError(
-            f"detect.model {name!r} is a {model_type} model; use one of type {', '.join(HUGGINGFACE_TYPES)}"
-        )
+    if model_type not in types:
+        raise SettingsError(f"{setting} {name!r} is a {model_type} model; use one of type {', '.join(types)}")
+
+
+def picture_encoder_folder(name: str) -> Path:
+    return _model_folder(name, "detect.picture_encoder", ("siglip",))
+
+
+def box_finder_folder(name: str) -> Path:
+    return _model_folder(name, "train_coref.box_finder", ("owlvit",))
+
+
+def _model_folder(name: str, setting: str, types: tuple[str, ...]) -> Path:
+    """The user's own folder, or the one in the hub's cache, with the model and its tokenizer."""
+    from huggingface_hub import snapshot_download
+
+    from viscoref.models.hub import load_pretrained
+
+    def fetch(name: str, local_files_only: bool = False) -> Path:
+        for patterns in (["config.json"], ["*.json", "*.txt", "*.model", "model.safetensors"]):
+            folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=local_files_only))
+            _check_type(folder / "config.json", name, setting, types)  # before the large file is fetched
+        if not all((folder / file).is_file() for file in (*HUGGINGFACE_FILES, "tokenizer_config.json")):
+            raise OSError("it lacks model.safetensors, an image processor or a tokenizer")
+        return folder
+
+    if not (folder := Path(name).expanduser()).is_dir():
+        return load_pretrained(fetch, name)
+    for file in HUGGINGFACE_FILES:
+        if not (folder / file).is_file():
+            raise InputError(f"{setting}: {name} has no {file}; save the model and its processor there")
+    _check_type(folder / "config.json", name, setting, types)
+    return folder
 
 
 def torchvision_file(settings: DetectSettings) -> Path:

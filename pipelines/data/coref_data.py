@@ -8,6 +8,7 @@ from pathlib import Path
 
 from viscoref._core.errors import InputError
 from viscoref._core.files import seed_from
+from viscoref._core.formats.boxes import GOLD_BOXES, GoldBoxes
 from viscoref._core.formats.records import CorefDialog, Dialog, string_id
 from viscoref._core.formats.strings import StoredStrings
 from viscoref._core.formats.tables import COREF_DIALOGS
@@ -21,6 +22,7 @@ from viscoref.models.coref.caption_guess import CaptionGuesser
 from viscoref.models.vision.regions import Regions
 from viscoref.pipelines.data.ranking_splits import ranking_evaluation
 from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.data.training_objects import TrainingObjects
 
 
 @dataclass(frozen=True)
@@ -80,13 +82,26 @@ def evaluation_dialogs(ingested: Path, split: str, store: RegionStore) -> list[C
     return dialogs
 
 
+def box_dialogs(
+    ingested: Path, store: RegionStore, settings: CorefSettings
+) -> list[tuple[CorefDialog, GoldBoxes]]:
+    """The VD-Ref dialogs on which boxes are scored. They have a picture, and are kept out of training."""
+    gold = {one.key: one for one in GOLD_BOXES.read_folder(ingested / "boxes") if one.picture in store}
+    dialogs = (one for one in COREF_DIALOGS.read_folder(ingested / "coref" / "train") if one.key in gold)
+    chosen = (
+        heapq.nsmallest(settings.box_dialogs, dialogs, key=lambda one: seed_from(one.key)) if gold else []
+    )
+    return [(one, gold[one.key]) for one in chosen]
+
+
 def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings: CorefSettings) -> CorefData:
     val = evaluation_dialogs(ingested, "val", store)
     test = COREF_DIALOGS.read_folder(ingested / "coref" / "test")
     evaluation = {name for dialog in (*val, *test) for name in dialog.identities}
     if settings.keep_out_visdial:
         evaluation |= ranking_evaluation(ingested / "dialogs")
-    train = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / "train"), store)
+    evaluation |= {name for dialog, _ in box_dialogs(ingested, store, settings) for name in dialog.identities}
+    train = TrainingObjects(ingested, store).added_to(COREF_DIALOGS.read_folder(ingested / "coref" / "train"))
     if settings.picture_vector:
         train, val = with_picture_vectors(train, store.get), with_picture_vectors(val, store.get)
     seen: set[str] = set()

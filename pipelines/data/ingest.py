@@ -1,7 +1,7 @@
 """Streaming each data file into Parquet shards.
 
-The output has dialogs/, coref/ and relevance/, each by split; rejects/; and strings/, which holds every
-string in the bucket that its id names, so that analyse meets all uses of a string in one place.
+The output has dialogs/, coref/, relevance/ and objects/, each by split; boxes/; rejects/; and strings/, which
+holds every string in the bucket that its id names, so that analyse meets all its uses in one place.
 """
 
 from collections import Counter, defaultdict
@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from viscoref._core.errors import InputError
+from viscoref._core.formats.boxes import GOLD_BOXES, read_gold_boxes
 from viscoref._core.formats.catalog import DataFile
+from viscoref._core.formats.coco_instances import PICTURE_OBJECTS, read_instances
 from viscoref._core.formats.own_dialogs import OwnDialogsFile
 from viscoref._core.formats.records import Record, Rejection, all_or_error, string_id
 from viscoref._core.formats.rejects import set_aside
@@ -45,6 +47,8 @@ class _Reading:
         path, kind, evaluation = self.path, self.file.kind, self.file.split != "train"
         if kind == "relevance":
             return self._store(read_relevance(path), RELEVANCE, "relevance")
+        if kind == "objects":
+            return self._store(read_instances(path), PICTURE_OBJECTS, "objects")
         if kind == "vispro":
             return self._store(
                 read_vispro(path, labelled=True, evaluation=evaluation), COREF_DIALOGS, "coref"
@@ -55,6 +59,8 @@ class _Reading:
             dialogs = (record for record in records if not isinstance(record, Rejection))
             texts = (" ".join(sentence) for dialog in dialogs for sentence in dialog.sentences)
             self._store_strings({string_id(text): text for text in texts})
+            boxes = (one for one in read_gold_boxes(path) if not isinstance(one, Rejection) and one.mentions)
+            GOLD_BOXES.write_shards(self.output / "boxes", self.file.name, boxes)
             return self._store(records, COREF_DIALOGS, "coref")
         reader = OwnDialogsFile(path) if kind == "dialogs" else VisDialFile(path)
         counts = self._store(reader.records(one_per_picture=evaluation), DIALOGS, "dialogs")

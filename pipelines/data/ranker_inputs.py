@@ -25,7 +25,7 @@ class RankerInputs:
 
     def picture_named(self, name: str) -> Picture | None:
         regions = self._regions.get(name) if self._regions else None
-        return Picture(regions.features, regions.boxes, regions.class_probabilities) if regions else None
+        return Picture.of(regions) if regions else None
 
     def scores(self, dialog: Dialog, options: Mapping[int, Sequence[int]]) -> dict[int, list[float]]:
         """`options` has the string ids to score in each of some rounds, counted from 0."""

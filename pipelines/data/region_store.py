@@ -24,16 +24,21 @@ _ARRAYS: dict[str, tuple[str, tuple[int, ...]]] = {
     "class_probabilities": ("<f2", (REGION_COUNT, -1)),
     "features": ("<f2", (REGION_COUNT, -1)),
     "picture_vector": ("<f2", (-1,)),
+    "view": ("<f2", (1 + REGION_COUNT, -1)),  # null without a picture encoder, and absent in version 1
 }
 _LABELLED = {"picture": pa.string(), "labels": pa.list_(pa.int16())}
-REGIONS = plain_table("regions", 1, _LABELLED | dict.fromkeys(_ARRAYS, pa.binary()))
+REGIONS = plain_table("regions", 2, _LABELLED | dict.fromkeys(_ARRAYS, pa.binary()), older_versions=(1,))
 INDEX = plain_table("region_index", 1, _LABELLED | {"shard": pa.string(), "row": pa.int32()})
 
 
 def shard_bytes(regions: Mapping[str, Regions], settings: DetectSettings) -> bytes:
     rows = [
         {"picture": picture, "labels": found.labels}
-        | {name: getattr(found, name).astype(dtype).tobytes() for name, (dtype, _) in _ARRAYS.items()}
+        | {
+            name: array.astype(dtype).tobytes()
+            for name, (dtype, _) in _ARRAYS.items()
+            if (array := getattr(found, name)) is not None
+        }
         for picture, found in regions.items()
     ]
     schema = REGIONS.schema.with_metadata(
@@ -80,6 +85,8 @@ class RegionStore:
         shard = self._open(self._folder / "regions" / place["shard"])
         (row,) = shard.read_row_group(place["row"], use_threads=False).to_pylist()
         arrays: dict[str, Any] = {
-            name: np.frombuffer(row[name], dtype).reshape(shape) for name, (dtype, shape) in _ARRAYS.items()
+            name: np.frombuffer(row[name], dtype).reshape(shape)
+            for name, (dtype, shape) in _ARRAYS.items()
+            if row.get(name)
         }
         return Regions(labels=row["labels"], **arrays)

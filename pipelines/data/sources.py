@@ -13,6 +13,7 @@ class Source:
     url: str
     git_blob: str | None  # what `git hash-object` gives for the file, where that is known
     pictures: bool
+    objects: bool = False  # whether it is COCO's list of each picture's objects
 
 
 def _dropbox(key: str, name: str, pictures: bool = False) -> Source:
@@ -46,6 +47,13 @@ _SOURCES = (
     _dropbox("ibs3a0zhw74zisc", "visdial_1.0_val.zip"),
     _dropbox("o7mucbre2zm7i5n", "visdial_1.0_test.zip"),
     _dropbox("ix8keeudqrd8hn8", "visdial_1.0_train.zip"),
+    Source(
+        "annotations_trainval2014.zip",
+        "http://images.cocodataset.org/annotations/annotations_trainval2014.zip",
+        None,
+        pictures=False,
+        objects=True,
+    ),
     _dropbox("twmtutniktom7tu", "VisualDialog_val2018.zip", pictures=True),
     _dropbox("mwlrg31hx0430mt", "VisualDialog_test2018.zip", pictures=True),
     _coco("val2014.zip"),
@@ -53,7 +61,9 @@ _SOURCES = (
 )
 
 
-def official_sources(urls: Mapping[str, str], with_pictures: bool) -> list[Source]:
+def official_sources(
+    urls: Mapping[str, str], with_pictures: bool = False, with_objects: bool = False
+) -> list[Source]:
     """`urls` gives other addresses by file name. A known checksum holds at any address."""
     names = [source.name for source in _SOURCES]
     for name, url in urls.items():
@@ -69,7 +79,7 @@ def official_sources(urls: Mapping[str, str], with_pictures: bool) -> list[Sourc
     return [
         replace(source, url=urls.get(source.name, source.url))
         for source in _SOURCES
-        if with_pictures or not source.pictures
+        if (with_pictures or not source.pictures) and (with_objects or not source.objects)
     ]
 
 

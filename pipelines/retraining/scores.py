@@ -1,11 +1,9 @@
 """Scoring a model on the frozen set, dialog by dialog, with the analyser and detector it was trained with."""
 
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from viscoref._core.formats.catalog import PICTURE_FILES
-from viscoref._core.formats.pictures import decode_picture
 from viscoref._core.formats.strings import FreshStrings
 from viscoref._core.metrics.coref import count_links, link_tally
 from viscoref._core.metrics.intervals import Tally
@@ -17,10 +15,9 @@ from viscoref._core.text.backends import fetch_analyser, load_analyser
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.systems import load_resolver
 from viscoref.models.dialog.systems import load_ranker
-from viscoref.models.precision import best_device
-from viscoref.models.vision.load import load_detector
 from viscoref.models.vision.regions import Regions
 from viscoref.pipelines.data.coref_data import with_picture_vectors
+from viscoref.pipelines.data.fresh_regions import FreshRegions
 from viscoref.pipelines.data.ranker_inputs import RankerInputs
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.retraining.frozen_set import FrozenSet
@@ -59,22 +56,17 @@ def _rank_tallies(workspace: Workspace, frozen: FrozenSet, folder: Path) -> list
     ]
 
 
-class _FrozenRegions:
+class _FrozenRegions(FreshRegions):
     """The DAG's regions are used as long as neither the picture nor the detector has changed."""
 
     def __init__(self, workspace: Workspace, frozen: FrozenSet, settings: DetectSettings) -> None:
-        self._folder, self._files = frozen.folder, frozen.pictures()
+        super().__init__(settings, frozen.pictures(), frozen.folder)
         self._store = RegionStore(workspace.output("detect"))
         current = PICTURE_FILES.read(workspace.output("acquire") / "pictures.parquet")
-        self._stored = {(file.picture, file.digest) for file in current if self._store.detector == settings}
-        self._detector = cache(lambda: load_detector(settings, best_device()))
-
-    def __contains__(self, picture: str) -> bool:
-        return picture in self._files
+        self._stored = {
+            (file.picture, file.digest) for file in current if self._store.detector.serves(settings)
+        }
 
     def get(self, picture: str) -> Regions | None:
-        if (file := self._files.get(picture)) is None:
-            return None
-        if (picture, file.digest) in self._stored:
-            return self._store.get(picture)
-        return self._detector().detect([decode_picture(file.read(self._folder), file.place)])[0]
+        is_stored = picture in self and (picture, self.files[picture].digest) in self._stored
+        return self._store.get(picture) if is_stored else super().get(picture)

@@ -21,7 +21,7 @@ _SYNTHETIC = (
 _LIMITS = {
     "coref": [
         "It resolves it, he, she, they, him, her, them, its, his and their, and only to earlier phrases.",
-        "It aligns a pronoun with a class of object, so it can't tell two objects of one class apart.",
+        "It tells two things of one class apart only by their place, their size and simple attributes.",
         "Its confidence is not calibrated.",
     ],
     "dialog": [
@@ -32,7 +32,7 @@ _LIMITS = {
 _COMMON_LIMITS = [
     "It reads English, and its detector knows only COCO's 80 classes.",
     "It repeats what its training dialogs assume about people, such as gender and age from looks.",
-    "The detector's weights are not included; they are fetched when the first picture comes.",
+    "The vision models' weights are not included; they are fetched when the first picture comes.",
 ]
 
 
@@ -46,6 +46,8 @@ def model_card(folder: Path, evaluation: Path) -> str:
         "layers": settings["layers"] or "all",
         "steps": settings["steps"],
         "detector": info["detect"]["model"] if sees else "none: it was trained on text alone",
+        "picture encoder": info["detect"].get("picture_encoder") if sees else None,
+        "box finder": settings.get("box_finder") if sees else None,
         "viscoref": __version__,
     }
     scored = read_manifest(evaluation).summary["dialogs"]

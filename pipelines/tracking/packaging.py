@@ -81,12 +81,13 @@ def _signature(task: Task) -> ModelSignature:
         answer = _object(text=text, probability=real)
         outputs = [ColSpec(whole, "turn"), ColSpec(text, "question"), ColSpec(Array(answer), "answers")]
     else:
-        mention = {"turn": whole, "start": whole, "end": whole, "text": text}
+        seen = _object(label=text, box=Array(whole), score=real)
+        mention = {"turn": whole, "start": whole, "end": whole, "text": text, "objects": Array(seen)}
         pronoun = _object(
             **mention,
             type=text,
             antecedents=Array(_object(**mention)),
-            object=_object(label=text, box=Array(whole), score=real),
+            object=seen,
             confidence=real,
         )
         outputs = [ColSpec(Array(pronoun), "pronouns"), ColSpec(Array(text), "rewritten")]

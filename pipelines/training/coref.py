@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from random import Random
 from statistics import fmean
 from typing import Any
 
@@ -57,7 +59,10 @@ class CorefTask(TrainingTask):
             labelled = list(map(self._example, positions))
         seed = seed_from(settings.seed, step)
         return model.training_batch(
-            [(build_input(dialog, protocol, self._negatives, seed), labels) for dialog, labels in labelled]
+            [
+                (build_input(self._dropped_out(dialog, step), protocol, self._negatives, seed), labels)
+                for dialog, labels in labelled
+            ]
         )
 
     def validate(self, model: ResolverNetwork, rank: Rank) -> Counter[tuple[str, str]]:
@@ -76,6 +81,13 @@ class CorefTask(TrainingTask):
             own = Counter({name: count for (found, name), count in counts.items() if found == protocol})
             scores[f"{protocol}/f1"] = link_scores(own)["overall"]["f1"]
         return {"f1": fmean(scores.values()), **scores}
+
+    def _dropped_out(self, dialog: CorefDialog, step: int) -> CorefDialog:
+        """Sometimes without its objects, so that the model also learns to resolve without a picture."""
+        is_hidden = (
+            Random(seed_from(self.settings.seed, step, dialog.key)).random() < self.settings.object_dropout
+        )
+        return replace(dialog, objects=None) if is_hidden else dialog
 
     def _example(self, position: int) -> tuple[CorefDialog, Labels]:
         is_vd_ref, place = _take_turns(position, self.settings.vd_ref_share if self.data.vd_ref else 0)

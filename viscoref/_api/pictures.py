@@ -8,8 +8,6 @@ from PIL.Image import Image
 from PIL.ImageOps import exif_transpose
 
 from viscoref._api.dialog import PictureSource
-from viscoref._api.results import DetectedObject
-from viscoref._core.coco import CLASS_NAMES
 from viscoref._core.errors import InputError
 from viscoref._core.formats.catalog import MAX_PICTURE_BYTES
 from viscoref._core.formats.pictures import decode_picture
@@ -21,23 +19,14 @@ from viscoref.models.vision.regions import Regions
 
 @dataclass(frozen=True)
 class DetectedPicture:
+    picture: Image
     regions: Regions
-    size: tuple[int, int]
-
-    def best_of(self, class_id: int | None) -> DetectedObject | None:
-        """The resolver aligns a pronoun with a class, so of two dogs this is the clearer one."""
-        classes = self.regions.classes.tolist()
-        if class_id is None or class_id not in classes:
-            return None
-        row = classes.index(class_id)
-        box = [round(float(edge)) for edge in self.regions.boxes[row] * (*self.size, *self.size)]
-        return DetectedObject(CLASS_NAMES[class_id], box, float(self.regions.scores[row]))
 
 
 def detect_in(source: PictureSource, settings: DetectSettings) -> DetectedPicture:
     picture = open_picture(source)
     [regions] = _detector(settings).detect([picture])
-    return DetectedPicture(regions, picture.size)
+    return DetectedPicture(picture, regions)
 
 
 def open_picture(source: PictureSource) -> Image:

@@ -2,17 +2,19 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from viscoref._api.dialog import Dialog, turns_of
 from viscoref._api.passages import Passage, passages
 from viscoref._api.pictures import DetectedPicture, detect_in, open_picture
-from viscoref._api.results import Mention, Pronoun, ReferenceType, Resolution
+from viscoref._api.results import DetectedObject, Mention, Pronoun, ReferenceType, Resolution
 from viscoref._api.rewriting import rewrite
 from viscoref._core.formats.records import PronounType
 from viscoref._core.formats.turns import Turn
 from viscoref.models.coref.referents import Referent, find_referents
 from viscoref.models.coref.systems import load_resolver
+from viscoref.models.grounding.locator import locate
 from viscoref.pipelines.tracking.locate import model_folder
 
 _TYPES: dict[PronounType, ReferenceType] = {
@@ -47,8 +49,9 @@ class Resolver:
         read = [(turns_of(dialog), self._detect(dialog)) for dialog in dialogs]
         parts = [list(passages(turns, detected.regions if detected else None)) for turns, detected in read]
         referents = iter(find_referents(self._model, [one.dialog for own in parts for one in own]))
+        box_finder = self._model.info.settings.box_finder
         return [
-            _resolution(turns, detected, [(passage, next(referents)) for passage in own])
+            _resolution(turns, detected, [(passage, next(referents)) for passage in own], box_finder)
             for (turns, detected), own in zip(read, parts, strict=True)
         ]
 
@@ -63,26 +66,49 @@ class Resolver:
 
 
 def _resolution(
-    turns: Sequence[Turn], detected: DetectedPicture | None, parts: Sequence[tuple[Passage, list[Referent]]]
+    turns: Sequence[Turn],
+    detected: DetectedPicture | None,
+    parts: Sequence[tuple[Passage, list[Referent]]],
+    box_finder: str | None,
 ) -> Resolution:
+    found = [
+        (passage, referent)
+        for passage, referents in parts
+        for referent in referents
+        if passage.mention((referent.word, referent.word)).turn in passage.new_turns
+    ]
     pronouns, likeliest_first = [], {}
-    for passage, referents in parts:
-        for found in referents:
-            place = passage.mention((found.word, found.word))
-            if place.turn not in passage.new_turns:
-                continue
-            antecedents = list(dict.fromkeys(map(passage.mention, found.antecedents)))
-            likeliest_first[place] = antecedents
-            pronouns.append(
-                Pronoun(
-                    **vars(place),
-                    type=_TYPES[found.type],
-                    antecedents=sorted(antecedents, key=_reading_order),
-                    object=detected.best_of(found.object_class) if detected else None,
-                    confidence=found.confidence,
-                )
+    for (passage, referent), objects in zip(found, _objects(found, detected, box_finder), strict=True):
+        place = replace(passage.mention((referent.word, referent.word)), objects=objects)
+        antecedents = list(dict.fromkeys(map(passage.mention, referent.antecedents)))
+        likeliest_first[place] = antecedents
+        pronouns.append(
+            Pronoun(
+                **vars(place),
+                type=_TYPES[referent.type],
+                antecedents=[
+                    replace(one, objects=objects) for one in sorted(antecedents, key=_reading_order)
+                ],
+                object=objects[0] if objects else None,
+                confidence=referent.confidence,
             )
+        )
     return Resolution(pronouns, rewrite([turn.text for turn in turns], likeliest_first))
+
+
+def _objects(
+    found: Sequence[tuple[Passage, Referent]], detected: DetectedPicture | None, box_finder: str | None
+) -> list[list[DetectedObject]]:
+    if detected is None:
+        return [[] for _ in found]
+    pronouns = [(passage.dialog, referent) for passage, referent in found]
+    return [
+        [
+            DetectedObject(one.label, list(map(round, one.in_pixels(detected.picture.size))), one.score)
+            for one in instances
+        ]
+        for instances in locate(box_finder, detected.picture, detected.regions, pronouns)
+    ]
 
 
 def _reading_order(mention: Mention) -> tuple[int, int]:

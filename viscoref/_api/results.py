@@ -1,9 +1,16 @@
 """What the models say. `dataclasses.asdict` gives the commands' JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 ReferenceType = Literal["listed", "unlisted", "non_referential"]
+
+
+@dataclass(frozen=True)
+class DetectedObject:
+    label: str
+    box: list[int]  # left, top, right and bottom, in pixels of the upright picture
+    score: float  # from 0 to 1, by the network that found the box
 
 
 @dataclass(frozen=True)
@@ -14,13 +21,8 @@ class Mention:
     start: int
     end: int
     text: str
-
-
-@dataclass(frozen=True)
-class DetectedObject:
-    label: str
-    box: list[int]  # left, top, right and bottom, in pixels of the upright picture
-    score: float  # the detector's, from 0 to 1
+    # What it stands for in the picture, the best first. A mention is identified by its place alone.
+    objects: list[DetectedObject] = field(default_factory=list, kw_only=True, compare=False)
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Pronoun(Mention):
 
     type: ReferenceType
     antecedents: list[Mention]  # in reading order; empty unless the type is "listed"
-    object: DetectedObject | None
+    object: DetectedObject | None  # the first of `objects`
     confidence: float  # from 0 to 1: in the likeliest antecedent, or else in the type
 
 

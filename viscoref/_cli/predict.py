@@ -66,6 +66,10 @@ def ranks(
     file: Annotated[Path, typer.Argument(help="A VisDial val or test file.")],
     target: OutOption,
     model: ModelOption = None,
+    pictures: Annotated[
+        Path | None,
+        typer.Option(help="A folder of pictures, in place of the workspace's features.", show_default=False),
+    ] = None,
 ) -> None:
     """Rank the options of a VisDial file, as an EvalAI submission."""
     from viscoref._core.formats.predictions import check_submittable, write_ranks
@@ -80,17 +84,63 @@ def ranks(
 
     from viscoref._core.text.backends import fetch_analyser, load_analyser
     from viscoref.models.dialog.systems import load_ranker
+    from viscoref.models.vision.regions import RegionLookup
+    from viscoref.pipelines.data.fresh_regions import FreshRegions
     from viscoref.pipelines.data.ranker_inputs import RankerInputs
 
     ranker = load_ranker(folder)
     fetch_analyser(ranker.info.analyse)
     strings = FreshStrings(source.used_strings(), load_analyser(ranker.info.analyse))
-    inputs = RankerInputs(ranker, strings, _regions(ranker.info) if ranker.info.feature_width else None)
+    regions: RegionLookup | None = None
+    if pictures:
+        regions = FreshRegions.of_folder(ranker.info.detect, pictures, {one.picture for one in dialogs})
+        if not ranker.info.feature_width:
+            warn("this model was trained on text alone, so the pictures are not used")
+    elif ranker.info.feature_width:
+        regions = _regions(ranker.info)
+    inputs = RankerInputs(ranker, strings, regions)
     if ranker.info.feature_width and (missing := sum(not inputs.has_picture(dialog) for dialog in dialogs)):
-        warn(f"{missing:,} dialogs have no picture in the workspace's detect stage, and are ranked as text")
+        place = pictures or "the workspace's detect stage"
+        warn(f"{missing:,} dialogs have no picture in {place}, and are ranked as text")
     rounds = [found for ranked in inputs.rank(tracked("dialogs", dialogs)) for found in ranked]
     write_ranks(target, rounds)
     _report(ranker.info, f"{len(rounds):,} rounds of {len(dialogs):,} dialogs", target)
+
+
+@app.command()
+def boxes(
+    file: Annotated[Path, typer.Argument(help="A VD-Ref file.")],
+    target: OutOption,
+    pictures: Annotated[Path, typer.Option(help="The folder of its pictures.", show_default=False)],
+    model: ModelOption = None,
+) -> None:
+    """Find the boxes of a VD-Ref file's pronouns and phrases."""
+    from viscoref._core.formats.boxes import write_box_predictions
+    from viscoref._core.formats.catalog import pictures_in
+    from viscoref._core.formats.records import all_or_error
+    from viscoref._core.formats.vispro import read_vd_ref
+    from viscoref.pipelines.tracking.locate import model_folder
+
+    _check_target(file, target)
+    dialogs, folder = list(all_or_error(read_vd_ref(file), file)), model_folder("coref", model)
+    files = pictures_in(pictures, {one.picture for one in dialogs})
+    if missing := sorted({one.picture for one in dialogs} - files.keys()):
+        raise InputError(
+            f"{pictures} lacks {len(missing):,} pictures, such as {missing[0]}; "
+            f"add them, or take their dialogs out of {file}"
+        )
+
+    from viscoref.models.coref.systems import load_resolver
+    from viscoref.pipelines.data.fresh_regions import FreshRegions
+    from viscoref.pipelines.evaluation.box_predictions import predict_boxes
+
+    resolver = load_resolver(folder)
+    fresh, predictions = FreshRegions(resolver.info.detect, files, Path()), []
+    for dialog in tracked("dialogs", dialogs):
+        picture = fresh.open(dialog.picture)
+        predictions.append(predict_boxes(resolver, dialog, picture, fresh.detect(picture)))
+    write_box_predictions(target, predictions)
+    _report(resolver.info, f"{len(dialogs):,} dialogs", target)
 
 
 def _check_target(file: Path, target: Path) -> None:
@@ -107,8 +157,8 @@ def _regions(info: "ModelInfo") -> "RegionStore | None":
     if workspace is None or not (workspace.output("detect") / MANIFEST_FILE).exists():
         return None
     store = RegionStore(workspace.output("detect"))
-    theirs, ours = store.detector.identity, info.detect.identity
-    if theirs != ours:
+    if not store.detector.serves(info.detect):
+        theirs, ours = store.detector.identity, info.detect.identity
         raise InputError(
             f"the model was trained on regions from {ours}, but this workspace has those of {theirs}; "
             "set detect in params.yaml as the model has it, and run `viscoref run detect`"

@@ -89,6 +89,36 @@ def ranks(
     out.print(table)
 
 
+@app.command()
+def boxes(
+    gold: Annotated[Path, typer.Argument(metavar="GOLD", help="A VD-Ref file.")],
+    predictions: Annotated[
+        Path, typer.Argument(metavar="PREDICTIONS", help="From `viscoref predict boxes`.")
+    ],
+    as_json: JsonFlag = False,
+) -> None:
+    """The share of pronouns and of noun phrases that get the right box."""
+    from viscoref._core.formats.boxes import read_box_predictions, read_gold_boxes
+    from viscoref._core.formats.records import all_or_error
+    from viscoref._core.metrics.boxes import score_boxes
+
+    golds, predicted = list(all_or_error(read_gold_boxes(gold), gold)), read_box_predictions(predictions)
+    with _comparing(predictions, gold):
+        scores = score_boxes(golds, predicted)
+    if as_json:
+        print_json(scores)
+        return
+    headings = ("Right box", "Whole picture", "Correct", "Gold")
+    table = Table("Mentions", *_right(*headings), title=f"Boxes in {len(golds):,} dialogs")
+    for group, values in scores.items():
+        table.add_row(
+            group.replace("_", " ").capitalize(),
+            *(f"{values[key]:.2f}" for key in ("accuracy", "whole_picture")),
+            *(f"{values[key]:,}" for key in ("correct", "gold")),
+        )
+    out.print(table)
+
+
 @contextmanager
 def _comparing(predictions: Path, gold: Path) -> Iterator[None]:
     """The scorers see records and not files, so their errors lack the names."""

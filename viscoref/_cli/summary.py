@@ -13,7 +13,7 @@ from viscoref._cli.console import out
 from viscoref._core.formats.manifest import MANIFEST_FILE, read_manifest
 from viscoref._core.paths import MAIN_VARIANT, Workspace
 from viscoref._core.settings import TASKS
-from viscoref.pipelines.evaluation.results import Result, results
+from viscoref.pipelines.evaluation.results import Result, picture_gains, results
 
 
 def command_name(folder: Path) -> str:
@@ -37,6 +37,7 @@ def print_summary(workspace: Workspace, seconds: float) -> None:
             figures = _figures(found.scores, "r_at_1", "r_at_5", "ndcg")
             table.add_row(found.system, _with_interval(found.scores, "mrr"), *figures)
         out.print(table, soft_wrap=False)
+    _print_pictures([*coref, *dialog])
     if any(found.synthetic for found in (*coref, *dialog)):
         out.print("Synthetic scores show that the models learn. They say nothing about real dialogs.")
     _print_left_out(workspace)
@@ -60,6 +61,21 @@ def print_summary(workspace: Workspace, seconds: float) -> None:
     out.print(f"  {command} ui  # curves and comparisons in MLflow")
     if workspace.synthetic:
         out.print(f"  {command} init ../real --profile cpu  # a workspace for the real data")
+
+
+def _print_pictures(found: list[Result]) -> None:
+    if gains := [one for one in picture_gains(found) if one.is_overall]:
+        table = _table("What the pictures add", found, "Score", "With", "Without", "Difference (95%)")
+        for gain in gains:
+            difference = "{difference:+.1f} ({low:+.1f} to {high:+.1f})".format(**gain.figures)
+            table.add_row(gain.system, gain.measure, *_figures(gain.figures, "with", "without"), difference)
+        out.print(table, soft_wrap=False)
+    for result in found:
+        if result.boxes:
+            pronouns = result.boxes["pronouns"]
+            out.print(
+                f"{result.system} gives {pronouns['accuracy']:.1f}% of {pronouns['gold']:,} pronouns the right box."
+            )
 
 
 def _print_left_out(workspace: Workspace) -> None:

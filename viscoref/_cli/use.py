@@ -30,17 +30,33 @@ ImageOption = Annotated[
 
 
 def resolve(
-    file: DialogArgument, image: ImageOption = None, model: ModelOption = None, as_json: JsonFlag = False
+    file: DialogArgument,
+    image: ImageOption = None,
+    model: ModelOption = None,
+    as_json: JsonFlag = False,
+    draw: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="F.png", help="Write the picture with the boxes drawn on it.", show_default=False
+        ),
+    ] = None,
 ) -> None:
     """Say what each pronoun of a dialog refers to, and rewrite the dialog without them."""
-    dialog = _read(file, image)
+    from viscoref._cli.drawing import check_drawing, draw_boxes
 
+    dialog = _read(file, image)
+    if draw:
+        check_drawing(draw, dialog.picture)
+
+    from viscoref._api.pictures import open_picture
     from viscoref._api.resolver import Resolver
     from viscoref._cli.use_display import show_resolution
 
     with _plain_warnings():
         resolver = Resolver(model)
         resolution = resolver.resolve(dialog)
+    if draw and dialog.picture:
+        draw_boxes(open_picture(dialog.picture), resolution, draw)
     if as_json:
         print_json(asdict(resolution))
     else:

@@ -56,13 +56,13 @@ def _pronoun_table(pronouns: list[Pronoun], colours: dict[Mention, str]) -> Tabl
         table.add_column(heading, justify="right" if heading in ("Turn", "Confidence") else "left")
     for pronoun in pronouns:
         phrases = ", ".join(dict.fromkeys(antecedent.text for antecedent in pronoun.antecedents))
-        seen = f"{pronoun.object.label} at {pronoun.object.box}" if pronoun.object else ""
+        seen = Text("\n").join(_text(f"{one.label} at {one.box}") for one in pronoun.objects)
         table.add_row(
             str(pronoun.turn),
             Text(pronoun.text, f"bold {colours.get(_place(pronoun), '')}"),
             _text(phrases) if phrases else Text(_WITHOUT_ANTECEDENT[pronoun.type], "dim"),
             f"{pronoun.confidence:.0%}",
-            *[Text(seen)] * has_objects,
+            *[seen] * has_objects,
         )
     return table
 

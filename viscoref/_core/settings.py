@@ -30,7 +30,17 @@ DialogSystem = Literal["transformer"]
 Protocols = Annotated[list[CorefProtocol], Field(min_length=1)]
 Task = Literal["coref", "dialog"]
 TASKS: tuple[Task, ...] = get_args(Task)
-_MAY_BE_PATHS = {"encoder", "teacher_encoder", "glove", "resolver", "model", "weights", "stanza_folder"}
+_MAY_BE_PATHS = {
+    "encoder",
+    "teacher_encoder",
+    "glove",
+    "resolver",
+    "model",
+    "weights",
+    "stanza_folder",
+    "picture_encoder",
+    "box_finder",
+}
 
 # Released params.yaml files and saved models hold the old names, so list here each setting that is renamed,
 # with its new name, or removed, with None.
@@ -74,6 +84,7 @@ class AcquireSettings(Section):
     source: Literal["demo", "folder", "download"]
     folder: Name
     download_pictures: bool
+    download_objects: bool = False
     urls: dict[str, Name]
     demo: DemoSettings
 
@@ -110,12 +121,22 @@ class DetectSettings(Section):
     weights: Name | None
     short_side: Annotated[int, Field(ge=64, le=2048)]
     label_threshold: Share
+    picture_encoder: Name | None = None
     max_rejected_share: Share
 
     @property
     def identity(self) -> dict[str, Any]:
         """The settings that bear on a picture's regions."""
         return self.model_dump(exclude={"max_rejected_share"})
+
+    @property
+    def without_encoder(self) -> Self:
+        """For a model that reads only the detector's results, and so needn't load the picture encoder."""
+        return self.model_copy(update={"picture_encoder": None})
+
+    def serves(self, wanted: "DetectSettings") -> bool:
+        """Whether features made with these settings hold all that a model trained with `wanted` reads."""
+        return wanted.identity in (self.identity, self.without_encoder.identity)
 
     @model_validator(mode="after")
     def _weights_need_torchvision(self) -> Self:
@@ -155,6 +176,11 @@ class CorefSettings(TrainSettings):
     teacher_steps: Count = 1000
     teacher_encoder: Name | None = None
     caption_guess_dialogs: Annotated[int, Field(ge=0)] = 0
+    caption_guess_objects: bool = False
+    alignment_loss_weight: Weight = 0.0
+    object_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    box_finder: Name | None = None
+    box_dialogs: Annotated[int, Field(ge=0)] = 0
     picture_vector: bool = False
     glove: Name | None = None
 
@@ -165,6 +191,10 @@ class CorefSettings(TrainSettings):
     @property
     def guesses_captions(self) -> bool:
         return bool(self.caption_guess_dialogs) and self.system == "fine_tuned" and "pool" in self.protocols
+
+    @property
+    def guesses_from_objects(self) -> bool:
+        return self.caption_guess_objects and self.visual_weight > 0
 
     @property
     def teacher(self) -> Self:
@@ -200,6 +230,9 @@ class DialogSettings(TrainSettings):
     sentence_embedding: bool
     dense_steps: Annotated[int, Field(ge=0)] = 0
     resolver: Name | None = None
+    matcher_epochs: Annotated[int, Field(ge=0)] = 0
+    matcher_picture_epochs: Count = 4
+    matcher_share: Share = 0.5
 
     @model_validator(mode="after")
     def _dense_steps_fit(self) -> Self:

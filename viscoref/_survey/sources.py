@@ -7,11 +7,11 @@ from pathlib import Path
 from PIL import Image
 
 from viscoref._core.errors import InputError
-from viscoref._core.formats.catalog import PICTURE_FILES, Catalog, PictureFile
+from viscoref._core.formats.catalog import PICTURE_FILES, PictureFile, pictures_in
 from viscoref._core.formats.manifest import read_manifest
 from viscoref._core.formats.own_dialogs import open_dialogs
 from viscoref._core.formats.pictures import decode_picture
-from viscoref._core.formats.records import Dialog, Rejection, picture_key, string_id
+from viscoref._core.formats.records import Dialog, Rejection, string_id
 from viscoref._core.formats.strings import StoredStrings
 from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS
 from viscoref._core.paths import Workspace
@@ -39,18 +39,7 @@ class Source:
         return decode_picture(file.read(self.base), file.place) if file else None
 
     def use_pictures_in(self, folder: Path) -> None:
-        if not folder.is_dir():
-            raise InputError(f"{folder} is no folder; give --pictures the folder that holds the pictures")
-        catalog = Catalog()
-        catalog.add_folder(folder.resolve())
-        archives = [path for path in catalog.picture_paths if path.suffix.lower() == ".zip"]
-        # The catalog would read every loose picture for its digest, and a batch needs a few of them.
-        loose = sorted(set(catalog.picture_paths) - set(archives))
-        found = [PictureFile(picture_key(path.name), str(path), None, "") for path in loose]
-        found += Catalog(picture_paths=archives).pictures()
-        if not {file.picture for file in found} & {dialog.picture for dialog in self.dialogs}:
-            raise InputError(f"{folder} has no picture of these dialogs; name each file after its image_id")
-        self.pictures |= {file.picture: file for file in reversed(found)}
+        self.pictures |= pictures_in(folder, {dialog.picture for dialog in self.dialogs})
 
 
 class _StoredAnalyses:

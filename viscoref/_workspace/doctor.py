@@ -22,7 +22,7 @@ from viscoref._core.text.corenlp.jars import jar_folder, require_corenlp
 from viscoref.models.encoders.families import check_encoder
 
 _GB = 1e9
-_BYTES_A_PICTURE = 160e3
+_BYTES_A_PICTURE = 210e3  # with the picture encoder's view
 _BYTES_A_VARIANT = 0.5e9
 _DOWNLOAD_BYTES = 21e9
 _MEMORY_WANTED = 8e9
@@ -84,7 +84,7 @@ def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
     if settings.acquire.source == "download":
         from viscoref.pipelines.data.sources import official_sources
 
-        official_sources(settings.acquire.urls, settings.acquire.download_pictures)
+        official_sources(settings.acquire.urls)
         yield Finding("data", "ok", f"{own}; the other official files are downloaded")
         return
     yield Finding("data", "ok", own)
@@ -155,6 +155,8 @@ def _trained_networks(settings: Settings) -> list[TrainSettings]:
 
 def _hub_models(settings: Settings) -> set[str]:
     names = {one.encoder for one in _trained_networks(settings)}
+    names |= {one.box_finder for one in map(settings.coref_variant, settings.run.coref) if one.box_finder}
+    names |= {settings.detect.picture_encoder} if settings.detect.picture_encoder else set()
     return names | ({settings.detect.model} if settings.detect.backend == "huggingface" else set())
 
 

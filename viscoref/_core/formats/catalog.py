@@ -3,7 +3,7 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -20,13 +20,14 @@ from viscoref._core.formats.tables import Table
 
 MAX_PICTURE_BYTES = 256 << 20
 
-Kind = Literal["visdial", "relevance", "vispro", "vd-ref", "dialogs"]
+Kind = Literal["visdial", "relevance", "vispro", "vd-ref", "dialogs", "objects"]
 _NAMES: dict[Kind, str] = {
     "relevance": r"visdial_1\.0_(train|val)_dense.*",
     "visdial": r"visdial_1\.0_(train|val|test).*",
     "vispro": r"(train|val|test)\.vispro.*",
     "vd-ref": r"vd-ref.*",
     "dialogs": r"dialogs.*",
+    "objects": r"instances_.*|annotations_trainval\d{4}",
 }
 _DATA_SUFFIXES = re.compile(r"(\.(json|jsonl|jsonlines|gz|zip))+$")
 
@@ -128,6 +129,24 @@ class Catalog:
                         f"{picture.place} has the same id as {first.place}, which is used"
                     )
         return [chosen[key] for key in sorted(chosen)]
+
+
+def pictures_in(folder: Path, wanted: Collection[str]) -> dict[str, PictureFile]:
+    """The wanted pictures that a folder given as --pictures holds, by their names."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is no folder; give --pictures the folder that holds the pictures")
+    catalog = Catalog()
+    catalog.add_folder(folder.resolve())
+    # Listing a loose picture reads it for its digest, so the others are left out first.
+    paths = [
+        one
+        for one in catalog.picture_paths
+        if one.suffix.lower() == ".zip" or picture_key(one.name) in wanted
+    ]
+    found = {file.picture: file for file in Catalog(picture_paths=paths).pictures() if file.picture in wanted}
+    if not found:
+        raise InputError(f"{folder} has no picture of these dialogs; name each file after its image_id")
+    return found
 
 
 def recognise(path: Path) -> DataFile | None:

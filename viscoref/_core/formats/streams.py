@@ -41,7 +41,8 @@ class Utf8Stream:
 
 
 @contextmanager
-def open_utf8(path: Path, limit: int = MAX_STREAMED_BYTES) -> Iterator[Utf8Stream]:
+def open_utf8(path: Path, limit: int = MAX_STREAMED_BYTES, member: str | None = None) -> Iterator[Utf8Stream]:
+    """`member` names a file in a zip that holds several."""
     try:
         with ExitStack() as stack:
             stream: IO[bytes] = stack.enter_context(path.open("rb"))
@@ -53,7 +54,7 @@ def open_utf8(path: Path, limit: int = MAX_STREAMED_BYTES) -> Iterator[Utf8Strea
                 stream = cast(IO[bytes], stack.enter_context(gzip.open(stream)))
             elif magic == b"PK":
                 archive = stack.enter_context(zipfile.ZipFile(stream))
-                stream = stack.enter_context(archive.open(_only_member(archive, path, limit)))
+                stream = stack.enter_context(archive.open(_only_member(archive, path, limit, member)))
             yield Utf8Stream(stream, path, limit)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 or UTF-16 text; save it as UTF-8") from error
@@ -129,8 +130,9 @@ def _next_record(text: str, start: int) -> int:
     return found.end() if found else len(text)
 
 
-def _only_member(archive: zipfile.ZipFile, path: Path, limit: int) -> zipfile.ZipInfo:
+def _only_member(archive: zipfile.ZipFile, path: Path, limit: int, name: str | None) -> zipfile.ZipInfo:
     members = [info for info in archive.infolist() if not info.is_dir() and not is_litter(info.filename)]
+    members = [info for info in members if name in (None, info.filename)]
     if len(members) != 1:
         raise InputError(f"{path} holds {len(members)} files; unpack it, or zip each file alone")
     if members[0].flag_bits & 1:

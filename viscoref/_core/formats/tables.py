@@ -29,6 +29,7 @@ class Table(Generic[Record]):
     columns: dict[str, Any]
     to_row: Callable[[Record], Row]
     from_row: Callable[[Row], Record]
+    older_versions: tuple[int, ...] = ()  # that can still be read
 
     @property
     def schema(self) -> pa.Schema:
@@ -57,7 +58,7 @@ class Table(Generic[Record]):
         except (OSError, pa.ArrowInvalid) as error:
             raise _damaged(path) from error
         found = (file.schema_arrow.metadata or {}).get(b"viscoref.table", b"unknown").decode()
-        if found != f"{self.name}/{self.version}":
+        if found not in (f"{self.name}/{version}" for version in (self.version, *self.older_versions)):
             raise InputError(f"{path} has format {found}, not {self.name}/{self.version}; upgrade viscoref")
         return file
 
@@ -84,8 +85,10 @@ def shards(folder: Path) -> list[Path]:
     return sorted(folder.rglob("*.parquet"))
 
 
-def plain_table(name: str, version: int, columns: dict[str, Any]) -> Table[Row]:
-    return Table[Row](name, version, columns, dict, dict)
+def plain_table(
+    name: str, version: int, columns: dict[str, Any], older_versions: tuple[int, ...] = ()
+) -> Table[Row]:
+    return Table[Row](name, version, columns, dict, dict, older_versions)
 
 
 def spans(pairs: list[list[int]]) -> list[Span]:

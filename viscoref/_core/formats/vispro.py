@@ -101,6 +101,15 @@ def read_vd_ref(path: Path) -> Iterator[CorefDialog | Rejection]:
     return read_records(path, _vd_ref_dialog, lambda dialog: dialog.key)
 
 
+def vd_ref_key(image: str, record_id: str) -> str:
+    """The picture's name is not enough, because VD-Ref labels some dialogs twice under different ids."""
+    return f"vd-ref:{picture_key(image)}:{record_id}"
+
+
+def vd_ref_id(dialog: CorefDialog) -> str:
+    return dialog.key.removeprefix(f"vd-ref:{dialog.picture}:")
+
+
 def _vispro_dialog(raw: _RawVisPro) -> CorefDialog:
     length = _word_count(raw.sentences)
     _check_spans("correct_caption_NPs", raw.correct_caption_NPs or [], len(raw.sentences[0]))
@@ -152,8 +161,7 @@ def _vd_ref_dialog(value: Any) -> CorefDialog:
         clusters[reference.cluster_id].add((start + reference.start, start + reference.end))
     picture = picture_key(raw.image)
     return CorefDialog(
-        # The release labels some dialogs twice, under different ids.
-        key=f"vd-ref:{picture}:{raw.id}",
+        key=vd_ref_key(raw.image, raw.id),
         source="vd-ref",
         picture=picture,
         sentences=sentences,

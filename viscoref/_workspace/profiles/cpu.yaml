@@ -1,8 +1,8 @@
 # What the cpu profile changes in params.yaml: real data on a laptop.
 profile: cpu
-acquire: {source: download}
-options: {holdout_dialogs: 60, max_train_dialogs: 20000}
-detect: {short_side: 320}
+acquire: {source: download, download_objects: true}
+options: {holdout_dialogs: 150, max_train_dialogs: 20000}
+detect: {short_side: 320, picture_encoder: google/siglip-base-patch16-224}
 train_coref:
   layers: null
   steps: 2000
@@ -15,7 +15,7 @@ train_coref:
   validate_every: 500
 train_dialog:
   layers: null
-  steps: 2300
+  steps: 2000
   batch_size: 4
   learning_rate: 1.0e-4
   options_per_round: 6
@@ -24,8 +24,9 @@ train_dialog:
   option_separator: false
   mask_share: 0.02
   tag_loss_weight: 0.02
-  validate_every: 1150
+  validate_every: 1000
   word_loss_weight: 0.0
+  matcher_epochs: 4
 variants:
   coref:
     # The other two published networks take these from it.

@@ -1,9 +1,9 @@
 # What the full profile changes in params.yaml: all the data and pictures, on GPUs.
 profile: full
-acquire: {source: download, download_pictures: true}
+acquire: {source: download, download_pictures: true, download_objects: true}
 analyse: {backend: stanza}
 options: {holdout_dialogs: 1000}
-detect: {short_side: 800}
+detect: {short_side: 800, picture_encoder: google/siglip-base-patch16-224}
 train_coref:
   encoder: google-bert/bert-base-uncased
   layers: null
@@ -34,6 +34,9 @@ train_dialog:
   word_loss_weight: 1.0
   region_loss_weight: 1.0
   tag_loss_weight: 1.0
+  matcher_epochs: 2
+  matcher_picture_epochs: 1
+  matcher_share: 0.2
 variants:
   coref:
     # Section 5.2 of Yu et al. The other two published networks take these from it.

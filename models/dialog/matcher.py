@@ -1,0 +1,76 @@
+"""The word matcher, a second scorer whose scores are mixed with those of a ranker's network."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from viscoref._core.errors import InputError
+from viscoref._core.files import read_json, write_json
+from viscoref._core.formats.records import Dialog
+from viscoref._core.formats.strings import Strings
+from viscoref.models.dialog.matcher_inputs import (
+    FIRST_WORD,
+    TextTable,
+    numbered,
+    stack_pictures,
+    stack_rounds,
+)
+from viscoref.models.dialog.matcher_network import PictureScorer, TextScorer
+from viscoref.models.dialog.packing import Picture
+
+MATCHER_FOLDER = "matcher"
+_INFO_FILE, _WEIGHTS_FILE = "matcher.json", "weights.safetensors"
+
+
+class WordMatcher:
+    """It is small, so it stays on the CPU."""
+
+    def __init__(self, words: Sequence[str], view_width: int | None) -> None:
+        """`view_width` is that of the picture encoder's vectors, or None if it reads no pictures."""
+        self.words, self.view_width = list(words), view_width
+        self.numbers = {word: number for number, word in enumerate(words, FIRST_WORD)}
+        self.text = TextScorer(FIRST_WORD + len(words)).eval()
+        self.picture = PictureScorer(words, view_width).eval() if view_width else None
+
+    @torch.inference_mode()
+    def score_options(
+        self, strings: Strings, dialog: Dialog, picture: Picture | None, options: Mapping[int, Sequence[int]]
+    ) -> tuple[list[float], list[float]]:
+        """Each option's score from the text, and what the picture adds to it, in the order of the rounds."""
+        table = TextTable()
+        each_round = table.rounds(dialog, options)
+        texts, from_text, from_picture = numbered(table.texts(strings), self.numbers), [], []
+        # One round at a time, because rounds may differ in their number of options.
+        for rounds in (stack_rounds([one]) for one in each_round):
+            reading = self.text(texts, rounds)
+            added = torch.zeros_like(reading.scores)
+            if self.picture and picture:
+                added = self.picture(texts, rounds, reading, stack_pictures([picture]))
+            from_text += reading.scores[0].tolist()
+            from_picture += added[0].tolist()
+        return from_text, from_picture
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / _INFO_FILE, {"format": 1, "view_width": self.view_width, "words": self.words})
+        (folder / _WEIGHTS_FILE).write_bytes(save(self._networks().state_dict()))
+
+    @classmethod
+    def saved(cls, folder: Path) -> Self:
+        try:
+            info = read_json(folder / _INFO_FILE)
+            if info["format"] != 1:
+                raise InputError(
+                    f"{folder} has format {info['format']}, from a later release; upgrade viscoref"
+                )
+            matcher = cls(info["words"], info["view_width"])
+            matcher._networks().load_state_dict(load_file(folder / _WEIGHTS_FILE))
+        except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+            raise InputError(f"{folder} is missing or damaged; restore it") from error
+        return matcher
+
+    def _networks(self) -> torch.nn.ModuleDict:
+        return torch.nn.ModuleDict({"text": self.text} | ({"picture": self.picture} if self.picture else {}))

@@ -1,0 +1,1 @@
+"""Finding the boxes of the things that a dialog's pronouns and phrases stand for."""

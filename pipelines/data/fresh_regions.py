@@ -1,0 +1,42 @@
+"""Detecting pictures one at a time in this process, where the detect stage has not seen them."""
+
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from PIL.Image import Image
+
+from viscoref._core.formats.catalog import PictureFile, pictures_in
+from viscoref._core.formats.pictures import decode_picture
+from viscoref._core.settings import DetectSettings
+from viscoref.models.precision import best_device
+from viscoref.models.vision.load import Detector, load_detector
+from viscoref.models.vision.regions import Regions
+
+
+class FreshRegions:
+    def __init__(self, settings: DetectSettings, files: Mapping[str, PictureFile], base: Path) -> None:
+        """`files` are by their pictures' names, with paths that start from `base`."""
+        self._settings, self.files, self._base = settings, files, base
+
+    @classmethod
+    def of_folder(cls, settings: DetectSettings, folder: Path, wanted: Collection[str]) -> Self:
+        return cls(settings, pictures_in(folder, wanted), Path())
+
+    def __contains__(self, picture: str) -> bool:
+        return picture in self.files
+
+    def get(self, picture: str) -> Regions | None:
+        return self.detect(self.open(picture)) if picture in self else None
+
+    def open(self, picture: str) -> Image:
+        file = self.files[picture]
+        return decode_picture(file.read(self._base), file.place)
+
+    def detect(self, picture: Image) -> Regions:
+        return self._detector.detect([picture])[0]
+
+    @cached_property
+    def _detector(self) -> Detector:
+        return load_detector(self._settings, best_device())
