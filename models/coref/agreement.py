@@ -26,7 +26,7 @@ _PLURALS = {"people", "men", "women", "children", "couple", "group", "family", "
 
 
 def agrees(pronoun: str, phrase: Sequence[str]) -> bool:
-    """Both in lower case. A phrase's last word is taken for its head."""
+    """Whether the pronoun can refer to the phrase. Both are lower case, and the last word is the head."""
     head = phrase[-1]
     if head in _PLURALS or "and" in phrase or (head.endswith("s") and not head.endswith(("ss", "us", "'s"))):
         return pronoun not in _SINGULAR

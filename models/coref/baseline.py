@@ -1,4 +1,4 @@
-"""The floors for pronoun resolution: link each pronoun to the nearest phrase before it, or that agrees."""
+"""Baselines that link each pronoun to the nearest earlier phrase, or the nearest that agrees with it."""
 
 from itertools import accumulate
 
@@ -16,7 +16,10 @@ from viscoref.models.coref.predictions import ordered_for_scoring
 def nearest_phrase(
     dialog: CorefDialog, protocol: CorefProtocol, analyser: LexiconAnalyser, agreeing: bool = False
 ) -> CorefPrediction:
-    """Under `pool` it can't tell the caption's phrases from the others, so it uses none of them."""
+    """Link each pronoun to the nearest noun phrase before it.
+
+    The `pool` protocol hides which phrases come from the caption, so under it none of those is used.
+    """
     starts = [0, *accumulate(map(len, dialog.sentences))]
     phrases = [
         (starts[number] + first, starts[number] + last)

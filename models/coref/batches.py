@@ -31,12 +31,12 @@ class Texts(NamedTuple):
     attended: Tensor  # [rows, pieces]
     word_starts: Tensor  # [texts, words]: each word's first piece in the flattened rows; -1 pads
     is_content: Tensor  # [texts, words]
-    numbers: Tensor  # [texts, words]: among the caption guesser's words; 0 for the others
+    numbers: Tensor  # [texts, words]: ids in the caption guesser's vocabulary; 0 for unknown words
 
 
 class InputBatch(NamedTuple):
     dialogs: Texts
-    phrases: Texts  # the batch's distinct pool phrases and object names, each alone; "null" is first
+    phrases: Texts  # the batch's distinct pool phrases and object names, one per text; "null" is first
     pool: Tensor  # [dialogs, pool]: indices of phrases; -1 pads
     objects: Tensor  # [dialogs, objects]: the same, each row beginning with "null"
     spans: Tensor  # [dialogs, spans, 2]; -1 pads
@@ -61,7 +61,7 @@ class Batcher:
         settings = info.settings
         if None in (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id):
             raise SettingsError(
-                f"params.yaml: {settings.encoder} is no BERT-like text encoder; choose one that is"
+                f"params.yaml: {settings.encoder} is not a BERT-like text encoder; choose one that is"
             )
         max_pieces = min(config.max_position_embeddings - 2, _MAX_PIECES)
         return cls(tokenizer, max_pieces, settings.max_phrase_words, info.guessed_words)
@@ -81,8 +81,8 @@ class Batcher:
         )
 
     def texts(self, texts: Sequence[Sequence[str]]) -> Texts:
-        """A text that is too long for the encoder goes on in further rows."""
-        self._learn([word for text in texts for word in text])
+        """Tokenise the texts. One that is too long for the encoder continues in further rows."""
+        self._tokenise_new_words([word for text in texts for word in text])
         rows: list[list[int]] = []
         places = []
         for text in texts:
@@ -103,7 +103,7 @@ class Batcher:
             numbers=padded([[self._numbers.get(word, 0) for word in text] for text in texts], 0),
         )
 
-    def _learn(self, words: list[str]) -> None:
+    def _tokenise_new_words(self, words: list[str]) -> None:
         if new := sorted(set(words) - self._pieces.keys()):
             # The space is for byte-pair tokenizers, to which it marks the start of a word.
             encoded = self._tokenizer([f" {word}" for word in new], add_special_tokens=False)["input_ids"]
@@ -132,7 +132,7 @@ def _span_tensor(span_lists: Sequence[list[Span]]) -> Tensor:
 
 
 def _lexical(one: CorefInput, spans: list[Span], pool_width: int) -> NDArray[np.float32]:
-    """String matches, which a few hundred dialogs are too few to teach."""
+    """String-match features for each mention and candidate. The data is too small to learn them from."""
     mentions = [_stems(one.words[first : last + 1]) for first, last in spans]
     pool = [_stems(phrase.words) for phrase in one.pool] + [()] * (pool_width - len(one.pool))
     uses = Counter(_stems(one.words))

@@ -15,7 +15,8 @@ from viscoref._core.settings import CorefSettings
 def same_entity(antecedent: Tensor) -> Tensor:
     """The probability that two candidates end in one chain, if each mention draws its antecedent.
 
-    A mention is with an earlier candidate exactly when its antecedent is, so the table grows a row at a time.
+    A mention shares a chain with an earlier candidate exactly when its antecedent does, so the table is
+    built one row at a time.
     """
     dialogs, count, width = antecedent.shape
     same = torch.eye(width - count, device=antecedent.device).expand(dialogs, -1, -1)

@@ -30,7 +30,7 @@ def start_server(system: str) -> Server:
 def predict_with_corenlp(
     server: Server, dialogs: Sequence[CorefDialog], protocol: CorefProtocol, negatives: Sequence[str]
 ) -> list[CorefPrediction]:
-    """It knows no pool, so it reads each of its phrases as a sentence before the dialog."""
+    """CoreNLP has no mention pool, so each pool phrase is given to it as a sentence before the dialog."""
     inputs = [build_input(one, protocol, negatives, seed_from(one.key)).with_sorted_pool() for one in dialogs]
     texts = [[one for one in dialog.sentences[protocol == "pool" :] if one] for dialog in dialogs]
     found = server.annotate(
@@ -51,12 +51,12 @@ def _prediction(key: str, one: CorefInput, text: list[list[str]], found: Any) ->
             "endIndex"
         ] - 2
 
-    def counts(mention: Any) -> bool:
+    def is_usable(mention: Any) -> bool:
         """A part of a pool phrase, such as the "his" of "his dog", doesn't stand for it."""
         whole = mention["startIndex"] == 1 and mention["type"] != "PRONOMINAL"
         return bool(mention["sentNum"] > pool or whole)
 
-    chains = [set(map(place, filter(counts, chain))) for chain in found.get("corefs", {}).values()]
+    chains = [set(map(place, filter(is_usable, chain))) for chain in found.get("corefs", {}).values()]
     spans = {member for chain in chains for member in chain if isinstance(member, tuple)}
     mentions = sorted(spans | {(word, word) for word in one.pronouns})
     groups = [

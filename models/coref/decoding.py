@@ -36,7 +36,7 @@ def predict_inputs(
 
 
 def batches_by_length(words: Mapping[int, int]) -> Iterator[list[int]]:
-    """The keys of `words`, in groups that need little padding."""
+    """Group the keys of `words`, which has each dialog's word count, into batches with little padding."""
     group: list[int] = []
     for key in sorted(words, key=words.__getitem__):
         if group and (len(group) + 1) * words[key] > _WORDS_IN_BATCH:

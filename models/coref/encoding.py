@@ -12,9 +12,10 @@ _LENGTH_RATIO = 1.7  # of the longest text in one pass to the shortest
 
 
 def encode_by_length(encode: Callable[[Tensor, Tensor], Tensor], texts: Texts) -> Tensor:
-    """`encode` takes pieces and their mask, and gives [rows, pieces, width].
+    """Run `encode` on groups of rows of similar length, and return [rows, pieces, width] in the given order.
 
-    Most phrases have two words and a few have ten, so on a CPU padding would be most of the work.
+    `encode` takes word pieces and their mask. Most phrases have two words and a few have ten, so on a CPU
+    padding would otherwise be most of the work.
     """
     lengths, groups = texts.attended.sum(1), list[list[int]]()
     sizes, order = (part.tolist() for part in lengths.sort(stable=True))

@@ -32,21 +32,21 @@ from viscoref.models.coref.targets import Labels
 from viscoref.models.precision import ATTENTION
 
 _GLOVE_FILE = "glove.json"
-_SPANS_A_WORD = 0.4
+_SPANS_PER_WORD = 0.4
 _IMPOSSIBLE = -1e4
-_LOSS_SCALE = 5  # so that the loop's clipping at 1 is the authors' at 5
+_LOSS_SCALE = 5  # makes the loop's gradient clipping at 1 equal to the authors' clipping at 5
 
 
 class Document(NamedTuple):
     """Spans are over `words`: the dialog's, and then those of its pool and its objects."""
 
     words: Tensor  # rows of the batch's table of words
-    spans: Tensor  # [spans, 2]: all that the dialog has
+    spans: Tensor  # [spans, 2]: every candidate span of the dialog
     pool: Tensor  # [pool, 2]
     objects: Tensor  # [1 + objects, 2]; "null" is first
     speakers: Tensor  # [the dialog's words]
     picture: Tensor  # [picture_width]; zeros without a picture
-    clusters: Tensor  # [pool + spans]: 0 for what is in none
+    clusters: Tensor  # [pool + spans]: cluster numbers; 0 means no cluster
 
 
 class Batch(NamedTuple):
@@ -89,7 +89,8 @@ class EndToEnd(ResolverNetwork):
         )
         if settings.visual_weight:
             self.visual = VisualScorer(self.spans.width, settings.dropout, priors=False)
-        # Glorot's, as in TensorFlow. Torch's own is so large that a span's length would decide its score.
+        # Glorot initialisation, as in TensorFlow. With torch's larger default, a span's length would
+        # decide its score.
         for part in (self.words, self.spans, self.contextual):
             for table in (one for one in part.modules() if isinstance(one, torch.nn.Embedding)):
                 torch.nn.init.xavier_uniform_(table.weight)
@@ -161,7 +162,7 @@ class EndToEnd(ResolverNetwork):
         spans, pool = torch.cat([document.pool, document.spans])[None], len(document.pool)
         hidden = self.spans.projected(self.mention_scorer[0], states, spans)
         mention_scores = self.mention_scorer[1:](hidden)[0, :, 0].float()
-        kept = top_spans(document.spans, mention_scores[pool:], int(_SPANS_A_WORD * len(document.speakers)))
+        kept = top_spans(document.spans, mention_scores[pool:], int(_SPANS_PER_WORD * len(document.speakers)))
         rows = torch.cat([torch.arange(pool, device=kept.device), pool + kept])
         speakers = document.speakers[document.spans[kept, 0]]
         weight, visual, alignment = self.info.settings.visual_weight, mention_scores.new_zeros(()), None
@@ -223,7 +224,7 @@ class EndToEnd(ResolverNetwork):
 
 
 def _texts(one: CorefInput) -> list[tuple[str, ...]]:
-    """What is encoded alone: each sentence, pool phrase and object."""
+    """The texts that are encoded separately: each sentence, pool phrase and object name."""
     sentences = groupby(zip(one.sentence_of, one.words, strict=True), lambda pair: pair[0])
     return [
         *(tuple(word for _, word in pairs) for _, pairs in sentences),

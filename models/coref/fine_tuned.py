@@ -33,7 +33,7 @@ from viscoref.models.coref.targets import IGNORED, Labels, TrainingBatch, overla
 from viscoref.models.precision import ATTENTION, mixed_precision
 
 _IMPOSSIBLE = -1e4
-# Low, because a phrase's probability is split among its possible boundaries, and a spare one does no harm.
+# Low, because a phrase's probability is split among its possible boundaries, and an extra one is harmless.
 _MIN_PHRASE_PROBABILITY = 0.15
 # About a dialog's number of pronouns and clustered phrases; it brings the summed losses near 1.
 _LOSS_SCALE = 10
@@ -71,7 +71,7 @@ class VisCoref(ResolverNetwork):
             self.guesser = CaptionGuesser(info.guessed_words, settings.guesses_from_objects).requires_grad_(
                 False
             )
-            self.contextual.read_guesses()
+            self.contextual.add_guess_weights()
 
     def training_batch(self, examples: Sequence[tuple[CorefInput, Labels]]) -> TrainingBatch:
         return training_batch(self.batcher, examples)
@@ -103,9 +103,9 @@ class VisCoref(ResolverNetwork):
             alignment = self.visual.alignment(candidates, encoded.objects, batch.objects >= 0)
             scores = scores + weight * self.visual(alignment, count)
 
-        earlier = torch.ones(count, count, dtype=torch.bool, device=scores.device).tril(-1)
+        is_earlier = torch.ones(count, count, dtype=torch.bool, device=scores.device).tril(-1)
         in_pool = (batch.pool >= 0)[:, None].expand(-1, count, -1)
-        allowed = torch.cat([in_pool, earlier.expand(len(scores), -1, -1)], dim=-1)
+        allowed = torch.cat([in_pool, is_earlier.expand(len(scores), -1, -1)], dim=-1)
         log_antecedent = functional.pad(
             scores.float().masked_fill(~allowed, _IMPOSSIBLE), (1, 0)
         ).log_softmax(-1)

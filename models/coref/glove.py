@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from viscoref._core.errors import InputError
 
-# They are saved with the model, and the largest file's 2.2 million words would take 1.3 GB.
+# The vectors are saved with the model, and the largest file's 2.2 million words would take 1.3 GB.
 MAX_WORDS = 100_000
 
 
 def read_glove(path: Path) -> dict[str, NDArray[np.float16]]:
-    """The resolver reads in lower case, so of a word's spellings the most frequent stands for all."""
+    """Return vectors by lower-case word. If a word has several spellings, the most frequent one is used."""
     vectors: dict[str, NDArray[np.float16]] = {}
     width = 0
     try:

@@ -1,4 +1,4 @@
-"""What the resolver reads of a dialog under each protocol. No label gets past this module."""
+"""The resolver's input for a dialog under each protocol. It never contains the labels."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ class CorefInput:
     words: list[str]
     sentence_of: list[int]
     speaker_of: list[int]
-    offset: int  # of words[0] in the whole dialog
+    offset: int  # the index of words[0] in the whole dialog
     pool: list[PoolPhrase]
     objects: list[Words]
     picture_vector: NDArray[np.float16] | None = field(default=None, compare=False)
@@ -48,7 +48,7 @@ class CorefInput:
         return [CLASS_IDS[" ".join(name)] for name in self.objects]
 
     def with_sorted_pool(self) -> Self:
-        """Equal scores would otherwise be decided by the phrases' places in the pool."""
+        """A copy with the pool sorted, so that the shuffled order can't decide between equal scores."""
         return replace(self, pool=sorted(self.pool, key=lambda phrase: (phrase.words, phrase.span or ())))
 
     def spans(self, max_words: int) -> list[Span]:
@@ -105,7 +105,10 @@ def _pool(dialog: CorefDialog, negatives: Sequence[str], rng: random.Random) -> 
 
 
 def _negatives(dialog: CorefDialog, phrases: Sequence[str], rng: random.Random) -> Iterator[PoolPhrase]:
-    """Drawn as often as captions use them, so that being common doesn't mark a phrase as the true one."""
+    """Yield distinct phrases from other captions that don't occur in this dialog.
+
+    They are drawn as often as captions use them, so that being common doesn't give the true phrase away.
+    """
     text, taken, remaining = f" {' '.join(lower(dialog.words))} ", set(), list(phrases)
     while remaining:
         index = rng.randrange(len(remaining))

@@ -13,7 +13,7 @@ from viscoref.models.coref.inputs import CorefInput
 from viscoref.models.coref.predictions import Decoded
 from viscoref.models.coref.targets import Labels
 
-# All that scoring needs, and all that a system without training is: one prediction for each dialog.
+# Returns one prediction for each dialog. A system that isn't trained only has to provide this.
 Predictor = Callable[[Sequence[CorefDialog], CorefProtocol], list[CorefPrediction]]
 
 

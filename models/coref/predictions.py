@@ -16,7 +16,7 @@ class Decoded(NamedTuple):
 
     mentions: list[Span]
     same_entity: NDArray[np.float32]  # [candidates, candidates]
-    groups: list[list[int]]  # of candidates, each in order
+    groups: list[list[int]]  # each cluster's candidate indices, in order
     type_logits: NDArray[np.float32] | None  # [mentions, types], if the network has a head for them
     alignment: NDArray[np.float32] | None  # [mentions, 1 + objects], if asked for; "null" is first
 
@@ -28,7 +28,11 @@ def prediction(
     groups: list[list[int]],
     type_logits: NDArray[np.float32] | None,
 ) -> CorefPrediction:
-    """`mentions` are in order and hold every pronoun. Groups are of candidates: the pool, then mentions."""
+    """Build one dialog's prediction from its mentions and clusters.
+
+    `mentions` must be in order and include every pronoun. `groups` index the candidates, which are the pool's
+    phrases followed by the mentions.
+    """
     negatives = sorted(phrase.words for phrase in one.pool if phrase.span is None)
     place_of, end = {}, one.offset + len(one.words)
     for words in negatives:
@@ -65,14 +69,17 @@ def prediction(
 
 
 def unresolved_type(type_logits: NDArray[np.float32] | None, mention: int) -> PronounType:
-    """A system that doesn't tell the two apart gives the more frequent."""
+    """The type of a pronoun with no antecedent. Without logits it is NON_REFERENTIAL, the more frequent."""
     if type_logits is None:
         return PronounType.NON_REFERENTIAL
     return PronounType(1 + int(type_logits[mention, 1:].argmax()))
 
 
 def ordered_for_scoring(clusters: list[list[Span]], pronouns: set[int]) -> list[list[Span]]:
-    """The scorer takes the first cluster with a mention that starts at a pronoun, so "his hat" goes last."""
+    """Sort the clusters so that those with a phrase like "his hat" come last.
+
+    The official scorer takes the first cluster that has a mention starting at the pronoun.
+    """
     return sorted(
         map(sorted, clusters),
         key=lambda spans: (any(first in pronouns and last > first for first, last in spans), spans),

@@ -12,7 +12,7 @@ _PASSES = 2
 
 
 def top_spans(spans: Tensor, scores: Tensor, count: int) -> Tensor:
-    """The rows of the best spans that may nest but not cross, in order."""
+    """Return the sorted indices of the `count` best spans. Kept spans may nest, but not partly overlap."""
     bounds, kept = spans.tolist(), list[int]()
     for row in scores.argsort(descending=True, stable=True).tolist():
         if len(kept) >= max(count, 1):
@@ -33,7 +33,7 @@ class CoarseToFine(nn.Module):
         # The last row of each is for the pool, whose phrases have no place and no speaker.
         self.distance = nn.Embedding(len(DISTANCE_EDGES) + 2, FEATURE_WIDTH)
         self.speaker = nn.Embedding(3, FEATURE_WIDTH)
-        # Equation 6's first layer in parts, so that no pair repeats a mention's share.
+        # Equation 6's first layer in parts, so that a mention's part is computed once, not per pair.
         self.anaphor = nn.Linear(width + picture_width, HIDDEN_WIDTH)
         self.antecedent = nn.Linear(width, HIDDEN_WIDTH, bias=False)
         self.pair = nn.Linear(width + 2 * FEATURE_WIDTH, HIDDEN_WIDTH, bias=False)
@@ -45,20 +45,27 @@ class CoarseToFine(nn.Module):
     def forward(
         self, candidates: Tensor, mention_scores: Tensor, speakers: Tensor, picture: Tensor, visual: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Scores and which of them survive the pruning, each [mentions, candidates]. The pool comes first."""
+        """Return the scores and a mask of the pairs that survive pruning, both [mentions, candidates].
+
+        `candidates` are the pool's phrases followed by the mentions.
+        """
         pool = len(candidates) - len(speakers)
         places = torch.arange(len(candidates), device=candidates.device)
-        earlier = places < places[pool:, None]
+        is_earlier = places < places[pool:, None]
         bilinear = self.dropout(self.coarse(candidates[pool:])) @ self.dropout(candidates).T
         coarse = mention_scores[pool:, None] + mention_scores + bilinear.float()
-        chosen = coarse.masked_fill(~earlier, -torch.inf).topk(min(MAX_ANTECEDENTS, len(candidates))).indices
-        allowed = earlier & torch.zeros_like(earlier).scatter(1, chosen, True)
+        chosen = (
+            coarse.masked_fill(~is_earlier, -torch.inf).topk(min(MAX_ANTECEDENTS, len(candidates))).indices
+        )
+        allowed = is_earlier & torch.zeros_like(is_earlier).scatter(1, chosen, True)
 
         rows, columns = allowed.nonzero().unbind(1)
-        apart = functional.pad(distances(places[None, pool:])[0], (pool, 0), value=len(DISTANCE_EDGES) + 1)
+        distance_buckets = functional.pad(
+            distances(places[None, pool:])[0], (pool, 0), value=len(DISTANCE_EDGES) + 1
+        )
         same_speaker = functional.pad((speakers[:, None] == speakers).long(), (pool, 0), value=2)
         features = self.dropout(
-            torch.cat([self.distance(apart[allowed]), self.speaker(same_speaker[allowed])], 1)
+            torch.cat([self.distance(distance_buckets[allowed]), self.speaker(same_speaker[allowed])], 1)
         )
         scores = coarse = coarse + self._visual_weight * visual  # with the fine score, equation 2
         for number in range(_PASSES):
@@ -73,7 +80,7 @@ class CoarseToFine(nn.Module):
         return scores, allowed
 
     def _refined(self, candidates: Tensor, scores: Tensor) -> Tensor:
-        """A mention that has no antecedent attends to itself."""
+        """Mix each mention's vector with its expected antecedent's. "No antecedent" counts as itself."""
         pool, mentions = candidates.split([len(candidates) - len(scores), len(scores)])
         weights = functional.pad(scores, (1, 0)).softmax(1)
         expected = weights[:, :1] * mentions + weights[:, 1:] @ candidates

@@ -28,13 +28,13 @@ class Sentences(NamedTuple):
 def sentence_batch(
     batcher: Batcher, glove_rows: Mapping[str, int], sentences: Sequence[Sequence[str]]
 ) -> Sentences:
-    spelt = [
+    word_characters = [
         [list(word.encode()[:_MAX_CHARACTERS].ljust(_MAX_CHARACTERS, b"\0")) for word in one]
         for one in sentences
     ]
     return Sentences(
         batcher.texts(sentences),
-        padded(spelt, 0),
+        padded(word_characters, 0),
         padded([[glove_rows.get(word, 0) for word in one] for one in sentences], 0),
     )
 
@@ -55,7 +55,7 @@ class RecurrentEncoder(nn.Module):
         self.width = 2 * _LSTM_WIDTH
         inputs = [self.static_width + config.hidden_size] + [self.width] * (_LSTM_LAYERS - 1)
         self.lstms = nn.ModuleList(nn.LSTM(size, _LSTM_WIDTH, bidirectional=True) for size in inputs)
-        self.lstms.register_state_dict_post_hook(_own_storage)
+        self.lstms.register_state_dict_post_hook(_clone_weights)
         self.gates = nn.ModuleList(nn.Linear(self.width, self.width) for _ in inputs[1:])
         self.embedding_dropout, self.lstm_dropout = nn.Dropout(_EMBEDDING_DROPOUT), nn.Dropout(_LSTM_DROPOUT)
 
@@ -73,12 +73,14 @@ class RecurrentEncoder(nn.Module):
             layers = layers.unflatten(1, (len(self.layer_weights), -1)).mT
             if self.glove is None:
                 fixed = transformer.get_input_embeddings()(texts.pieces.flatten()[starts])
-                # To about the size of GloVe's numbers.
+                # Scale to about the magnitude of GloVe's values.
                 fixed = 0.4 * functional.layer_norm(fixed, fixed.shape[-1:])
             else:
                 fixed = self.glove[batch.glove_rows[present]].float()
-        spelt = self.characters(batch.characters[present]).mT
-        static = torch.cat([fixed, *(convolve(spelt).relu().amax(-1) for convolve in self.filters)], dim=-1)
+        word_characters = self.characters(batch.characters[present]).mT
+        static = torch.cat(
+            [fixed, *(convolve(word_characters).relu().amax(-1) for convolve in self.filters)], dim=-1
+        )
         mixed = self.layer_scale * layers @ self.layer_weights.softmax(0)
         states = self.embedding_dropout(torch.cat([static, mixed], dim=-1))
 
@@ -93,6 +95,6 @@ class RecurrentEncoder(nn.Module):
         return states[order.data.argsort()], self.embedding_dropout(static)
 
 
-def _own_storage(_: nn.Module, state: dict[str, Tensor], prefix: str, __: object) -> None:
+def _clone_weights(_: nn.Module, state: dict[str, Tensor], prefix: str, __: object) -> None:
     """On a GPU an LSTM's weights are views of one buffer, which safetensors refuses."""
     state.update({name: weight.clone() for name, weight in state.items() if name.startswith(prefix)})

@@ -16,7 +16,7 @@ from viscoref.models.coref.predictions import Decoded, unresolved_type
 
 @dataclass(frozen=True)
 class Referent:
-    word: int  # the pronoun
+    word: int  # the pronoun's index in the dialog
     type: PronounType
     antecedents: list[Span]  # the likeliest first
     object_class: int | None
@@ -24,19 +24,19 @@ class Referent:
 
 
 def find_referents(model: ResolverNetwork, dialogs: Sequence[CorefDialog]) -> list[list[Referent]]:
-    """For each dialog. Under the caption protocol, so offsets are over the whole dialog."""
+    """Return each dialog's referents. The caption is read too, so offsets are over the whole dialog."""
     return [referents for referents, _ in find_referents_and_phrases(model, dialogs, only_with_pronouns=True)]
 
 
 def find_referents_and_phrases(
     model: ResolverNetwork, dialogs: Sequence[CorefDialog], only_with_pronouns: bool = False
 ) -> list[tuple[list[Referent], list[Span]]]:
-    """The phrases are all those that the model finds, whether or not a pronoun refers to them."""
+    """Return each dialog's referents, and every phrase that the model finds, referred to or not."""
     inputs = [build_input(dialog, "caption", [], 0) for dialog in dialogs]
     found: list[tuple[list[Referent], list[Span]]] = [([], []) for _ in dialogs]
     sizes = {row: len(one.words) for row, one in enumerate(inputs) if one.pronouns or not only_with_pronouns}
     for batch in batches_by_length(sizes):
-        # Without weight, the visual scorer was never trained.
+        # If visual_weight is 0, the visual scorer was never trained.
         align = bool(model.info.settings.visual_weight) and any(inputs[row].objects for row in batch)
         for row, decoded in zip(batch, model.decode([inputs[row] for row in batch], align), strict=True):
             pronouns = inputs[row].pronouns

@@ -25,7 +25,7 @@ class WordStates(NamedTuple):
 
 
 class Phrases(NamedTuple):
-    """Each is [dialogs, phrases, ...]."""
+    """Encoded phrases. Each field is [dialogs, phrases, ...]."""
 
     vectors: Tensor  # equation 5
     # Unit vectors whose cosines start from what the encoder already knows about similar words.
@@ -34,11 +34,12 @@ class Phrases(NamedTuple):
     head: Tensor
 
     def take(self, index: Tensor) -> "Phrases":
-        """From one phrase a text, to the rows of `index`."""
+        """Select texts by `index`, from a batch that has one phrase per text."""
         return Phrases(*(part[index.clamp(min=0), 0] for part in self))
 
-    def after(self, earlier: "Phrases") -> "Phrases":
-        return Phrases(*(torch.cat(parts, dim=1) for parts in zip(earlier, self, strict=True)))
+    def after(self, leading: "Phrases") -> "Phrases":
+        """Concatenate `leading` and these phrases, in that order."""
+        return Phrases(*(torch.cat(parts, dim=1) for parts in zip(leading, self, strict=True)))
 
     def cosines(self, other: "Phrases") -> Tensor:
         return torch.stack(
@@ -92,7 +93,7 @@ class ContextualScorer(nn.Module):
     def __init__(self, span_width: int, dropout: float) -> None:
         super().__init__()
         self.project = nn.Sequential(nn.Dropout(dropout), nn.Linear(span_width, _PAIR_WIDTH))
-        # The first layer over [e_p, e_n, e_p * e_n, features] in parts, so that no pair repeats e_p's share.
+        # The first layer over [e_p, e_n, e_p * e_n, features] in parts, so e_p's part is computed only once.
         self.anaphor = nn.Linear(_PAIR_WIDTH, HIDDEN_WIDTH)
         self.antecedent = nn.Linear(_PAIR_WIDTH, HIDDEN_WIDTH)
         self.product = nn.Linear(_PAIR_WIDTH, HIDDEN_WIDTH)
@@ -106,7 +107,7 @@ class ContextualScorer(nn.Module):
             nn.init.normal_(embedding.get_parameter("weight"), std=0.1)
         self.score = nn.Sequential(nn.ReLU(), feed_forward([HIDDEN_WIDTH, HIDDEN_WIDTH, 1]))
 
-    def read_guesses(self) -> None:
+    def add_guess_weights(self) -> None:
         """Add the weights for a caption guesser's features."""
         self.guess = nn.Linear(FIT_FEATURES, HIDDEN_WIDTH, bias=False)
         # A phrase that the guesser expects in the caption starts out as the likelier antecedent.
@@ -130,7 +131,7 @@ class ContextualScorer(nn.Module):
         )
         is_other = is_other & (batch.spans[..., :1] >= 0)
         # How well a candidate fits the dialog as a whole: its closest other mention, and the topic.
-        # Padding counts as 0, so a dialog that has none gets that floor too.
+        # Padding counts as 0, so the clamp gives a dialog without padding the same minimum.
         closest = (cosines * is_other[..., None]).amax(dim=1).clamp(min=0)
         fit = torch.cat([closest, candidates.meaning @ topic[..., None]], dim=-1)
         features = torch.cat([batch.lexical, cosines, fit[:, None].expand(-1, count, -1, -1)], dim=-1)
@@ -153,7 +154,7 @@ class ContextualScorer(nn.Module):
 
 
 class VisualScorer(nn.Module):
-    """Equations 7 to 11. As published it has no `priors`, and learns everything from nothing."""
+    """Equations 7 to 11. The published version has no `priors`, and learns all weights from scratch."""
 
     def __init__(self, span_width: int, dropout: float, priors: bool = True) -> None:
         super().__init__()
@@ -179,7 +180,7 @@ class VisualScorer(nn.Module):
         return logits.masked_fill(~present[:, None], -torch.inf).softmax(-1)
 
     def forward(self, alignment: Tensor, mention_count: int) -> Tensor:
-        """From the candidates' `alignment`. The mentions are the last of them."""
+        """Score each mention against each candidate. The mentions are the last rows of `alignment`."""
         # Zeroing "null" leaves it out of each maximum, and gives zeros for a picture with no labels.
         aligned = nn.functional.pad(alignment[..., 1:], (1, 0))
         visible = aligned.amax(-1)

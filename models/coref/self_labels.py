@@ -13,7 +13,10 @@ _MIN_CONFIDENCE = 0.5  # a pronoun below it stays unlabelled
 
 
 def model_labelled(teacher: ResolverNetwork, dialogs: Sequence[CorefDialog]) -> Iterator[CorefDialog]:
-    """The teacher reads the caption, so its labels teach what a pool hides. They come shortest first."""
+    """Yield the dialogs with the teacher's labels, shortest first.
+
+    The teacher reads the caption, so it can label links that the pool protocol hides from the student.
+    """
     inputs = [build_input(dialog, "caption", [], 0) for dialog in dialogs]
     for rows in batches_by_length({row: len(one.words) for row, one in enumerate(inputs)}):
         for row, decoded in zip(rows, teacher.decode([inputs[row] for row in rows]), strict=True):

@@ -27,7 +27,7 @@ class Labels:
     phrases: list[Span]
     types: dict[int, PronounType]  # of the labelled pronouns, by word
     clusters: list[list[Span]]
-    phrases_known_until: int  # before this word, what isn't in `phrases` is no phrase
+    phrases_known_until: int  # `phrases` is complete up to this word
 
 
 class Targets(NamedTuple):
@@ -63,7 +63,11 @@ def vispro_labels(dialog: CorefDialog) -> Labels:
 
 
 def vd_ref_example(dialog: CorefDialog, parsed_phrases: list[Span]) -> tuple[CorefDialog, Labels]:
-    """VD-Ref marks only things that can be boxed, and nests them. Keep the innermost; add the parser's."""
+    """Turn a VD-Ref dialog into a training example.
+
+    VD-Ref marks only phrases that can have a box, and nests them. The innermost are kept, and the parser's
+    phrases are added where they don't overlap.
+    """
     marked = {span for cluster in dialog.clusters or [] for span in cluster}
     pronouns = {first for first, last in marked if first == last and dialog.words[first].lower() in PRONOUNS}
     by_length = sorted(
@@ -89,7 +93,7 @@ def overlap(one: Span, other: Span) -> bool:
 
 
 def training_batch(batcher: Batcher, examples: Sequence[tuple[CorefInput, Labels]]) -> TrainingBatch:
-    """Links are learnt between the labelled phrases, and the finding of phrases beside that."""
+    """Link targets are between the labelled phrases. Finding those phrases is a separate target."""
     inputs = [one for one, _ in examples]
     batch = batcher.inputs(inputs)
     mentions = [_mentions(one, labels) for one, labels in examples]
@@ -136,7 +140,10 @@ def _phrase_targets(one: CorefInput, labels: Labels, spans: NDArray[np.int64]) -
 def _object_targets(
     one: CorefInput, labels: Labels, mentions: list[Span], pool_width: int
 ) -> NDArray[np.bool_]:
-    """A phrase stands for the object that its noun names, or else for "null". A cluster shares its own."""
+    """Mark the right objects for each candidate: the one that its noun names, or else "null".
+
+    All members of a cluster get the objects of the cluster's phrases.
+    """
     right = np.zeros((pool_width + max(len(mentions), 1), 1 + len(one.objects)), dtype=bool)
     if not one.objects:
         return right
@@ -180,20 +187,20 @@ def _link_targets(
         assert mention is not None
         if mention in pronouns and mention[0] not in labels.types:
             continue
-        earlier, cluster = candidates[: pool_width + row], cluster_of.get(mention)
-        same = [cluster is not None and cluster_of.get(other) is cluster for other in earlier]
+        preceding, cluster = candidates[: pool_width + row], cluster_of.get(mention)
+        same = [cluster is not None and cluster_of.get(other) is cluster for other in preceding]
         right = same
         if mention in pronouns:
             types[row] = labels.types[mention[0]]
-            links[row, : len(earlier)] = np.where([other in pronouns for other in earlier], IGNORED, same)
+            links[row, : len(preceding)] = np.where([other in pronouns for other in preceding], IGNORED, same)
         elif cluster is None:
             # Only what a pronoun refers to is clustered, and only up to the last such pronoun. So this
             # phrase may well corefer with another unclustered one, or with a cluster that has ended.
             right = [
                 other is not None and (other not in cluster_of or cluster_of[other][-1] < mention)
-                for other in earlier
+                for other in preceding
             ]
-        antecedents[row, 1 : 1 + len(earlier)] = right
+        antecedents[row, 1 : 1 + len(preceding)] = right
         antecedents[row, 0] = not any(same)
     links[:, len(one.pool) : pool_width] = IGNORED
     return antecedents, links, types

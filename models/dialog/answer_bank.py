@@ -19,7 +19,7 @@ _ANSWERS_TO_A_QUESTION = 20
 # The rest of the candidates are the most frequent answers, as in VisDial's own options.
 _FROM_SIMILAR_QUESTIONS = 70
 
-# Rows and answers run from the most frequent down. The first row has no question: it is for all of them.
+# Rows and answers run from the most frequent down. Row 0 has no question: it has the overall answers.
 _BANK = plain_table("answer_bank", 1, {"question": pa.string(), "answers": pa.list_(pa.string())})
 
 
@@ -39,7 +39,7 @@ def write_answer_bank(model_folder: Path, dialogs: Iterable[Dialog]) -> None:
 
 
 def _most_frequent(counts: dict[str, int], limit: int) -> list[str]:
-    """Ties go by a hash, so that the order of the files doesn't decide what is kept."""
+    """Return the `limit` most frequent texts. A hash breaks ties, so the files' order doesn't matter."""
     return heapq.nlargest(limit, counts, key=lambda text: (counts[text], string_id(text)))
 
 

@@ -1,4 +1,4 @@
-"""What a trained resolver takes a question's pronouns to mean, as words for the ranker to read."""
+"""The antecedents that a trained resolver finds for a question's pronouns, as text for the ranker."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -14,23 +14,26 @@ from viscoref._core.text.pronouns import find_pronouns
 from viscoref.models.coref.referents import find_referents
 from viscoref.models.coref.systems import saved_network
 
-_EARLIER_TURNS = 18  # all of a VisDial dialog's; even, so that the first is a question
-_REMEMBERED_QUESTIONS = 1 << 16
+_CONTEXT_TURNS = 18  # a whole VisDial history; even, so that it starts with a question
+_CACHED_QUESTIONS = 1 << 16
 
 
 class Antecedents:
     """The resolver stays on the CPU, where batches are made, and is not trained."""
 
     def __init__(self, folder: Path) -> None:
-        # Building it draws random weights, which would give the ranker other draws than its twin without.
+        # Building it uses random numbers, which must not change the ranker's own initialisation.
         with torch.random.fork_rng(devices=[]):
             self.resolver = saved_network(folder)
-        self._of_last = lru_cache(_REMEMBERED_QUESTIONS)(self._resolve_last)
+        self._cached_resolve_last = lru_cache(_CACHED_QUESTIONS)(self._resolve_last)
 
     def __call__(self, dialog: Dialog, number: int) -> str:
-        """It reads no further than that round's question, so the answer can't leak into it."""
-        turns = dialog.turns[max(2 * number - _EARLIER_TURNS, 0) : 2 * number + 1]
-        return self._of_last((dialog.caption, *turns)) if find_pronouns(turns[-1]) else ""
+        """Return the antecedents of the pronouns in round `number`'s question, joined by commas.
+
+        Nothing after that question is read, so the answer can't leak into the result.
+        """
+        turns = dialog.turns[max(2 * number - _CONTEXT_TURNS, 0) : 2 * number + 1]
+        return self._cached_resolve_last((dialog.caption, *turns)) if find_pronouns(turns[-1]) else ""
 
     def _resolve_last(self, texts: tuple[str, ...]) -> str:
         dialog = resolver_dialog(visdial_turns(texts[0], texts[1:]))

@@ -14,7 +14,7 @@ from viscoref.models.dialog.negatives import Negatives
 from viscoref.models.dialog.packing import Packed, Picture, pack, pack_apart
 from viscoref.models.dialog.utterances import PieceCache, Pieces, Window
 
-# On a CPU more are slower, because their states outgrow the caches.
+# On a CPU a larger pass is slower, because the hidden states no longer fit in the caches.
 _CROSS_OPTIONS_IN_PASS = {"cpu": 20, "cuda": 100}
 
 
@@ -22,7 +22,7 @@ class Row(NamedTuple):
     round: int  # from 0
     options: list[int]  # string ids
     targets: list[float]
-    chances: list[float]  # of each option's being drawn
+    chances: list[float]  # the probability that each option is sampled
 
 
 class Form(ABC):
@@ -42,11 +42,11 @@ class Form(ABC):
 
     @abstractmethod
     def pack_whole(self, utterances: Sequence[Pieces], picture: Picture | None) -> Packed:
-        """A dialog with all its answers, as one row of one block."""
+        """Pack a dialog with all its answers as a single row of a single block."""
 
     @abstractmethod
     def scoring_parts(self, window: Window, device_type: str) -> Iterator[Window]:
-        """The window in parts that are scored in one pass each."""
+        """Split the window into parts that are scored in one forward pass each."""
 
     @abstractmethod
     def picture_copies(self, window: Window) -> int:
@@ -78,7 +78,7 @@ class SharedForm(Form):
     def _sample(
         self, dialog: Dialog, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
     ) -> list[Row]:
-        if self.settings.hard_negatives == "similar":  # it reads them all, and one call tokenises them faster
+        if self.settings.hard_negatives == "similar":  # this needs every option, and one call is faster
             cache.pieces([option for round_ in dialog.rounds for option in round_.options or []])
         rows = []
         for number, truth, others in _answered(dialog):
@@ -109,7 +109,7 @@ class CrossForm(Form):
     def _sample(
         self, dialog: Dialog, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
     ) -> list[Row]:
-        """Each round offers its true answer and a random wrong one, and some of those samples are taken."""
+        """Make a true and a random wrong sample for each round, and keep `samples_per_dialog` of them."""
         rows = [
             Row(number, [option], [target], [1.0])
             for number, truth, others in _answered(dialog)

@@ -22,7 +22,7 @@ from viscoref.models.dialog.utterances import PieceCache, Pieces
 class Example:
     dialog: Dialog
     picture: Picture | None
-    seed: int  # all its random choices follow from this, and not from the batch that it is in
+    seed: int  # decides all its random choices, whichever batch it is in
     dense: Relevance | None = None  # if given, it takes the place of the true answers
 
 
@@ -69,7 +69,7 @@ class AttentionMap:
 
 @runtime_checkable
 class ShowsAttention(Protocol):
-    """Optional. The evaluate stage gives a ranker that has this the analyses of Li and Moens's section 5."""
+    """An optional interface. For a ranker that has it, evaluation adds Li and Moens's section 5 analyses."""
 
     def attention_map(self, utterances: Sequence[Pieces], picture: Picture | None) -> AttentionMap:
         """`utterances` are the caption with its [CLS], and then one round or more, each with its answer."""

@@ -1,7 +1,7 @@
 """Choosing which of a round's wrong options to train against.
 
-Most of the 99 are plainly wrong and teach nothing. So the true answer's rivals are drawn more often, and each
-score is lowered by the log of its option's chance. The softmax over a few then estimates the one over all.
+Most of the 99 are too easy to learn from, so plausible ones are drawn more often. Each score is then
+lowered by the log of its sampling probability, so that the sampled softmax estimates the full one.
 """
 
 from collections.abc import Mapping, Sequence
@@ -32,15 +32,15 @@ class Negatives:
     def sample(
         self, truth: int, others: Sequence[int], cache: PieceCache, rng: np.random.Generator
     ) -> tuple[list[int], Chances]:
-        """The true answer and then those drawn, with the chance by which each one's score is corrected."""
+        """Return the true answer followed by the sampled negatives, and each one's sampling probability."""
         count, share = self._settings.options_per_round - 1, self._settings.hard_negative_share
         if self._settings.hard_negatives == "similar":
             cosines = self._cosines(cache.pieces([truth, *others])).astype(np.float64)
-            chosen, expected = draw(_mixed(np.exp(cosines / _TEMPERATURE), share), count, rng)
+            chosen, expected = draw(_mixed_with_uniform(np.exp(cosines / _TEMPERATURE), share), count, rng)
             chances = np.array([1.0, *expected])
         else:
             counts = np.array([1 + self._counts.get(option, 0) for option in (truth, *others)], np.float64)
-            weights = _mixed(counts**_COUNT_POWER, share)
+            weights = _mixed_with_uniform(counts**_COUNT_POWER, share)
             chosen, _ = draw(weights[1:], count, rng)
             # These chances don't depend on which answer is true, so the true one is corrected as well.
             # Without that, so few negatives would teach the model to shun frequent answers.
@@ -48,7 +48,7 @@ class Negatives:
         return [truth, *(others[index] for index in chosen)], chances
 
     def _cosines(self, texts: Sequence[Pieces]) -> NDArray[np.float32]:
-        """Each later text's with the first, by the pretrained word embeddings."""
+        """The cosine between the first text and each other one, by their pretrained word embeddings."""
         ids = [pieces[0, :-1] for pieces in texts]
         starts = torch.tensor([0, *map(len, ids[:-1])]).cumsum(0)
         bags = functional.embedding_bag(torch.from_numpy(np.concatenate(ids)).long(), self._vectors, starts)
@@ -56,7 +56,7 @@ class Negatives:
         return (bags[1:] @ bags[0]).numpy()
 
 
-def _mixed(hard: Chances, share: float) -> Chances:
+def _mixed_with_uniform(hard: Chances, share: float) -> Chances:
     return share * hard / float(hard.sum()) + (1 - share) / len(hard)
 
 

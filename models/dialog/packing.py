@@ -30,7 +30,7 @@ class Picture:
     features: NDArray[np.float16]  # [regions, width]
     boxes: NDArray[np.float32]  # [regions, 4]
     class_probabilities: NDArray[np.float16]
-    view: NDArray[np.float16] | None = None  # the picture encoder's, for the word matcher
+    view: NDArray[np.float16] | None = None  # the picture encoder's features, for the word matcher
 
     @classmethod
     def of(cls, regions: Regions) -> Self:
@@ -54,7 +54,7 @@ class Packed(NamedTuple):
 
     @property
     def layout(self) -> Layout:
-        """Regions have no place in the text. An encoder that measures distances finds them at its start."""
+        """The attention layout. Regions have no position in the text, so they are given position 0."""
         positions = torch.nn.functional.pad(self.positions, (0, len(self.slots) - len(self.positions)))
         return Layout(self.blocks, self.slots, positions)
 
@@ -135,7 +135,7 @@ def pack(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
 
 
 def pack_apart(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
-    """The paper's form: each option has its own copy of the context, in which everything attends to all."""
+    """Pack in the paper's form: each option has its own copy of the context, with full attention."""
     samples = [
         ([*window.utterances[: question + 1], option], picture, number)
         for number, (window, picture) in enumerate(windows)
@@ -180,7 +180,7 @@ def _regions(pictures: Sequence[Picture]) -> tuple[Tensor, Tensor]:
 
 
 def _option_rows(options: list[Indices]) -> list[Indices]:
-    """Rows of nearly equal length, made of whole options."""
+    """Group whole options into rows of nearly equal length."""
     rows: list[list[Indices]] = [[] for _ in range(1 + sum(map(len, options)) // _OPTION_TOKENS_IN_ROW)]
     lengths = [0] * len(rows)
     for option in sorted(options, key=len, reverse=True):

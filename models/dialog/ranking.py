@@ -1,4 +1,4 @@
-"""Ranking a dialog's options, with a ranker or with the answer-frequency floor."""
+"""Ranking a dialog's options, with a ranker or with the answer-frequency baseline."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -19,7 +19,10 @@ class RegionEmbedding(nn.Module):
         nn.init.constant_(self.norm.weight, 0.5)
 
     def calibrate(self, features: Tensor) -> None:
-        """From some training pictures: what all of them share would drown what tells them apart."""
+        """Fit the mean, scale and principal components to the features of some training pictures.
+
+        Without this, what all pictures share would outweigh what tells them apart.
+        """
         self.mean.copy_(features.mean((0, 1)))
         self.scale.copy_((features - self.mean).square().mean().sqrt().clamp(min=1e-6))
         _, sizes, axes = torch.linalg.svd(self.standardised(features).mean(1), full_matrices=False)
@@ -27,11 +30,11 @@ class RegionEmbedding(nn.Module):
         self.components[:, :count] = axes[:count].T * len(features) ** 0.5 / sizes[:count].clamp(min=1)
 
     def gist(self, features: Tensor) -> Tensor:
-        """Each picture's main components at unit variance, so that the weaker ones are learnt as fast."""
+        """Each picture's principal components, at unit variance so that the weak ones are learnt as fast."""
         return self.standardised(features).mean(1) @ self.components
 
     def standardised(self, features: Tensor) -> Tensor:
-        """A masked region stays all zeros."""
+        """Centre and scale the features. A masked region stays all zeros."""
         return (features - self.mean) / self.scale * features.any(-1, keepdim=True)
 
     def forward(self, features: Tensor, boxes: Tensor) -> Tensor:

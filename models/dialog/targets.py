@@ -18,10 +18,10 @@ MASKED_TAG, NOUN, PRONOUN = (TAGS.index(tag) for tag in ("MASK", "NN", "PRP"))
 
 
 class Answers(NamedTuple):
-    """A row of several options is a softmax, and a row of one is judged alone."""
+    """Targets for the answer loss, which is a softmax over each row, or binary if a row has one option."""
 
     targets: Tensor  # [rows, options]: probabilities
-    log_chances: Tensor  # [rows, options]: of each one's being drawn
+    log_chances: Tensor  # [rows, options]: the log of each one's sampling probability
     weights: Tensor  # [rows]: they sum to 1 in each dialog
 
 
@@ -69,7 +69,7 @@ def training_batch(
             weights.append(torch.ones(len(places[-1])) / len(places[-1]))
         return torch.cat(places), torch.cat(weights)
 
-    # In the shared form options stay whole: a masked one would be a different answer.
+    # The shared form never masks an option's words, because that would make it a different answer.
     dialog_of_token = torch.tensor([*dialog_of_window, -1])[packed.windows].masked_fill(
         packed.tags == NO_TAG, -1
     )
@@ -79,7 +79,7 @@ def training_batch(
 
     places, weights = choose(dialog_of_token)
     true_tags = packed.tags[places[:, 0]]
-    # The first constraint: a pronoun is to be taken for a noun.
+    # The first constraint: a masked pronoun's target tag is "noun".
     tags = Masked(places[:, 0], true_tags.masked_fill(true_tags == PRONOUN, NOUN), weights)
     if settings.tag_loss_weight:
         packed.tags[tags.places] = MASKED_TAG

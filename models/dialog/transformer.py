@@ -34,7 +34,7 @@ _SENTENCE_SCALE = 100  # k
 
 
 def sentence_embedding(sentences: Tensor, width: int) -> Tensor:
-    """Equations 6 and 7, the second constraint: the product of two falls with their distance."""
+    """Equations 6 and 7, the second constraint: the dot product falls as sentences get further apart."""
     exponents = torch.arange(0, width, 2, device=sentences.device) / width
     angles = sentences[:, None] / (_SENTENCES + 10000**exponents)
     return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1) / _SENTENCE_SCALE

@@ -29,7 +29,7 @@ class Window:
     options: list[tuple[int, list[Pieces]]]  # for each scored round: its question's index, and its options
 
     def with_bare_options(self) -> "Window":
-        """Without their [SEP], which is a fifth of the work. An empty option keeps it."""
+        """A copy whose options have no [SEP], which saves a fifth of the work. An empty one keeps it."""
         bare = [
             (question, [option[:, : max(option.shape[1] - 1, 1)] for option in options])
             for question, options in self.options
@@ -48,7 +48,7 @@ class PieceCache:
         self._pieces: dict[int, Pieces] = {}
 
     def pieces(self, ids: Sequence[int]) -> list[Pieces]:
-        self._learn(ids)
+        self._tokenise_new_strings(ids)
         return [self._pieces[string] for string in ids]
 
     def windows(
@@ -56,14 +56,16 @@ class PieceCache:
     ) -> list[Window]:
         """`options` has the string ids to score for each of some rounds, counted from 0."""
         texts = [string_id(text) for text in (dialog.caption, *dialog.turns)]
-        self._learn([*texts, *(option for ids in options.values() for option in ids)])
+        self._tokenise_new_strings([*texts, *(option for ids in options.values() for option in ids)])
         caption, *turns = (self._pieces[text] for text in texts)
         caption = self.opened(caption)
         room = max_positions - _OPTION_POSITIONS - caption.shape[1]
         if self._antecedents:
             first, _ = next(_by_oldest_round([turn.shape[1] for turn in turns], [min(options)], room))
             for number in range(first, max(options) + 1):
-                turns[2 * number] = self._extended(turns[2 * number], self._antecedents(dialog, number))
+                turns[2 * number] = self._with_antecedents(
+                    turns[2 * number], self._antecedents(dialog, number)
+                )
         return [
             Window(
                 [caption, *turns[2 * oldest : 2 * rounds[-1] + 1]],
@@ -76,9 +78,10 @@ class PieceCache:
         ]
 
     def opened(self, caption: Pieces) -> Pieces:
+        """The caption with [CLS] put before it."""
         return np.concatenate([[[self._tokenizer.cls_token_id], [NO_TAG]], caption], axis=1, dtype=np.int32)
 
-    def _extended(self, question: Pieces, words: str) -> Pieces:
+    def _with_antecedents(self, question: Pieces, words: str) -> Pieces:
         if not words:
             return question
         added = self._tokenizer(f"({words})", add_special_tokens=False, split_special_tokens=True)[
@@ -87,7 +90,7 @@ class PieceCache:
         parts = [question[:, :-1], np.array([added, [NO_TAG] * len(added)]), question[:, -1:]]
         return np.concatenate(parts, axis=1, dtype=np.int32)
 
-    def _learn(self, ids: Iterable[int]) -> None:
+    def _tokenise_new_strings(self, ids: Iterable[int]) -> None:
         new = [string for string in dict.fromkeys(ids) if string not in self._pieces]
         if not new:
             return

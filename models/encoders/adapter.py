@@ -20,7 +20,7 @@ _ROWS_IN_CPU_CACHE = 768
 
 
 class EncoderAdapter:
-    """It takes over a masked language model, whose own forward pass must not be called afterwards."""
+    """Patches a masked language model in place. Don't call the model's own forward pass afterwards."""
 
     def __init__(self, model: Any) -> None:
         self._model, self._base = model, model.base_model
@@ -42,7 +42,7 @@ class EncoderAdapter:
         """The normalised embeddings of the pieces, with `added` included. Dropout is left to the caller."""
         embedded = self._base.get_input_embeddings()(pieces)
         if (table := getattr(self._embeddings, "position_embeddings", None)) is not None:
-            # Text that outruns the encoder shares its last position.
+            # Tokens beyond the encoder's maximum length all get its last position.
             embedded = embedded + table(
                 (self._first_position + positions).clamp(max=table.num_embeddings - 1)
             )
@@ -52,7 +52,7 @@ class EncoderAdapter:
         return normalised
 
     def encode(self, embedded: Tensor, layout: Layout) -> Tensor:
-        """From [tokens, embedding width] to the last layer's [tokens, width]."""
+        """Run the layers on [tokens, embedding width], and return the last one's [tokens, width]."""
         if self._is_mpnet:
             return _run_mpnet(self._base.encoder, embedded, layout)
         output = self._base(inputs_embeds=embedded[None], position_ids=layout.positions[None], layout=layout)
@@ -60,7 +60,10 @@ class EncoderAdapter:
         return states
 
     def word_logits(self, states: Tensor) -> Tensor:
-        """Each family names its masked-word head differently, so this calls the model without its layers."""
+        """Apply the masked-word head.
+
+        Each family names it differently, so the model is run without layers.
+        """
         head = copy(self._model)
         head._modules = head._modules | {head.base_model_prefix: _NoLayers()}
         logits: Tensor = head(inputs_embeds=states[None]).logits[0]
@@ -96,7 +99,7 @@ def _block_attention(
     sliding_window: int | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
-    """The library's form of an attention function. Its inputs are [1, heads, tokens, width of a head]."""
+    """An attention function in transformers' signature. Its inputs are [1, heads, tokens, head width]."""
     bias = None if sliding_window is None else partial(_within_window, sliding_window)
     query, key, value = (states.squeeze(0).transpose(0, 1) for states in (query, key, value))
     return attend_in_blocks(query, key, value, layout, bias)[None], None

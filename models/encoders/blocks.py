@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from viscoref.models.precision import attend
 
-# Takes each key's position less its query's, [rows, queries, keys]. Gives [rows, heads or 1, queries, keys],
+# Takes key position minus query position, [rows, queries, keys]. Returns [rows, heads or 1, queries, keys],
 # which is added to the attention's logits.
 DistanceBias = Callable[[Tensor], Tensor]
 
@@ -30,7 +30,7 @@ class Layout(NamedTuple):
 
 
 def scoring_on_cpu(states: Tensor) -> bool:
-    """If so, work is done in small parts, because the states of a dialog's options outgrow the caches."""
+    """Whether this is inference on a CPU, where work is split into parts that fit in the caches."""
     return states.device.type == "cpu" and not torch.is_grad_enabled()
 
 

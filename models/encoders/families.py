@@ -1,4 +1,4 @@
-"""Whether an encoder fits the settings, judged from its config.json. Known families need no torch for it."""
+"""Checking an encoder's config.json against the settings. For tested families this doesn't import torch."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,9 +13,9 @@ TESTED_FAMILIES = ("bert", "roberta", "mpnet", "distilbert", "modernbert", "albe
 def check_encoder(config: Mapping[str, Any], settings: TrainSettings) -> None:
     is_ranker, family = isinstance(settings, DialogSettings), config.get("model_type")
     if family not in TESTED_FAMILIES:
-        from viscoref.models.encoders.trial import why_unfit
+        from viscoref.models.encoders.trial import reason_unusable
 
-        if reason := why_unfit(config, is_ranker):
+        if reason := reason_unusable(config, is_ranker):
             raise SettingsError(
                 f"params.yaml: the encoder {settings.encoder} is a {family} model, which {reason}; "
                 f"choose an encoder of one of these families: {', '.join(TESTED_FAMILIES)}"

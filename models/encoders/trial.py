@@ -12,7 +12,7 @@ from viscoref.models.encoders.blocks import Block, Layout
 _TOKENS = 6
 
 
-def why_unfit(values: Mapping[str, Any], is_ranker: bool) -> str | None:
+def reason_unusable(values: Mapping[str, Any], is_ranker: bool) -> str | None:
     """The end of a sentence that says why this kind of model can't be used, or None if it can."""
     try:
         config = AutoConfig.for_model(**values)

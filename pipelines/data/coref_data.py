@@ -31,7 +31,7 @@ class CorefData:
     vd_ref: list[tuple[CorefDialog, list[Span]]]  # each with the phrases that analyse found
     val: list[CorefDialog]
     left_out: Counter[str]  # by reason
-    taken: set[str]  # identities: these dialogs' texts, and the dialogs that training must not see
+    taken: set[str]  # identities that extra training dialogs must not have: labelled texts, and evaluation
     model_labelled: list[CorefDialog] = field(default_factory=list)
     guesser: CaptionGuesser | None = None
 
@@ -60,7 +60,7 @@ def sample_outside(taken: set[str], dialogs: Iterable[Dialog], at_most: int, see
 
 
 def with_objects(dialogs: Iterable[CorefDialog], store: RegionStore) -> list[CorefDialog]:
-    """A file's own labels come first: published scores on VisPro were made with them."""
+    """Add the detector's labels to dialogs that have none. VisPro's published scores use the file's own."""
     return [
         one if one.objects is not None else replace(one, objects=store.labels(one.picture)) for one in dialogs
     ]
@@ -143,7 +143,7 @@ def _parsed_phrases(dialog: CorefDialog, strings: StoredStrings) -> list[Span]:
 
 
 def phrases_in_words(dialog: CorefDialog, analyses: Iterable[Analysis]) -> list[Span]:
-    """The analyser cuts its own tokens, so its phrases come back to the file's through the characters."""
+    """Map the analyser's phrases, which are over its own tokens, to spans over the dialog's words."""
     phrases, start = [], 0
     for sentence, analysis in zip(dialog.sentences, analyses, strict=True):
         word_at = [start + index for index, word in enumerate(sentence) for _ in f"{word} "]

@@ -27,7 +27,10 @@ class DenseLabels:
 
 
 def usable_labels(labels: Iterable[Relevance], dialogs: Iterable[Dialog]) -> Iterator[Relevance]:
-    """`dialogs` are as ingested: the grades are those of a file's own options, not of generated ones."""
+    """Yield the labels that belong to exactly one dialog, and to a round that has options.
+
+    Pass `dialogs` as ingested: the grades are for a file's own options, not for generated ones.
+    """
     by_picture = {label.picture: label for label in labels if any(label.relevance)}
     graded = [dialog for dialog in (dialogs if by_picture else ()) if dialog.picture in by_picture]
     uses = Counter(dialog.picture for dialog in graded)
@@ -40,7 +43,7 @@ def usable_labels(labels: Iterable[Relevance], dialogs: Iterable[Dialog]) -> Ite
 
 
 def graded_dialogs(tables: Iterable[pa.Table], pictures: Collection[str]) -> Iterator[Dialog]:
-    """Only these leave Arrow's form, which for all of VisDial would take minutes."""
+    """Yield the dialogs about `pictures`. Filtering in Arrow avoids minutes of converting the rest."""
     for table in tables if pictures else ():
         found = table.filter(pc.is_in(table["picture"], pa.array(list(pictures))))
         yield from map(DIALOGS.from_row, found.to_pylist())

@@ -1,6 +1,6 @@
 """A pool of Ray actors, each holding the detector once, that turns pictures into shards of regions.
 
-The driver reads the pictures and stores the shards, so an actor needs neither's files.
+The driver reads the pictures and stores the shards, so actors need no access to those files.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -69,7 +69,10 @@ class DetectorActor:
 def detect_all(
     settings: DetectSettings, files: Files, base: Path, folder: Path, finished: Storage
 ) -> list[Rejection]:
-    """Leave shards of just these pictures in `folder`, keeping those that it and `finished` already have."""
+    """Fill `folder` with shards of exactly these pictures, and return the rejected pictures.
+
+    Shards that are already in `folder` or `finished` are reused.
+    """
     transfer_all(lambda name: (finished / name).get(folder / name), finished.sizes())
     waiting = _keep_matching(folder, files)
     if len(waiting) < len(files):
@@ -118,7 +121,11 @@ def _shard_name(files: Files) -> str:
 
 
 def _keep_matching(folder: Path, files: Files) -> Files:
-    """Remove each shard that is damaged, or has a picture that is changed, gone or in another one."""
+    """Remove the shards that can't be reused, and return the files that still need detection.
+
+    A shard can't be reused if it is damaged, or if one of its pictures has changed, is gone or is in another
+    shard.
+    """
     waiting = {file.picture: file for file in files}
     for path in shards(folder):
         try:

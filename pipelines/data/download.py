@@ -22,11 +22,11 @@ from viscoref._core.files import value_digest, write_json
 from viscoref.pipelines.data.sources import Source
 
 TIMEOUT_SECONDS = (20.0, 60.0)  # to connect, and between bytes
-# Attempts in a row that get no further than the ones before: 13 GB may need many that do.
+# Only consecutive attempts without progress count, because 13 GB may need many attempts in all.
 MAX_FRUITLESS_ATTEMPTS = 5
 FIRST_PAUSE_SECONDS = 1.0
 _CHUNK_BYTES = 1 << 16
-_PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
+_TEMPORARY_STATUSES = {408, 429, 500, 502, 503, 504}
 _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype\s+html|html|head|body|!--|\?xml)", re.IGNORECASE)
 _SENT_A_PAGE = "the server sent a web page in place of the file, so the link may be dead"
 
@@ -71,7 +71,7 @@ def download(source: Source, folder: Path) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / f".{source.name}.lock"):
-            return _download_alone(source, folder)
+            return _download_under_lock(source, folder)
     except (_Refused, _Interrupted) as error:
         # Only the host is shown: the rest of a mirror's address may hold a password or a signature.
         raise DownloadError(
@@ -85,13 +85,13 @@ def download(source: Source, folder: Path) -> Path:
         ) from error
 
 
-def _download_alone(source: Source, folder: Path) -> Path:
+def _download_under_lock(source: Source, folder: Path) -> Path:
     target, receipt = folder / source.name, folder / f".{source.name}.receipt"
     origin = value_digest(source.url, source.git_blob)
     if target.is_file() and _read_note(receipt) == {"origin": origin, "size": target.stat().st_size}:
         return target
     draft = _Draft(folder / f".{source.name}.partial", folder / f".{source.name}.resume", origin)
-    _fetch_patiently(source, draft)
+    _fetch_with_retries(source, draft)
     if fault := _fault(draft.path, source):
         draft.discard()
         raise _Refused(fault)
@@ -103,7 +103,7 @@ def _download_alone(source: Source, folder: Path) -> Path:
     return target
 
 
-def _fetch_patiently(source: Source, draft: _Draft) -> None:
+def _fetch_with_retries(source: Source, draft: _Draft) -> None:
     furthest = draft.size() if draft.validator() else 0
     fruitless = 0
     while True:
@@ -143,7 +143,7 @@ def _fetch(source: Source, draft: _Draft) -> None:
 
 def _receive(response: requests.Response, draft: _Draft, offset: int, name: str) -> None:
     status = response.status_code
-    if status in _PASSING_STATUSES:
+    if status in _TEMPORARY_STATUSES:
         raise _Interrupted(f"the server answered {status}")
     if offset and status in (206, 416):
         total = _total_if_continued(response, draft, offset)
@@ -226,7 +226,7 @@ def _git_blob(path: Path) -> str:
 
 
 def _read_note(path: Path) -> dict[str, Any]:
-    """A lost or damaged note only means fetching again."""
+    """Return {} for a missing or damaged note, which only causes a new download."""
     try:
         note = json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):

@@ -1,7 +1,7 @@
-"""The paths in the acquire stage's lists.
+"""The paths in the acquire stage's lists of files.
 
-A submitted job has the data in a copy. It lists the paths that the files have for the user, so that its
-outputs are the user's own, and finds the copies again when it reads the lists.
+A submitted job works on a copy of the data. It lists the paths that the files have on the user's machine, so
+that its outputs are valid there, and maps them back to its copies when it reads the lists.
 """
 
 import os
@@ -18,30 +18,34 @@ File = TypeVar("File", DataFile, PictureFile)
 
 
 def listed_path(workspace: Workspace, path: Path) -> str:
-    """From the published folder, if it's in the workspace, so that the workspace can move."""
-    users = _users(workspace)
-    for theirs, ours in _copied(workspace).items():
-        if path.is_relative_to(ours):
-            path = theirs / path.relative_to(ours)
+    """Return the path to store in a list.
+
+    A path inside the workspace is made relative to the acquire stage's output, so that the workspace can be
+    moved. Any other path stays absolute.
+    """
+    original = _submitters_workspace(workspace)
+    for original_folder, copied_folder in _copied_folders(workspace).items():
+        if path.is_relative_to(copied_folder):
+            path = original_folder / path.relative_to(copied_folder)
             break
     # A temporary experiment's copy of the workspace has no downloads.
-    inside = path.is_relative_to(users.root) and not path.is_relative_to(users.downloads)
-    return os.path.relpath(path, users.output("acquire")) if inside else str(path)
+    inside = path.is_relative_to(original.root) and not path.is_relative_to(original.downloads)
+    return os.path.relpath(path, original.output("acquire")) if inside else str(path)
 
 
 def data_files(workspace: Workspace) -> list[DataFile]:
-    """Their paths are absolute, or from the acquire stage's output."""
-    files = DATA_FILES.read(_list(workspace, "files.parquet"))
-    return _located(workspace, files)
+    """Return the listed data files. Their paths are absolute, or relative to the acquire stage's output."""
+    files = DATA_FILES.read(_list_path(workspace, "files.parquet"))
+    return _with_local_paths(workspace, files)
 
 
 def picture_files(workspace: Workspace) -> list[PictureFile]:
-    return _located(workspace, PICTURE_FILES.read(_list(workspace, "pictures.parquet")))
+    return _with_local_paths(workspace, PICTURE_FILES.read(_list_path(workspace, "pictures.parquet")))
 
 
-def _located(workspace: Workspace, files: list[File]) -> list[File]:
+def _with_local_paths(workspace: Workspace, files: list[File]) -> list[File]:
     if workspace.submitter:
-        return [replace(file, path=_found(workspace, file.path)) for file in files]
+        return [replace(file, path=_path_in_job(workspace, file.path)) for file in files]
     for path in {Path(file.path) for file in files if file.path.startswith(str(workspace.downloads))}:
         if not path.exists():
             raise InputError(
@@ -50,28 +54,28 @@ def _located(workspace: Workspace, files: list[File]) -> list[File]:
     return files
 
 
-def _list(workspace: Workspace, name: str) -> Path:
-    read_manifest(workspace.output("acquire"))  # says so if the stage hasn't run
+def _list_path(workspace: Workspace, name: str) -> Path:
+    read_manifest(workspace.output("acquire"))  # raises if the stage hasn't run
     return workspace.output("acquire") / name
 
 
-def _found(workspace: Workspace, listed: str) -> str:
-    path = Path(os.path.normpath(_users(workspace).output("acquire") / listed))
-    for theirs, ours in _copied(workspace).items():
-        if path.is_relative_to(folder := os.path.normpath(theirs)):
-            return str(ours / path.relative_to(folder))
+def _path_in_job(workspace: Workspace, listed: str) -> str:
+    path = Path(os.path.normpath(_submitters_workspace(workspace).output("acquire") / listed))
+    for original_folder, copied_folder in _copied_folders(workspace).items():
+        if path.is_relative_to(folder := os.path.normpath(original_folder)):
+            return str(copied_folder / path.relative_to(folder))
     return listed
 
 
-def _users(workspace: Workspace) -> Workspace:
+def _submitters_workspace(workspace: Workspace) -> Workspace:
     return Workspace(*[Path(workspace.submitter.root)] * 2) if workspace.submitter else workspace
 
 
-def _copied(workspace: Workspace) -> dict[Path, Path]:
+def _copied_folders(workspace: Workspace) -> dict[Path, Path]:
     if not workspace.submitter:
         return {}
-    users = _users(workspace)
+    original = _submitters_workspace(workspace)
     return {
-        users.downloads: workspace.downloads,
-        users.root / workspace.settings.acquire.folder: workspace.data,
+        original.downloads: workspace.downloads,
+        original.root / workspace.settings.acquire.folder: workspace.data,
     }

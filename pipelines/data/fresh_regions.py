@@ -17,7 +17,7 @@ from viscoref.models.vision.regions import Regions
 
 class FreshRegions:
     def __init__(self, settings: DetectSettings, files: Mapping[str, PictureFile], base: Path) -> None:
-        """`files` are by their pictures' names, with paths that start from `base`."""
+        """`files` maps each picture's name to its file, whose path is relative to `base`."""
         self._settings, self.files, self._base = settings, files, base
 
     @classmethod

@@ -27,7 +27,7 @@ STRING_BUCKETS = 16
 
 @dataclass
 class Ingest(Step[tuple[DataFile, Address]]):
-    """A shard is a file, since JSON can be read only from its start."""
+    """Each data file is one shard of work, because JSON can only be read from its start."""
 
     max_rejected_share: float
 

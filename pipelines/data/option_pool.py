@@ -40,7 +40,7 @@ class OptionPool:
         self._popular = [answer for answer, _ in self.counts.most_common(_POPULAR_ANSWERS)]
 
     def complete(self, dialogs: Sequence[Dialog], seed: int) -> list[Dialog]:
-        """Give options to each answered round that has none. They don't depend on the other `dialogs`."""
+        """Add options to each answered round that has none. One dialog's don't depend on the others."""
         questions = sorted(
             {one.question for dialog in dialogs for one in dialog.rounds if needs_options(one)}
         )
@@ -112,6 +112,9 @@ def needs_options(round_: Round) -> bool:
 
 
 def _features(question: str) -> list[str]:
-    """As in the recipe, the first three words count by their place. TF-IDF stands in for its GloVe."""
+    """The question's words, plus the first three with their positions, as in VisDial's recipe.
+
+    TF-IDF over these replaces the recipe's GloVe vectors.
+    """
     words = question.split() or [""]
     return [*words, *(f"{place}:{word}" for place, word in enumerate(words[:_LEADING_WORDS]))]

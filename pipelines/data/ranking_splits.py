@@ -24,7 +24,7 @@ class RankingSplits:
 
 
 def ranking_evaluation(folder: Path) -> set[str]:
-    """The identities of the dialogs that nothing which trains the ranker may see."""
+    """The identities of the val and test dialogs, which must stay out of all training for the ranker."""
     return {
         name
         for split in ("val", "test")
@@ -35,7 +35,7 @@ def ranking_evaluation(folder: Path) -> set[str]:
 
 
 def split_dialogs(folder: Path, settings: OptionsSettings) -> RankingSplits:
-    """Choices go by a hash of the picture, so that they change little when dialogs are added."""
+    """Split into train and holdout by a hash of the picture, so that adding dialogs changes little."""
     evaluation = ranking_evaluation(folder)
     splits, candidates = RankingSplits(), []
     for shard in shards(folder / "train"):
@@ -72,7 +72,7 @@ def every_place(folder: Path) -> set[Place]:
 
 
 def texts_at(places: Iterable[Place]) -> Iterator[Dialog]:
-    """Without their options."""
+    """Yield the dialogs at these places, without their options."""
     for shard, rows in _rows_by_shard(places):
         dialogs = without_options(shard)
         yield from (dialogs[row] for row in rows)

@@ -41,7 +41,10 @@ class Select(Step[Address]):
 
 
 def statistics(counts: Counter[str]) -> dict[str, Any]:
-    """Those of section 2.1. All but `dialogs` and `dialogs_by_pronouns` are of the selected dialogs."""
+    """The statistics of Yu et al., section 2.1.
+
+    `dialogs` and `dialogs_by_pronouns` count all dialogs, and the rest only the selected ones.
+    """
     names = ("dialogs", "selected", "pronouns")
     splits = {split: {name: counts[f"{split}/{name}"] for name in names} for split in SPLITS}
     totals = {name: sum(split[name] for split in splits.values()) for name in names}

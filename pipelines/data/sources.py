@@ -64,7 +64,7 @@ _SOURCES = (
 def official_sources(
     urls: Mapping[str, str], with_pictures: bool = False, with_objects: bool = False
 ) -> list[Source]:
-    """`urls` gives other addresses by file name. A known checksum holds at any address."""
+    """List the files to download. `urls` overrides addresses by file name; checksums still apply."""
     names = [source.name for source in _SOURCES]
     for name, url in urls.items():
         if name not in names:

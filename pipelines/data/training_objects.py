@@ -18,7 +18,7 @@ _CHANCES_OF_A_FALSE_CLASS = (0.45, 0.18, 0.07)
 
 
 class TrainingObjects:
-    """A dialog's own labels come first, then the detector's, and then COCO's."""
+    """Gives a dialog its object labels: its own if it has any, or else the detector's, or else COCO's."""
 
     def __init__(self, ingested: Path, store: RegionStore) -> None:
         self._store = store
@@ -29,15 +29,16 @@ class TrainingObjects:
 
     def added_to(self, dialogs: Iterable[CorefDialog]) -> list[CorefDialog]:
         return [
-            one if one.objects is not None else replace(one, objects=self._of(one.picture)) for one in dialogs
+            one if one.objects is not None else replace(one, objects=self._objects_in(one.picture))
+            for one in dialogs
         ]
 
-    def _of(self, picture: str) -> list[int] | None:
+    def _objects_in(self, picture: str) -> list[int] | None:
         if picture in self._store or picture not in self._annotated or not self._class_counts:
             return self._store.labels(picture)
         rng = Random(seed_from(picture))
         kept = [one for one in self._annotated[picture] if rng.random() >= _MISSED_SHARE]
-        false = sum(rng.random() < chance for chance in _CHANCES_OF_A_FALSE_CLASS)
+        false_count = sum(rng.random() < chance for chance in _CHANCES_OF_A_FALSE_CLASS)
         return sorted(
-            {*kept, *rng.choices(list(self._class_counts), list(self._class_counts.values()), k=false)}
+            {*kept, *rng.choices(list(self._class_counts), list(self._class_counts.values()), k=false_count)}
         )

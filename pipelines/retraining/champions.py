@@ -38,7 +38,7 @@ class Rollback:
 
 
 def choose_champions(workspace: Workspace, tasks: list[Task]) -> list[Decision]:
-    """No alias moves until every model is judged and the evidence is stored."""
+    """Judge each task's new model, and promote the winners. No alias moves until all are judged."""
     registries = [Registry(workspace, task) for task in tasks]
     decisions, moment = [_judge(workspace, registry) for registry in registries], now()
     for registry, decision in zip(registries, decisions, strict=True):
@@ -70,10 +70,10 @@ def restore_champions(workspace: Workspace, task: Task | None) -> list[Rollback]
         if champion.tags[_PROMOTED_AT] == latest
     ]
     rollbacks = []
-    for registry, champion, earlier in moves:
+    for registry, champion, previous in moves:
         registry.tag(champion, {_DECISION: "rolled_back"})
-        registry.set_champion(earlier)
-        rollbacks.append(Rollback(registry.task, registry.name, int(champion.version), int(earlier.version)))
+        registry.set_champion(previous)
+        rollbacks.append(Rollback(registry.task, registry.name, int(champion.version), int(previous.version)))
         RetrainingState(workspace).record({"outcome": "rolled_back", **asdict(rollbacks[-1])})
     return rollbacks
 
@@ -124,17 +124,20 @@ def _contest(
 def _drift(
     workspace: Workspace, task: Task, challenger: ModelVersion, champion: ModelVersion | None
 ) -> dict[str, Any] | None:
-    """None unless the champion was trained by a retraining in this workspace."""
+    """Store the challenger's data profile, and return its drift from the champion's.
+
+    Returns None unless the champion was trained by a retraining in this workspace.
+    """
     from viscoref.pipelines.data.region_store import RegionStore
     from viscoref.pipelines.retraining.drift import Profile, measure_drift
     from viscoref.pipelines.retraining.frozen_set import ingested_dialogs
 
     state = RetrainingState(workspace)
-    earlier = state.profile_path(champion.tags.get(DIGEST_TAG, "none")) if champion else None
+    previous = state.profile_path(champion.tags.get(DIGEST_TAG, "none")) if champion else None
     profile, drift = measure_drift(
         ingested_dialogs(workspace, task, "train"),
         RegionStore(workspace.output("detect")).labels,
-        Profile.read(earlier) if earlier and earlier.exists() else None,
+        Profile.read(previous) if previous and previous.exists() else None,
     )
     profile.write(state.profile_path(challenger.tags[DIGEST_TAG]))
     return drift

@@ -17,7 +17,7 @@ _RUN_DAG = (sys.executable, "-P", "-m", "viscoref", "run")
 
 
 def retrain(workspace: Workspace, dag_command: Sequence[str] = _RUN_DAG) -> "list[Decision]":
-    """A decision for each main model, or none if nothing has changed since the last retraining."""
+    """Run the DAG and return a decision for each main model, or [] if no input changed since last time."""
     tasks = [task for task in TASKS if MAIN_VARIANT in workspace.settings.enabled(task)]
     if not tasks:
         raise SettingsError(
@@ -56,5 +56,5 @@ def _run_dag(workspace: Workspace, command: Sequence[str]) -> None:
     ).returncode
     if status:
         raise ViscorefError(
-            f"the DAG failed with status {status}, and no champion changed; mend the cause and run again"
+            f"the DAG failed with status {status}, and no champion changed; fix the cause and run again"
         )

@@ -52,9 +52,9 @@ class Profile:
 def measure_drift(
     dialogs: Iterable[CorefDialog | Dialog],
     labels_of: Callable[[str], list[int] | None],
-    earlier: Profile | None,
+    previous: Profile | None,
 ) -> tuple[Profile, dict[str, Any] | None]:
-    """The profile of all the dialogs, and the drift of those that `earlier` lacks."""
+    """The profile of all the dialogs, and the drift of those that `previous` lacks."""
     whole, new = Profile(), Profile()
     for dialog in dialogs:
         texts = map(" ".join, dialog.sentences[1:]) if isinstance(dialog, CorefDialog) else dialog.turns
@@ -64,17 +64,17 @@ def measure_drift(
         )
         name = seed_from(sorted(dialog.identities))
         whole.add(name, turns, objects)
-        if earlier and name not in earlier.dialogs:
+        if previous and name not in previous.dialogs:
             new.add(name, turns, objects)
-    if earlier is None:
+    if previous is None:
         return whole, None
     words = new.counts["words"]
-    unseen = sum(count for word, count in words.items() if word not in earlier.counts["words"])
+    unseen = sum(count for word, count in words.items() if word not in previous.counts["words"])
     return whole, {
         "new_dialogs": len(new.dialogs),
-        "removed_dialogs": len(earlier.dialogs - whole.dialogs),
+        "removed_dialogs": len(previous.dialogs - whole.dialogs),
         "unseen_words": 100 * unseen / words.total() if words else None,
-        **{name: _distance(earlier.counts[name], new.counts[name]) for name in _DISTRIBUTIONS},
+        **{name: _distance(previous.counts[name], new.counts[name]) for name in _DISTRIBUTIONS},
     }
 
 

@@ -1,6 +1,7 @@
 """The evaluation set on which champions are chosen: copied at the first retraining, and then left alone.
 
-It holds dialogs and pictures, and no tags or features, because two models may differ in those tools.
+It holds dialogs and pictures, and no tags or features, because two models may use different taggers or
+detectors.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -39,11 +40,14 @@ class FrozenSet:
         return {row["id"]: row["text"] for row in STRINGS.read(self.folder / _STRINGS_FILE)}
 
     def pictures(self) -> dict[str, PictureFile]:
-        """Their paths are from `folder`."""
+        """The picture files by name. Their paths are relative to `folder`."""
         return {file.picture: file for file in PICTURE_FILES.read(self.folder / _PICTURES_FILE)}
 
     def check_not_trained_on(self) -> None:
-        """The DAG keeps only today's evaluation files out of training, and those may have lost dialogs."""
+        """Raise if a frozen dialog is in the training data.
+
+        The DAG keeps only the current evaluation files out of training, and those may have lost dialogs.
+        """
         frozen = self.coref_dialogs() if self._task == "coref" else self.ranking_dialogs()
         unguarded = _identities(frozen)
         for split in ("val", "test"):

@@ -26,7 +26,7 @@ def compare(challenger: Sequence[Tally], champion: Sequence[Tally]) -> Compariso
     """A one-sided, paired permutation test: how often does swapping results at random gain as much?
 
     Whole dialogs are swapped, because the rounds of one are not independent. Unlike a bootstrap, the test
-    stays honest on a handful of dialogs.
+    stays valid on a handful of dialogs.
     """
     new, old = np.array(challenger, np.float64), np.array(champion, np.float64)
     gain, rng, as_large = score(new) - score(old), np.random.default_rng(0), 0

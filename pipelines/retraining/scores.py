@@ -30,7 +30,7 @@ def tallies(workspace: Workspace, task: Task, frozen: FrozenSet, folder: Path) -
 
 
 def _link_tallies(workspace: Workspace, frozen: FrozenSet, folder: Path) -> list[Tally]:
-    """Under the caption protocol, which is how `resolve` reads, and needs no model's own negatives."""
+    """Score a resolver under the caption protocol, which `resolve` uses and which needs no negatives."""
     model = load_resolver(folder)
     regions_of = _FrozenRegions(workspace, frozen, model.info.detect).get
     dialogs = [

@@ -28,7 +28,10 @@ class RetrainingState:
         )
 
     def inputs(self) -> str:
-        """Data files count by size and time, since reading 21 GB of pictures is not quick. DVC reads them."""
+        """Return a fingerprint of the data, settings, DAG, code and tracking URI.
+
+        Data files are compared by size and modification time, because reading 21 GB of pictures is slow.
+        """
         workspace = self._workspace
         paths = sorted(walk(workspace.data)) if workspace.data.is_dir() else []
         files = [(str(path.relative_to(workspace.data)), _stamp(path)) for path in paths]

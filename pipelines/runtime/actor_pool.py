@@ -1,6 +1,6 @@
-"""A pool of Ray actors that outlives their deaths and their nodes'.
+"""A pool of Ray actors that keeps working when an actor or its node dies.
 
-Ray's own restarts would hold a dead node's tasks until another node comes, which may be never.
+With Ray's own restarts, a dead node's tasks would wait for a new node, which may never come.
 """
 
 from collections import Counter, deque
@@ -16,7 +16,7 @@ from viscoref.pipelines.runtime.cluster import Workers, replan_workers
 
 Job = TypeVar("Job")
 _TRIES = 3
-_SECONDS_BETWEEN_LOOKS = 20
+_POLL_SECONDS = 20
 
 
 def map_on_actors(
@@ -26,7 +26,7 @@ def map_on_actors(
     jobs: Sequence[Job],
     load: Callable[[Job], Any],
 ) -> Iterator[Any]:
-    """The results of `actor_class(*arguments).work(load(job))`, as they come."""
+    """Yield `actor_class(*arguments).work(load(job))` for each job, in the order in which they finish."""
     remote: Any = ray.remote(num_cpus=workers.cpus, num_gpus=int(workers.use_gpu))(actor_class)
     waiting, idle, deaths = deque(range(len(jobs))), list[Any](), Counter[int | None]()
     busy: dict[Any, tuple[Any, int | None]] = {}  # by call: its actor, and its job unless it is starting
@@ -47,7 +47,7 @@ def map_on_actors(
         for _ in range(workers.count):
             start()
         while waiting or is_working():
-            ended, _ = ray.wait(list(busy), timeout=_SECONDS_BETWEEN_LOOKS)
+            ended, _ = ray.wait(list(busy), timeout=_POLL_SECONDS)
             if not ended:
                 if not is_working():
                     replan_workers(workers)  # fails if no node is left for one

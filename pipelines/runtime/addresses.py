@@ -37,7 +37,10 @@ class Address:
 
     @classmethod
     def shared(cls, path: Path, storage: Storage | None, identify: Callable[[], str]) -> Self:
-        """Upload it, if there is storage. A worker for which `identify` gives the same reads it in place."""
+        """Return an address for `path`, after uploading it if there is storage.
+
+        A worker for which `identify` returns the same as here reads the original, and downloads nothing.
+        """
         path = path.absolute()
         return cls(path, _upload(path, storage / "copies", identify) if storage else None)
 
@@ -54,7 +57,7 @@ class Address:
 
 
 def addresses_in(settings: Section, share: Callable[[Path], Address] = Address) -> dict[str, Address]:
-    """The address of each file or folder that the settings name from the workspace or the home folder."""
+    """Return an address, by setting name, for each existing path that is relative or starts with "~"."""
     paths = {name: Path(value) for name, value in path_settings(settings).items()}
     return {
         name: share(path.expanduser().absolute())
@@ -76,14 +79,14 @@ def _upload(path: Path, copies: Storage, identify: Callable[[], str]) -> _Stored
         digest = file_digest(path / MANIFEST_FILE) if (path / MANIFEST_FILE).exists() else folder_digest(path)
     else:
         files, digest = [path], file_digest(path)
-    slot, place = copies / value_digest(str(path))[:16], f"{path.parent.name or 'root'}/{path.name}"
+    version_folder, place = copies / value_digest(str(path))[:16], f"{path.parent.name or 'root'}/{path.name}"
     names = {Path(digest[:16], place, file.relative_to(path)).as_posix(): file for file in files}
-    sizes, stored = {name: file.stat().st_size for name, file in names.items()}, slot.sizes()
+    sizes, stored = {name: file.stat().st_size for name, file in names.items()}, version_folder.sizes()
     for older in {name.partition("/")[0] for name in stored} - {digest[:16]}:
-        (slot / older).remove()
+        (version_folder / older).remove()
     missing = [name for name in names if stored.get(name) != sizes[name]]
-    transfer_all(lambda name: (slot / name).put(names[name]), missing)
-    return _StoredCopy(slot, digest[:16], place, sizes, identify(), identify)
+    transfer_all(lambda name: (version_folder / name).put(names[name]), missing)
+    return _StoredCopy(version_folder, digest[:16], place, sizes, identify(), identify)
 
 
 def _download(copy: _StoredCopy) -> Path:

@@ -64,7 +64,7 @@ class _RunStep(beam.DoFn):  # type: ignore[misc]
 def run_step(
     step: Step[Shard], shards: Mapping[str, Shard], finished: FinishedShards, output: Path
 ) -> Counter[str]:
-    """Make the shards that `finished` lacks, by name, put all into `output`, and sum their counts."""
+    """Process the shards that `finished` lacks, gather all in `output`, and return the summed counts."""
     if waiting := finished.unfinished(shards):
         flags = _users_flags()
         # Its warnings name the options that it doesn't know. Its errors repeat what is raised.
@@ -93,7 +93,7 @@ def run_step(
 
 
 def for_beam_workers(path: Path) -> Address:
-    """The default runner works in this process, so nothing is uploaded for it."""
+    """An address that Beam's workers can read. The default runner is in-process, so it needs no upload."""
     return Address.shared(path, shared_storage() if _users_flags() else None, _this_process)
 
 
@@ -101,7 +101,7 @@ def _users_flags() -> list[str]:
     try:
         return shlex.split(os.environ.get("VISCOREF_BEAM_OPTIONS", ""))
     except ValueError as error:
-        raise SettingsError(f"VISCOREF_BEAM_OPTIONS can't be split ({error}); mend its quotes") from error
+        raise SettingsError(f"VISCOREF_BEAM_OPTIONS can't be split ({error}); fix its quotes") from error
 
 
 def _this_process() -> str:
@@ -120,7 +120,7 @@ def _encoded_errors() -> Iterator[None]:
 
 
 def _supervised(run_pipeline: Callable[[], None]) -> None:
-    """When a worker process dies, Beam's local runner only ends a thread, and waits for it for ever."""
+    """Run the pipeline, and raise if a worker process dies. Beam's local runner would wait for ever."""
     endings: SimpleQueue[BaseException | None] = SimpleQueue()
     previous_hook, existing = threading.excepthook, set(psutil.Process().children(recursive=True))
     threading.excepthook = lambda failure: endings.put(failure.exc_value)
@@ -138,5 +138,5 @@ def _supervised(run_pipeline: Callable[[], None]) -> None:
             with suppress(psutil.NoSuchProcess):
                 worker.kill()
         raise
-    # Not after a failure, when the threads of the workers that were just killed are about to end too.
+    # The hook isn't restored after a failure, because the killed workers' threads are about to fail too.
     threading.excepthook = previous_hook

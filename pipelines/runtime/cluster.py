@@ -22,15 +22,15 @@ from viscoref.pipelines.runtime.storage import shared_storage
 # Only descriptors and small tables go through the object store, which by default takes 30% of the memory.
 _OBJECT_STORE_BYTES = 256 << 20
 # Each worker holds its own model. Beyond this many on one machine, threads are the cheaper way to grow.
-_MAX_CPU_WORKERS_A_NODE = 4
-# One for the process, because Ray keeps the first that it reads.
+_MAX_CPU_WORKERS_PER_NODE = 4
+# One token per process, because Ray caches the first one that it reads.
 _TOKEN = secrets.token_hex(32)
 
 
 @dataclass(frozen=True)
 class Workers:
     count: int
-    cpus: int  # each
+    cpus: int  # per worker
     use_gpu: bool
 
 
@@ -53,12 +53,12 @@ def this_node() -> str:
 
 
 def for_ray_workers(path: Path) -> Address:
-    """A private cluster has one node, so nothing is uploaded for it."""
+    """An address that Ray's workers can read. A private cluster has one node, so it needs no upload."""
     return Address.shared(path, shared_storage() if os.environ.get("RAY_ADDRESS") else None, this_node)
 
 
 def has_gpu() -> bool:
-    """Whether Ray gave this worker one."""
+    """Whether Ray gave this worker a GPU."""
     import torch
 
     if ray.get_gpu_ids() and not torch.cuda.is_available():
@@ -69,12 +69,12 @@ def has_gpu() -> bool:
 
 
 def plan_workers(at_most: int) -> Workers:
-    """One worker for each GPU if there are any. VISCOREF_WORKERS and VISCOREF_GPUS set the count."""
-    return _patiently(lambda: share_out(_nodes(), asked_resources(), at_most))
+    """Choose the workers: one per GPU if there are any, unless VISCOREF_WORKERS or VISCOREF_GPUS is set."""
+    return _waiting_for_nodes(lambda: share_out(_nodes(), asked_resources(), at_most))
 
 
 def replan_workers(before: Workers, at_most: int = 1) -> Workers:
-    """For the nodes that are left after a failure. Work that began on GPUs never goes on without."""
+    """Choose workers for the nodes left after a failure. Work that began on GPUs never moves to CPUs."""
 
     def plan() -> Workers:
         workers = share_out(_nodes(), asked_resources(), at_most)
@@ -84,11 +84,11 @@ def replan_workers(before: Workers, at_most: int = 1) -> Workers:
             )
         return workers
 
-    return _patiently(plan)
+    return _waiting_for_nodes(plan)
 
 
 def share_out(nodes: Sequence[Mapping[str, float]], asked: AskedResources, at_most: int) -> Workers:
-    """`nodes` has each node's resources."""
+    """Divide the CPUs and GPUs in `nodes`, which has each node's Ray resources, among the workers."""
     gpus = sum(int(node.get("GPU", 0)) for node in nodes if node.get("CPU"))
     use_gpu = bool(gpus if asked.gpus is None else asked.gpus)
     usable = [node for node in nodes if node.get("CPU") and (node.get("GPU") or not use_gpu)]
@@ -103,7 +103,7 @@ def share_out(nodes: Sequence[Mapping[str, float]], asked: AskedResources, at_mo
     if use_gpu:
         cpus = min(size // count for size, count in zip(sizes, places, strict=True))
         return Workers(min(wanted or sum(places), at_most), cpus, use_gpu=True)
-    count = min(wanted or sum(min(size, _MAX_CPU_WORKERS_A_NODE) for size in sizes), at_most)
+    count = min(wanted or sum(min(size, _MAX_CPU_WORKERS_PER_NODE) for size in sizes), at_most)
     on_each_node = -(-count // len(sizes))
     return Workers(count, max(min(sizes) // on_each_node, 1), use_gpu=False)
 
@@ -112,7 +112,7 @@ def _nodes() -> list[dict[str, float]]:
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
-def _patiently(plan: Callable[[], Workers]) -> Workers:
+def _waiting_for_nodes(plan: Callable[[], Workers]) -> Workers:
     seconds = asked_resources().wait_seconds
     deadline, update = time.monotonic() + seconds, log_lines("seconds of waiting for nodes", seconds)
     while True:
@@ -147,7 +147,7 @@ def _start(home: Path) -> None:
         "HF_HOME": str(cache / "huggingface"),
         "TORCH_HOME": str(cache / "torch"),
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-        # Ray's own 15 lets any other busy process starve the training.
+        # Ray's default of 15 lets any other busy process starve the training.
         "RAY_worker_niceness": "0",
     }
     with _environment({**defaults, **os.environ, "HOME": str(home)}):

@@ -77,11 +77,11 @@ def _stages_in(path: Path) -> dict[str, Any]:
     try:
         return dict(YAML(typ="safe").load(path)["stages"])
     except (YAMLError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged ({' '.join(str(error).split())}); mend or restore it") from error
+        raise InputError(f"{path} is damaged ({' '.join(str(error).split())}); fix or restore it") from error
 
 
 def call_dvc(workspace: Workspace, *arguments: str, afresh: bool = False) -> int:
-    """With `afresh`, the stages take nothing from their earlier outputs."""
+    """Run DVC and return its exit status. With `afresh`, stages reuse nothing from their previous outputs."""
     switch_off_telemetry()
     # The stages call `viscoref`, and must find this one even if its environment isn't activated.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])

@@ -1,4 +1,4 @@
-"""A folder or an S3 prefix in which a stage's driver and its workers meet."""
+"""A folder or an S3 prefix through which a stage's driver and its workers exchange files."""
 
 import os
 import shutil
@@ -23,7 +23,7 @@ _BLOCK_BYTES = 8 << 20
 
 @dataclass(frozen=True)
 class Storage:
-    """It holds no credentials: each process that uses it finds its own."""
+    """A place in storage. It holds no credentials: each process that uses it finds its own."""
 
     uri: str
 
@@ -48,7 +48,7 @@ class Storage:
 
     @property
     def path(self) -> str:
-        """Within `filesystem`."""
+        """The path within `filesystem`."""
         return self.uri.removeprefix("s3://")
 
     @property
@@ -56,7 +56,10 @@ class Storage:
         return fs.LocalFileSystem() if self.folder else _bucket(self.path.partition("/")[0])
 
     def read(self) -> bytes | None:
-        """One whole version of the file, even while another process replaces it."""
+        """Return the file's content, or None if it is missing.
+
+        A concurrent write never gives a partial file.
+        """
         with self._explained():
             while True:
                 try:
@@ -89,7 +92,7 @@ class Storage:
             shutil.copyfileobj(source, stream, _BLOCK_BYTES)
 
     def get(self, file: Path) -> None:
-        """From a folder it may be a hard link, so the file must not be changed in place."""
+        """Copy the stored file to `file`. The copy may be a hard link, so don't change it in place."""
         with whole_file(file) as draft:
             if self.folder:
                 link_or_copy(self.folder, draft)
@@ -99,7 +102,7 @@ class Storage:
                     target.write(block)
 
     def sizes(self) -> dict[str, int]:
-        """Of each whole file under it, by relative name."""
+        """The size of each finished file under this place, by relative name."""
         with self._explained():
             found = self.filesystem.get_file_info(
                 fs.FileSelector(self.path, allow_not_found=True, recursive=True)
@@ -130,8 +133,10 @@ class Storage:
         try:
             yield
         except OSError as error:
-            mend = "its rights" if self.folder else "the bucket, AWS_ENDPOINT_URL and the credentials"
-            raise ResourceError(f"{self} can't be used ({error}); check {mend}") from error
+            what_to_check = (
+                "its rights" if self.folder else "the bucket, AWS_ENDPOINT_URL and the credentials"
+            )
+            raise ResourceError(f"{self} can't be used ({error}); check {what_to_check}") from error
 
 
 def shared_storage() -> Storage | None:

@@ -31,7 +31,7 @@ def write_work_record(
 
 
 def read_work_record(folder: Path) -> dict[str, Any] | None:
-    """None if the stage was stopped before it wrote one."""
+    """Return the folder's record, or None if the stage was stopped before it wrote one."""
     try:
         return dict(read_json(folder / _RECORD_FILE))
     except (OSError, ValueError):

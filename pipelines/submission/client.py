@@ -59,7 +59,7 @@ class Submission:
         return Area(jobs_area(Storage.at(self.storage), self.workspace))
 
     def is_running(self) -> bool | None:
-        """None if there is no telling, as when the cluster has been shut down."""
+        """Whether the job is running, or None if the cluster can't be asked, as after a shutdown."""
         try:
             return Jobs(self.address).is_running(self.job)
         except (ResourceError, SettingsError):
@@ -71,7 +71,7 @@ def submit(
 ) -> Submission:
     targets, jobs = dvc_targets(workspace, stages), Jobs(address)
     with run_lock(workspace):
-        _check_earlier_job(workspace)
+        _check_previous_job(workspace)
         job = f"viscoref-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         submission = Submission(address, storage.uri, workspace.key, job)
         tell_dvc_about_git(workspace)
@@ -83,7 +83,7 @@ def submit(
     return submission
 
 
-def _check_earlier_job(workspace: Workspace) -> None:
+def _check_previous_job(workspace: Workspace) -> None:
     earlier = Submission.latest(workspace)
     if not earlier or earlier.workspace != workspace.key:
         return
@@ -94,7 +94,7 @@ def _check_earlier_job(workspace: Workspace) -> None:
 
 
 def attach(workspace: Workspace, submission: Submission) -> None:
-    """Returns only once the job has succeeded and the workspace has its results."""
+    """Follow the job's log, then pull its results into the workspace. Raises if the job didn't succeed."""
     job, area = submission.job, submission.area
     try:
         status = Jobs(submission.address).follow(job)
@@ -112,9 +112,11 @@ def attach(workspace: Workspace, submission: Submission) -> None:
         dependencies = [*stages["acquire"].get("deps", []), dependency]
         stages["acquire"]["deps"] = sorted(dependencies, key=lambda one: one["path"])
     with run_lock(workspace):
-        then = YAML(typ="safe").load(ticket.texts.get("dvc.lock", "stages: {}"))["stages"]
-        now = locked_stages(workspace)
-        if newer := [name for name in stages if now.get(name) not in (then.get(name), stages[name])]:
+        at_submission = YAML(typ="safe").load(ticket.texts.get("dvc.lock", "stages: {}"))["stages"]
+        current = locked_stages(workspace)
+        if newer := [
+            name for name in stages if current.get(name) not in (at_submission.get(name), stages[name])
+        ]:
             warn(f"the job replaces {', '.join(newer)}, which ran here since; DVC's run cache keeps them")
         _pull(workspace, stages)
 
@@ -133,6 +135,6 @@ def _pull(workspace: Workspace, stages: dict[str, object]) -> None:
                 call_dvc(workspace, "checkout", "--quiet", *replaced)
     if not pulled:
         raise ResourceError(
-            "the job succeeded, but DVC can't pull its results; mend what it says above, "
+            "the job succeeded, but DVC can't pull its results; fix what it says above, "
             "then run `viscoref attach`"
         )

@@ -45,7 +45,7 @@ def run(storage: Storage, workspace_key: str, job: str) -> None:
 
 
 def _forget_results(workspace: Workspace, ticket: Ticket, area: Area) -> None:
-    """Those from before the forced job. What it finished itself stays in the run cache."""
+    """Make DVC forget the results from before a forced job. Stages that the job finished stay cached."""
     os.environ["VISCOREF_AFRESH"] = "1"
     with dvc_repo(workspace.root) as repo:
         planned, runs = planned_stages(repo, ticket.targets), Path(repo.stage_cache.cache_dir)
@@ -59,14 +59,14 @@ def _forget_results(workspace: Workspace, ticket: Ticket, area: Area) -> None:
 
 
 def _reproduce(workspace: Workspace, ticket: Ticket, area: Area) -> list[str]:
-    """Each stage is pushed as it ends, so that a job on another head goes on from there."""
+    """Run the planned stages and return their names. Each is pushed as it ends, so a later job can resume."""
     published = workspace.state / PUBLISHED_FILE
     remove(published)
     with dvc_repo(workspace.root) as repo:
         stages, runs = planned_stages(repo, ticket.targets), Path(repo.stage_cache.cache_dir)
         stored = set(area.run_cache.sizes())
         transfer_all(lambda name: (area.run_cache / name).get(runs / name), stored)
-        repo.stage_cache.pull = lambda remote: []  # DVC would add the remote's
+        repo.stage_cache.pull = lambda remote: []  # or DVC would add the remote's run cache
         if ticket.named_outputs:
             repo.pull(ticket.named_outputs, force=True, allow_missing=True)
         for stage in stages:
@@ -99,7 +99,7 @@ def _rebuild(workspace: Workspace, ticket: Ticket, area: Area) -> None:
     root = workspace.root
     write_json(workspace.state / SUBMITTER_FILE, ticket.submitter)
     remove(root / "dvc.lock")
-    remove(root / ".dvc" / "tmp" / "rwlock")  # a killed job's, whose process id may be in use again
+    remove(root / ".dvc" / "tmp" / "rwlock")  # left by a killed job, whose process id may be reused
     for name, text in ticket.texts.items():
         (root / name).write_text(text, encoding="utf-8")
     _drop_data_dependency(root / "dvc.yaml")
@@ -117,7 +117,7 @@ def _rebuild(workspace: Workspace, ticket: Ticket, area: Area) -> None:
         for place in {*placed, *loose_files(repo)} - {*ticket.files, *ticket.texts}:
             remove(root / place)
     kept = {place: name for place, name in ticket.files.items() if placed.get(place) == name}
-    write_json(record, dict.fromkeys(ticket.files) | kept)  # true even if the copying is stopped
+    write_json(record, dict.fromkeys(ticket.files) | kept)  # stays valid if the copying is stopped
     missing = [place for place in ticket.files if place not in kept or not (root / place).exists()]
     transfer_all(lambda place: (area.files / ticket.files[place]).get(root / place), missing)
     write_json(record, ticket.files)
@@ -131,7 +131,7 @@ def _drop_data_dependency(path: Path) -> None:
 
 
 def _add_command(folder: Path) -> None:
-    """dvc.yaml calls `viscoref`, which isn't installed here, or is in another version."""
+    """Put a `viscoref` script on PATH for dvc.yaml. The cluster has none installed, or another version."""
     folder.mkdir(exist_ok=True)
     (folder / "viscoref").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m viscoref "$@"\n')
     (folder / "viscoref").chmod(0o755)

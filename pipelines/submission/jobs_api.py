@@ -1,4 +1,4 @@
-"""Ray's Jobs API, with its failures as errors that name the mend."""
+"""Ray's Jobs API, with its failures turned into errors that say what to do."""
 
 import logging
 import os
@@ -15,14 +15,14 @@ from ray.job_submission import JobStatus, JobSubmissionClient
 from viscoref._core.errors import ResourceError, SettingsError
 from viscoref._core.progress import warn
 
-_SECONDS_BETWEEN_LOOKS = 1
+_POLL_SECONDS = 1
 _SECONDS_FOR_AN_ANSWER = 15
 _SECONDS_OUT_OF_REACH = 30
 
 
 class _Client(JobSubmissionClient):
     def _do_request(self, *arguments: Any, **options: Any) -> Any:
-        """Ray's own waits for ever."""
+        """Add a timeout, because Ray's client has none."""
         return super()._do_request(*arguments, **{"timeout": _SECONDS_FOR_AN_ANSWER, **options})
 
 
@@ -44,7 +44,7 @@ class Jobs:
             )
 
     def status(self, job: str) -> JobStatus | None:
-        """None if the cluster doesn't know the job, as after its head was replaced."""
+        """The job's status, or None if the cluster doesn't know the job, as after its head was replaced."""
         with self._explained():
             try:
                 return self._client.get_job_status(job)
@@ -60,10 +60,10 @@ class Jobs:
         with self._explained():
             self._client.stop_job(job)
         while self.is_running(job):
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            time.sleep(_POLL_SECONDS)
 
     def follow(self, job: str) -> JobStatus | None:
-        """Print its log from the start until it ends."""
+        """Print the job's log from its start until the job ends, and return the final status."""
         shown, reached, warned = 0, time.monotonic(), False
         while True:
             try:
@@ -81,7 +81,7 @@ class Jobs:
                 shown, reached, warned = max(shown, len(log)), time.monotonic(), False
                 if status is None or status.is_terminal():
                     return status
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            time.sleep(_POLL_SECONDS)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""Putting what a job needs where the cluster can have it."""
+"""Uploading what a job needs to where the cluster can read it."""
 
 import os
 import re
@@ -25,7 +25,7 @@ _REMOTE = "viscoref-storage"
 _TEXTS = ("dvc.yaml", "dvc.lock", "params.yaml", ".dvcignore")
 # The rest of a remote's settings may be credentials, which the cluster has to have itself.
 _REMOTE_SETTINGS = ("url", "endpointurl", "region", "sse", "sse_kms_key_id", "account_name", "projectname")
-_PASSED_ON = (
+_FORWARDED_VARIABLES = (
     "MLFLOW_TRACKING_URI",
     "VISCOREF_BEAM_OPTIONS",
     "VISCOREF_GPUS",
@@ -40,7 +40,7 @@ def send_workspace(
     root, folder = workspace.root, workspace.settings.acquire.folder
     stored = area.files.sizes()  # first, so that storage that can't be reached fails here and not within DVC
     remote = _remote(workspace, storage)
-    environment = {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
+    environment = {name: os.environ[name] for name in _FORWARDED_VARIABLES if os.environ.get(name)}
     for name, address in (("DVC's remote", remote["url"]), *environment.items()):
         if re.search(r"://[^/@\s]*:[^/@\s]*@", address):
             raise SettingsError(
@@ -75,7 +75,7 @@ def send_workspace(
 
 
 def copy_package(folder: Path) -> Path:
-    """As a wheel would install it."""
+    """Copy viscoref's code into `folder`, laid out as a wheel installs it, and return the package's path."""
     for name, source in source_folders().items():
         if not (target := folder.joinpath(*name.split("."))).exists():
             shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"))
@@ -83,7 +83,7 @@ def copy_package(folder: Path) -> Path:
 
 
 def _remote(workspace: Workspace, storage: Storage) -> dict[str, Any]:
-    """The workspace's default remote. One that has none gets one in the storage."""
+    """Return the settings of DVC's default remote. A workspace without a remote gets one in the storage."""
     with dvc_repo(workspace.root) as repo:
         name, remotes = repo.config["core"].get("remote", _REMOTE), repo.config["remote"]
     own = dict(remotes.get(name, {})) | ({"url": (storage / "dvc").uri} if name == _REMOTE else {})
@@ -113,7 +113,10 @@ def _model_paths(workspace: Workspace) -> set[str]:
 
 
 def _upload(files: dict[str, Path], storage: Storage, stored: dict[str, int]) -> dict[str, str]:
-    """A file counts as unchanged while its size and time are, which saves reading all the pictures."""
+    """Upload the changed files, remove unused ones, and return each file's name in the storage.
+
+    Files are compared by size and modification time, which saves reading all the pictures.
+    """
     stats = {place: path.stat() for place, path in files.items()}
     names = {place: value_digest(place, stat.st_size, stat.st_mtime_ns)[:32] for place, stat in stats.items()}
     missing = [place for place in files if stored.get(names[place]) != stats[place].st_size]

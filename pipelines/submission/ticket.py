@@ -20,12 +20,12 @@ class Area:
 
     @property
     def run_cache(self) -> Storage:
-        """DVC's record of the finished stages. In the remote, other workspaces' would be taken for ours."""
+        """DVC's record of finished stages. It isn't kept in the remote, which other workspaces share."""
         return self.storage / "runs"
 
     @property
     def forced(self) -> Storage:
-        """Is there from a job with --force until one succeeds, so that the next goes on with it."""
+        """A marker that exists from a job with --force until a job succeeds, so the next job resumes it."""
         return self.storage / "forced"
 
     def ticket(self, job: str) -> Storage:
@@ -37,7 +37,10 @@ class Area:
 
 
 def remote_marker(remote: dict[str, str], workspace_key: str) -> Storage | None:
-    """By this file the job tells the user's folder from one of the same name on its own disk."""
+    """A file that the client writes into a folder remote, or None if the remote is a URL.
+
+    The job looks for it to check that it sees the user's folder, and not a local one of the same name.
+    """
     return None if "://" in remote["url"] else Storage.at(remote["url"]) / f".viscoref-{workspace_key}"
 
 
@@ -49,7 +52,7 @@ class Ticket:
     files: dict[str, str]  # by its path in the job's workspace, each larger file's name in `Area.files`
     data_dependency: dict[str, Any] | None  # the data folder's entry for dvc.lock, as the user's DVC sees it
     named_outputs: list[str]  # outputs that a setting names, and that DVC knows as no dependency
-    remote: dict[str, str]  # DVC's, without credentials
+    remote: dict[str, str]  # the DVC remote's settings, without credentials
     environment: dict[str, str]
     submitter: dict[str, Any]
 

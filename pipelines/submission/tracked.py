@@ -1,4 +1,4 @@
-"""What both sides ask of DVC. Its commands don't tell these things, so this uses its classes."""
+"""Queries to DVC that the client and the job share. DVC's commands can't answer them, so they use its API."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,7 +29,10 @@ def planned_stages(repo: Any, targets: Sequence[str]) -> list[str]:
 
 
 def loose_files(repo: Any, except_for: str | None = None) -> set[str]:
-    """Those that stages depend on and none makes: a checkout's source, a switched-off variant's scores."""
+    """The files that stages depend on but that no stage makes.
+
+    Examples are a checkout's source code, and the scores of a variant that is switched off.
+    """
     root, made = Path(repo.root_dir), {Path(output.fs_path) for output in repo.index.outs}
     folders = {Path(one.fs_path) for one in repo.index.deps if one.def_path != except_for and one.is_in_repo}
     found = (

@@ -1,4 +1,4 @@
-"""Finding the model that a command should use. MLflow takes seconds to import, so only if it's needed."""
+"""Finding the model that a command should use. MLflow is slow to import, so it is imported only if needed."""
 
 import os
 import re
@@ -32,7 +32,7 @@ def model_folder(task: Task, model: str | Path | None) -> Path:
 
 
 def unpackaged(folder: Path) -> Path:
-    """Of an MLflow model only the weights are read. The code that it carries is not run."""
+    """Return the model folder inside an MLflow model, or else `folder`. The packaged code is never run."""
     inside = sorted(folder.glob(f"artifacts/*/{INFO_FILE}")) if (folder / "MLmodel").is_file() else []
     return inside[0].parent if inside else folder
 

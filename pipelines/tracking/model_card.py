@@ -40,14 +40,14 @@ def model_card(folder: Path, evaluation: Path) -> str:
     """`folder` and `evaluation` are the outputs of the training and evaluation stages."""
     info, scores = read_json(folder / INFO_FILE), read_json(evaluation / "scores.json")
     task, settings = info["task"], info["settings"]
-    sees = settings["visual_weight"] if task == "coref" else info["feature_width"]
+    uses_pictures = settings["visual_weight"] if task == "coref" else info["feature_width"]
     facts = {
         "encoder": settings["encoder"],
         "layers": settings["layers"] or "all",
         "steps": settings["steps"],
-        "detector": info["detect"]["model"] if sees else "none: it was trained on text alone",
-        "picture encoder": info["detect"].get("picture_encoder") if sees else None,
-        "box finder": settings.get("box_finder") if sees else None,
+        "detector": info["detect"]["model"] if uses_pictures else "none: it was trained on text alone",
+        "picture encoder": info["detect"].get("picture_encoder") if uses_pictures else None,
+        "box finder": settings.get("box_finder") if uses_pictures else None,
         "viscoref": __version__,
     }
     scored = read_manifest(evaluation).summary["dialogs"]

@@ -58,7 +58,7 @@ def _source(package: str) -> Path:
 
 
 def _copy_of_package(scratch: Path) -> Path:
-    """Under the one name, as installed: a checkout's `models` would collide with the user's own."""
+    """Copy the code under `viscoref`, because a top-level `models` could collide with the user's own."""
     for package in ("", "models", "pipelines"):
         shutil.copytree(
             _source(package),

@@ -101,7 +101,7 @@ class Registry:
 
 
 def fetch(uri: str, tracking_uri: str | None) -> Path:
-    """The folder that an MLflow URI names: in place if it is on this machine, else a copy until exit."""
+    """Return the folder that an MLflow URI names. Anything but a file URI is copied, and removed at exit."""
     _quieten_mlflow()
     if urlparse(uri).scheme == "file":
         return Path(url2pathname(urlparse(uri).path))
@@ -133,7 +133,7 @@ def _quieten_mlflow() -> None:
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-    # Its own seven retries take four minutes to find that a server is gone.
+    # MLflow's default of seven retries takes four minutes to find that a server is gone.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
 
 

@@ -22,14 +22,14 @@ from viscoref._core.settings import TASKS, Task
 from viscoref._core.source_code import code_digest
 from viscoref._core.version import __version__
 
-# MLflow's own patience takes four minutes to find that a server is gone, and longer if it hangs.
-_PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
+# With its defaults, MLflow takes four minutes to find that a server is gone, and longer if it hangs.
+_HTTP_LIMITS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
 
 
 class Tracker:
     def __init__(self, workspace: Workspace) -> None:
         logging.getLogger("mlflow").setLevel(logging.ERROR)
-        for name, value in _PATIENCE.items():
+        for name, value in _HTTP_LIMITS.items():
             os.environ.setdefault(name, value)
         workspace.mlflow.mkdir(parents=True, exist_ok=True)
         self._workspace = workspace
@@ -80,7 +80,7 @@ class Tracker:
         return self.start(task, record["variant"], record["synthetic"], record["settings"], record["inputs"])
 
     def run_that_trained(self, task: Task, model: Path) -> "Run":
-        """A model that came by `dvc pull` has no run in this store, so it gets a copy of its run."""
+        """Return the run that trained the model. If this store lacks it, as after `dvc pull`, make a copy."""
         record = read_json(model / TRAINING_FILE)
         if run := self.find(record["run_id"]):
             return run
@@ -109,7 +109,7 @@ class Tracker:
 
 
 class Run:
-    """As a context, it ends the run as finished or failed."""
+    """An MLflow run. As a context manager, it marks the run as finished, killed or failed on exit."""
 
     def __init__(self, client: MlflowClient, run_id: str) -> None:
         self._client, self.id = client, run_id
@@ -138,7 +138,7 @@ class Run:
             self._client.log_inputs(self.id, datasets)
 
     def log_curve(self, points: Iterable[Mapping[str, float]]) -> None:
-        """Logs the points that the run doesn't have yet, so a resumed run doubles none."""
+        """Log the points that the run doesn't have yet, so that resuming duplicates none."""
         with _explained():
             if self._last_step is None:
                 self._last_step = max(

@@ -21,7 +21,7 @@ from viscoref.pipelines.runtime.storage import Storage
 def with_caption_guesser(
     info: CorefInfo, data: CorefData, examples: Sequence[GuessingExample], kept_in: Storage | None = None
 ) -> tuple[CorefInfo, CorefData]:
-    """A guesser that a stopped run left in `kept_in` is used again."""
+    """Return `info` and `data` with a fitted caption guesser. One that is saved in `kept_in` is reused."""
     if not examples:
         warn("the resolver gets no caption guesser: VisDial train has no dialog outside VisPro and VD-Ref")
         return info, data
@@ -40,7 +40,11 @@ def with_caption_guesser(
 def guessing_examples(
     ingested: Path, taken: set[str], settings: CorefSettings, objects: TrainingObjects
 ) -> list[GuessingExample]:
-    """Labelled dialogs are left out too: their files have other tokens, which would change their fold."""
+    """Sample VisDial training dialogs whose identities aren't in `taken`.
+
+    That excludes the labelled dialogs, whose own files tokenise them differently, which would put them in
+    another fold.
+    """
     dialogs = (one for shard in shards(ingested / "dialogs" / "train") for one in without_options(shard))
     return [
         GuessingExample(lower(one.sentences[0]), lower(one.words[len(one.sentences[0]) :]), one.objects or ())

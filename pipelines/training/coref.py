@@ -32,7 +32,7 @@ class CorefTask(TrainingTask):
         """`start` is a model's folder, whose weights training begins with."""
         self.info, self.settings, self.data = info, info.settings, data
         self.addresses = addresses_in(info.settings) | ({"start": Address(start.absolute())} if start else {})
-        # Were any training captions' phrases never negatives, being unfamiliar would give them away.
+        # Every training caption supplies negatives. Otherwise an unfamiliar phrase would always be true.
         others = [*(vd_ref_example(*one)[0] for one in data.vd_ref), *data.model_labelled]
         self._negatives = [*info.negatives, *caption_phrases(others)]
 
@@ -45,7 +45,7 @@ class CorefTask(TrainingTask):
         return model
 
     def batch(self, model: ResolverNetwork, step: int, positions: Sequence[int]) -> Any:
-        """A step has one protocol and one seed, so its pools share most negatives, which are encoded once."""
+        """A step uses one protocol and one seed, so its pools share most negatives and encode them once."""
         settings, model_labelled = self.settings, self.data.model_labelled
         is_model_labelled, own_step = _take_turns(step, settings.self_training_share if model_labelled else 0)
         positions = [position + (own_step - step) * settings.batch_size for position in positions]
@@ -60,7 +60,10 @@ class CorefTask(TrainingTask):
         seed = seed_from(settings.seed, step)
         return model.training_batch(
             [
-                (build_input(self._dropped_out(dialog, step), protocol, self._negatives, seed), labels)
+                (
+                    build_input(self._with_object_dropout(dialog, step), protocol, self._negatives, seed),
+                    labels,
+                )
                 for dialog, labels in labelled
             ]
         )
@@ -82,8 +85,8 @@ class CorefTask(TrainingTask):
             scores[f"{protocol}/f1"] = link_scores(own)["overall"]["f1"]
         return {"f1": fmean(scores.values()), **scores}
 
-    def _dropped_out(self, dialog: CorefDialog, step: int) -> CorefDialog:
-        """Sometimes without its objects, so that the model also learns to resolve without a picture."""
+    def _with_object_dropout(self, dialog: CorefDialog, step: int) -> CorefDialog:
+        """Sometimes remove the dialog's objects, so that the model also learns to work without a picture."""
         is_hidden = (
             Random(seed_from(self.settings.seed, step, dialog.key)).random() < self.settings.object_dropout
         )
@@ -101,6 +104,9 @@ class CorefTask(TrainingTask):
 
 
 def _take_turns(turn: int, share: float) -> tuple[bool, int]:
-    """Whether this turn goes to the stream that has `share` of them, and its number in its own stream."""
+    """Interleave two streams, of which one gets `share` of the turns.
+
+    Returns whether this turn goes to that stream, and the turn's index within the stream that it goes to.
+    """
     before = int(turn * share)
     return (True, before) if int((turn + 1) * share) > before else (False, turn - before)

@@ -25,8 +25,8 @@ _PROGRESS_FILE = "progress.json"
 _MAX_GRADIENT_NORM = 1.0
 _WEIGHT_DECAY = 0.01
 _CURVE_POINTS = 100
-_MAX_STEPS_A_POINT = 100
-_LOADERS_A_GPU = 3
+_MAX_STEPS_PER_POINT = 100
+_LOADERS_PER_GPU = 3
 
 # One point of the curves: its step, and the values there.
 Point = dict[str, float]
@@ -48,14 +48,14 @@ class Learner:
             )
 
     def batches(self) -> Iterator[Any]:
-        """This worker's share of each remaining step. For a GPU they are made ahead, in pinned memory."""
+        """Yield this worker's share of each remaining batch. For a GPU, they are prefetched and pinned."""
         on_gpu = self.device.type == "cuda"
         steps = range(self.step, self.task.settings.steps)
         loader = DataLoader(
             _Batches(self.task, self.model, self.rank),
             batch_size=None,
             sampler=steps,
-            num_workers=_LOADERS_A_GPU * on_gpu,
+            num_workers=_LOADERS_PER_GPU * on_gpu,
             multiprocessing_context="fork" if on_gpu else None,
             pin_memory=on_gpu,
         )
@@ -65,19 +65,19 @@ class Learner:
             yield batch
 
     def backward(self, batch: Any) -> dict[str, Tensor]:
-        """Leave the gradient of the whole batch's mean loss, however the batch is shared out."""
+        """Compute the gradient of the whole batch's mean loss, and return this worker's part of each loss."""
         self._optimiser.zero_grad()
         torch.manual_seed(seed_from(self.task.settings.seed, self.step, self.rank.index))
         with training_precision(self.device, self.task.settings):
             sums = self._parallel(to_device(batch, self.device))
         losses = {name: loss / self.task.settings.batch_size for name, loss in sums.items()}
-        # The workers' gradients are averaged, and these shares are to be added.
+        # DDP averages the workers' gradients, but their shares must be summed.
         (torch.stack(list(losses.values())).sum() * self.rank.count).backward()
         return {name: loss.detach() for name, loss in losses.items()}
 
     def fit(self, on_point: Callable[[], None], on_validation: Callable[[Point], None]) -> None:
         settings = self.task.settings
-        interval = min(max(settings.steps // _CURVE_POINTS, 1), _MAX_STEPS_A_POINT)
+        interval = min(max(settings.steps // _CURVE_POINTS, 1), _MAX_STEPS_PER_POINT)
         sums: Counter[str] = Counter()
         since, started = self.step, time.perf_counter()
         for batch in self.batches():
@@ -126,7 +126,9 @@ class Learner:
         self.step += 1
 
     def _point(self, sums: Counter[str], steps: int, seconds: float) -> Point:
-        losses = self._added_up(Counter({name: float(total) / steps for name, total in sums.items()}))
+        losses = self._summed_over_workers(
+            Counter({name: float(total) / steps for name, total in sums.items()})
+        )
         if not torch.tensor(losses.total()).isfinite():
             raise SettingsError(
                 f"params.yaml: the loss is not finite by step {self.step}; lower the learning rates"
@@ -140,11 +142,11 @@ class Learner:
         }
 
     def _validate(self) -> Point:
-        counts = self._added_up(self.task.validate(self.model.eval(), self.rank))
+        counts = self._summed_over_workers(self.task.validate(self.model.eval(), self.rank))
         self.model.train()
         return {f"val/{name}": score for name, score in self.task.scores(counts).items()}
 
-    def _added_up(self, counts: Counter[Any]) -> Counter[Any]:
+    def _summed_over_workers(self, counts: Counter[Any]) -> Counter[Any]:
         if self.rank.count == 1:
             return counts
         parts: list[Any] = [None] * self.rank.count
@@ -179,7 +181,7 @@ def model_is_whole(checkpoint: Path) -> bool:
 
 
 def schedule(step: int, settings: TrainSettings) -> float:
-    """The share of the peak learning rate: a straight line up, and another down."""
+    """The share of the peak learning rate at this step: a linear warm-up, then a linear decay."""
     warmup = settings.warmup_share * settings.steps
     height = min((step + 1) / max(warmup, 1), (settings.steps - step) / max(settings.steps - warmup, 1), 1)
     return settings.min_learning_rate_share + (1 - settings.min_learning_rate_share) * height

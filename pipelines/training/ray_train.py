@@ -35,7 +35,7 @@ from viscoref.pipelines.training.task import TrainingTask
 from viscoref.pipelines.training.worker import CURVE_FILE, Job, damaged, work
 
 _TRIES = 3  # without reaching a new checkpoint
-_SECONDS_BETWEEN_LOOKS = 2
+_POLL_SECONDS = 2
 _SECONDS_FOR_PLACEMENT = "10"
 
 
@@ -72,7 +72,7 @@ def fit(
 
 
 def _fit_through_failures(task: TrainingTask, storage: Storage) -> tuple[Result, Workers]:
-    """Ray's own restarts would repeat a user's error, and wait for ever for a lost node."""
+    """Train, and restart after failures. Ray's own restarts repeat user errors and hang on a lost node."""
     workers = plan_workers(at_most=task.settings.batch_size)
     pickled, failures, reached = pickle.dumps(task.shared_by(for_ray_workers)), 0, 0.0
     while True:
@@ -128,7 +128,7 @@ def _fit_once(job: Job, workers: Workers, criterion: str) -> Result:
 
 
 def _raise_users_error(causes: list[object], text: str, storage: Storage) -> None:
-    """A restart can't mend these."""
+    """Raise any cause that a restart can't fix: a user's error, a full disk or a damaged checkpoint list."""
     for cause in causes:
         if isinstance(cause, ViscorefError):
             raise cause from None
@@ -162,8 +162,8 @@ def _watching(storage: Storage, watch: Callable[[list[Point]], None]) -> Iterato
     stop = Event()
 
     def look() -> None:
-        while not stop.wait(_SECONDS_BETWEEN_LOOKS):
-            with suppress(ResourceError):  # the workers report storage that stays away
+        while not stop.wait(_POLL_SECONDS):
+            with suppress(ResourceError):  # the workers report a lasting storage failure
                 if curve := _curve(storage):
                     watch(curve)
 

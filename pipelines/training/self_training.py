@@ -20,7 +20,7 @@ from viscoref.pipelines.training.coref import CorefTask
 
 
 def unlabelled_dialogs(selected: Path, data: CorefData, settings: CorefSettings) -> list[CorefDialog]:
-    """No more than training will read, and none that is labelled or in an evaluation split."""
+    """Sample as many dialogs as self-training will read, none of them labelled or in an evaluation split."""
     wanted = ceil(settings.steps * settings.self_training_share) * settings.batch_size
     chosen = sample_outside(data.taken, DIALOGS.read_folder(selected / "train"), wanted, settings.seed)
     if not chosen:
@@ -34,9 +34,9 @@ def unlabelled_dialogs(selected: Path, data: CorefData, settings: CorefSettings)
 def with_teacher_labels(
     task: CorefTask, unlabelled: list[CorefDialog], scratch: Path, shared: Storage
 ) -> tuple[CorefTask, dict[str, float]]:
-    """Train a teacher and let it label the dialogs. Gives the student's task, and the teacher's figures.
+    """Train a teacher, let it label the dialogs, and return the student's task and the teacher's metrics.
 
-    What a stopped run finished is kept.
+    Work that a stopped run finished is reused.
     """
     from viscoref.pipelines.training.ray_train import fit
 

@@ -29,7 +29,7 @@ class Rank:
 
 
 class TrainingTask(ABC):
-    """It is sent to each worker, so it opens large files only when it first needs them."""
+    """A model and its data. It is pickled for each worker, so it opens large files only on first use."""
 
     settings: TrainSettings
     criterion: str  # the score that chooses the checkpoint; higher is better
@@ -55,13 +55,13 @@ class TrainingTask(ABC):
 
     @abstractmethod
     def scores(self, counts: Counter[Any]) -> dict[str, float]:
-        """From all workers' counts, added up."""
+        """Compute the validation scores from the sum of all workers' counts."""
 
 
 def untrained_model(
     system: type[Model], info: CorefInfo | DialogInfo, addresses: Mapping[str, Address]
 ) -> Model:
-    """It is built from this machine's copies of its files, but keeps their names from params.yaml."""
+    """Build the model from this machine's copies of its files. Its info keeps the paths from params.yaml."""
     model = system.untrained(info.model_copy(update={"settings": with_local_paths(info.settings, addresses)}))
     model.info = info
     return model

@@ -22,7 +22,7 @@ from viscoref._core.errors import InputError, ResourceError
 from viscoref.pipelines.runtime.cluster import has_gpu
 from viscoref.pipelines.runtime.storage import Storage
 
-# The first worker tells the driver how it goes through this file, beside the checkpoints.
+# The first worker reports its progress to the driver through this file, beside the checkpoints.
 CURVE_FILE = "curve.json"
 
 
@@ -61,7 +61,7 @@ def work(config: dict[str, Job]) -> None:
                 ray.train.report(point, ray.train.Checkpoint.from_directory(folder))
             except (OSError, SafetensorError) as error:
                 if os.strerror(ENOSPC) not in str(error):
-                    raise  # it may pass, so the driver tries again
+                    raise  # it may be temporary, so the driver tries again
                 raise ResourceError(
                     f"the checkpoint of step {learner.step:,} can't be saved in {folder}: "
                     f"{os.strerror(ENOSPC)}; free some and run again, which goes on from the one before"

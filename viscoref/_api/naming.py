@@ -11,7 +11,7 @@ _VAGUE = {f"{some}{one}" for some in ("some", "any", "no", "every") for one in (
 
 
 def definite(phrase: str, opens_sentence: bool) -> str | None:
-    """As it would stand in mid-sentence. None if the phrase names nothing: "there", "this", "2"."""
+    """Return the phrase's definite form, cased for mid-sentence, or None if it names nothing ("this")."""
     [analysis] = LexiconAnalyser().analyse([phrase])
     tokens = [
         (start, end, plain_apostrophes(phrase[start:end]).lower(), tag)

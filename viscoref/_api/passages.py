@@ -1,4 +1,4 @@
-"""Turns as the resolver's words, with the way back from a word to the user's characters."""
+"""Splitting turns into inputs for the resolver, and mapping its words back to the user's characters."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from viscoref.models.vision.regions import Regions
 
 # A passage is about twice a training dialog. The network's memory grows with the square of its length.
 _NEW_WORDS = 200
-_EARLIER_WORDS = 200
+_CONTEXT_WORDS = 200
 
 
 @dataclass(frozen=True)
@@ -27,15 +27,15 @@ class Passage:
 
 
 def passages(turns: Sequence[Turn], regions: Regions | None) -> Iterator[Passage]:
-    """One for a dialog of usual length. A longer one is read in overlapping parts, each with the caption."""
+    """Yield one passage for a dialog of usual length, or overlapping ones that each include the caption."""
     tokens = [resolver_words(turn) for turn in turns]
     sizes = [len(found) for found in tokens]
     caption = [0] if turns[0].role == "caption" else []
     first = 0
     while first < len(turns):
-        room = _NEW_WORDS + (0 if first else _EARLIER_WORDS)
-        end = first + max(_fitting(sizes[first:], room), 1)
-        earliest = first - _fitting(sizes[:first][::-1], _EARLIER_WORDS)
+        room = _NEW_WORDS + (0 if first else _CONTEXT_WORDS)
+        end = first + max(_count_that_fit(sizes[first:], room), 1)
+        earliest = first - _count_that_fit(sizes[:first][::-1], _CONTEXT_WORDS)
         numbers = sorted({*caption, *range(earliest, end)})
         dialog = resolver_dialog([turns[number] for number in numbers])
         if regions:
@@ -45,7 +45,7 @@ def passages(turns: Sequence[Turn], regions: Regions | None) -> Iterator[Passage
         first = end
 
 
-def _fitting(sizes: list[int], room: int) -> int:
+def _count_that_fit(sizes: list[int], room: int) -> int:
     for count, size in enumerate(sizes):
         room -= size
         if room < 0:

@@ -47,5 +47,5 @@ def open_picture(source: PictureSource) -> Image:
 
 @lru_cache(maxsize=2)
 def _detector(settings: DetectSettings) -> Detector:
-    """Loaded at the first picture, and shared by a resolver and a ranker that were trained with it."""
+    """Load the detector on first use. A resolver and a ranker with the same settings share it."""
     return load_detector(settings, best_device())

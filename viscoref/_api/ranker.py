@@ -24,7 +24,10 @@ from viscoref.pipelines.tracking.locate import model_folder
 
 
 class Ranker:
-    """`model` is a folder or an MLflow URI. Without one, it is the workspace's champion or main model."""
+    """Ranks answers to the last question of a dialog.
+
+    `model` is a folder or an MLflow URI. The default is the workspace's champion, or else its main model.
+    """
 
     def __init__(self, model: str | Path | None = None) -> None:
         self._folder = model_folder("dialog", model)
@@ -38,7 +41,10 @@ class Ranker:
         return self._model.info.synthetic
 
     def answer(self, dialog: Dialog) -> Ranking:
-        """Rank the dialog's options, or else training answers. What follows the last question is unread."""
+        """Rank the dialog's options or, if it has none, answers from the training data.
+
+        Turns after the last question are ignored.
+        """
         turns = turns_of(dialog)
         last = last_question(turns)
         history = ranker_dialog(turns[: last + 1])
@@ -58,7 +64,7 @@ class Ranker:
         return Ranking(last, turns[last].text, answers)
 
     def answer_all(self, dialogs: Iterable[Dialog]) -> list[Ranking]:
-        """In the order given, a dialog at a time: its options already make a batch."""
+        """Return a ranking for each dialog, in the order given."""
         return [self.answer(dialog) for dialog in dialogs]
 
     @cached_property

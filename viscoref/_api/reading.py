@@ -13,7 +13,7 @@ from viscoref._core.formats.streams import open_utf8
 MAX_FILE_BYTES = 4 << 20
 
 _KEYS = ("turns", "caption", "picture", "options")
-# VisDial's word, and the command's.
+# VisDial says "dialog", and the command line says "image".
 _OTHER_NAMES = {"dialog": "turns", "image": "picture"}
 # A line of text may open with a bracket too: "[laughs] yes".
 _JSON_START = re.compile(r'\{|\[\s*["{\[\]]')
@@ -36,7 +36,7 @@ def _parse_json(text: str) -> Any:
     try:
         value, end = json.JSONDecoder().raw_decode(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"not valid JSON ({error}); mend it, or write one utterance a line") from error
+        raise InputError(f"not valid JSON ({error}); fix it, or write one utterance a line") from error
     if end < len(text):
         raise InputError("more follows the first JSON value; give one dialog a file")
     return value
@@ -61,7 +61,7 @@ def _from_json(value: Any, folder: Path) -> Dialog:
 
 
 def _fields(record: dict[str, Any]) -> dict[str, Any]:
-    """Other keys, such as an id, are passed over, unless they look like a slip for one of ours."""
+    """Return the known fields. Other keys, such as an id, are ignored unless they look like a typo."""
     fields: dict[str, Any] = {}
     for key, value in _lower(record).items():
         name = _OTHER_NAMES.get(key, key)
@@ -80,7 +80,7 @@ def _utterances(turn: Any) -> list[Any]:
     question, answer = (_lower(turn).get(key) for key in ("question", "answer"))
     if not isinstance(question, str) or not isinstance(answer, str | None):
         raise InputError(
-            f'{json.dumps(turn):.60} is no turn; give one dialog, whose turns are strings or {{"question": '
+            f'{json.dumps(turn):.60} is not a turn; give one dialog whose turns are strings or {{"question": '
             '"...", "answer": "..."}'
         )
     if extra := next((key for key in _lower(turn) if key.endswith("options")), None):

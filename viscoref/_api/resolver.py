@@ -25,7 +25,10 @@ _TYPES: dict[PronounType, ReferenceType] = {
 
 
 class Resolver:
-    """`model` is a folder or an MLflow URI. Without one, it is the workspace's champion or main model."""
+    """Finds what each pronoun of a dialog refers to.
+
+    `model` is a folder or an MLflow URI. The default is the workspace's champion, or else its main model.
+    """
 
     def __init__(self, model: str | Path | None = None) -> None:
         self._model = load_resolver(model_folder("coref", model))
@@ -45,7 +48,7 @@ class Resolver:
         return self.resolve_all([dialog])[0]
 
     def resolve_all(self, dialogs: Iterable[Dialog]) -> list[Resolution]:
-        """In the order given. Dialogs of similar length go through the network together."""
+        """Return a resolution for each dialog, in the order given. Dialogs of similar length are batched."""
         read = [(turns_of(dialog), self._detect(dialog)) for dialog in dialogs]
         parts = [list(passages(turns, detected.regions if detected else None)) for turns, detected in read]
         referents = iter(find_referents(self._model, [one.dialog for own in parts for one in own]))

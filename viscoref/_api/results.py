@@ -1,4 +1,4 @@
-"""What the models say. `dataclasses.asdict` gives the commands' JSON."""
+"""The results that the models return. `dataclasses.asdict` turns them into the commands' JSON."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -15,19 +15,22 @@ class DetectedObject:
 
 @dataclass(frozen=True)
 class Mention:
-    """`start` and `end` slice the turn as it was written, without its label. Turns count from 0."""
+    """A piece of a turn.
+
+    `start` and `end` slice the turn as written, without its label. Turns count from 0.
+    """
 
     turn: int
     start: int
     end: int
     text: str
-    # What it stands for in the picture, the best first. A mention is identified by its place alone.
+    # The objects in the picture that it refers to, likeliest first. Comparing mentions ignores them.
     objects: list[DetectedObject] = field(default_factory=list, kw_only=True, compare=False)
 
 
 @dataclass(frozen=True)
 class Pronoun(Mention):
-    """It refers to an earlier phrase ("listed"), to something that no phrase names, or to nothing."""
+    """A pronoun. It refers to an earlier phrase ("listed"), to something unnamed, or to nothing."""
 
     type: ReferenceType
     antecedents: list[Mention]  # in reading order; empty unless the type is "listed"
@@ -38,7 +41,7 @@ class Pronoun(Mention):
 @dataclass(frozen=True)
 class Resolution:
     pronouns: list[Pronoun]
-    rewritten: list[str]  # one a turn
+    rewritten: list[str]  # each turn, with its pronouns replaced
 
 
 @dataclass(frozen=True)
@@ -51,4 +54,4 @@ class Answer:
 class Ranking:
     turn: int
     question: str
-    answers: list[Answer]  # the best first
+    answers: list[Answer]  # sorted by falling probability

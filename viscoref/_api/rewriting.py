@@ -32,26 +32,26 @@ class _Edit(NamedTuple):
 
 
 def rewrite(texts: Sequence[str], antecedents: Mapping[Mention, Sequence[Mention]]) -> list[str]:
-    """Each pronoun gives way to the first of its antecedents that names something; with none, it stays."""
+    """Replace each pronoun by the first of its antecedents that names something. If none does, it stays."""
     edits: defaultdict[int, list[_Edit]] = defaultdict(list)
     for pronoun in sorted(antecedents, key=lambda pronoun: (pronoun.turn, pronoun.start)):
         names = (_name(texts[found.turn], found, edits[found.turn]) for found in antecedents[pronoun])
         name = next(filter(None, names), None)
         if name is None:
             continue
-        text, earlier = texts[pronoun.turn], edits[pronoun.turn]
+        text, turn_edits = texts[pronoun.turn], edits[pronoun.turn]
         edit = _replacement(text, pronoun, name)
         # "he/she" and "his or her" are one mention.
-        alternative = earlier and _ALTERNATIVE.fullmatch(text, earlier[-1].end, edit.start)
-        if alternative and earlier[-1].text.lower().startswith(name.lower()):
-            first = earlier.pop()
+        alternative = turn_edits and _ALTERNATIVE.fullmatch(text, turn_edits[-1].end, edit.start)
+        if alternative and turn_edits[-1].text.lower().startswith(name.lower()):
+            first = turn_edits.pop()
             edit = _Edit(first.start, edit.end, first.text[: len(name)] + edit.text[len(name) :])
-        earlier.append(edit)
+        turn_edits.append(edit)
     return [_edited(text, edits[turn], 0, len(text)) for turn, text in enumerate(texts)]
 
 
 def _name(text: str, antecedent: Mention, edits: list[_Edit]) -> str | None:
-    """With the edits so far, so that "it" for "his hat" becomes "the man's hat"."""
+    """The words to put for a pronoun, with `edits` applied, so that "his hat" gives "the man's hat"."""
     phrase = _edited(text, edits, antecedent.start, antecedent.end)
     if len(phrase) > _MAX_NAME_CHARACTERS:
         return None
@@ -70,7 +70,7 @@ def _replacement(text: str, pronoun: Mention, name: str) -> _Edit:
         had = words[index + 1] == "'d" and analysis.tags[index + 2 : index + 3] in (["VBN"], ["VBD"])
         name += f" {'had' if had else _SPELT_OUT[words[index + 1]]}"
         end = analysis.tokens[index + 1][1]
-    elif word in _POSSESSIVES or (word == "her" and _her_owns(words, index)):
+    elif word in _POSSESSIVES or (word == "her" and _her_is_possessive(words, index)):
         apostrophe = "\u2019" if "\u2019" in text else "'"
         name += apostrophe if word == "their" and name.lower().endswith("s") else f"{apostrophe}s"
     if pronoun.text.isupper():
@@ -80,7 +80,7 @@ def _replacement(text: str, pronoun: Mention, name: str) -> _Edit:
     return _Edit(pronoun.start, end, name)
 
 
-def _her_owns(words: list[str], index: int) -> bool:
+def _her_is_possessive(words: list[str], index: int) -> bool:
     """Whether it is the "her" of "her hat", and not that of "behind her" or "give her a hat"."""
     following = words[index + 1 :]
     if following[:2] in (["or", "his"], ["/", "his"]):
@@ -89,7 +89,7 @@ def _her_owns(words: list[str], index: int) -> bool:
         return False
     if following[0] in _OWNED or _AGE.match(" ".join(following)):
         return True
-    # Tagged without "her", so that the tagger's own guess about it doesn't colour them.
+    # Tagged without "her", so that the tagger's own guess about it doesn't affect their tags.
     [analysis] = LexiconAnalyser().analyse([" ".join(following)])
     tags = analysis.tags
     if tags[0] in ("VB", "VBP", "VBZ"):

@@ -1,10 +1,10 @@
-"""Errors that a user can mend. The command line prints them as one line, with no traceback."""
+"""Errors that a user can fix. The command line prints them as one line, with no traceback."""
 
 import os
 
 
 class ViscorefError(Exception):
-    """Something in the user's files, settings or machine is wrong; the message says what, and the mend."""
+    """Something in the user's files, settings or machine is wrong. The message says what, and what to do."""
 
 
 class SettingsError(ViscorefError):

@@ -1,4 +1,4 @@
-"""Writing that is whole or absent, and digests of files and values."""
+"""Atomic file writes, and digests of files and values."""
 
 import hashlib
 import json

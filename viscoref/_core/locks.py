@@ -1,4 +1,4 @@
-"""Keeping two processes out of one piece of work. The lock ends with its process, however that ends."""
+"""A lock between processes. It is released when its process ends, even by a crash."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

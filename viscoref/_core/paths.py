@@ -68,7 +68,7 @@ class Workspace:
 
     @cached_property
     def key(self) -> str:
-        """Names the workspace in shared storage. A copy of it gets another."""
+        """The workspace's id in shared storage. A copy of the workspace gets a different one."""
         seed = self.state / "seed"
         if not seed.exists():
             write_json(seed, secrets.token_hex(8))

@@ -29,7 +29,7 @@ def warn(message: str) -> None:
 
 @contextmanager
 def errors_as_one_line() -> Iterator[None]:
-    """For a program's outermost level: it exits with 1."""
+    """Print a user's error as one line, and exit with status 1. Use it at a program's outermost level."""
     try:
         yield
     except (ViscorefError, OSError) as error:

@@ -14,7 +14,7 @@ def git(folder: Path, *arguments: str) -> str | None:
 
 
 def is_under_git(folder: Path) -> bool:
-    """False too inside a repository that ignores the folder."""
+    """Whether the folder is in a git repository that doesn't ignore it."""
     return (
         git(folder, "rev-parse", "--git-dir") is not None and git(folder, "check-ignore", "dvc.yaml") is None
     )
@@ -25,7 +25,7 @@ def commit_of(folder: Path) -> str | None:
 
 
 def git_tags(folder: Path) -> dict[str, str]:
-    """For an MLflow run."""
+    """MLflow tags that give the folder's commit, and whether it has uncommitted changes."""
     commit = commit_of(folder)
     changes = commit and git(folder, "status", "--porcelain", "--untracked-files=no", "--", ".", ":!dvc.lock")
     return {

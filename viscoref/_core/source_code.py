@@ -25,7 +25,7 @@ _IMPORTS_NOT_FOLLOWED = {"viscoref.models.dialog.antecedents": "viscoref.models.
 
 @cache
 def source_folders() -> dict[str, Path]:
-    """By package. In a checkout they lie side by side, and in a wheel within the first."""
+    """Each package's source folder. They are siblings in a checkout, and nested in the first in a wheel."""
     folders = {}
     for name in ("viscoref", "viscoref.models", "viscoref.pipelines", "viscoref.stages"):
         # A registered MLflow model carries no stages.
@@ -68,14 +68,14 @@ def imported_modules(module: str) -> set[str]:
 
 
 def source_file(module: str) -> Path:
-    """Raises if there is no such module, because skipping it would let edits go unnoticed."""
+    """Return the module's file. Raises if there is none, because skipping it would hide edits."""
     if (path := _find_source(module)) is None:
         raise ModuleNotFoundError(f"there is no module {module}", name=module)
     return path
 
 
 def _find_source(module: str) -> Path | None:
-    """Unlike `find_spec`, this imports no parent package."""
+    """Return the module's file, or None. Unlike `find_spec`, this imports no parent package."""
     package = max((name for name in source_folders() if f"{module}.".startswith(f"{name}.")), key=len)
     place = source_folders()[package].joinpath(*module.removeprefix(package).split("."))
     return next((path for path in (place / "__init__.py", place.with_suffix(".py")) if path.is_file()), None)

@@ -24,12 +24,15 @@ class Entity:
     pronoun: str
     plural: bool = False
     determiner: str = "a"
-    """With any adjective; markup."""
+    """Markup for the determiner and any adjective."""
     label: str | None = None
     """Its COCO class."""
 
     def slots(self, as_pronoun: bool = False, prefix: str = "") -> dict[str, str]:
-        """The slots are named after the plural pronouns, the only ones whose three forms differ."""
+        """The template slots for this entity.
+
+        They are named after they/them/their, whose forms all differ.
+        """
         key, noun = self.key, self.nouns[0]
         they, them, their = (
             f"{form}/{key}" for form in (self.pronoun, *_OBJECT_AND_POSSESSIVE[self.pronoun])
@@ -83,7 +86,11 @@ class Conversation:
         return key in self._last_mention
 
     def pronoun_is_clear(self, entity: Entity) -> bool:
-        """No rival for the pronoun came up since, and a minor "it" or "they" came up in the last round."""
+        """Whether a pronoun for this entity would be unambiguous now.
+
+        No other entity with the same pronoun may have come up since. An "it" or "they" that isn't the subject
+        must also have come up in the last round.
+        """
         turn, _ = last = self._last_mention[entity.key]
         rivals = (other for other in self.entities if other.pronoun == entity.pronoun)
         if any(self._last_mention[other.key] > last for other in rivals):

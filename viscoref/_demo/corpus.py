@@ -26,7 +26,7 @@ _OPTION_DIALOGS = 400
 
 
 def write_demo_corpus(folder: Path, settings: DemoSettings) -> None:
-    """The same settings give the same bytes."""
+    """Write the corpus into `folder`. The same settings give the same bytes."""
     writer = _Writer(folder, settings.seed)
     train = writer.pictures(_TRAIN, settings.train_pictures)
     val = writer.pictures(_VAL, settings.evaluation_pictures)

@@ -86,10 +86,10 @@ def _too_few_answers(key: Key, by_dialog: dict[str, list[Answers]], wanted: int)
 def _write_splits(records: dict[str, list[Record]], out: Path, name: str) -> list[Path]:
     paths = {split: out / f"{split}.vispro.{name}.jsonlines" for split in SPLITS}
     for split, path in paths.items():
-        earlier = (
+        already_written = (
             {dialog.key for dialog in read_whole_vispro(path, labelled=False)} if path.exists() else set()
         )
-        if lost := earlier - {record["doc_key"] for record in records[split]}:
+        if lost := already_written - {record["doc_key"] for record in records[split]}:
             raise InputError(
                 f"{path} has {len(lost)} dialogs that these answers don't label; "
                 "give the earlier answer files too, or delete it to start again"
@@ -110,7 +110,7 @@ def _write_workers(path: Path, workers: dict[str, Worker], scores: dict[str, flo
 
 
 def _statistics(records: list[Record]) -> dict[str, Any]:
-    """Those of sections 2.1 and 2.4. Shares are percentages."""
+    """The statistics of Yu et al., sections 2.1 and 2.4. Shares are percentages."""
     pronouns = [info for record in records for info in record["pronoun_info"]]
     listed = [info for info in pronouns if info["correct_NPs"]]
     forms: Counter[str] = Counter()

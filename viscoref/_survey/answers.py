@@ -102,7 +102,7 @@ def _parse(row: Row, place: str, key: Key) -> tuple[str, str, int, Answer | None
         if re.fullmatch(r"viscoref-answers-v\d+", version):
             raise InputError(f"{place} has format {version}, from a later release; upgrade viscoref")
         raise InputError(
-            f"{place} is cut short or no answer, for its format is {version!r}; mend or remove it"
+            f"{place} is cut short or not an answer: its format is {version!r}; fix or remove it"
         )
     if survey not in key.surveys:
         raise InputError(
@@ -126,7 +126,7 @@ def _parse(row: Row, place: str, key: Key) -> tuple[str, str, int, Answer | None
     if kind not in TYPE_NAMES:
         raise InputError(f"{place} has type {kind!r}; use one of {', '.join(TYPE_NAMES)}")
     if (kind == "listed") != bool(ticked):
-        raise InputError(f"{place} has type {kind} and {len(ticked)} phrases; give phrases with listed alone")
+        raise InputError(f"{place} has type {kind} and {len(ticked)} phrases; only listed takes phrases")
     if unknown := [name for name in ticked if name not in offered]:
         raise InputError(f"{place} has phrase {unknown[0]!r}, which {number} doesn't offer; save it again")
     return worker, survey, index, Answer(TYPE_NAMES[kind], frozenset(offered[name] for name in ticked))

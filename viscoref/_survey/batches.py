@@ -31,7 +31,10 @@ def add_batch(
     uncertain_first: bool = False,
     draft: bool = False,
 ) -> dict[str, Any]:
-    """The next `size` dialogs that no batch in `folder` has. The last two options need `model`."""
+    """Write a batch of the next `size` dialogs that no batch in `folder` has, and return a summary.
+
+    `uncertain_first` and `draft` need `model`.
+    """
     surveyed = read_keys(folder).dialogs
     fresh = {dialog_key(one): one for one in source.dialogs if not one.identities & source.labelled}
     waiting = [dialog for key, dialog in fresh.items() if key not in surveyed]

@@ -1,4 +1,4 @@
-"""Checkpoint questions: one round of a real dialog gives way to small talk with an obvious answer.
+"""Checkpoint questions: one round of a real dialog is replaced by small talk with an obvious answer.
 
 The question then has a picture and as many phrases as any other, and its answer depends on neither. The
 answer is always one phrase, since a worker who always picks the same type would pass any other kind.
@@ -37,7 +37,7 @@ _ASIDES = (
 
 
 def checkpoint(host: SurveyDialog, key: str, rng: random.Random) -> tuple[SurveyDialog, int, Span]:
-    """The changed dialog, its pronoun's word, and the only right phrase."""
+    """Return `host` with one round replaced, the index of its pronoun, and the only right phrase."""
     template, pronoun, right = rng.choice(_ASIDES)
     turn = rng.randrange(1, len(host.sentences), 2)
     before, after = host.sentences[:turn], host.sentences[turn + 2 :]

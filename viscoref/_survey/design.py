@@ -39,6 +39,9 @@ def _host(
     pictured: set[str],
     rng: random.Random,
 ) -> SurveyDialog:
-    """If possible one from another survey, and with a picture only if its neighbours have one."""
+    """Choose the dialog that carries the checkpoint question.
+
+    If possible it comes from another survey, and has a picture exactly when `with_picture` is true.
+    """
     sample = rng.sample(dialogs, min(len(dialogs), 200))
     return min(sample, key=lambda one: (one.key in asked, (one.picture in pictured) != with_picture))

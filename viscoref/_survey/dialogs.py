@@ -35,7 +35,7 @@ class SurveyDialog:
 
     @cached_property
     def pronouns(self) -> list[int]:
-        """VisPro doesn't label the caption's."""
+        """The word index of each pronoun after the caption. VisPro doesn't label those in the caption."""
         start = len(self.sentences[0])
         return [index for index, word in enumerate(self.words[start:], start) if word.lower() in PRONOUNS]
 
@@ -86,7 +86,7 @@ def clusters_of(answers: Answers) -> list[set[Span]]:
 
 
 def completed(answers: Answers) -> Answers:
-    """Each pronoun with every phrase of its cluster that precedes it: people miss the distant ones."""
+    """Add to each pronoun's antecedents every earlier phrase of its cluster. People miss distant ones."""
     clusters = _merged(set(answer.antecedents) for answer in answers.values() if answer.antecedents)
     return {
         word: Answer(

@@ -12,7 +12,7 @@ Record = dict[str, Any]
 
 
 def split_of(dialog: SurveyDialog) -> str:
-    """By its picture alone, so that no other dialog can move it, and a picture is in one split."""
+    """Choose the split by a hash of the picture, so that it is stable and no picture is in two splits."""
     return {8: "val", 9: "test"}.get(seed_from("survey split", dialog.picture) % 10, "train")
 
 

@@ -35,7 +35,7 @@ class Labeller:
 
 
 def _answer(dialog: SurveyDialog, referent: Referent) -> Answer:
-    """The model draws its own phrases. Each stands for the last candidate it touches, which has its noun."""
+    """Map each of the model's phrases to the last candidate that it overlaps, which has its head noun."""
     candidates = dialog.candidates(referent.word)
     touched = ([one for one in candidates if overlap(one, phrase)] for phrase in referent.antecedents)
     if antecedents := frozenset(found[-1] for found in touched if found):

@@ -57,7 +57,7 @@ def _save_picture(image: Image.Image, folder: Path) -> str:
 
 
 def _questions(key: Key, survey: str, pictures: dict[str, str], address: Callable[[str], str]) -> str:
-    """Dialogs go by number, since their keys would give the checkpoint away."""
+    """Return the survey's JSON. Dialogs are numbered, because their keys would give the checkpoint away."""
     questions = key.surveys[survey]
     order = list(dict.fromkeys(question.dialog for question in questions))
     shown: dict[str, Any] = {

@@ -82,7 +82,7 @@ def from_files(paths: Sequence[Path], workspace: Workspace | None) -> Source:
             elif select.min_pronouns <= len(record.pronouns) <= select.max_pronouns:
                 dialogs.append(record)
     if not dialogs and left_out:
-        raise InputError(f"{left_out[0].place}: {left_out[0].reason}; mend it, since no dialog is selected")
+        raise InputError(f"{left_out[0].place}: {left_out[0].reason}; fix it, since no dialog is selected")
     if not dialogs:
         raise InputError(
             f"{', '.join(map(str, paths))}: no dialog has {select.min_pronouns} to {select.max_pronouns} "

@@ -41,7 +41,10 @@ def read_rows(path: Path, layouts: Sequence[Sequence[str]]) -> Iterator[tuple[in
 
 
 def write_rows(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]], excel: bool) -> None:
-    """Excel needs a byte-order mark to read UTF-8, and Mechanical Turk doesn't expect one."""
+    """Write a CSV file.
+
+    `excel` adds the byte-order mark that Excel needs and Mechanical Turk doesn't expect.
+    """
     with (
         whole_file(path) as draft,
         draft.open("w", encoding="utf-8-sig" if excel else "utf-8", newline="") as file,

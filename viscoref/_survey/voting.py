@@ -29,5 +29,5 @@ def _majority(answers: list[Answer]) -> tuple[Answer, bool]:
     votes = Counter(phrase for answer in answers for phrase in answer.antecedents)
     if agreed := frozenset(phrase for phrase, count in votes.items() if 2 * count > len(answers)):
         return Answer(PronounType.LISTED, agreed), False
-    # Only one phrase, the nearest of the best: a minority may then join a cluster, but never fuse two.
+    # Keep only the nearest of the most-voted phrases, so that a minority can't merge two clusters.
     return Answer(PronounType.LISTED, frozenset([max(votes, key=lambda one: (votes[one], one))])), True

@@ -1,4 +1,4 @@
-"""The work that stopped stages left behind, and clearing what no run would go on with."""
+"""Removing work that stopped stages left behind and that no run would resume."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -16,7 +16,7 @@ from viscoref.pipelines.runtime.work_folders import lock_of, read_work_record, s
 
 
 def clear_work(workspace: Workspace, everything: bool) -> Iterator[tuple[str, int]]:
-    """Gives each removed folder's name and bytes. One in which a stage is running stays."""
+    """Remove stale work, and yield each removed folder's name and size. A running stage's folder stays."""
     from viscoref.pipelines.runtime.storage import Storage, shared_storage
 
     for folder in sorted(workspace.work.glob("[!.]*")):

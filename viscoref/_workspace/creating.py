@@ -86,7 +86,7 @@ def _data_folder(root: Path, data: Path) -> str:
 
 
 def _without_source(dag: Any) -> Any:
-    """A workspace has no source files, and an upgrade shouldn't undo its results."""
+    """Remove the DAG's source dependencies. A workspace has none, and upgrading shouldn't rerun it."""
     dag.ca.comment = None
     for entry in dag["stages"].values():
         dependencies = entry.get("do", entry)["deps"]
@@ -96,7 +96,7 @@ def _without_source(dag: Any) -> Any:
 
 
 def _put_under_git(root: Path) -> None:
-    """`dvc exp` needs a first commit. Inside the user's own repository, committing is left to them."""
+    """Make a repository with the first commit that `dvc exp` needs, unless `root` is already in one."""
     if is_under_git(root) or git(root, "init") is None:
         return
     unnamed = not (git(root, "config", "user.name") and git(root, "config", "user.email"))

@@ -22,8 +22,8 @@ from viscoref._core.text.corenlp.jars import jar_folder, require_corenlp
 from viscoref.models.encoders.families import check_encoder
 
 _GB = 1e9
-_BYTES_A_PICTURE = 210e3  # with the picture encoder's view
-_BYTES_A_VARIANT = 0.5e9
+_BYTES_PER_PICTURE = 210e3  # with the picture encoder's view
+_BYTES_PER_VARIANT = 0.5e9
 _DOWNLOAD_BYTES = 21e9
 _MEMORY_WANTED = 8e9
 _NEEDED: dict[Task, list[tuple[tuple[Kind, ...], str, str]]] = {
@@ -65,7 +65,7 @@ def examine(workspace: Workspace) -> list[Finding]:
 
 
 def examine_data(workspace: Workspace) -> list[Finding]:
-    """The checks that hold wherever the run happens."""
+    """Run only the checks of the data, which apply whether the run is local or on a cluster."""
     return list(_data(workspace, Catalog()))
 
 
@@ -134,7 +134,7 @@ def _is_cached(name: str) -> bool:
 
 
 def _encoders(workspace: Workspace) -> Iterator[Finding]:
-    """An encoder that has yet to be fetched is checked when its stage starts, before Ray does."""
+    """Check the encoders that are on disk. Any other is checked when its stage starts, before Ray does."""
     for settings in _trained_networks(workspace.settings):
         config = workspace.root / Path(settings.encoder).expanduser() / "config.json"
         if not config.is_file():
@@ -172,8 +172,8 @@ def _disk(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
     downloading = settings.acquire.source == "download" and settings.acquire.download_pictures
     pictures = 133_351 if downloading else catalog.picture_count()
     # Each output is there twice: DVC keeps a copy.
-    wanted = 2 * pictures * _BYTES_A_PICTURE + _DOWNLOAD_BYTES * downloading
-    wanted += _BYTES_A_VARIANT * (1 + len(settings.run.coref) + len(settings.run.dialog))
+    wanted = 2 * pictures * _BYTES_PER_PICTURE + _DOWNLOAD_BYTES * downloading
+    wanted += _BYTES_PER_VARIANT * (1 + len(settings.run.coref) + len(settings.run.dialog))
     if not os.access(workspace.root, os.W_OK):
         yield Finding("disk", "error", f"{workspace.root} can't be written to; change its rights")
     elif free < wanted:

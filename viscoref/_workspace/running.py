@@ -14,7 +14,7 @@ from viscoref.pipelines.runtime.dvc import (
 
 
 def reproduce(workspace: Workspace, stages: Sequence[str] = (), force: bool = False) -> int:
-    """`dvc repro`'s exit status. What it prints goes to stderr."""
+    """Run `dvc repro` and return its exit status. Its output goes to stderr."""
     targets = dvc_targets(workspace, stages)
     with run_lock(workspace):
         tell_dvc_about_git(workspace)

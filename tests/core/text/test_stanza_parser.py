@@ -110,7 +110,7 @@ def test_order_survives_batches_and_empty_texts(analyser, monkeypatch):
     alone = [analyser.analyse([text])[0] for text in texts]
     assert alone[0] == alone[1] == Analysis([], [], [])
     assert analyser.analyse(texts) == alone
-    monkeypatch.setattr(stanza_parser, "_TEXTS_A_BATCH", 2)
+    monkeypatch.setattr(stanza_parser, "_TEXTS_PER_BATCH", 2)
     assert analyser.analyse(texts) == alone
     assert analyser.analyse([]) == []
 

@@ -95,7 +95,7 @@ def test_it_learns_a_dialog_from_the_antecedent_loss_alone(build):
 
 @each_variant
 def test_predictions_depend_neither_on_labels_nor_on_the_pools_order(variant, build, dialogs, monkeypatch):
-    monkeypatch.setattr(end_to_end, "_SPANS_A_WORD", 100)  # random weights would prune the pronouns
+    monkeypatch.setattr(end_to_end, "_SPANS_PER_WORD", 100)  # random weights would prune the pronouns
     model = build(variant, decoding="clusters", link_threshold=0.001)
     predictions = predict(model, dialogs, "pool")
     assert any(one.predicted_clusters for one in predictions)

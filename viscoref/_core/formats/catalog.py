@@ -110,7 +110,7 @@ class Catalog:
         return any((file.kind, file.split) == (kind, split) for file in self.files.values())
 
     def picture_count(self) -> int:
-        """Without reading any picture."""
+        """Count the pictures without reading any of them."""
         archives = [path for path in self.picture_paths if path.suffix.lower() == ".zip"]
         return (
             len(self.picture_paths) - len(archives) + sum(1 for path in archives for _ in _pictures_at(path))
@@ -158,7 +158,7 @@ def recognise(path: Path) -> DataFile | None:
 
 
 def walk(folder: Path, parents: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Unlike rglob, this follows links to folders, which is how people bring in COCO."""
+    """Yield the files under `folder`, except hidden ones. Unlike rglob, this follows links to folders."""
     if folder.resolve() in parents:
         return
     for path in folder.iterdir():
@@ -181,5 +181,5 @@ def _pictures_at(path: Path) -> Iterator[PictureFile]:
 
 @lru_cache(maxsize=8)
 def _archive(path: Path) -> zipfile.ZipFile:
-    """Kept open: reading the directory of COCO's train2014.zip takes longer than detecting a picture."""
+    """Open a zip once, because reading train2014.zip's directory takes longer than detecting a picture."""
     return zipfile.ZipFile(path)

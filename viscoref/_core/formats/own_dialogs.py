@@ -55,7 +55,7 @@ class OwnDialogsFile:
 
 
 def open_dialogs(path: Path) -> VisDialFile | OwnDialogsFile:
-    """The reader for a file of any name: by its first keys or, if it begins badly, by its suffix."""
+    """Choose a reader by the file's first keys or, if its start isn't valid JSON, by its suffix."""
     with open_utf8(path) as stream:
         try:
             for prefix, _, _ in islice(ijson.parse(stream, multiple_values=True), _EVENTS_TO_TELL_FORMAT):
@@ -87,7 +87,7 @@ def _dialog(value: Any) -> Dialog:
 
 
 def _check_other_keys(raw: _RawDialog) -> None:
-    """Keys of the user's own are passed over, but not one that would silently lose a caption or picture."""
+    """Raise if an unknown key looks like a misspelt caption or picture. Other unknown keys are allowed."""
     for key in raw.model_extra or {}:
         for close in difflib.get_close_matches(key.lower(), _OPTIONAL_KEYS, n=1, cutoff=0.75):
             if _OPTIONAL_KEYS[close] not in raw.model_fields_set:

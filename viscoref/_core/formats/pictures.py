@@ -35,7 +35,7 @@ def decode_picture(content: bytes, name: str) -> Image.Image:
             picture = Image.open(io.BytesIO(content), formats=_FORMATS)
             _check_size(picture, name)
             picture.load()
-            turn = _turn(picture)
+            transpose_method = _upright_transpose(picture)
             rgb = _to_rgb(picture, name)
     except RecordError:
         raise
@@ -50,7 +50,7 @@ def decode_picture(content: bytes, name: str) -> Image.Image:
         raise RecordError(f"{name} is damaged or cut short ({cause}); copy or save it again") from error
     # With the old orientation tag kept, a library would turn the picture a second time.
     rgb.info = {}
-    return rgb if turn is None else rgb.transpose(turn)
+    return rgb if transpose_method is None else rgb.transpose(transpose_method)
 
 
 def _check_size(picture: Image.Image, name: str) -> None:
@@ -61,7 +61,7 @@ def _check_size(picture: Image.Image, name: str) -> None:
         raise RecordError(f"{name} is {width}x{height}, narrower than {MAX_ASPECT_RATIO}:1; crop it")
 
 
-def _turn(picture: Image.Image) -> Image.Transpose | None:
+def _upright_transpose(picture: Image.Image) -> Image.Transpose | None:
     try:
         return _TURN_BY_ORIENTATION.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
     except (SyntaxError, ValueError, struct.error):
@@ -84,6 +84,6 @@ def _to_rgb(picture: Image.Image, name: str) -> Image.Image:
     if not picture.has_transparency_data:
         return picture.convert("RGB")
     layer = picture.convert("RGBA")
-    paper = Image.new("RGB", picture.size, "white")
-    paper.paste(layer, mask=layer)
-    return paper
+    background = Image.new("RGB", picture.size, "white")
+    background.paste(layer, mask=layer)
+    return background

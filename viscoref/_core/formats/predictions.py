@@ -70,10 +70,10 @@ def write_ranks(path: Path, rounds: Iterable[RankedRound]) -> None:
 
 def check_submittable(dialogs: Sequence[Dialog], path: Path) -> None:
     """EvalAI wants 100 ranks for every round of val, or for each dialog's last round of test."""
-    last_alone = not any(round_.options for dialog in dialogs for round_ in dialog.rounds[:-1])
+    only_last_round = not any(round_.options for dialog in dialogs for round_ in dialog.rounds[:-1])
     for dialog in dialogs:
         for number, round_ in enumerate(dialog.rounds, 1):
-            wanted = number == len(dialog.rounds) or not last_alone
+            wanted = number == len(dialog.rounds) or not only_last_round
             if wanted and len(round_.options or []) != OPTION_COUNT:
                 raise InputError(
                     f"{path}: round {number} of image_id {dialog.picture} has no answer_options to rank; "

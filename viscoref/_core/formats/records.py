@@ -44,10 +44,10 @@ class Rejection:
 
 
 def all_or_error(records: Iterable[Record | Rejection], path: Path) -> Iterator[Record]:
-    """For evaluation and submission, where leaving a record out would change the score."""
+    """Yield the records, and raise at the first rejection. Skipping one would change an evaluation score."""
     for record in records:
         if isinstance(record, Rejection):
-            raise InputError(f"{path}, {record.place}: {record.reason}; mend that record")
+            raise InputError(f"{path}, {record.place}: {record.reason}; fix that record")
         yield record
 
 
@@ -124,13 +124,13 @@ class CorefDialog:
 
 
 def _identities(picture: str, texts: list[str]) -> set[str]:
-    """Two records are the same dialog if they share a picture or all their letters."""
+    """Return keys for finding duplicates: two dialogs match if they share a picture or all their letters."""
     letters = re.sub(r"\W", "", "".join(texts).lower())
     return {f"picture:{picture}", f"text:{string_id(letters)}"}
 
 
 def picture_key(name: str | int) -> str:
-    """What joins a dialog to its picture: the number in an official file name, or else the bare name."""
+    """The key that joins a dialog to its picture: the number in an official file name, or else the stem."""
     # macOS stores an accent in a file's name apart from its letter.
     composed = unicodedata.normalize("NFC", str(name).strip())
     stem = _PICTURE_SUFFIX.sub("", PureWindowsPath(composed).name)
@@ -143,5 +143,5 @@ def string_id(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
-def straighten(text: str) -> str:
+def straighten_apostrophes(text: str) -> str:
     return text.replace("\u2019", "'").replace("\u2018", "'").replace("\u02bc", "'")

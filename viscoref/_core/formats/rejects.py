@@ -22,5 +22,5 @@ def set_aside(
     if len(rejections) > limit * total:
         raise InputError(
             f"{source}: {len(rejections):,} of {total:,} records are bad, the first at {rejections[0].place} "
-            f"({rejections[0].reason}); mend those listed in {path}, or raise {stage}.max_rejected_share"
+            f"({rejections[0].reason}); fix those listed in {path}, or raise {stage}.max_rejected_share"
         )

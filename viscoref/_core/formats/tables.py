@@ -130,7 +130,7 @@ DIALOGS = Table[Dialog](
 
 
 def without_options(shard: Path) -> list[Dialog]:
-    """The options are nearly all of a shard."""
+    """Read a shard's dialogs without their answer options, which make up nearly all of its size."""
     columns = ["picture", "caption", "rounds.list.element.question", "rounds.list.element.answer"]
     return [DIALOGS.from_row(row) for row in DIALOGS.read_arrow(shard, columns).to_pylist()]
 

@@ -1,4 +1,4 @@
-"""The one record of a dialog that a user wrote, and the one way from it to each model's input.
+"""The turns of a dialog that a user wrote, and their conversion to each model's input.
 
 `resolve`, `answer`, serving, training and surveys all read a user's dialog into a list of `Turn`s.
 """
@@ -58,7 +58,7 @@ def read_turns(caption: str | None, texts: Sequence[str], alternating: bool = Fa
 
 
 def visdial_turns(caption: str, texts: Sequence[str]) -> list[Turn]:
-    """From VisDial's form, in which `texts` are questions and answers in turn and have no labels."""
+    """Build turns from VisDial's form, where `texts` are unlabelled questions and answers in alternation."""
     others = (Turn("answer" if number % 2 else "question", text) for number, text in enumerate(texts))
     return [Turn("caption", caption), *others]
 
@@ -71,7 +71,7 @@ def last_question(turns: Sequence[Turn]) -> int:
 
 
 def ranker_dialog(turns: Sequence[Turn], picture: str = "") -> Dialog:
-    """The ranker reads strict pairs, so a missing answer becomes a blank one and several are joined."""
+    """Pair the turns into rounds. A missing answer becomes a blank one, and several answers are joined."""
     caption, rounds = "", list[Round]()
     for turn in turns:
         if turn.role == "question":

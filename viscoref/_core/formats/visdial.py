@@ -19,7 +19,7 @@ from viscoref._core.formats.records import (
     Round,
     all_or_error,
     picture_key,
-    straighten,
+    straighten_apostrophes,
     string_id,
 )
 from viscoref._core.formats.streams import open_utf8, read_records
@@ -63,7 +63,7 @@ class Relevance:
 
 def normalise(text: str, question: bool = False) -> str:
     """Text as VisDial has it: lower case, plain apostrophes, and no question mark after a question."""
-    text = " ".join(straighten(text).lower().split())
+    text = " ".join(straighten_apostrophes(text).lower().split())
     return text.rstrip("? ") if question else text
 
 
@@ -100,7 +100,7 @@ class VisDialFile:
         self._captions: dict[int, str] = {}
 
     def records(self, one_per_picture: bool = False) -> Iterator[Dialog | Rejection]:
-        """Scores and submissions name a dialog by its picture, so there `one_per_picture` must hold."""
+        """Yield each dialog or its rejection. With `one_per_picture`, a repeated picture is rejected."""
         number, seen = 0, set()
         for number, value in enumerate(self._items("data.dialogs.item"), 1):
             try:

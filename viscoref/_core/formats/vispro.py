@@ -17,7 +17,7 @@ from viscoref._core.formats.records import (
     Rejection,
     all_or_error,
     picture_key,
-    straighten,
+    straighten_apostrophes,
 )
 from viscoref._core.formats.streams import read_records
 from viscoref._core.text.analysis import Span
@@ -26,7 +26,10 @@ MAX_WORDS = 2000
 MAX_WORD_CHARACTERS = 200
 
 Word = Annotated[
-    str, Field(max_length=MAX_WORD_CHARACTERS), AfterValidator(straighten), AfterValidator(str.strip)
+    str,
+    Field(max_length=MAX_WORD_CHARACTERS),
+    AfterValidator(straighten_apostrophes),
+    AfterValidator(str.strip),
 ]
 
 

@@ -12,7 +12,7 @@ from viscoref._core.text.analysis import Span
 from viscoref._core.text.pronouns import PRONOUNS
 
 GROUPS = ("overall", "discussed", "not_discussed", "strict")
-_PASSED_OVER = {form for word in (*PRONOUNS, "hers", "theirs") for form in (word, word.capitalize())}
+_IGNORED_PRONOUNS = {form for word in (*PRONOUNS, "hers", "theirs") for form in (word, word.capitalize())}
 
 
 def count_links(dialogs: Sequence[CorefDialog], predictions: Iterable[CorefPrediction]) -> Counter[str]:
@@ -30,7 +30,7 @@ def count_links(dialogs: Sequence[CorefDialog], predictions: Iterable[CorefPredi
 
 
 def link_tally(counts: Counter[str], group: str = "overall") -> Tally:
-    """A dialog's share of F1."""
+    """One dialog's contribution to the numerator and the denominator of F1."""
     return 2 * counts[f"{group}/correct"], counts[f"{group}/predicted"] + counts[f"{group}/gold"]
 
 
@@ -59,7 +59,9 @@ def _count_dialog(dialog: CorefDialog, prediction: CorefPrediction) -> Counter[s
 
     def phrases(clusters: Iterable[list[Span]]) -> list[Span]:
         cluster = next(iter(clusters), [])
-        return [(first, last) for first, last in cluster if first != last or words[first] not in _PASSED_OVER]
+        return [
+            (first, last) for first, last in cluster if first != last or words[first] not in _IGNORED_PRONOUNS
+        ]
 
     counts: Counter[str] = Counter()
     clusters, types = prediction.predicted_clusters, dict(prediction.pronoun_types)

@@ -7,19 +7,22 @@ from numpy.typing import NDArray
 
 _RESAMPLES = 2000
 
-# One dialog's share of a score, which is 100 * sum(parts) / sum(wholes).
+# One dialog's (numerator, denominator). A score is 100 * sum(numerators) / sum(denominators).
 Tally = tuple[float, float]
 
 
 def ratio_interval(tallies: Sequence[Tally]) -> dict[str, float]:
-    return _central(_resampled(tallies))
+    return _central_95_percent(_resampled(tallies))
 
 
 def paired_difference(ours: Sequence[Tally], theirs: Sequence[Tally]) -> dict[str, float]:
-    """Our score less theirs on the same dialogs, with both resampled alike."""
+    """Our score minus theirs on the same dialogs, with a 95% interval from resampling both alike."""
     if len(ours) != len(theirs):
         raise ValueError("a paired difference needs the same dialogs on both sides")
-    return {"difference": score(ours) - score(theirs), **_central(_resampled(ours) - _resampled(theirs))}
+    return {
+        "difference": score(ours) - score(theirs),
+        **_central_95_percent(_resampled(ours) - _resampled(theirs)),
+    }
 
 
 def score(tallies: Sequence[Tally] | NDArray[np.float64]) -> float:
@@ -28,11 +31,11 @@ def score(tallies: Sequence[Tally] | NDArray[np.float64]) -> float:
 
 
 def _resampled(tallies: Sequence[Tally]) -> NDArray[np.float64]:
-    """The seed is fixed, so lists of one length get the same draws."""
+    """The scores of bootstrap samples. The seed is fixed, so lists of equal length get the same draws."""
     rng, pairs = np.random.default_rng(0), np.array(tallies, dtype=np.float64)
     return np.array([score(pairs[rng.integers(len(pairs), size=len(pairs))]) for _ in range(_RESAMPLES)])
 
 
-def _central(values: NDArray[np.float64]) -> dict[str, float]:
+def _central_95_percent(values: NDArray[np.float64]) -> dict[str, float]:
     low, high = np.percentile(values, [2.5, 97.5])
     return {"low": float(low), "high": float(high)}

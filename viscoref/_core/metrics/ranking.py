@@ -14,7 +14,7 @@ from viscoref._core.metrics.intervals import Tally
 
 
 def ranks_from(scores: ArrayLike, option_ids: Sequence[int]) -> list[int]:
-    """Ties go by string id, a hash, so that neither the truth nor the options' order can win them."""
+    """Return each option's rank, from 1. String ids break ties, so the options' order has no effect."""
     order = np.lexsort((np.asarray(option_ids), -np.asarray(scores, dtype=np.float64)))
     return [int(rank) for rank in np.argsort(order) + 1]
 
@@ -39,12 +39,12 @@ def true_ranks(dialogs: Iterable[Dialog], ranked: Iterable[RankedRound]) -> list
 
 
 def rank_tally(ranks: Sequence[int]) -> Tally:
-    """A dialog's share of MRR."""
+    """One dialog's contribution to the numerator and the denominator of MRR."""
     return sum(1 / rank for rank in ranks), len(ranks)
 
 
 def rank_scores(rank_counts: Counter[int]) -> dict[str, float]:
-    """From how many true answers got each rank."""
+    """Compute MRR, recall at k and mean rank from the number of true answers at each rank."""
     if not rank_counts:
         raise InputError("no round has both options and a true answer; score against a labelled file")
     ranks = np.array(sorted(rank_counts.elements()))
@@ -63,7 +63,7 @@ def round_ndcg(relevance: Sequence[float], ranks: Sequence[int]) -> float:
 
 
 def ndcg(relevances: Iterable[Relevance], ranked: Iterable[RankedRound]) -> float | None:
-    """Over the ranked rounds that have a relevant option; None if there are none."""
+    """The mean NDCG over the ranked rounds that have a relevant option, or None if there are none."""
     given = {(found.picture, found.round_id): found.ranks for found in ranked}
     values = [
         round_ndcg(label.relevance, given[label.picture, label.round_id])

@@ -11,7 +11,7 @@ PRONOUN_COUNTS = (2, 4, 6)
 
 
 def has_pronoun(dialog: Dialog) -> list[bool]:
-    """Of the question of each round that has a true answer."""
+    """For each round that has a true answer, whether its question has a pronoun."""
     return [bool(find_pronouns(one.question)) for one in dialog.rounds if one.true_option is not None]
 
 

@@ -8,7 +8,7 @@ from viscoref._core.text.corenlp.jars import require_corenlp
 
 
 def load_analyser(settings: AnalyseSettings) -> Analyser:
-    """Never uses the network; call `fetch_analyser` first."""
+    """Load the chosen back end. This never uses the network, so call `fetch_analyser` first."""
     if settings.backend == "stanza":
         from viscoref._core.text.stanza_parser import StanzaAnalyser
 

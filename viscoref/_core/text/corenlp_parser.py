@@ -9,7 +9,7 @@ from viscoref._core.text.corenlp.server import Server
 from viscoref._core.text.stanza_parser import lowest_noun_phrases
 from viscoref._core.text.tokens import plain_apostrophes, tokenise
 
-_TEXTS_A_REQUEST = 50
+_TEXTS_PER_REQUEST = 50
 # The parser's time grows with the cube of the length. A longer text gets tags, and no phrases.
 _PROPERTIES = {"annotators": "tokenize,ssplit,pos,parse", "parse.maxlen": "80", "parse.buildgraphs": "false"}
 
@@ -26,8 +26,8 @@ class CoreNlpAnalyser:
             if spans
         ]
         documents = [
-            sentences[first : first + _TEXTS_A_REQUEST]
-            for first in range(0, len(sentences), _TEXTS_A_REQUEST)
+            sentences[first : first + _TEXTS_PER_REQUEST]
+            for first in range(0, len(sentences), _TEXTS_PER_REQUEST)
         ]
         parsed = (one for found in self._server.annotate(documents) for one in found["sentences"])
         analyses = []

@@ -1,4 +1,4 @@
-"""Tags from the word list that TextBlob ships, mended by context, and noun phrases from a chunk grammar."""
+"""Tags from TextBlob's word list, corrected by context, and noun phrases from a chunk grammar."""
 
 import functools
 import importlib.metadata
@@ -51,7 +51,7 @@ _WORD_LETTERS = {
     "how": "H",
     "of": "O",
 }
-# Lettered M. VisPro's candidates mostly keep "a group of boys" whole, and it is what "they" stands for.
+# Letter M. VisPro's candidates mostly keep "a group of boys" whole, and it is what "they" stands for.
 _AMOUNTS = {
     *("group", "couple", "lot", "bunch", "pair", "herd", "flock", "number", "piece", "body"),
     *("plate", "bowl", "slice", "variety", "selection", "crowd"),
@@ -112,7 +112,7 @@ def read_lexicon() -> dict[str, str]:
 
 
 def _spellings(words: Sequence[str]) -> list[str]:
-    """Case is dropped: VisDial has none, and the same words should get the same phrases however typed."""
+    """Lower-case the words, so that they get the same phrases however they were typed."""
     return [plain_apostrophes(word).lower() for word in words]
 
 

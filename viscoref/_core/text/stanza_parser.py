@@ -14,8 +14,8 @@ from viscoref._core.text.pronouns import PRONOUNS
 from viscoref._core.text.tokens import plain_apostrophes, tokenise
 
 _PROCESSORS = ("tokenize", "pos", "constituency")
-_TEXTS_A_BATCH = 1000
-_MEND = (
+_TEXTS_PER_BATCH = 1000
+_HOW_TO_FIX = (
     f"fill a folder by stanza.download('en', model_dir=FOLDER, processors='{','.join(_PROCESSORS)}') and "
     "name it in analyse.stanza_folder, or set analyse.backend to lexicon"
 )
@@ -38,13 +38,13 @@ class StanzaAnalyser:
             )
         except (OSError, EOFError, RuntimeError, UnpicklingError) as error:
             raise SettingsError(
-                f"Stanza's English models in {folder} can't be loaded ({_first_line(error)}); {_MEND}"
+                f"Stanza's English models in {folder} can't be loaded ({_first_line(error)}); {_HOW_TO_FIX}"
             ) from error
 
     def analyse(self, texts: Sequence[str]) -> list[Analysis]:
         analyses = []
-        for first in range(0, len(texts), _TEXTS_A_BATCH):
-            analyses += self._analyse_batch(texts[first : first + _TEXTS_A_BATCH])
+        for first in range(0, len(texts), _TEXTS_PER_BATCH):
+            analyses += self._analyse_batch(texts[first : first + _TEXTS_PER_BATCH])
         return analyses
 
     def _analyse_batch(self, texts: Sequence[str]) -> list[Analysis]:
@@ -99,14 +99,14 @@ def fetch_models(folder: Path | None) -> None:
     except Exception as error:  # Stanza lets through the errors of whichever HTTP client it chose.
         raise DownloadError(
             f"Stanza's English models can't be downloaded ({_first_line(error)}); check the connection, "
-            f"{_MEND}"
+            f"{_HOW_TO_FIX}"
         ) from error
     _require_models(folder)
 
 
 def _require_models(folder: Path) -> None:
     if missing := _what_is_missing(folder):
-        raise SettingsError(f"{folder} lacks Stanza's English models (no {missing}); {_MEND}")
+        raise SettingsError(f"{folder} lacks Stanza's English models (no {missing}); {_HOW_TO_FIX}")
 
 
 def _what_is_missing(folder: Path) -> str | None:

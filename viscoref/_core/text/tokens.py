@@ -40,5 +40,5 @@ def tokenise(text: str) -> list[Span]:
 
 
 def plain_apostrophes(word: str) -> str:
-    """The spelling that taggers know."""
+    """Replace every kind of apostrophe by the ASCII one, which is the one that taggers know."""
     return word if word.isalnum() and word.isascii() else word.translate(_PLAIN_APOSTROPHES)

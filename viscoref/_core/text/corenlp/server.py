@@ -1,4 +1,4 @@
-"""A CoreNLP server of this process's own, asked through Stanza's client."""
+"""A private CoreNLP server for this process, called through Stanza's client."""
 
 import os
 import secrets
@@ -25,7 +25,7 @@ Document = Sequence[Sequence[str]]  # sentences of words, none of them empty
 
 
 class Server:
-    """It stops when it is closed or collected, and when this process ends."""
+    """A running server. It stops when it is closed or garbage-collected, or when this process ends."""
 
     def __init__(self, properties: Mapping[str, str]) -> None:
         require_corenlp()
@@ -65,7 +65,7 @@ class Server:
         self.close()
 
     def annotate(self, documents: Sequence[Document]) -> list[Any]:
-        """CoreNLP's JSON for each, with as many at work as there are processors."""
+        """Return CoreNLP's JSON for each document. One request runs at a time for each processor."""
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             return list(pool.map(self._annotate, documents))
 
@@ -80,7 +80,7 @@ class Server:
             cause = str(error).strip().partition("\n")[0][:200]
             raise ResourceError(f"CoreNLP failed ({cause}); see that 4 GB of memory are free") from error
         if [len(one["tokens"]) for one in found["sentences"]] != list(map(len, document)):
-            raise ResourceError(f"CoreNLP cut other tokens than it was given, in {text[:80]!r}")
+            raise ResourceError(f"CoreNLP changed the tokens that it was given, in {text[:80]!r}")
         return found
 
 
