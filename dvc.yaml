@@ -46,8 +46,8 @@ stages:
     params: [detect]
     deps: [outputs/acquire/pictures.parquet,
            stages/detect.py, pipelines/data/detect.py, pipelines/data/file_lists.py, pipelines/data/region_store.py,
-           models/hub.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats,
-           viscoref/_core/settings.py, viscoref/_core/text]
+           models/hub.py, models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
+           viscoref/_core/formats, viscoref/_core/settings.py, viscoref/_core/text]
     outs: [outputs/detect]
   train_coref:
     foreach: ${run.coref}
@@ -55,8 +55,9 @@ stages:
       cmd: viscoref stage train_coref ${item}
       params: [train_coref, "variants.coref.${item}"]
       deps: [outputs/ingest, outputs/analyse, outputs/select/dialogs, outputs/detect,
-             stages/train_coref.py, stages/_training.py, pipelines/data/coref_data.py, pipelines/data/option_pool.py,
-             pipelines/data/ranking_splits.py, pipelines/data/region_store.py, pipelines/training/caption_guessing.py,
+             stages/train_coref.py, stages/_training.py, pipelines/data/coref_data.py,
+             pipelines/data/option_pool.py, pipelines/data/ranking_splits.py, pipelines/data/region_store.py,
+             pipelines/data/training_objects.py, pipelines/training/caption_guessing.py,
              pipelines/training/coref.py, pipelines/training/loop.py, pipelines/training/order.py,
              pipelines/training/ray_train.py, pipelines/training/self_training.py, pipelines/training/task.py,
              pipelines/training/worker.py, models/base.py, models/coref, models/encoders, models/hub.py,
@@ -72,10 +73,11 @@ stages:
              stages/train_dialog.py, stages/_training.py, pipelines/data/dense_labels.py,
              pipelines/data/option_pool.py, pipelines/data/ranker_inputs.py, pipelines/data/ranking_splits.py,
              pipelines/data/region_store.py, pipelines/training/dialog.py, pipelines/training/loop.py,
-             pipelines/training/order.py, pipelines/training/ray_train.py, pipelines/training/task.py,
-             pipelines/training/worker.py, models/base.py, models/dialog, models/encoders, models/hub.py,
-             models/precision.py, models/vision/regions.py, viscoref/_core/coco.py, viscoref/_core/files.py,
-             viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
+             pipelines/training/matcher_fitting.py, pipelines/training/order.py, pipelines/training/ray_train.py,
+             pipelines/training/task.py, pipelines/training/worker.py, models/base.py, models/dialog,
+             models/encoders, models/hub.py, models/precision.py, models/vision, viscoref/_core/coco.py,
+             viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
+             viscoref/_core/text]
       outs: ["outputs/train_dialog/${item}"]
   evaluate_coref:
     foreach: ${run.coref}
@@ -84,11 +86,12 @@ stages:
       params: [evaluate_coref]
       deps: ["outputs/train_coref/${item}", outputs/acquire/pictures.parquet, outputs/ingest, outputs/detect,
              stages/evaluate_coref.py, stages/_evaluating.py, pipelines/data/coref_data.py,
-             pipelines/data/option_pool.py, pipelines/data/ranking_splits.py, pipelines/data/region_store.py,
-             pipelines/evaluation/alignments.py, pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py,
-             models/base.py, models/coref, models/encoders, models/hub.py, models/precision.py,
-             models/vision/regions.py, viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats,
-             viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
+             pipelines/data/file_lists.py, pipelines/data/option_pool.py, pipelines/data/ranking_splits.py,
+             pipelines/data/region_store.py, pipelines/data/training_objects.py, pipelines/evaluation/alignments.py,
+             pipelines/evaluation/box_predictions.py, pipelines/evaluation/sample.py,
+             pipelines/evaluation/scoring.py, models/base.py, models/coref, models/encoders, models/grounding,
+             models/hub.py, models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
+             viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/evaluate/coref-${item}/details", "outputs/evaluate/coref-${item}/manifest.json"]
       metrics: ["outputs/evaluate/coref-${item}/scores.json"]
       plots:
@@ -119,9 +122,9 @@ stages:
     params: [evaluate_coref]
     deps: [outputs/ingest, outputs/options,
            stages/baselines.py, pipelines/data/option_pool.py, pipelines/evaluation/scoring.py, models/base.py,
-           models/coref, models/dialog, models/encoders, models/hub.py, models/precision.py, viscoref/_core/coco.py,
-           viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
-           viscoref/_core/text]
+           models/coref, models/dialog, models/encoders, models/hub.py, models/precision.py,
+           models/vision/regions.py, viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats,
+           viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
     outs: [outputs/evaluate/baselines/details, outputs/evaluate/baselines/manifest.json]
     metrics: [outputs/evaluate/baselines/scores.json]
   report:

@@ -7,7 +7,6 @@ from typing import Any
 
 from viscoref._core.files import write_json
 from viscoref._core.formats.boxes import write_box_predictions
-from viscoref._core.formats.catalog import PICTURE_FILES
 from viscoref._core.formats.model_info import CorefInfo, read_info
 from viscoref._core.formats.pictures import decode_picture
 from viscoref._core.formats.predictions import CorefPrediction
@@ -21,6 +20,7 @@ from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.systems import UNTRAINED_SYSTEMS, load_resolver
 from viscoref.pipelines.data.coref_data import box_dialogs, evaluation_dialogs, with_picture_vectors
+from viscoref.pipelines.data.file_lists import picture_files
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.evaluation.alignments import alignment
 from viscoref.pipelines.evaluation.box_predictions import predict_boxes
@@ -98,11 +98,11 @@ def _box_scores(
     chosen = box_dialogs(workspace.output("ingest"), store, model.info.settings)
     if not chosen:
         return {}
-    files = {one.picture: one for one in PICTURE_FILES.read(workspace.output("acquire") / "pictures.parquet")}
+    files = {one.picture: one for one in picture_files(workspace)}
     golds, predictions = [], []
     for dialog, gold in tracked("dialogs with boxes", chosen):
         file, regions = files[dialog.picture], store.get(dialog.picture)
-        picture = decode_picture(file.read(workspace.root), file.place)
+        picture = decode_picture(file.read(workspace.output("acquire")), file.place)
         if regions and fits_picture(gold, picture.size):
             golds.append(gold)
             predictions.append(predict_boxes(model, dialog, picture, regions))

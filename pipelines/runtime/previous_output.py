@@ -29,11 +29,12 @@ def copy_previous_output(workspace: Workspace, output: Path, recipe: str, folder
         return
     from dvc.api import DVCFileSystem
     from dvc.exceptions import DvcException
+    from dvc_data.index.index import DataIndexDirError
 
     try:
         tracked = DVCFileSystem(str(workspace.root))
         if json.loads(tracked.read_bytes(f"/{name}/{MANIFEST_FILE}"))["summary"].get("recipe") == recipe:
             tracked.get(f"/{name}", str(folder), recursive=True)
-    except (OSError, ValueError, KeyError, DvcException) as error:
+    except (OSError, ValueError, KeyError, DvcException, DataIndexDirError) as error:
         remove(folder)
         warn(f"DVC can't give the earlier {name} ({type(error).__name__}), so all of it is made anew")

@@ -1,11 +1,14 @@
 """Fitting the ranker's word matcher on the options stage's training dialogs."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import Self
 
 import torch
+from torch import Tensor
 
 from viscoref._core.formats.model_info import DialogInfo
 from viscoref._core.formats.records import Dialog
@@ -16,6 +19,8 @@ from viscoref._core.text.lexicon import LexiconAnalyser
 from viscoref.models.dialog.matcher import WordMatcher
 from viscoref.models.dialog.matcher_inputs import (
     FIRST_WORD,
+    Pictures,
+    Rounds,
     TextTable,
     numbered,
     stack_pictures,
@@ -25,6 +30,7 @@ from viscoref.models.dialog.matcher_learning import fit_picture, fit_text
 from viscoref.models.dialog.packing import Picture
 from viscoref.models.precision import best_device
 from viscoref.models.vision.picture_encoder import word_vectors
+from viscoref.models.vision.regions import RegionLookup
 from viscoref.pipelines.data.region_store import RegionStore
 
 # All are in memory at once, with 57 KB for each picture.
@@ -33,41 +39,61 @@ _MAX_WORDS, _MIN_USES = 6000, 3
 # Each takes the picture encoder a tenth of a second on a CPU.
 _MAX_PICTURED_WORDS = 1500
 _PICTURED_TAGS = ("NN", "JJ", "CD", "VBG", "VBN", "RB")
-_CALIBRATION_PICTURES = 1000
+CALIBRATION_PICTURES = 1000
+
+
+@dataclass(frozen=True)
+class MatcherData:
+    """Training rounds, each with its true answer as the first option."""
+
+    texts: list[list[str]]  # the words of each row that `rounds` names
+    rounds: Rounds
+    picture_rows: Tensor  # [rounds]: each one's row of `pictures`, or -1
+    pictures: Pictures | None
+
+    @classmethod
+    def of(cls, dialogs: Iterable[Dialog], strings: Strings, regions: RegionLookup) -> Self:
+        table, rounds, rows, names = TextTable(), [], [], dict[str, int]()
+        for dialog in dialogs:
+            own = table.rounds(dialog, _true_answer_first(dialog))
+            rounds += own
+            rows += [names.setdefault(dialog.picture, len(names)) if dialog.picture in regions else -1] * len(
+                own
+            )
+        pictures = stack_pictures(map(Picture.of, filter(None, map(regions.get, names)))) if names else None
+        return cls(table.texts(strings), stack_rounds(rounds), torch.tensor(rows), pictures)
+
+    def common_words(self) -> list[str]:
+        said = torch.cat([self.rounds.questions, self.rounds.options[:, 0], self.rounds.captions.unique()])
+        uses = Counter(word for row in said.tolist() for word in self.texts[row])
+        return [word for word, count in uses.most_common(_MAX_WORDS) if count >= _MIN_USES]
 
 
 def fit_matcher(info: DialogInfo, train: Path, strings: Strings, store: RegionStore) -> WordMatcher:
-    settings, table, each_round = info.settings, TextTable(), []
-    pictures, pictured, picture_rows = dict[str, int](), [], []
-    for dialog in islice(_pictured_first(train, store), _MAX_DIALOGS):
-        for one in table.rounds(dialog, _true_answer_first(dialog)):
-            if info.detect.picture_encoder and dialog.picture in store:
-                pictured.append(len(each_round))
-                picture_rows.append(pictures.setdefault(dialog.picture, len(pictures)))
-            each_round.append(one)
-    rounds, texts = stack_rounds(each_round), table.texts(strings)
-    said = torch.cat([rounds.questions, rounds.options[:, 0], rounds.captions.unique()])
-    uses = Counter(word for row in said.tolist() for word in texts[row])
-    words = [word for word, count in uses.most_common(_MAX_WORDS) if count >= _MIN_USES]
-    seen = stack_pictures(map(Picture.of, filter(None, map(store.get, pictures)))) if pictures else None
-
+    settings, encoder = info.settings, info.detect.picture_encoder
+    dialogs = islice(_pictured_first(train, store), _MAX_DIALOGS)
+    data = MatcherData.of(dialogs, strings, store if encoder else {})
     torch.manual_seed(settings.seed)
-    matcher = WordMatcher(words, seen.views.shape[-1] if seen else None)
-    table_of_words = numbered(texts, matcher.numbers)
-    _show(
-        "matcher's epochs",
-        settings.matcher_epochs,
-        fit_text(matcher.text, table_of_words, rounds, settings.matcher_epochs),
-    )
-    if matcher.picture and seen and info.detect.picture_encoder:
-        vectors = _word_vectors(info.detect.picture_encoder, words, seen.views.shape[-1])
-        matcher.picture.calibrate(vectors, seen.views[:_CALIBRATION_PICTURES])
-        epochs, some = settings.matcher_picture_epochs, rounds.take(torch.tensor(pictured))
-        losses = fit_picture(
-            matcher.picture, matcher.text, table_of_words, some, seen, torch.tensor(picture_rows), epochs
-        )
-        _show("matcher's epochs with pictures", epochs, losses)
+    matcher = WordMatcher(data.common_words(), data.pictures.views.shape[-1] if data.pictures else None)
+    fit_text_part(matcher, data, settings.matcher_epochs)
+    if encoder and data.pictures and matcher.picture:
+        vectors = visible_word_vectors(encoder, matcher.words, data.pictures.views.shape[-1])
+        matcher.picture.calibrate(vectors, data.pictures.views[:CALIBRATION_PICTURES])
+        fit_picture_part(matcher, data, settings.matcher_picture_epochs)
     return matcher
+
+
+def fit_text_part(matcher: WordMatcher, data: MatcherData, epochs: int) -> None:
+    losses = fit_text(matcher.text, numbered(data.texts, matcher.numbers), data.rounds, epochs)
+    _show("matcher's epochs", epochs, losses)
+
+
+def fit_picture_part(matcher: WordMatcher, data: MatcherData, epochs: int) -> None:
+    assert matcher.picture and data.pictures
+    texts, pictured = numbered(data.texts, matcher.numbers), data.picture_rows >= 0
+    rounds, rows = data.rounds.take(pictured), data.picture_rows[pictured]
+    losses = fit_picture(matcher.picture, matcher.text, texts, rounds, data.pictures, rows, epochs)
+    _show("matcher's epochs with pictures", epochs, losses)
 
 
 def _pictured_first(train: Path, store: RegionStore) -> Iterator[Dialog]:
@@ -89,7 +115,7 @@ def _true_answer_first(dialog: Dialog) -> dict[int, list[int]]:
     }
 
 
-def _word_vectors(encoder: str, words: Sequence[str], width: int) -> torch.Tensor:
+def visible_word_vectors(encoder: str, words: Sequence[str], width: int) -> Tensor:
     """The picture encoder's vectors of the commonest words that could be seen, and zeros for the others."""
     tags = [analysis.tags[0] for analysis in LexiconAnalyser().analyse(words)]
     rows = [row for row, tag in enumerate(tags) if tag.startswith(_PICTURED_TAGS) or tag == "VB"]

@@ -40,6 +40,25 @@ def test_val_ranks_are_those_of_the_dag(demo_run, data, tmp_path, capsys):
     )
 
 
+def test_pictures_from_a_folder_need_no_workspace(demo_run, data, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    val = read_json(data / "visdial_1.0_val.json")
+    del val["data"]["dialogs"][2:]
+    arguments = ["predict", "ranks", save_lines(tmp_path / "val.json", [val])]
+    arguments += ["--model", demo_run.output("train_dialog", "main")]
+    assert "ranked as text" not in run_command(capsys, *arguments, "--out", "seen", "--pictures", data).err
+    assert "no picture of these" in run_command(capsys, *arguments, "--out", "x", "--pictures", ".").error
+    run_command(capsys, *arguments, "--out", "unseen")
+    in_dag = read_ranks(demo_run.evaluation("dialog", "main") / "details" / "ranks.json")[:20]
+
+    def distance(name):
+        pairs = zip(read_ranks(tmp_path / name), in_dag, strict=True)
+        return sum(a != b for ours, theirs in pairs for a, b in zip(ours.ranks, theirs.ranks, strict=True))
+
+    # Another number of threads may round the features differently, and swap two options that nearly tie.
+    assert 10 * distance("seen") < distance("unseen")
+
+
 def test_a_test_submission_has_each_dialogs_last_round(demo_run, data, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     test, model = data / "visdial_1.0_test.json", demo_run.output("train_dialog", "main")

@@ -38,7 +38,7 @@ def test_a_training_setting_reruns_only_its_model_and_the_report(copy):
     assert stages_run(done) == {"train_dialog@main", "evaluate_dialog@main", "report"}
     assert folder_digest(workspace.output("train_coref")) == resolver
     assert read_json(workspace.output("train_dialog", "main") / "training.json")["best_step"] == 2
-    assert done.stdout.count("(synthetic)") == 2
+    assert done.stdout.count("(synthetic)") == 3
     assert "answer frequency" in done.stdout and "Next:" in done.stdout
 
 
@@ -74,5 +74,8 @@ def test_mlflow_has_each_run(demo_run, task, score):
     ]
     scores = read_json(demo_run.evaluation(task, "main") / "scores.json")
     assert run.data.metrics[f"score/{score}"] == (scores["mrr"] if task == "dialog" else scores["pool"]["f1"])
+    gain = (scores if task == "dialog" else scores["pool"])["picture_gain"]["all"]
+    prefix = "score" if task == "dialog" else "score/pool"
+    assert run.data.metrics[f"{prefix}/picture_gain/all/difference"] == gain["difference"] > 0
     others = client.search_runs([run.info.experiment_id], "tags.variant != 'main'")
     assert f"score/{score}" in others[0].data.metrics

@@ -10,7 +10,7 @@ import torch
 from ruamel.yaml import YAML
 from safetensors.torch import load_file
 
-from tests.models.tiny import SETTINGS, save_tiny_bert, save_tiny_detector
+from tests.models.tiny import SETTINGS, save_tiny_bert, save_tiny_detector, save_tiny_picture_encoder
 from tests.workspaces import change
 from viscoref._core.errors import ResourceError
 from viscoref._core.files import read_json, remove
@@ -36,15 +36,17 @@ def small_workspace(root, data):
     create_workspace(root, "demo", data)
     save_tiny_bert(root / "tiny" / "bert")
     save_tiny_detector(root / "tiny" / "detector", "conditional_detr")
+    save_tiny_picture_encoder(root / "tiny" / "siglip")
     training = {"encoder": "tiny/bert", "layers": None, "steps": STEPS, "validate_every": STEPS // 4}
     training |= {"batch_size": 2, "dropout": 0.1, "precision": "float32"}
     return change(
         root,
         variants={"coref": {"main": {"system": "nearest_agreeing"}}},
         options={"holdout_dialogs": 2},
-        detect={"model": "tiny/detector", "short_side": 64},
+        detect={"model": "tiny/detector", "short_side": 64, "picture_encoder": "tiny/siglip"},
         train_coref=training | {"protocols": ["caption"]},
-        train_dialog=training | {"max_positions": 128, "options_per_round": 2},
+        train_dialog=training
+        | {"max_positions": 128, "options_per_round": 2, "matcher_epochs": 1, "matcher_picture_epochs": 1},
         evaluate_coref={"protocols": ["caption"]},
     )
 

@@ -64,6 +64,19 @@ def save_tiny_detector(folder, model_type, names=None):
     return folder
 
 
+def save_tiny_picture_encoder(folder):
+    save_tiny_bert(folder)  # for its tokenizer
+    sizes = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.SiglipConfig(
+        text_config=sizes
+        | {"vocab_size": 128, "max_position_embeddings": 24, "bos_token_id": 2, "eos_token_id": 3},
+        vision_config=sizes | {"image_size": 32, "patch_size": 8},
+    )
+    transformers.SiglipModel(config).save_pretrained(folder)
+    transformers.SiglipImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
+    return folder
+
+
 def tiny_settings(settings, folder, **changes):
     return settings.model_copy(update={"encoder": str(folder), "layers": None, "dropout": 0.0} | changes)
 

@@ -175,7 +175,27 @@ def test_no_pictures_and_no_alignments(browser, copy):
     browser.get(report(copy).as_uri())
     for view in (POOL, RANKER):
         choose(browser, view=view)
+        choose(browser, pictured="with")
+        assert not texts(browser, "#cases button")
+        choose(browser, pictured="without")
         assert set(in_each_example(browser, "all('.picture')[0].textContent")) == {"No picture"}
+
+
+def test_what_the_pictures_add_and_the_boxes(browser, copy):
+    boxes = {"gold": 8, "accuracy": 75, "accuracy_interval": {"low": 50, "high": 100}, "whole_picture": 25}
+    change_json(
+        copy / "outputs/evaluate/coref-main/scores.json", lambda old: old | {"boxes": {"pronouns": boxes}}
+    )
+    browser.get(report(copy).as_uri())
+    assert texts(browser, "#box-scores tbody td") == ["8 pronouns", "75.0", "50.0 to 100.0", "25.0"]
+    gain = read_json(copy / "outputs/evaluate/dialog-main/scores.json")["picture_gain"]["all"]
+    assert texts(browser, "#picture-gains .stressed td")[-5:-2] == [
+        "MRR",
+        f"{gain['with']:.1f}",
+        f"{gain['without']:.1f}",
+    ]
+    choose(browser, view=RANKER, pictured="with")
+    assert set(in_each_example(browser, "all('.picture img').length")) == {1}
 
 
 @pytest.mark.parametrize(
@@ -189,7 +209,7 @@ def test_a_task_that_is_switched_off(browser, copy, off, views):
     browser.get(report(copy).as_uri())
     assert texts(browser, "#view option") == views
     assert len(texts(browser, ".card")) == len(views)
-    assert len(texts(browser, "#scores .panel")) == 2 - len(off)
+    assert len(texts(browser, "#resolver-scores, #ranker-scores")) == 2 - len(off)
     assert bool(texts(browser, "#cases button")) == bool(views)
 
 

@@ -1,5 +1,7 @@
 """New data costs only its own work, and work for other settings is neither reused nor kept for ever."""
 
+import shutil
+
 import pytest
 import skimage.data
 from PIL import Image
@@ -31,6 +33,14 @@ def test_only_new_strings_are_analysed_although_dvc_removes_the_output(workspace
     grown = folder_digest(workspace.output("analyse"))
     assert "(0 new)" not in viscoref(workspace.root, "run", "analyse", "--force").stderr
     assert folder_digest(workspace.output("analyse")) == grown
+
+
+def test_a_clone_with_a_lock_file_but_no_cache_makes_the_output_anew(workspace, tmp_path):
+    viscoref(workspace.root, "run", "analyse")
+    ignored = shutil.ignore_patterns("outputs", "cache", "tmp", ".viscoref")
+    clone = shutil.copytree(workspace.root, tmp_path / "clone", ignore=ignored)
+    assert "so all of it is made anew" in viscoref(clone, "run", "analyse").stderr
+    assert folder_digest(clone / "outputs" / "analyse") == folder_digest(workspace.output("analyse"))
 
 
 @pytest.mark.heavy

@@ -20,6 +20,8 @@ from viscoref._workspace.stages import run_stage
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.coref.systems import load_resolver
+from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.data.training_objects import TrainingObjects
 from viscoref.pipelines.tracking.runs import Tracker
 from viscoref.pipelines.training.caption_guessing import guessing_examples, with_caption_guesser
 from viscoref.pipelines.training.coref import CorefTask
@@ -61,11 +63,12 @@ def test_the_guesser_sees_no_labelled_or_evaluation_dialog(demo_run, task, tmp_p
     taken = [Dialog(one.picture, "a secret", []) for one in (test, task.data.val[0])]
     taken.append(Dialog("other", " ".join(task.data.vispro[0].words), []))
     DIALOGS.write(tmp_path / "dialogs" / "train" / "0.parquet", taken)
-    examples = guessing_examples(tmp_path, task.data.taken, settings)
+    objects = TrainingObjects(tmp_path, RegionStore(demo_run.output("detect")))
+    examples = guessing_examples(tmp_path, task.data.taken, settings, objects)
     assert with_caption_guesser(task.info, task.data, examples) == (task.info, task.data)
     assert "gets no caption guesser" in capsys.readouterr().err
     DIALOGS.write(tmp_path / "dialogs" / "train" / "1.parquet", [Dialog("new", "A kite", [])])
-    assert guessing_examples(tmp_path, task.data.taken, settings) == [(("a", "kite", "."), ())]
+    assert guessing_examples(tmp_path, task.data.taken, settings, objects) == [(("a", "kite", "."), (), ())]
 
 
 def test_steps_take_turns_so_that_each_stream_is_read_in_its_own_order(task):

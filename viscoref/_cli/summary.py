@@ -72,10 +72,8 @@ def _print_pictures(found: list[Result]) -> None:
         out.print(table, soft_wrap=False)
     for result in found:
         if result.boxes:
-            pronouns = result.boxes["pronouns"]
-            out.print(
-                f"{result.system} gives {pronouns['accuracy']:.1f}% of {pronouns['gold']:,} pronouns the right box."
-            )
+            share, count = (result.boxes["pronouns"][name] for name in ("accuracy", "gold"))
+            out.print(f"{result.system} gives {share:.1f}% of {count:,} pronouns the right box.")
 
 
 def _print_left_out(workspace: Workspace) -> None:

@@ -1,7 +1,7 @@
 // The filters, the list that they leave, and the chosen example.
 
-const [viewFilter, pronounFilter, outcomeFilter, count, list, shown] =
-  ["view", "pronoun", "outcome", "count", "cases", "case"].map((id) => document.getElementById(id));
+const [viewFilter, pronounFilter, outcomeFilter, pictureFilter, count, list, shown] =
+  ["view", "pronoun", "outcome", "pictured", "count", "cases", "case"].map((id) => document.getElementById(id));
 
 // Kept through a change of filter or variant, so that one example can be compared across variants.
 let chosen = null;
@@ -10,12 +10,14 @@ function refresh() {
   const view = examples.views[viewFilter.selectedIndex];
   const kind = view.task === "coref" ? resolverExample : rankerExample;
   const outcomeOf = (found) => (found.right ? "right" : "wrong");
+  const picturedOf = (dialog) => (dialog.picture === null ? "without" : "with");
   const all = view.dialogs.flatMap((dialog) => dialog.cases.map(
     (found, number) => ({ dialog, found, id: `${view.task}/${dialog.key}/${number}` }),
   ));
-  const kept = all.filter(({ found }) =>
+  const kept = all.filter(({ dialog, found }) =>
     (!pronounFilter.value || found.pronouns.includes(pronounFilter.value))
-    && (!outcomeFilter.value || outcomeOf(found) === outcomeFilter.value));
+    && (!outcomeFilter.value || outcomeOf(found) === outcomeFilter.value)
+    && (!pictureFilter.value || picturedOf(dialog) === pictureFilter.value));
 
   const buttons = kept.map(({ dialog, found, id }, place) => {
     const button = element(
@@ -49,5 +51,7 @@ list.addEventListener("keydown", (event) => {
   next.focus();
   next.click();
 });
-for (const filter of [viewFilter, pronounFilter, outcomeFilter]) filter.addEventListener("change", refresh);
+for (const filter of [viewFilter, pronounFilter, outcomeFilter, pictureFilter]) {
+  filter.addEventListener("change", refresh);
+}
 refresh();

@@ -11,7 +11,7 @@ from viscoref._core.paths import BASELINES, Workspace
 from viscoref._core.settings import CorefSettings, Settings, Task
 from viscoref._report.charts import Chart, Line, by_rank, linear
 from viscoref.pipelines.evaluation.comparisons import Differences
-from viscoref.pipelines.evaluation.results import results
+from viscoref.pipelines.evaluation.results import PictureGain, picture_gains, results
 
 _PATHS = ("resolver", "glove", "teacher_encoder")
 _COLOURS = 8  # in report.css
@@ -32,6 +32,8 @@ class TaskScores:
     dialogs: int
     charts: list[Chart]
     differences: Differences
+    picture_gains: list[PictureGain]
+    boxes: dict[str, dict[str, Any]]  # by variant, for those whose boxes were scored
 
     @property
     def systems(self) -> list[System]:
@@ -43,7 +45,8 @@ def task_scores(workspace: Workspace, task: Task, differences: Differences) -> T
     names = workspace.settings.enabled(task)
     if not names:
         return None
-    scores = {found.system: found.scores for found in results(workspace, task)}
+    found = results(workspace, task)
+    scores = {one.system: one.scores for one in found}
     variants = [
         System(name, f"colour-{number % _COLOURS}", _describe(workspace.settings, task, name), scores[name])
         for number, name in enumerate(names)
@@ -68,7 +71,8 @@ def task_scores(workspace: Workspace, task: Task, differences: Differences) -> T
         charts.append(linear("Holdout MRR", "step", lines("validation", "step", "mrr")))
         charts.append(by_rank("Recall at k", [*lines("recall", "k", "recall"), floor]))
     dialogs = read_manifest(workspace.evaluation(task, names[0])).summary["dialogs"]
-    return TaskScores(variants, baseline, dialogs, charts, differences)
+    boxes = {one.system: one.boxes for one in found if one.boxes}
+    return TaskScores(variants, baseline, dialogs, charts, differences, picture_gains(found), boxes)
 
 
 def _visual_weights(settings: Settings, variants: list[System]) -> list[Chart]:

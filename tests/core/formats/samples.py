@@ -77,6 +77,18 @@ def vd_ref(number=1):
     }
 
 
+def boxed_vd_ref(number=1):
+    return vd_ref(number) | {"image_ref": [{"cluster_id": 0, "x": 10, "y": 20, "w": 100, "h": 50}]}
+
+
+def instances():
+    return {
+        "images": [{"id": one, "file_name": f"COCO_train2014_{one:012d}.jpg"} for one in (42, 9)],
+        "categories": [{"id": 0, "name": "Dog"}, {"id": 1, "name": "person"}],
+        "annotations": [{"image_id": 42, "category_id": one} for one in (0, 1, 0)],
+    }
+
+
 def own_dialog():
     return {
         "caption": "A man and his dog",

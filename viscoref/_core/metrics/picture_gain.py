@@ -14,7 +14,8 @@ from viscoref._core.metrics.ranking import rank_tally, true_ranks
 _KINDS = {
     "count": re.compile(r"\bhow many\b"),
     "yes_no": re.compile(
-        r"^(?:(?:and|so|ok|okay),? )?(?:is|are|was|were|do|does|did|can|could|has|have|would|will|any\w*)(?:n't)?\b"
+        r"^(?:(?:and|so|ok|okay),? )?"
+        r"(?:is|are|was|were|do|does|did|can|could|has|have|would|will|any\w*)(?:n't)?\b"
         r"(?!.*\b(?:or|what)\b)"
     ),
     "colour": re.compile(r"\b(?:what|which)\b.*\bcolou?rs?\b|^colou?rs? of\b"),

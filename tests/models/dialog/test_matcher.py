@@ -1,0 +1,84 @@
+"""The word matcher, on dialogs whose answer only the picture knows."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from viscoref._core.coco import CLASS_SLOTS
+from viscoref._core.errors import InputError
+from viscoref._core.formats.records import Dialog, Round, string_id
+from viscoref._core.formats.strings import FreshStrings
+from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref.models.dialog.matcher import WordMatcher
+from viscoref.models.dialog.matcher_inputs import FIRST_WORD
+from viscoref.models.dialog.packing import Picture
+from viscoref.models.vision.regions import Regions
+from viscoref.pipelines.training.matcher_fitting import MatcherData, fit_picture_part, fit_text_part
+
+COLOURS = ["red", "blue", "green", "white"]
+ANSWERS = [*COLOURS, "yes", "no"]
+CAPTION, QUESTIONS = "a bus", ["is it big", "what color is it"]
+OPTIONS = list(map(string_id, ANSWERS))
+STRINGS = FreshStrings({string_id(one): one for one in (CAPTION, *QUESTIONS, *ANSWERS)}, LexiconAnalyser())
+WIDTH = 8
+
+
+def example(number):
+    """The view has the colour's own direction, and noise."""
+    colour, rng = number % len(COLOURS), np.random.default_rng(number)
+    view = (np.eye(WIDTH)[colour] + 0.1 * rng.normal(size=(3, WIDTH))).astype(np.float16)
+    regions = Regions([], None, None, None, np.full((2, CLASS_SLOTS), 1 / CLASS_SLOTS), None, None, view)
+    rounds = [Round(QUESTIONS[0], "yes", OPTIONS, 4), Round(QUESTIONS[1], COLOURS[colour], OPTIONS, colour)]
+    return Dialog(str(number), CAPTION, rounds), regions
+
+
+@pytest.fixture(scope="module")
+def matcher():
+    examples = list(map(example, range(256)))
+    data = MatcherData.of(
+        [one for one, _ in examples], STRINGS, {one.picture: seen for one, seen in examples}
+    )
+    torch.manual_seed(0)
+    matcher = WordMatcher(data.common_words(), WIDTH)
+    vectors = torch.zeros(FIRST_WORD + len(matcher.words), WIDTH)
+    vectors[[matcher.numbers[one] for one in COLOURS]] = torch.eye(WIDTH)[: len(COLOURS)]
+    fit_text_part(matcher, data, 5)
+    matcher.picture.calibrate(vectors, data.pictures.views)
+    fit_picture_part(matcher, data, 5)
+    return matcher
+
+
+def scores(matcher, dialog, regions, number=1, options=OPTIONS):
+    return np.array(
+        matcher.score_options(STRINGS, dialog, regions and Picture.of(regions), {number: options})
+    )
+
+
+@pytest.mark.parametrize("number", range(1000, 1004))
+def test_it_reads_the_colour_from_a_new_picture(matcher, number):
+    assert scores(matcher, *example(number)).sum(0).argmax() == number % len(COLOURS)
+
+
+def test_without_a_picture_it_answers_from_the_text(matcher):
+    dialog, _ = example(0)
+    from_text, from_picture = scores(matcher, dialog, None, number=0)
+    assert ANSWERS[from_text.argmax()] == "yes" and not from_picture.any()
+
+
+def test_a_score_depends_on_no_other_option_and_no_later_turn(matcher):
+    dialog, regions = example(0)
+    expected = scores(matcher, dialog, regions, number=0)
+    changed = replace(dialog, rounds=[Round(QUESTIONS[0], "no"), Round(QUESTIONS[0], "blue")])
+    np.testing.assert_allclose(scores(matcher, changed, regions, 0, OPTIONS[3:]), expected[:, 3:], atol=1e-5)
+
+
+def test_it_is_saved_whole_and_damage_is_named(matcher, tmp_path):
+    matcher.save(tmp_path)
+    np.testing.assert_array_equal(
+        scores(WordMatcher.saved(tmp_path), *example(1)), scores(matcher, *example(1))
+    )
+    (tmp_path / "weights.safetensors").write_bytes(b"")
+    with pytest.raises(InputError, match="missing or damaged"):
+        WordMatcher.saved(tmp_path)

@@ -1,0 +1,27 @@
+from dataclasses import replace
+
+from tests.core.formats import samples
+from tests.models.coref.resolving import made_up
+from tests.workspaces import folder_workspace, run_stages
+from viscoref._core.coco import CLASS_IDS
+from viscoref._core.formats.tables import COREF_DIALOGS
+from viscoref.pipelines.data.coref_data import evaluation_dialogs
+from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.data.training_objects import TrainingObjects
+
+
+def test_cocos_classes_go_to_training_dialogs_that_have_no_objects_and_to_no_others(tmp_path):
+    workspace, unlabelled = folder_workspace(tmp_path), samples.vispro()
+    del unlabelled["object_detection"]
+    samples.save_json(workspace.data / "instances_train2014.json", samples.instances())
+    samples.save_lines(workspace.data / "test.vispro.1.1.jsonlines", [unlabelled])
+    run_stages(workspace, "acquire", "ingest", "detect")
+    ingested, store = workspace.output("ingest"), RegionStore(workspace.output("detect"))
+
+    [dialog] = COREF_DIALOGS.read_folder(ingested / "coref" / "test")
+    given, own, unknown = TrainingObjects(ingested, store).added_to(
+        [dialog, replace(dialog, objects=[CLASS_IDS["bus"]]), made_up("7", "a cat")]
+    )
+    assert given.objects and set(given.objects) <= {CLASS_IDS["person"], CLASS_IDS["dog"]}
+    assert (own.objects, unknown.objects) == ([CLASS_IDS["bus"]], None)
+    assert [one.objects for one in evaluation_dialogs(ingested, "test", store)] == [None]
