@@ -132,7 +132,7 @@ def run(name: str, trial: Trial, folder: Path, steps: int, layers: int) -> dict[
         synthetic=workspace.synthetic, detect=store.detector, settings=settings, negatives=data.negatives
     )
     if settings.guesses_captions:
-        examples = guessing_examples(workspace.output("ingest"), data.taken, settings, objects)
+        examples = guessing_examples(workspace.output("ingest"), data.excluded, settings, objects)
         info, data = with_caption_guesser(info, data, examples)
     # With no val, as the last step's weights are the ones that are scored.
     task = CorefTask(info, replace(data, val=[]), folder / trial.start if trial.start else None)
@@ -153,7 +153,7 @@ def split(workspace: Workspace, store: RegionStore, settings: CorefSettings) -> 
     order = sorted(data.vispro, key=lambda one: seed_from(one.key))
     held, train = order[: len(order) // 3], order[len(order) // 3 :]
     names = {name for one in held for name in one.identities}
-    return replace(data, vispro=train, val=data.val + held, taken=data.taken | names)
+    return replace(data, vispro=train, val=data.val + held, excluded=data.excluded | names)
 
 
 def figures(ours: dict[str, Any], theirs: dict[str, Any] | None) -> dict[str, Any]:

@@ -31,7 +31,7 @@ from viscoref._core.formats.strings import FreshStrings
 from viscoref._core.settings import load_settings
 from viscoref._core.text.lexicon import LexiconAnalyser
 from viscoref.models.base import to_device
-from viscoref.models.dialog.packing import Picture, pack_apart
+from viscoref.models.dialog.packing import Picture, pack_per_option
 from viscoref.models.dialog.ranking import score_options
 from viscoref.models.dialog.transformer import DialogTransformer
 from viscoref.models.dialog.utterances import PieceCache, Window
@@ -125,7 +125,9 @@ def score_padded(
     scores = []
     for window in cache.windows(dialog, options, model.info.settings.max_positions):
         for one_round in window.options:
-            packed = to_device(pack_apart([(Window(window.utterances, [one_round]), picture)]), model.device)
+            packed = to_device(
+                pack_per_option([(Window(window.utterances, [one_round]), picture)]), model.device
+            )
             [block] = packed.blocks
             padding = (0, max(PAPER_POSITIONS - block.keys.shape[1], 0))
             padded = functional.pad(block.keys, padding)

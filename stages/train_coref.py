@@ -77,7 +77,7 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> CorefTask:
     )
     if settings.guesses_captions:
         ingested = workspace.output("ingest")
-        examples = guessing_examples(ingested, data.taken, settings, TrainingObjects(ingested, store))
+        examples = guessing_examples(ingested, data.excluded, settings, TrainingObjects(ingested, store))
         info, data = with_caption_guesser(info, data, examples, work.shared / "guesser")
         work.summary.update(for_guessing_captions=len(examples))
     return CorefTask(info, data)

@@ -11,7 +11,7 @@ from viscoref._core.formats.visdial import Relevance
 from viscoref._core.settings import DialogSettings
 from viscoref.models.dialog.interface import Example
 from viscoref.models.dialog.negatives import Negatives
-from viscoref.models.dialog.packing import Packed, Picture, pack, pack_apart
+from viscoref.models.dialog.packing import Packed, Picture, pack, pack_per_option
 from viscoref.models.dialog.utterances import PieceCache, Pieces, Window
 
 # On a CPU a larger pass is slower, because the hidden states no longer fit in the caches.
@@ -91,11 +91,11 @@ class CrossForm(Form):
     """The paper's form: each option is encoded with its own copy of the dialog, and is judged on its own."""
 
     def pack(self, windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
-        return pack_apart(windows)
+        return pack_per_option(windows)
 
     def pack_whole(self, utterances: Sequence[Pieces], picture: Picture | None) -> Packed:
         last_round = (len(utterances) - 2, [utterances[-1]])
-        return pack_apart([(Window(list(utterances[:-1]), [last_round]), picture)])
+        return pack_per_option([(Window(list(utterances[:-1]), [last_round]), picture)])
 
     def scoring_parts(self, window: Window, device_type: str) -> Iterator[Window]:
         size = _CROSS_OPTIONS_IN_PASS[device_type]

@@ -134,7 +134,7 @@ def pack(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
     )
 
 
-def pack_apart(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
+def pack_per_option(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
     """Pack in the paper's form: each option has its own copy of the context, with full attention."""
     samples = [
         ([*window.utterances[: question + 1], option], picture, number)

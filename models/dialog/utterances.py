@@ -58,7 +58,7 @@ class PieceCache:
         texts = [string_id(text) for text in (dialog.caption, *dialog.turns)]
         self._tokenise_new_strings([*texts, *(option for ids in options.values() for option in ids)])
         caption, *turns = (self._pieces[text] for text in texts)
-        caption = self.opened(caption)
+        caption = self.with_cls(caption)
         room = max_positions - _OPTION_POSITIONS - caption.shape[1]
         if self._antecedents:
             first, _ = next(_by_oldest_round([turn.shape[1] for turn in turns], [min(options)], room))
@@ -77,7 +77,7 @@ class PieceCache:
             for oldest, rounds in _by_oldest_round([turn.shape[1] for turn in turns], sorted(options), room)
         ]
 
-    def opened(self, caption: Pieces) -> Pieces:
+    def with_cls(self, caption: Pieces) -> Pieces:
         """The caption with [CLS] put before it."""
         return np.concatenate([[[self._tokenizer.cls_token_id], [NO_TAG]], caption], axis=1, dtype=np.int32)
 

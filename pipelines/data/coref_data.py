@@ -31,7 +31,7 @@ class CorefData:
     vd_ref: list[tuple[CorefDialog, list[Span]]]  # each with the phrases that analyse found
     val: list[CorefDialog]
     left_out: Counter[str]  # by reason
-    taken: set[str]  # identities that extra training dialogs must not have: labelled texts, and evaluation
+    excluded: set[str]  # identities that extra training dialogs must not have: labelled texts, and evaluation
     model_labelled: list[CorefDialog] = field(default_factory=list)
     guesser: CaptionGuesser | None = None
 
@@ -52,9 +52,11 @@ def caption_phrases(dialogs: Iterable[CorefDialog]) -> list[str]:
     ]
 
 
-def sample_outside(taken: set[str], dialogs: Iterable[Dialog], at_most: int, seed: int) -> list[CorefDialog]:
+def sample_outside(
+    excluded: set[str], dialogs: Iterable[Dialog], at_most: int, seed: int
+) -> list[CorefDialog]:
     """A seeded sample, in the resolver's form, of the dialogs that have none of these identities."""
-    usable = (one for one in dialogs if not one.identities & taken)
+    usable = (one for one in dialogs if not one.identities & excluded)
     chosen = heapq.nsmallest(at_most, usable, key=lambda one: seed_from(seed, one.picture, one.turns))
     return [resolver_dialog(visdial_turns(one.caption, one.turns), one.picture) for one in chosen]
 

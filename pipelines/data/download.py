@@ -23,7 +23,7 @@ from viscoref.pipelines.data.sources import Source
 
 TIMEOUT_SECONDS = (20.0, 60.0)  # to connect, and between bytes
 # Only consecutive attempts without progress count, because 13 GB may need many attempts in all.
-MAX_FRUITLESS_ATTEMPTS = 5
+MAX_ATTEMPTS_WITHOUT_PROGRESS = 5
 FIRST_PAUSE_SECONDS = 1.0
 _CHUNK_BYTES = 1 << 16
 _TEMPORARY_STATUSES = {408, 429, 500, 502, 503, 504}
@@ -113,7 +113,7 @@ def _fetch_with_retries(source: Source, draft: _Draft) -> None:
         except _Interrupted as error:
             fruitless = 0 if draft.validator() and draft.size() > furthest else fruitless + 1
             furthest = max(furthest, draft.size() if draft.validator() else 0)
-            if fruitless == MAX_FRUITLESS_ATTEMPTS:
+            if fruitless == MAX_ATTEMPTS_WITHOUT_PROGRESS:
                 raise _Interrupted(f"{error}, {fruitless} times in a row") from error
             time.sleep(FIRST_PAUSE_SECONDS * 2 ** max(fruitless - 1, 0))
 

@@ -19,6 +19,7 @@ from viscoref._core.formats.rejects import set_aside
 from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, RELEVANCE, STRINGS, Table, shards
 from viscoref._core.formats.visdial import VisDialFile, read_relevance
 from viscoref._core.formats.vispro import read_vd_ref, read_vispro
+from viscoref._core.progress import warn
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.beam import Step
 
@@ -59,8 +60,7 @@ class _Reading:
             dialogs = (record for record in records if not isinstance(record, Rejection))
             texts = (" ".join(sentence) for dialog in dialogs for sentence in dialog.sentences)
             self._store_strings({string_id(text): text for text in texts})
-            boxes = (one for one in read_gold_boxes(path) if not isinstance(one, Rejection) and one.mentions)
-            GOLD_BOXES.write_shards(self.output / "boxes", self.file.name, boxes)
+            self._store_boxes({one.place for one in records if isinstance(one, Rejection)})
             return self._store(records, COREF_DIALOGS, "coref")
         reader = OwnDialogsFile(path) if kind == "dialogs" else VisDialFile(path)
         counts = self._store(reader.records(one_per_picture=evaluation), DIALOGS, "dialogs")
@@ -83,6 +83,17 @@ class _Reading:
         total, rejects = kept + len(rejections), self.output / "rejects" / f"{file.name}.jsonl"
         set_aside(rejections, total, self.path.name, rejects, "ingest", self.max_rejected_share)
         return Counter({f"{file.name}/kept": kept, f"{file.name}/rejected": len(rejections)})
+
+    def _store_boxes(self, rejected_places: set[str]) -> None:
+        """A dialog with a bad box can still be trained on, so only its boxes are left out."""
+        records = list(read_gold_boxes(self.path))
+        good = (one for one in records if not isinstance(one, Rejection) and one.mentions)
+        GOLD_BOXES.write_shards(self.output / "boxes", self.file.name, good)
+        if bad := [one for one in records if isinstance(one, Rejection) and one.place not in rejected_places]:
+            warn(
+                f"the boxes of {len(bad):,} dialogs in {self.path.name} can't be read and won't be scored; "
+                f"the first is at {bad[0].place}: {bad[0].reason}"
+            )
 
     def _store_strings(self, texts: Mapping[int, str]) -> None:
         buckets = defaultdict(list)

@@ -115,7 +115,7 @@ def _map_of_first_rounds(
     model = ranker.model
     assert isinstance(model, ShowsAttention)
     caption, *turns = cache.pieces([string_id(text) for text in texts])
-    utterances = [cache.opened(caption), *turns]
+    utterances = [cache.with_cls(caption), *turns]
     ends = accumulate(pieces.shape[1] for pieces in utterances)
     rounds = (sum(end <= model.info.settings.max_positions for end in ends) - 1) // 2
     return model.attention_map(utterances[: 1 + 2 * rounds], ranker.picture(dialog)) if rounds > 0 else None

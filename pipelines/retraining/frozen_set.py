@@ -71,7 +71,8 @@ class FrozenSet:
         if self._task == "coref":
             labelled = list(COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref" / "test"))
             COREF_DIALOGS.write(draft / _DIALOGS_FILE, labelled)
-            self._copy_pictures({one.picture for one in labelled if one.objects is None}, draft)
+            # A resolver with `picture_vector` also reads the pictures of dialogs that list their objects.
+            self._copy_pictures({one.picture for one in labelled}, draft)
         else:
             dialogs = ranking_dialogs(workspace.output("options"))
             DIALOGS.write(draft / _DIALOGS_FILE, dialogs)

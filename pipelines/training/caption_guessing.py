@@ -38,9 +38,9 @@ def with_caption_guesser(
 
 
 def guessing_examples(
-    ingested: Path, taken: set[str], settings: CorefSettings, objects: TrainingObjects
+    ingested: Path, excluded: set[str], settings: CorefSettings, objects: TrainingObjects
 ) -> list[GuessingExample]:
-    """Sample VisDial training dialogs whose identities aren't in `taken`.
+    """Sample VisDial training dialogs whose identities aren't in `excluded`.
 
     That excludes the labelled dialogs, whose own files tokenise them differently, which would put them in
     another fold.
@@ -49,6 +49,6 @@ def guessing_examples(
     return [
         GuessingExample(lower(one.sentences[0]), lower(one.words[len(one.sentences[0]) :]), one.objects or ())
         for one in objects.added_to(
-            sample_outside(taken, dialogs, settings.caption_guess_dialogs, settings.seed)
+            sample_outside(excluded, dialogs, settings.caption_guess_dialogs, settings.seed)
         )
     ]

@@ -22,7 +22,7 @@ from viscoref.pipelines.training.coref import CorefTask
 def unlabelled_dialogs(selected: Path, data: CorefData, settings: CorefSettings) -> list[CorefDialog]:
     """Sample as many dialogs as self-training will read, none of them labelled or in an evaluation split."""
     wanted = ceil(settings.steps * settings.self_training_share) * settings.batch_size
-    chosen = sample_outside(data.taken, DIALOGS.read_folder(selected / "train"), wanted, settings.seed)
+    chosen = sample_outside(data.excluded, DIALOGS.read_folder(selected / "train"), wanted, settings.seed)
     if not chosen:
         raise InputError(
             "self-training needs unlabelled dialogs, and select picked none outside VisPro and VD-Ref; "

@@ -29,8 +29,9 @@ def test_resolve_prints_the_fixed_keys_and_nothing_else(dialog, resolver_folder)
     assert [one["text"] for one in found["pronouns"]] == ["his", "he", "he", "it"]
     assert any(one["antecedents"] for one in found["pronouns"])
     for one in found["pronouns"]:
-        assert list(one) == ["turn", "start", "end", "text", "type", "antecedents", "object", "confidence"]
-        assert all(list(antecedent) == ["turn", "start", "end", "text"] for antecedent in one["antecedents"])
+        place = ["turn", "start", "end", "text", "objects"]
+        assert list(one) == [*place, "type", "antecedents", "object", "confidence"]
+        assert all(list(antecedent) == place for antecedent in one["antecedents"])
         for mention in (one, *one["antecedents"]):
             assert LINES[mention["turn"]][mention["start"] : mention["end"]] == mention["text"]
     assert "synthetic" in result.stderr

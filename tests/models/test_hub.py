@@ -11,11 +11,11 @@ from viscoref.models.coref.fine_tuned import VisCoref
 
 FIRST_USE = f"""
 from transformers import AutoConfig
-from viscoref.models.base import _read_tokenizer
+from viscoref.models.encoders.loading import read_tokenizer
 from viscoref.models.hub import load_pretrained
 
 load_pretrained(AutoConfig.from_pretrained, {SETTINGS.train_coref.encoder!r})
-print(*load_pretrained(_read_tokenizer, {SETTINGS.train_coref.encoder!r}).tokenize("is it sunny"))
+print(*load_pretrained(read_tokenizer, {SETTINGS.train_coref.encoder!r}).tokenize("is it sunny"))
 """
 
 

@@ -64,11 +64,13 @@ def test_the_guesser_sees_no_labelled_or_evaluation_dialog(demo_run, task, tmp_p
     taken.append(Dialog("other", " ".join(task.data.vispro[0].words), []))
     DIALOGS.write(tmp_path / "dialogs" / "train" / "0.parquet", taken)
     objects = TrainingObjects(tmp_path, RegionStore(demo_run.output("detect")))
-    examples = guessing_examples(tmp_path, task.data.taken, settings, objects)
+    examples = guessing_examples(tmp_path, task.data.excluded, settings, objects)
     assert with_caption_guesser(task.info, task.data, examples) == (task.info, task.data)
     assert "gets no caption guesser" in capsys.readouterr().err
     DIALOGS.write(tmp_path / "dialogs" / "train" / "1.parquet", [Dialog("new", "A kite", [])])
-    assert guessing_examples(tmp_path, task.data.taken, settings, objects) == [(("a", "kite", "."), (), ())]
+    assert guessing_examples(tmp_path, task.data.excluded, settings, objects) == [
+        (("a", "kite", "."), (), ())
+    ]
 
 
 def test_steps_take_turns_so_that_each_stream_is_read_in_its_own_order(task):

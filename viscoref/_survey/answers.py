@@ -15,7 +15,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from viscoref._core.errors import InputError
 from viscoref._core.formats.records import PronounType
-from viscoref._core.formats.streams import is_litter
+from viscoref._core.formats.streams import is_hidden_file
 from viscoref._survey.dialogs import Answer
 from viscoref._survey.keys import Key
 from viscoref._survey.spreadsheets import read_rows
@@ -67,7 +67,7 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
             yield path
             continue
         inside = [
-            one for one in path.rglob("*") if one.is_file() and not is_litter(str(one.relative_to(path)))
+            one for one in path.rglob("*") if one.is_file() and not is_hidden_file(str(one.relative_to(path)))
         ]
         if not inside:
             raise InputError(f"{path} is empty; put the workers' answer files in it")

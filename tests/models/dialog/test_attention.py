@@ -18,7 +18,7 @@ from viscoref.pipelines.evaluation.attention_analyses import (
 
 def utterances_of(cache):
     caption, *turns = cache.pieces([string_id(text) for text in (CAPTION, *DIALOG.turns)])
-    return [cache.opened(caption), *turns]
+    return [cache.with_cls(caption), *turns]
 
 
 @pytest.mark.parametrize("attention", ["shared", "cross"])

@@ -42,7 +42,7 @@ def test_a_score_is_berts_on_the_papers_sequence_alone(picture, cross, cache):
         texts = [CAPTION, *DIALOG.turns[: 2 * number + 1], ANSWERS[choice]]
         caption, *turns = cache.pieces([string_id(text) for text in texts])
         parts = [
-            cache.opened(caption),
+            cache.with_cls(caption),
             *(one if place % 2 else one[:, :-1] for place, one in enumerate(turns)),
         ]
         ids, tags = torch.tensor(np.concatenate(parts, axis=1)).long()

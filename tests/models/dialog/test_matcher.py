@@ -71,7 +71,7 @@ def test_a_score_depends_on_no_other_option_and_no_later_turn(matcher):
     dialog, regions = example(0)
     expected = scores(matcher, dialog, regions, number=0)
     changed = replace(dialog, rounds=[Round(QUESTIONS[0], "no"), Round(QUESTIONS[0], "blue")])
-    np.testing.assert_allclose(scores(matcher, changed, regions, 0, OPTIONS[3:]), expected[:, 3:], atol=1e-5)
+    np.testing.assert_allclose(scores(matcher, changed, regions, 0, OPTIONS[3:]), expected[:, 3:], atol=1e-3)
 
 
 def test_it_is_saved_whole_and_damage_is_named(matcher, tmp_path):

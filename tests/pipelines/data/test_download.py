@@ -16,7 +16,7 @@ import pytest
 
 from viscoref._core.errors import DownloadError, ResourceError, SettingsError
 from viscoref.pipelines.data import download as downloading
-from viscoref.pipelines.data.download import MAX_FRUITLESS_ATTEMPTS, download
+from viscoref.pipelines.data.download import MAX_ATTEMPTS_WITHOUT_PROGRESS, download
 from viscoref.pipelines.data.sources import Source, official_sources
 
 BODY = random.Random(0).randbytes(200_000)
@@ -163,9 +163,9 @@ def test_a_stalled_transfer_times_out_and_resumes(server, tmp_path, monkeypatch)
     ("quirks", "cause", "requests"),
     [
         ({"status": 404}, "answered 404", 1),
-        ({"status": 503}, "answered 503", MAX_FRUITLESS_ATTEMPTS),
-        ({"cut": 10, "headers": {}}, "connection broke", MAX_FRUITLESS_ATTEMPTS),
-        ({"cut": 10, "ignore_range": True}, "connection broke", MAX_FRUITLESS_ATTEMPTS + 1),
+        ({"status": 503}, "answered 503", MAX_ATTEMPTS_WITHOUT_PROGRESS),
+        ({"cut": 10, "headers": {}}, "connection broke", MAX_ATTEMPTS_WITHOUT_PROGRESS),
+        ({"cut": 10, "ignore_range": True}, "connection broke", MAX_ATTEMPTS_WITHOUT_PROGRESS + 1),
         ({"body": b"\n<!DOCTYPE html><title>Dropbox - File Deleted</title>"}, "web page", 1),
         ({"body": b""}, "empty", 1),
         ({"status": 302, "headers": {"Location": "/a"}, "body": b""}, "TooManyRedirects", 31),

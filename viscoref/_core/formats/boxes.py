@@ -79,7 +79,7 @@ class _RawGold(BaseModel):
     id: str = ""
     image: str
     text_ref: list[_RawMention]
-    image_ref: list[_RawBox]
+    image_ref: list[_RawBox] = []
 
 
 _MENTION = dict.fromkeys(("sentence_id", "start", "end"), pa.int32())

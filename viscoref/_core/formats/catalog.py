@@ -15,7 +15,7 @@ from viscoref._core.errors import InputError, RecordError
 from viscoref._core.files import file_digest
 from viscoref._core.formats.pictures import PICTURE_SUFFIXES
 from viscoref._core.formats.records import picture_key
-from viscoref._core.formats.streams import is_litter
+from viscoref._core.formats.streams import is_hidden_file
 from viscoref._core.formats.tables import Table
 
 MAX_PICTURE_BYTES = 256 << 20
@@ -162,7 +162,7 @@ def walk(folder: Path, parents: frozenset[Path] = frozenset()) -> Iterator[Path]
     if folder.resolve() in parents:
         return
     for path in folder.iterdir():
-        if not is_litter(path.name):
+        if not is_hidden_file(path.name):
             yield from walk(path, parents | {folder.resolve()}) if path.is_dir() else [path]
 
 
@@ -172,7 +172,7 @@ def _pictures_at(path: Path) -> Iterator[PictureFile]:
             yield PictureFile(picture_key(path.name), str(path), None, file_digest(path))
             return
         for info in _archive(path).infolist():
-            if Path(info.filename).suffix.lower() in PICTURE_SUFFIXES and not is_litter(info.filename):
+            if Path(info.filename).suffix.lower() in PICTURE_SUFFIXES and not is_hidden_file(info.filename):
                 digest = f"{info.file_size}-{info.CRC:08x}"
                 yield PictureFile(picture_key(info.filename), str(path), info.filename, digest)
     except (OSError, zipfile.BadZipFile) as error:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from viscoref._core.coco import CLASS_IDS
 from viscoref._core.errors import InputError
 from viscoref._core.formats.records import Rejection, picture_key
-from viscoref._core.formats.streams import is_litter, open_utf8
+from viscoref._core.formats.streams import is_hidden_file, open_utf8
 from viscoref._core.formats.tables import Table
 
 Raw = TypeVar("Raw", bound=BaseModel)
@@ -73,7 +73,7 @@ def _members(path: Path) -> list[str | None]:
     if not zipfile.is_zipfile(path):
         return [None]
     with zipfile.ZipFile(path) as archive:
-        names = [one for one in archive.namelist() if not is_litter(one)]
+        names = [one for one in archive.namelist() if not is_hidden_file(one)]
     return [one for one in names if PurePosixPath(one).match("instances_*.json")] or [None]
 
 

@@ -66,7 +66,7 @@ def open_utf8(path: Path, limit: int = MAX_STREAMED_BYTES, member: str | None = 
         raise InputError(f"{path} can't be read: {error.strerror or error}; check the file") from error
 
 
-def is_litter(name: str) -> bool:
+def is_hidden_file(name: str) -> bool:
     """Whether a path inside a folder or an archive is hidden, or was put there by macOS."""
     return any((part.startswith(".") and part != "..") or part == "__MACOSX" for part in Path(name).parts)
 
@@ -131,7 +131,7 @@ def _next_record(text: str, start: int) -> int:
 
 
 def _only_member(archive: zipfile.ZipFile, path: Path, limit: int, name: str | None) -> zipfile.ZipInfo:
-    members = [info for info in archive.infolist() if not info.is_dir() and not is_litter(info.filename)]
+    members = [info for info in archive.infolist() if not info.is_dir() and not is_hidden_file(info.filename)]
     members = [info for info in members if name in (None, info.filename)]
     if len(members) != 1:
         raise InputError(f"{path} holds {len(members)} files; unpack it, or zip each file alone")

@@ -4,6 +4,7 @@ from tests.core.formats import samples
 from tests.models.coref.resolving import made_up
 from tests.workspaces import folder_workspace, run_stages
 from viscoref._core.coco import CLASS_IDS
+from viscoref._core.formats.boxes import GOLD_BOXES
 from viscoref._core.formats.tables import COREF_DIALOGS
 from viscoref.pipelines.data.coref_data import evaluation_dialogs
 from viscoref.pipelines.data.region_store import RegionStore
@@ -25,3 +26,13 @@ def test_cocos_classes_go_to_training_dialogs_that_have_no_objects_and_to_no_oth
     assert given.objects and set(given.objects) <= {CLASS_IDS["person"], CLASS_IDS["dog"]}
     assert (own.objects, unknown.objects) == ([CLASS_IDS["bus"]], None)
     assert [one.objects for one in evaluation_dialogs(ingested, "test", store)] == [None]
+
+
+def test_a_bad_box_is_reported_and_its_dialog_is_kept(tmp_path, capfd):
+    workspace, bad = folder_workspace(tmp_path), samples.boxed_vd_ref(2)
+    bad["image_ref"][0]["w"] = -1
+    samples.save_lines(workspace.data / "vd-ref.jsonlines", [samples.boxed_vd_ref(1), bad, samples.vd_ref(3)])
+    run_stages(workspace, "acquire", "ingest")
+    assert "the boxes of 1 dialogs in vd-ref.jsonlines can't be read" in capfd.readouterr().err
+    assert len(list(GOLD_BOXES.read_folder(workspace.output("ingest") / "boxes"))) == 1
+    assert len(list(COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref" / "train"))) == 3
