@@ -21,8 +21,8 @@ from viscoref._core.settings import CorefProtocol
 from viscoref._core.text.corenlp.jars import require_corenlp
 from viscoref.models.coref.corenlp import predict_with_corenlp, start_server
 from viscoref.models.coref.decoding import predict
+from viscoref.models.coref.interface import Predictor
 from viscoref.models.coref.systems import load_resolver
-from viscoref.models.coref.untrained import Predictor
 from viscoref.pipelines.tracking.locate import model_folder
 
 WARM_UP = 10  # dialogs; Java compiles as it goes

@@ -27,6 +27,8 @@ def run(workspace: Workspace, write_demo_corpus: Callable[[Path, DemoSettings], 
             catalog.add_folder(work.output / "demo")
         elif settings.source == "download":
             _download_the_rest(catalog, settings, workspace.downloads)
+        if not settings.coco_objects:
+            _pass_over_objects(catalog)
         if not catalog.files:
             raise InputError(f"{workspace.data} holds no data files; docs/data.md gives their names")
 
@@ -54,12 +56,19 @@ def run(workspace: Workspace, write_demo_corpus: Callable[[Path, DemoSettings], 
     say(f"{len(files)} data files and {len(pictures):,} pictures{' (synthetic)' * workspace.synthetic}")
 
 
+def _pass_over_objects(catalog: Catalog) -> None:
+    for name, file in list(catalog.files.items()):
+        if file.kind == "objects":
+            del catalog.files[name]
+            catalog.passed_over.append(f"{file.path} is not read, because acquire.coco_objects is not true")
+
+
 def _download_the_rest(catalog: Catalog, settings: AcquireSettings, folder: Path) -> None:
     from viscoref.pipelines.data.download import download
     from viscoref.pipelines.data.sources import official_sources
 
     archives = {path.name.lower() for path in catalog.picture_paths}
-    with_objects = settings.download_objects and not catalog.has("objects", "train")
+    with_objects = settings.coco_objects and not catalog.has("objects", "train")
     for source in official_sources(settings.urls, settings.download_pictures, with_objects):
         file = recognise(Path(source.name))
         if not (file.name in catalog.files if file else source.name.lower() in archives):

@@ -32,6 +32,7 @@ class CorefTask(TrainingTask):
         """`start` is a model's folder, whose weights training begins with."""
         self.info, self.settings, self.data = info, info.settings, data
         self.addresses = addresses_in(info.settings) | ({"start": Address(start.absolute())} if start else {})
+        self.addresses.pop("box_finder", None)  # training doesn't read it
         # Every training caption supplies negatives. Otherwise an unfamiliar phrase would always be true.
         others = [*(vd_ref_example(*one)[0] for one in data.vd_ref), *data.model_labelled]
         self._negatives = [*info.negatives, *caption_phrases(others)]

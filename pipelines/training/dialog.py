@@ -48,7 +48,9 @@ class DialogTask(TrainingTask):
     def build_model(self) -> RankerNetwork:
         model = untrained_model(NETWORKS[self.settings.system], self.info, self.addresses)
         pictures = list(filter(None, map(self._inputs_of(model).picture_named, self._sample)))
-        model.start_training(pictures, lambda: read_answer_counts(self._options))
+        # Downloaded here, because the data loaders are forked and can't share a connection to storage.
+        options = self._options
+        model.start_training(pictures, lambda: read_answer_counts(options))
         return model
 
     def batch(self, model: RankerNetwork, step: int, positions: Sequence[int]) -> Any:
@@ -85,7 +87,7 @@ class DialogTask(TrainingTask):
         gains = [value for name, value in counts.elements() if name == "ndcg"]
         return rank_scores(ranks) | ({"ndcg": 100 * fmean(gains)} if gains else {})
 
-    @property
+    @cached_property
     def _options(self) -> Path:
         return self.addresses["options"].local
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Self
@@ -14,7 +14,7 @@ from viscoref._core.formats.model_info import DialogInfo
 from viscoref._core.formats.records import Dialog
 from viscoref._core.formats.strings import Strings
 from viscoref._core.formats.tables import DIALOGS
-from viscoref._core.progress import progress, say
+from viscoref._core.progress import progress, say, warn
 from viscoref._core.text.lexicon import LexiconAnalyser
 from viscoref.models.dialog.matcher import WordMatcher
 from viscoref.models.dialog.matcher_inputs import (
@@ -40,6 +40,8 @@ _MAX_WORDS, _MIN_USES = 6000, 3
 _MAX_PICTURED_WORDS = 1500
 _PICTURED_TAGS = ("NN", "JJ", "CD", "VBG", "VBN", "RB")
 CALIBRATION_PICTURES = 1000
+# With fewer, the spread of a word's match over the pictures can't be estimated.
+_MIN_PICTURES = 20
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,11 @@ def fit_matcher(info: DialogInfo, train: Path, strings: Strings, store: RegionSt
     settings, encoder = info.settings, info.detect.picture_encoder
     dialogs = islice(_pictured_first(train, store), _MAX_DIALOGS)
     data = MatcherData.of(dialogs, strings, store if encoder else {})
+    if data.pictures and (count := len(data.pictures.views)) < _MIN_PICTURES:
+        warn(
+            f"the word matcher reads no pictures: it needs {_MIN_PICTURES} to train on, and there are {count}"
+        )
+        data = replace(data, pictures=None)
     torch.manual_seed(settings.seed)
     matcher = WordMatcher(data.common_words(), data.pictures.views.shape[-1] if data.pictures else None)
     fit_text_part(matcher, data, settings.matcher_epochs)

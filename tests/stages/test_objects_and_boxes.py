@@ -36,3 +36,11 @@ def test_a_bad_box_is_reported_and_its_dialog_is_kept(tmp_path, capfd):
     assert "the boxes of 1 dialogs in vd-ref.jsonlines can't be read" in capfd.readouterr().err
     assert len(list(GOLD_BOXES.read_folder(workspace.output("ingest") / "boxes"))) == 1
     assert len(list(COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref" / "train"))) == 3
+
+
+def test_without_the_setting_an_instances_file_is_passed_over_with_a_warning(tmp_path, capfd):
+    workspace = folder_workspace(tmp_path, acquire={"source": "folder", "coco_objects": False})
+    samples.save_json(workspace.data / "instances_default.json", {"images": "of another kind"})
+    samples.save_lines(workspace.data / "dialogs.jsonl", [samples.own_dialog()])
+    assert list(run_stages(workspace, "acquire", "ingest")) == ["dialogs"]
+    assert "instances_default.json is not read" in capfd.readouterr().err

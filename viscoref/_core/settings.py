@@ -84,7 +84,7 @@ class AcquireSettings(Section):
     source: Literal["demo", "folder", "download"]
     folder: Name
     download_pictures: bool
-    download_objects: bool = False
+    coco_objects: bool = False
     urls: dict[str, Name]
     demo: DemoSettings
 

@@ -46,3 +46,11 @@ def test_unlabelled_training_turns_alternate_whatever_they_say(tmp_path):
         ("the weather", "what a day"),
         ("any people", "no"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("written", "read"), [("a 50:50 mix", "a 50:50 mix"), ("A 10:30 train", "a 10:30 train"), ("A 1: 3", "3")]
+)
+def test_a_time_or_a_ratio_is_not_a_label(tmp_path, written, read):
+    for_training, _ = both_readings(tmp_path, {"turns": ["what is it", written]})
+    assert for_training.rounds[0].answer == read

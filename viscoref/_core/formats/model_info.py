@@ -20,6 +20,20 @@ from viscoref._core.settings import (
 INFO_FILE = "model.json"
 TRAINING_FILE = "training.json"
 
+# These are stored only where they are used. MLflow may have loaded the first release's code along with one of
+# its models, and that code refuses a setting that it doesn't know.
+_ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
+    DetectSettings: ("picture_encoder",),
+    CorefSettings: (
+        "caption_guess_objects",
+        "alignment_loss_weight",
+        "object_dropout",
+        "box_finder",
+        "box_dialogs",
+    ),
+    DialogSettings: ("system", "matcher_epochs", "matcher_picture_epochs", "matcher_share"),
+}
+
 
 class ModelInfo(Section):
     format: Literal[1] = 1
@@ -47,7 +61,12 @@ Info = TypeVar("Info", CorefInfo, DialogInfo)
 
 
 def write_info(folder: Path, info: ModelInfo) -> None:
-    write_json(folder / INFO_FILE, info.model_dump())
+    values = info.model_dump()
+    for name, section in info:
+        for setting in _ADDED_SINCE_FIRST_RELEASE.get(type(section), ()):
+            if values[name][setting] == type(section).model_fields[setting].default:
+                del values[name][setting]
+    write_json(folder / INFO_FILE, values)
 
 
 def read_info(folder: Path, kind: type[Info]) -> Info:

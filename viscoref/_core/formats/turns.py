@@ -17,7 +17,8 @@ from viscoref._core.text.tokens import plain_apostrophes, tokenise
 Role = Literal["caption", "question", "answer"]
 
 _ROLES: dict[str, Role] = {"c": "caption", "q": "question", "a": "answer"}
-_LABEL = re.compile(r"\s*(?ai:(caption|question|answer|q|a)) ?\d{0,4}\s?[:\uff1a]")
+# "A 10:30 train" has no label, but "A2:3" has, because nothing parts its letter from its number.
+_LABEL = re.compile(r"\s*(?![aA] \d+:\d)(?ai:(caption|question|answer|q|a)) ?\d{0,4}\s?[:\uff1a]")
 # People leave "?" out of questions and put it after guesses, so the opening words are the better sign.
 _QUESTION = re.compile(
     r"""(?: (?:what|where|who|which|why|when|how)\b (?!\ (?:i|looks|appears|seems)\b)

@@ -1,7 +1,7 @@
 # What the cpu profile changes in params.yaml: real data on a laptop.
 profile: cpu
-acquire: {source: download, download_objects: true}
-options: {holdout_dialogs: 150, max_train_dialogs: 20000}
+acquire: {source: download}
+options: {holdout_dialogs: 60, max_train_dialogs: 20000}
 detect: {short_side: 320, picture_encoder: google/siglip-base-patch16-224}
 train_coref:
   layers: null

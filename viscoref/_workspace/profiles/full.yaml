@@ -1,6 +1,6 @@
 # What the full profile changes in params.yaml: all the data and pictures, on GPUs.
 profile: full
-acquire: {source: download, download_pictures: true, download_objects: true}
+acquire: {source: download, download_pictures: true}
 analyse: {backend: stanza}
 options: {holdout_dialogs: 1000}
 detect: {short_side: 800, picture_encoder: google/siglip-base-patch16-224}
