@@ -150,7 +150,7 @@ train_dialog:
   dense_steps: 0            # the last steps, spent on VisDial's dense training labels
   resolver: null            # a resolver's folder, to add each question's antecedents to it
   matcher_epochs: 0         # passes of the word matcher over the training dialogs; 0 leaves it out
-  matcher_picture_epochs: 4 # its passes over those that have a picture
+  matcher_picture_epochs: 2 # its passes over those that have a picture
   matcher_share: 0.5        # of the score from the text; the transformer has the rest
   without_picture: text
 

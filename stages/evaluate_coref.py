@@ -73,8 +73,8 @@ def run(workspace: Workspace, variant: str) -> None:
         write_plot(work, "visual_weight", [point] if model else [])
         work.summary.update(dialogs=len(dialogs), without_picture=sum(one.objects is None for one in dialogs))
         record_scores(workspace, "coref", folder, scores, work)
-    found = ", ".join(f"{scores[protocol]['f1']:.1f} under {protocol}" for protocol in settings.protocols)
-    say(f"F1 {found}, on {len(dialogs):,} {work.data} test dialogs")
+    figures = ", ".join(f"{scores[protocol]['f1']:.1f} under {protocol}" for protocol in settings.protocols)
+    say(f"F1 {figures}, on {len(dialogs):,} {work.data} test dialogs")
 
 
 def _picture_gain(

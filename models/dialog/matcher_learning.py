@@ -11,10 +11,10 @@ from viscoref.models.dialog.matcher_inputs import Pictures, Rounds
 from viscoref.models.dialog.matcher_network import PictureScorer, TextScorer
 
 _ROUNDS_IN_BATCH = 128
-_OPTIONS_IN_TRAINING = 40
-_TEXT_LEARNING_RATE = 4e-3
-_PICTURE_LEARNING_RATE = 3e-3
-_WEIGHT_DECAY = 0.1
+_OPTIONS_FOR_TEXT = 40
+_TEXT_OPTIMISER = {"lr": 4e-3, "weight_decay": 0.1}
+# The picture part has few examples, and overfits sooner.
+_PICTURE_OPTIMISER = {"lr": 8e-3, "weight_decay": 0.5}
 
 
 def fit_text(scorer: TextScorer, texts: Tensor, rounds: Rounds, epochs: int) -> Iterator[float]:
@@ -24,7 +24,7 @@ def fit_text(scorer: TextScorer, texts: Tensor, rounds: Rounds, epochs: int) -> 
         found: Tensor = scorer(texts, _with_some_options(rounds.take(rows))).scores
         return found
 
-    return _fit(scorer, scores, len(rounds.questions), epochs, _TEXT_LEARNING_RATE)
+    return _fit(scorer, scores, len(rounds.questions), epochs, **_TEXT_OPTIMISER)
 
 
 def fit_picture(
@@ -39,24 +39,29 @@ def fit_picture(
     """The text part stays fixed, so this learns only what the words leave open."""
 
     def scores(rows: Tensor) -> Tensor:
-        some = _with_some_options(rounds.take(rows))
+        some = rounds.take(rows)
         with torch.no_grad():
             reading = text(texts, some)
         found: Tensor = reading.scores + scorer(texts, some, reading, pictures.take(picture_rows[rows]))
         return found
 
-    return _fit(scorer, scores, len(rounds.questions), epochs, _PICTURE_LEARNING_RATE)
+    return _fit(scorer, scores, len(rounds.questions), epochs, **_PICTURE_OPTIMISER)
 
 
 def _with_some_options(rounds: Rounds) -> Rounds:
-    wrong = 1 + torch.randperm(rounds.options.shape[1] - 1)[: _OPTIONS_IN_TRAINING - 1]
+    wrong = 1 + torch.randperm(rounds.options.shape[1] - 1)[: _OPTIONS_FOR_TEXT - 1]
     return rounds._replace(options=rounds.options[:, functional.pad(wrong, (1, 0))])
 
 
 def _fit(
-    network: nn.Module, scores: Callable[[Tensor], Tensor], count: int, epochs: int, learning_rate: float
+    network: nn.Module,
+    scores: Callable[[Tensor], Tensor],
+    count: int,
+    epochs: int,
+    lr: float,
+    weight_decay: float,
 ) -> Iterator[float]:
-    optimiser = torch.optim.AdamW(network.parameters(), learning_rate, weight_decay=_WEIGHT_DECAY, fused=True)
+    optimiser = torch.optim.AdamW(network.parameters(), lr, weight_decay=weight_decay, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, epochs * ceil(count / _ROUNDS_IN_BATCH))
     for _ in range(epochs):
         network.train()

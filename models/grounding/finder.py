@@ -37,7 +37,7 @@ class BoxFinder:
             [_PROMPT.format(text) for text in texts],
             padding=True,
             truncation=True,
-            max_length=self._network.config.text_config.max_position_embeddings,
+            max_length=self._network.config.get_text_config().max_position_embeddings,
             return_tensors="pt",
         ).to(self._device)
         pixels: Tensor = self._processor(picture, return_tensors="pt")["pixel_values"].to(self._device)

@@ -231,7 +231,7 @@ class DialogSettings(TrainSettings):
     dense_steps: Annotated[int, Field(ge=0)] = 0
     resolver: Name | None = None
     matcher_epochs: Annotated[int, Field(ge=0)] = 0
-    matcher_picture_epochs: Count = 4
+    matcher_picture_epochs: Count = 2
     matcher_share: Share = 0.5
 
     @model_validator(mode="after")

@@ -15,7 +15,7 @@ train_coref:
   validate_every: 500
 train_dialog:
   layers: null
-  steps: 2000
+  steps: 1600
   batch_size: 4
   learning_rate: 1.0e-4
   options_per_round: 6
@@ -24,9 +24,9 @@ train_dialog:
   option_separator: false
   mask_share: 0.02
   tag_loss_weight: 0.02
-  validate_every: 1000
+  validate_every: 800
   word_loss_weight: 0.0
-  matcher_epochs: 4
+  matcher_epochs: 2
 variants:
   coref:
     # The other two published networks take these from it.
