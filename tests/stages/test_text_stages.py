@@ -2,6 +2,7 @@
 
 import json
 import threading
+import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -86,28 +87,33 @@ def test_an_empty_data_folder_is_refused(workspace):
 
 
 def test_only_the_files_that_the_user_lacks_are_downloaded(workspace, tmp_path, monkeypatch):
+    # A request for any other host stops at a closed port of this machine.
+    for name in ("http_proxy", "https_proxy"):
+        monkeypatch.setenv(name, "http://127.0.0.1:9")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     served = save_lines(tmp_path / "vd-ref.jsonlines", [samples.vd_ref()])
-    names = [source.name for source in official_sources({}, with_pictures=False)]
+    with zipfile.ZipFile(tmp_path / "annotations_trainval2014.zip", "w") as archive:
+        archive.writestr("annotations/instances_train2014.json", json.dumps(samples.instances()))
+    names = [source.name for source in official_sources({})]
     for name in set(names) - {served.name}:
         (workspace.data / name.replace(".zip", ".json")).write_text("the user's own")
     with ThreadingHTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
     ) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        # Every address is the test's own server, which has nothing but VD-Ref.
-        urls = {name: f"http://127.0.0.1:{server.server_port}/{name}" for name in names}
+        # Every address is the test's own server, which has only VD-Ref and COCO's objects.
+        every = official_sources({}, with_pictures=True, with_objects=True)
+        urls = {one.name: f"http://127.0.0.1:{server.server_port}/{one.name}" for one in every}
         try:
             summary = run_stages(
                 change(workspace.root, acquire={"source": "download", "urls": urls}), "acquire"
             )
         finally:
             server.shutdown()
-    assert summary["files"] == len(names)
-    (file,) = (
-        one for one in DATA_FILES.read(workspace.output("acquire") / "files.parquet") if one.kind == "vd-ref"
-    )
-    assert (workspace.output("acquire") / file.path).read_bytes() == served.read_bytes()
+    assert summary["files"] == len(names) + 1
+    paths = {one.kind: one.path for one in DATA_FILES.read(workspace.output("acquire") / "files.parquet")}
+    assert (workspace.output("acquire") / paths["vd-ref"]).read_bytes() == served.read_bytes()
+    assert paths["objects"].endswith("annotations_trainval2014.zip")
 
 
 def test_selection_of_the_real_files(workspace, shared):
