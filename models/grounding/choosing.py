@@ -15,7 +15,7 @@ from viscoref.models.grounding.finder import Proposals
 from viscoref.models.vision.regions import Regions
 
 MIN_DETECTOR_SCORE = 0.7
-_MIN_MATCH = 0.02
+_MIN_MATCH = 0.04
 _SAME_THING_OVERLAP = 0.5
 _DUPLICATE_OVERLAP = 0.3
 # People talk about what is large in the picture.

@@ -103,7 +103,9 @@ def describe(pronoun: str | None, phrases: Sequence[Phrase], dialog: Sequence[st
 
 def _of_one_person(description: Description, gender: str) -> Description:
     details = (*description.details, gender) if description.classes == PERSON else description.details
-    return replace(description, details=details, several=False, count=None)
+    # A noun such as "astronaut" names no class, but the detector still knows who is in the picture.
+    classes = description.classes or LIVING
+    return replace(description, classes=classes, details=details, several=False, count=None)
 
 
 def _merged(descriptions: Sequence[Description]) -> Description:

@@ -63,6 +63,11 @@ def test_a_pronoun_gets_the_boxes_of_what_its_phrase_describes(found, row):
     assert quarters(found[row]) == CASES[row][2]
 
 
+def test_she_is_the_person_though_the_finder_takes_a_model_rocket_for_the_astronaut(found):
+    [instance] = found[CASES.index(("an astronaut", "she", [1]))]
+    assert instance.label == "person"
+
+
 def test_a_pronoun_that_refers_to_nothing_gets_no_box(found):
     assert found[len(CASES)] == []
 
