@@ -60,7 +60,7 @@ stages:
              pipelines/data/training_objects.py, pipelines/training/caption_guessing.py,
              pipelines/training/coref.py, pipelines/training/loop.py, pipelines/training/order.py,
              pipelines/training/ray_train.py, pipelines/training/self_training.py, pipelines/training/task.py,
-             pipelines/training/worker.py, models/base.py, models/coref, models/encoders, models/hub.py,
+             pipelines/training/worker.py, models/base.py, models/weights_file.py, models/coref, models/encoders, models/hub.py,
              models/precision.py, models/vision/regions.py, viscoref/_core/coco.py, viscoref/_core/files.py,
              viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/train_coref/${item}"]
@@ -74,7 +74,7 @@ stages:
              pipelines/data/option_pool.py, pipelines/data/ranker_inputs.py, pipelines/data/ranking_splits.py,
              pipelines/data/region_store.py, pipelines/training/dialog.py, pipelines/training/loop.py,
              pipelines/training/matcher_fitting.py, pipelines/training/order.py, pipelines/training/ray_train.py,
-             pipelines/training/task.py, pipelines/training/worker.py, models/base.py, models/dialog,
+             pipelines/training/task.py, pipelines/training/worker.py, models/base.py, models/weights_file.py, models/dialog,
              models/encoders, models/hub.py, models/precision.py, models/vision, viscoref/_core/coco.py,
              viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
              viscoref/_core/text]
@@ -89,7 +89,7 @@ stages:
              pipelines/data/file_lists.py, pipelines/data/option_pool.py, pipelines/data/ranking_splits.py,
              pipelines/data/region_store.py, pipelines/data/training_objects.py, pipelines/evaluation/alignments.py,
              pipelines/evaluation/box_predictions.py, pipelines/evaluation/sample.py,
-             pipelines/evaluation/scoring.py, models/base.py, models/coref, models/encoders, models/grounding,
+             pipelines/evaluation/scoring.py, models/base.py, models/weights_file.py, models/coref, models/encoders, models/grounding,
              models/hub.py, models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
              viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/evaluate/coref-${item}/details", "outputs/evaluate/coref-${item}/manifest.json"]
@@ -105,7 +105,7 @@ stages:
       deps: ["outputs/train_dialog/${item}", outputs/options, outputs/ingest, outputs/analyse, outputs/detect,
              stages/evaluate_dialog.py, stages/_evaluating.py, pipelines/data/ranker_inputs.py,
              pipelines/data/region_store.py, pipelines/evaluation/attention_analyses.py,
-             pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py, models/base.py, models/dialog,
+             pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py, models/base.py, models/weights_file.py, models/dialog,
              models/encoders, models/hub.py, models/precision.py, models/vision/regions.py, viscoref/_core/coco.py,
              viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
              viscoref/_core/text]
@@ -121,7 +121,7 @@ stages:
     cmd: viscoref stage baselines
     params: [evaluate_coref]
     deps: [outputs/ingest, outputs/options,
-           stages/baselines.py, pipelines/data/option_pool.py, pipelines/evaluation/scoring.py, models/base.py,
+           stages/baselines.py, pipelines/data/option_pool.py, pipelines/evaluation/scoring.py, models/base.py, models/weights_file.py,
            models/coref, models/dialog, models/encoders, models/hub.py, models/precision.py,
            models/vision/regions.py, viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats,
            viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]

@@ -17,8 +17,9 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
-from viscoref._core.formats.catalog import PICTURE_FILES, Catalog
+from viscoref._core.formats.catalog import Catalog
 from viscoref._core.formats.manifest import write_manifest
+from viscoref._core.formats.picture_files import PICTURE_FILES
 from viscoref._core.settings import DetectSettings
 from viscoref._workspace.creating import create_workspace
 from viscoref.models.vision.weights import huggingface_folder
@@ -81,7 +82,8 @@ def measure(data: Path, profile: str, root: Path) -> dict[str, Any]:
     truth, catalog = COCO(data / "instances.json"), Catalog()
     truth.dataset.setdefault("info", {})
     catalog.add_folder(data.resolve())
-    pictures, workspace = catalog.pictures(), create_workspace(root, profile, None)
+    pictures = [one.with_digest() for one in catalog.pictures()]
+    workspace = create_workspace(root, profile, None)
     # In place of acquire, which wants dialogs too.
     PICTURE_FILES.write(workspace.output("acquire") / "pictures.parquet", pictures)
     write_manifest(workspace.output("acquire"), False, {})

@@ -13,7 +13,8 @@ from pathlib import Path
 from random import Random
 
 from viscoref import ViscorefError
-from viscoref._core.formats.catalog import Catalog, PictureFile
+from viscoref._core.formats.catalog import Catalog
+from viscoref._core.formats.picture_files import PictureFile
 from viscoref._core.formats.pictures import decode_picture
 from viscoref._core.formats.tables import shards
 from viscoref._core.settings import DetectSettings
@@ -69,7 +70,7 @@ def pictures(data: Path | None, scratch: Path, count: int) -> list[PictureFile]:
             draw(random_scene(number, random), random).save(data / f"{number}.jpg")
     catalog = Catalog()
     catalog.add_folder(data.absolute())
-    if len(files := catalog.pictures()) < count:
+    if len(files := [one.with_digest() for one in catalog.pictures()]) < count:
         sys.exit(f"error: {data} has {len(files)} pictures, and {count} are needed")
     return files[:count]
 

@@ -1,6 +1,5 @@
 """What both models share: a pretrained encoder with its tokenizer, and a folder to be saved in."""
 
-import shutil
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -9,17 +8,15 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from safetensors import SafetensorError
-from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 from transformers import AutoConfig
 
 from viscoref._core.errors import InputError
-from viscoref._core.formats.model_info import INFO_FILE, ModelInfo, write_info
+from viscoref._core.formats.model_info import ModelInfo, write_info
 from viscoref.models.encoders.loading import encoder_config, read_tokenizer
 from viscoref.models.hub import load_pretrained
+from viscoref.models.weights_file import load_weights, save_weights
 
-_WEIGHTS_FILE = "weights.safetensors"
 _ENCODER_FOLDER = "encoder"
 
 Nested = TypeVar("Nested")
@@ -65,18 +62,13 @@ class EncoderModel(nn.Module):
         return next(self.parameters()).device
 
     def load_weights(self, folder: Path) -> None:
-        try:
-            load_model(self, folder / _WEIGHTS_FILE)
-        except (OSError, RuntimeError, SafetensorError) as error:
-            raise InputError(f"{folder / _WEIGHTS_FILE} is missing or damaged; restore it") from error
+        load_weights(self, folder)
 
     def save(self, folder: Path) -> None:
         write_info(folder, self.info)
         self.encoder.config.save_pretrained(folder / _ENCODER_FOLDER)
         self.tokenizer.save_pretrained(folder / _ENCODER_FOLDER)
-        save_model(self, str(folder / _WEIGHTS_FILE))
-        # safetensors makes a file that only its owner can read, whatever the umask.
-        shutil.copymode(folder / INFO_FILE, folder / _WEIGHTS_FILE)
+        save_weights(self, folder)
 
 
 def feed_forward(widths: Sequence[int], dropout: float = 0.0) -> nn.Sequential:

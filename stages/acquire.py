@@ -7,14 +7,14 @@ from pathlib import Path
 
 from viscoref._core.errors import InputError
 from viscoref._core.files import file_digest
-from viscoref._core.formats.catalog import DATA_FILES, PICTURE_FILES, Catalog, recognise
+from viscoref._core.formats.catalog import Catalog
+from viscoref._core.formats.data_files import DATA_FILES, recognise
+from viscoref._core.formats.picture_files import PICTURE_FILES
 from viscoref._core.paths import Workspace
-from viscoref._core.progress import say, warn
+from viscoref._core.progress import counted, say, warn
 from viscoref._core.settings import AcquireSettings, DemoSettings
 from viscoref.pipelines.data.file_lists import listed_path
 from viscoref.stages._publishing import publishing
-
-_MAX_WARNINGS = 10
 
 
 def run(workspace: Workspace, write_demo_corpus: Callable[[Path, DemoSettings], None]) -> None:
@@ -31,6 +31,8 @@ def run(workspace: Workspace, write_demo_corpus: Callable[[Path, DemoSettings], 
             _pass_over_objects(catalog)
         if not catalog.files:
             raise InputError(f"{workspace.data} holds no data files; docs/data.md gives their names")
+        catalog.remove_copies()
+        catalog.match_named_pictures()
 
         def portable(path: str) -> str:
             if Path(path).is_relative_to(work.output):
@@ -41,26 +43,26 @@ def run(workspace: Workspace, write_demo_corpus: Callable[[Path, DemoSettings], 
             replace(file, path=portable(file.path), digest=file_digest(Path(file.path)))
             for _, file in sorted(catalog.files.items())
         ]
-        pictures = [replace(picture, path=portable(picture.path)) for picture in catalog.pictures()]
+        pictures = [replace(one.with_digest(), path=portable(one.path)) for one in catalog.pictures()]
         DATA_FILES.write(work.output / "files.parquet", files)
         PICTURE_FILES.write(work.output / "pictures.parquet", pictures)
         work.summary.update(
             files=len(files),
             pictures=len(pictures),
-            passed_over=len(catalog.passed_over),
+            passed_over=sum(map(len, catalog.passed_over.values())),
         )
-    for message in catalog.passed_over[:_MAX_WARNINGS]:
+    for message in catalog.warnings():
         warn(message)
-    if len(catalog.passed_over) > _MAX_WARNINGS:
-        warn(f"{len(catalog.passed_over) - _MAX_WARNINGS:,} more files were passed over")
-    say(f"{len(files)} data files and {len(pictures):,} pictures{' (synthetic)' * workspace.synthetic}")
+    say(
+        f"{counted(len(files), 'data file')} and {counted(len(pictures), 'picture')}{' (synthetic)' * workspace.synthetic}"
+    )
 
 
 def _pass_over_objects(catalog: Catalog) -> None:
     for name, file in list(catalog.files.items()):
         if file.kind == "objects":
             del catalog.files[name]
-            catalog.passed_over.append(f"{file.path} is not read, because acquire.coco_objects is not true")
+            catalog.passed_over["is not read, because acquire.coco_objects is not true"].append(file.path)
 
 
 def _download_the_rest(catalog: Catalog, settings: AcquireSettings, folder: Path) -> None:

@@ -1,7 +1,7 @@
 """Tag and chunk every string."""
 
 from viscoref._core.paths import Workspace
-from viscoref._core.progress import say
+from viscoref._core.progress import counted, say
 from viscoref._core.source_code import recipe_digest
 from viscoref._core.text.backends import fetch_analyser
 from viscoref.pipelines.data.analyse import Analyse, Bucket
@@ -31,6 +31,6 @@ def run(workspace: Workspace) -> None:
         new = counts.pop("new", 0)
         work.summary.update(counts, backend=settings.backend, recipe=recipe)
     say(
-        f"{counts['strings']:,} strings ({new:,} new), {counts['tokens']:,} tokens, "
+        f"{counted(counts['strings'], 'string')} ({new:,} new), {counts['tokens']:,} tokens, "
         f"{counts['phrases']:,} noun phrases"
     )

@@ -3,7 +3,7 @@
 from viscoref._core.files import file_digest, value_digest
 from viscoref._core.formats.rejects import set_aside
 from viscoref._core.paths import Workspace
-from viscoref._core.progress import say, warn
+from viscoref._core.progress import counted, say, warn
 from viscoref._core.source_code import recipe_digest
 from viscoref.models.vision.load import fetch_detector
 from viscoref.pipelines.data.detect import detect_all
@@ -37,6 +37,6 @@ def run(workspace: Workspace) -> None:
             detector=settings.model_dump(),
             recipe=recipe,
         )
-    say(f"{kept:,} pictures, by {settings.model}")
+    say(f"{counted(kept, 'picture')}, by {settings.model}")
     if rejections:
         warn(f"{len(rejections):,} more were rejected; see {target / rejects.name}")

@@ -1,7 +1,7 @@
 """Turn the data files into Parquet."""
 
 from viscoref._core.paths import Workspace
-from viscoref._core.progress import say, warn
+from viscoref._core.progress import counted, say, warn
 from viscoref.pipelines.data.file_lists import data_files
 from viscoref.pipelines.data.ingest import Ingest, check_names_are_distinct
 from viscoref.pipelines.runtime.beam import for_beam_workers, run_step
@@ -16,12 +16,13 @@ def run(workspace: Workspace) -> None:
     )
     with publishing(__name__, workspace, target, settings, ["acquire"]) as work:
         files = data_files(workspace)
-        named = {file.name: (file, for_beam_workers((acquired / file.path).resolve())) for file in files}
+        paths = {file.name: (acquired / file.path).resolve() for file in files}
+        named = {file.name: (file, for_beam_workers(paths[file.name])) for file in files}
         counts = run_step(Ingest(settings.max_rejected_share), named, work.finished_shards, work.output)
-        check_names_are_distinct(work.output)
+        check_names_are_distinct(work.output, paths)
         for file in files:
             kept, rejected = counts[f"{file.name}/kept"], counts[f"{file.name}/rejected"]
             work.summary[file.name] = {"read": kept + rejected, "kept": kept, "rejected": rejected}
-            say(f"{file.name}: {kept:,} records")
+            say(f"{file.name}: {counted(kept, 'record')}")
             if rejected:
                 warn(f"{rejected:,} more were rejected; see {target / 'rejects' / file.name}.jsonl")

@@ -3,7 +3,7 @@
 from viscoref._core.files import write_json
 from viscoref._core.formats.tables import shards
 from viscoref._core.paths import Workspace
-from viscoref._core.progress import say
+from viscoref._core.progress import counted, say
 from viscoref.pipelines.data.select import Select, statistics
 from viscoref.pipelines.runtime.beam import for_beam_workers, run_step
 from viscoref.stages._publishing import publishing
@@ -28,4 +28,6 @@ def run(workspace: Workspace) -> None:
         figure_3 = [{"pronoun": word, "count": count} for word, count in found["by_pronoun"].items()]
         write_json(work.output / "pronouns.json", figure_3)
         work.summary.update({name: found[name] for name in ("dialogs", "selected", "pronouns")})
-    say(f"{found['selected']:,} of {found['dialogs']:,} dialogs, with {found['pronouns']:,} pronouns")
+    say(
+        f"{found['selected']:,} of {found['dialogs']:,} dialogs, with {counted(found['pronouns'], 'pronoun')}"
+    )

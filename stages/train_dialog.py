@@ -10,7 +10,7 @@ from viscoref._core.formats.model_info import INFO_FILE, CorefInfo, DialogInfo, 
 from viscoref._core.formats.strings import StoredStrings
 from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, shards, without_options
 from viscoref._core.paths import Workspace
-from viscoref._core.progress import say
+from viscoref._core.progress import counted, say
 from viscoref._core.settings import DialogSettings
 from viscoref.models.dialog.answer_bank import write_answer_bank
 from viscoref.models.dialog.matcher import MATCHER_FOLDER
@@ -94,11 +94,11 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> DialogTask:
     missing = [picture for picture in pictures if store.labels(picture) is None]
     if missing and settings.without_picture == "refuse":
         raise InputError(
-            f"{len(missing):,} training dialogs have no picture, such as image_id {missing[0]}; "
+            f"{counted(len(missing), 'training dialog has', 'training dialogs have')} no picture, such as image_id {missing[0]}; "
             "add the pictures, or set train_dialog.without_picture to text"
         )
     work.summary.update(train=len(pictures), without_picture=len(missing))
-    say(f"{len(pictures):,} dialogs, {len(missing):,} with no picture")
+    say(f"{counted(len(pictures), 'dialog')}, {len(missing):,} with no picture")
     sample = sorted(set(pictures) - set(missing), key=seed_from)[:_CALIBRATION_PICTURES]
     regions = store.get(sample[0]) if sample else None
     info = DialogInfo(

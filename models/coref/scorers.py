@@ -9,11 +9,13 @@ from torch.nn.functional import normalize
 from viscoref.models.base import feed_forward
 from viscoref.models.coref.batches import LEXICAL_FEATURES, MentionBatch
 from viscoref.models.coref.caption_guess import FIT_FEATURES
+from viscoref.models.coref.row_blocks import in_row_blocks
 
 FEATURE_WIDTH = 20
 HIDDEN_WIDTH = 150
 _PAIR_WIDTH = 256
 _OBJECT_WIDTH = 512
+_VISUAL_HIDDEN_WIDTH = 100
 DISTANCE_EDGES = (0, 1, 2, 3, 4, 6, 9, 15, 31)
 
 
@@ -71,11 +73,15 @@ class SpanEncoder(nn.Module):
         self, states: WordStates, spans: Tensor, firsts: Tensor, lasts: Tensor, heads: Tensor, lengths: Tensor
     ) -> list[Tensor]:
         first, last = spans.clamp(min=0).unbind(-1)
-        weights = (
-            self.attention(states.contextual).mT.masked_fill(~_inside(states, spans), -torch.inf).softmax(-1)
-        )
+        attention = self.attention(states.contextual).mT
+
+        def attended(rows: slice) -> Tensor:
+            weights: Tensor = attention.masked_fill(~_inside(states, spans[:, rows]), -torch.inf).softmax(-1)
+            return weights @ heads
+
+        head = in_row_blocks(attended, spans.shape[1], attention.numel())
         length = nn.functional.embedding((last - first).clamp(max=len(lengths) - 1), lengths)
-        return [_at(firsts, first), _at(lasts, last), weights @ heads, length]
+        return [_at(firsts, first), _at(lasts, last), head, length]
 
     def forward(self, states: WordStates, spans: Tensor) -> Phrases:
         inside = _inside(states, spans)
@@ -134,23 +140,32 @@ class ContextualScorer(nn.Module):
         # Padding counts as 0, so the clamp gives a dialog without padding the same minimum.
         closest = (cosines * is_other[..., None]).amax(dim=1).clamp(min=0)
         fit = torch.cat([closest, candidates.meaning @ topic[..., None]], dim=-1)
-        features = torch.cat([batch.lexical, cosines, fit[:, None].expand(-1, count, -1, -1)], dim=-1)
-
-        hidden = self.product(anaphors[:, :, None] * antecedents[:, None]) + self.similarity(4 * features)
-        hidden = hidden + self.anaphor(anaphors)[:, :, None] + self.antecedent(antecedents)[:, None]
         order = torch.arange(count, device=topic.device).expand_as(batch.sentences)
         same_speaker = (batch.speakers[:, :, None] == batch.speakers[:, None]).long()
-        for embedding, values in zip(
-            self.places, (distances(batch.sentences), distances(order), same_speaker), strict=True
-        ):
-            in_pool = len(embedding.get_parameter("weight")) - 1
-            hidden = hidden + embedding(nn.functional.pad(values, (pool_width, 0), value=in_pool))
-        prior: Tensor | float = 0.0
-        if guesses is not None:
-            guesses = nn.functional.pad(guesses, (0, 0, 0, count))[:, None]
-            hidden, prior = hidden + self.guess(guesses), guesses @ self.guess_prior
-        scores: Tensor = self.score(hidden).squeeze(-1) + prior
-        return scores
+        places = (distances(batch.sentences), distances(order), same_speaker)
+        as_anaphor, as_antecedent = self.anaphor(anaphors), self.antecedent(antecedents)
+        guessed = None if guesses is None else nn.functional.pad(guesses, (0, 0, 0, count))[:, None]
+
+        def scores(rows: slice) -> Tensor:
+            lexical = batch.lexical[:, rows]
+            fits = fit[:, None].expand(-1, lexical.shape[1], -1, -1)
+            features = torch.cat([lexical, cosines[:, rows], fits], dim=-1)
+            hidden = self.product(anaphors[:, rows, None] * antecedents[:, None]) + self.similarity(
+                4 * features
+            )
+            hidden = hidden + as_anaphor[:, rows, None] + as_antecedent[:, None]
+            for embedding, values in zip(self.places, places, strict=True):
+                in_pool = len(embedding.get_parameter("weight")) - 1
+                hidden = hidden + embedding(
+                    nn.functional.pad(values[:, rows], (pool_width, 0), value=in_pool)
+                )
+            prior: Tensor | float = 0.0
+            if guessed is not None:
+                hidden, prior = hidden + self.guess(guessed), guessed @ self.guess_prior
+            found: Tensor = self.score(hidden).squeeze(-1) + prior
+            return found
+
+        return in_row_blocks(scores, count, antecedents.numel())
 
 
 class VisualScorer(nn.Module):
@@ -161,7 +176,7 @@ class VisualScorer(nn.Module):
         self._priors = priors
         self.project = nn.Sequential(nn.Dropout(dropout), nn.Linear(span_width, _OBJECT_WIDTH), nn.ReLU())
         self.match = nn.Linear(_OBJECT_WIDTH, 1)
-        self.score = feed_forward([4, 100, 1])
+        self.score = feed_forward([4, _VISUAL_HIDDEN_WIDTH, 1])
         if not priors:
             return
         # A phrase starts out aligned with the labels that the encoder finds similar, or else with "null".
@@ -184,11 +199,16 @@ class VisualScorer(nn.Module):
         # Zeroing "null" leaves it out of each maximum, and gives zeros for a picture with no labels.
         aligned = nn.functional.pad(alignment[..., 1:], (1, 0))
         visible = aligned.amax(-1)
-        anaphor, antecedent = torch.broadcast_tensors(visible[:, -mention_count:, None], visible[:, None])
-        same_object = (aligned[:, -mention_count:, None] * aligned[:, None]).amax(-1)
-        features = torch.stack([anaphor, antecedent, anaphor * antecedent, same_object], dim=-1)
-        scores: Tensor = self.score(4 * features if self._priors else features).squeeze(-1)
-        return scores + 4 * features @ self.prior if self._priors else scores
+
+        def scores(rows: slice) -> Tensor:
+            anaphors = aligned[:, -mention_count:][:, rows, None]
+            anaphor, antecedent = torch.broadcast_tensors(anaphors.amax(-1), visible[:, None])
+            same_object = (anaphors * aligned[:, None]).amax(-1)
+            features = torch.stack([anaphor, antecedent, anaphor * antecedent, same_object], dim=-1)
+            found: Tensor = self.score(4 * features if self._priors else features).squeeze(-1)
+            return found + 4 * features @ self.prior if self._priors else found
+
+        return in_row_blocks(scores, mention_count, visible.numel() * _VISUAL_HIDDEN_WIDTH)
 
 
 def _inside(states: WordStates, spans: Tensor) -> Tensor:

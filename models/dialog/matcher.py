@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 
 from viscoref._core.errors import InputError
 from viscoref._core.files import read_json, write_json
@@ -21,9 +19,10 @@ from viscoref.models.dialog.matcher_inputs import (
 )
 from viscoref.models.dialog.matcher_network import PictureScorer, TextScorer
 from viscoref.models.dialog.packing import Picture
+from viscoref.models.weights_file import load_weights, save_weights
 
 MATCHER_FOLDER = "matcher"
-_INFO_FILE, _WEIGHTS_FILE = "matcher.json", "weights.safetensors"
+_INFO_FILE = "matcher.json"
 
 
 class WordMatcher:
@@ -56,7 +55,7 @@ class WordMatcher:
 
     def save(self, folder: Path) -> None:
         write_json(folder / _INFO_FILE, {"format": 1, "view_width": self.view_width, "words": self.words})
-        (folder / _WEIGHTS_FILE).write_bytes(save(self._networks().state_dict()))
+        save_weights(self._networks(), folder)
 
     @classmethod
     def saved(cls, folder: Path) -> Self:
@@ -67,9 +66,9 @@ class WordMatcher:
                     f"{folder} has format {info['format']}, from a later release; upgrade viscoref"
                 )
             matcher = cls(info["words"], info["view_width"])
-            matcher._networks().load_state_dict(load_file(folder / _WEIGHTS_FILE))
-        except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{folder} is missing or damaged; restore it") from error
+        load_weights(matcher._networks(), folder)
         return matcher
 
     def _networks(self) -> torch.nn.ModuleDict:

@@ -16,6 +16,7 @@ from viscoref._core.formats.turns import (
     resolver_dialog,
     visdial_turns,
 )
+from viscoref._core.progress import counted
 from viscoref._core.settings import CorefSettings
 from viscoref._core.text.analysis import Analysis, Span
 from viscoref.models.coref.caption_guess import CaptionGuesser
@@ -133,7 +134,8 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
     )
     if settings.without_picture == "refuse" and (missing := data.without_picture):
         raise InputError(
-            f"{len(missing):,} training dialogs have neither a picture nor object labels, such as "
+            f"there is neither a picture nor object labels for {counted(len(missing), 'training dialog')}, "
+            "such as "
             f"{missing[0].key}; add the pictures, or set train_coref.without_picture to text"
         )
     return data

@@ -13,6 +13,7 @@ from viscoref._core.files import seed_from
 from viscoref._core.formats.records import Dialog
 from viscoref._core.formats.tables import DIALOGS, RELEVANCE, shards
 from viscoref._core.formats.visdial import Relevance
+from viscoref._core.progress import counted
 
 DENSE_FILE = "dense.parquet"
 _ONE_HELD_OUT_IN = 10
@@ -53,7 +54,7 @@ def load_dense_labels(options: Path) -> DenseLabels:
     labels = {label.picture: label for label in RELEVANCE.read(options / DENSE_FILE)}
     if len(labels) < 2:
         raise InputError(
-            f"{len(labels)} training dialogs have both dense labels and their own options; add "
+            f"{counted(len(labels), 'training dialog has', 'training dialogs have')} both dense labels and their own options; add "
             "visdial_1.0_train_dense_sample.json beside the official train file, or set dense_steps to 0"
         )
     tables = map(DIALOGS.read_arrow, shards(options / "train"))

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 
 from viscoref._core.errors import InputError, RecordError
 from viscoref._core.files import value_digest, whole_file
-from viscoref._core.formats.catalog import PictureFile
+from viscoref._core.formats.picture_files import PictureFile
 from viscoref._core.formats.pictures import decode_picture
 from viscoref._core.formats.records import Rejection
 from viscoref._core.formats.tables import shards
-from viscoref._core.progress import progress, say, warn
+from viscoref._core.progress import counted, progress, say, warn
 from viscoref._core.settings import DetectSettings
 from viscoref.pipelines.data.region_store import REGIONS, shard_bytes
 from viscoref.pipelines.runtime.actor_pool import map_on_actors
@@ -76,7 +76,9 @@ def detect_all(
     transfer_all(lambda name: (finished / name).get(folder / name), finished.sizes())
     waiting = _keep_matching(folder, files)
     if len(waiting) < len(files):
-        say(f"{len(files) - len(waiting):,} pictures were detected before; {len(waiting):,} are left")
+        say(
+            f"{counted(len(files) - len(waiting), 'picture was', 'pictures were')} detected before; {len(waiting):,} are left"
+        )
     if not waiting:
         return []
     rejections, done = [], 0

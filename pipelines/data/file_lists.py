@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from viscoref._core.errors import InputError
-from viscoref._core.formats.catalog import DATA_FILES, PICTURE_FILES, DataFile, PictureFile
+from viscoref._core.formats.data_files import DATA_FILES, DataFile
 from viscoref._core.formats.manifest import read_manifest
+from viscoref._core.formats.picture_files import PICTURE_FILES, PictureFile
 from viscoref._core.paths import Workspace
 
 File = TypeVar("File", DataFile, PictureFile)

@@ -7,7 +7,8 @@ from typing import Self
 
 from PIL.Image import Image
 
-from viscoref._core.formats.catalog import PictureFile, pictures_in
+from viscoref._core.formats.catalog import pictures_in
+from viscoref._core.formats.picture_files import PictureFile
 from viscoref._core.formats.pictures import decode_picture
 from viscoref._core.settings import DetectSettings
 from viscoref.models.precision import best_device

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from viscoref._core.errors import InputError
 from viscoref._core.formats.boxes import GOLD_BOXES, read_gold_boxes
-from viscoref._core.formats.catalog import DataFile
 from viscoref._core.formats.coco_instances import PICTURE_OBJECTS, read_instances
+from viscoref._core.formats.data_files import DataFile
 from viscoref._core.formats.own_dialogs import OwnDialogsFile
 from viscoref._core.formats.records import Record, Rejection, all_or_error, string_id
 from viscoref._core.formats.rejects import set_aside
 from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, RELEVANCE, STRINGS, Table, shards
 from viscoref._core.formats.visdial import VisDialFile, read_relevance
 from viscoref._core.formats.vispro import read_vd_ref, read_vispro
-from viscoref._core.progress import warn
+from viscoref._core.progress import counted, warn
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.beam import Step
 
@@ -62,7 +62,7 @@ class _Reading:
             self._store_strings({string_id(text): text for text in texts})
             self._store_boxes({one.place for one in records if isinstance(one, Rejection)})
             return self._store(records, COREF_DIALOGS, "coref")
-        reader = OwnDialogsFile(path) if kind == "dialogs" else VisDialFile(path)
+        reader = OwnDialogsFile(path, self.file.picture_keys) if kind == "dialogs" else VisDialFile(path)
         counts = self._store(reader.records(one_per_picture=evaluation), DIALOGS, "dialogs")
         self._store_strings(reader.used_strings())
         return counts
@@ -91,7 +91,7 @@ class _Reading:
         GOLD_BOXES.write_shards(self.output / "boxes", self.file.name, good)
         if bad := [one for one in records if isinstance(one, Rejection) and one.place not in rejected_places]:
             warn(
-                f"the boxes of {len(bad):,} dialogs in {self.path.name} can't be read and won't be scored; "
+                f"the boxes of {counted(len(bad), 'dialog')} in {self.path.name} can't be read and won't be scored; "
                 f"the first is at {bad[0].place}: {bad[0].reason}"
             )
 
@@ -104,13 +104,19 @@ class _Reading:
             STRINGS.write(self.output / "strings" / f"{bucket:02d}" / f"{self.file.name}.parquet", rows)
 
 
-def check_names_are_distinct(output: Path) -> None:
-    """Scores name a dialog by its picture or key, so two files of an evaluation split can't share one."""
+def check_names_are_distinct(output: Path, paths: Mapping[str, Path]) -> None:
+    """Scores name a dialog by its picture or key, so two files of an evaluation split can't share one.
+
+    `paths` has each data file's path by its name.
+    """
     for split in ("val", "test"):
         for table, folder, column in ((DIALOGS, "dialogs", "picture"), (COREF_DIALOGS, "coref", "key")):
-            paths = shards(output / folder / split)
-            names = Counter(
-                name for path in paths for name in table.read_arrow(path, [column])[0].to_pylist()
-            )
-            if repeated := [name for name, count in names.items() if count > 1]:
-                raise InputError(f"dialog {repeated[0]} is in two {split} files; remove it from one")
+            file_of: dict[str, str] = {}
+            for path in shards(output / folder / split):
+                file = path.stem.rpartition("-")[0]
+                for name in table.read_arrow(path, [column])[0].to_pylist():
+                    if file_of.setdefault(name, file) != file:
+                        raise InputError(
+                            f"dialog {name} is in two {split} files, {paths[file_of[name]]} and {paths[file]}; "
+                            "remove it from one"
+                        )

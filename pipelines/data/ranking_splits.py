@@ -38,14 +38,18 @@ def split_dialogs(folder: Path, settings: OptionsSettings) -> RankingSplits:
     """Split into train and holdout by a hash of the picture, so that adding dialogs changes little."""
     evaluation = ranking_evaluation(folder)
     splits, candidates = RankingSplits(), []
+    seen: set[frozenset[str]] = set()
     for shard in shards(folder / "train"):
         for row, dialog in enumerate(without_options(shard)):
-            names = dialog.identities
+            names = frozenset(dialog.identities)
             if names & evaluation:
                 splits.left_out["in_evaluation"] += 1
             elif dialog.rounds[0].answer is None:
                 splits.left_out["unanswered"] += 1
+            elif names in seen:
+                splits.left_out["repeated"] += 1
             else:
+                seen.add(names)
                 candidates.append((seed_from(settings.seed, dialog.picture), (shard, row), names))
 
     held: set[str] = set()

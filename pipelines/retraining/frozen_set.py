@@ -9,8 +9,8 @@ from pathlib import Path
 
 from viscoref._core.errors import InputError
 from viscoref._core.files import remove
-from viscoref._core.formats.catalog import PICTURE_FILES, PictureFile
 from viscoref._core.formats.manifest import read_manifest, write_manifest
+from viscoref._core.formats.picture_files import PICTURE_FILES, PictureFile
 from viscoref._core.formats.records import CorefDialog, Dialog, string_id
 from viscoref._core.formats.strings import StoredStrings
 from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, STRINGS

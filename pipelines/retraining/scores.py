@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from viscoref._core.formats.catalog import PICTURE_FILES
+from viscoref._core.formats.picture_files import PICTURE_FILES
 from viscoref._core.formats.strings import FreshStrings
 from viscoref._core.metrics.coref import count_links, link_tally
 from viscoref._core.metrics.intervals import Tally

@@ -14,7 +14,7 @@ from pathlib import Path
 import ray
 
 from viscoref._core.errors import ResourceError
-from viscoref._core.progress import log_lines
+from viscoref._core.progress import counted, log_lines
 from viscoref._core.resources import AskedResources, asked_resources
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.storage import shared_storage
@@ -97,7 +97,7 @@ def share_out(nodes: Sequence[Mapping[str, float]], asked: AskedResources, at_mo
     wanted = asked.workers or asked.gpus
     if max(wanted or 1, asked.gpus or 0) > sum(places):
         raise ResourceError(
-            f"{max(wanted or 1, asked.gpus or 0)} workers are wanted, but Ray has {sum(places)} "
+            f"{counted(max(wanted or 1, asked.gpus or 0), 'worker is', 'workers are')} wanted, but Ray has {sum(places)} "
             f"{'GPUs' if use_gpu else 'CPUs'} for them; add nodes, or lower VISCOREF_WORKERS or VISCOREF_GPUS"
         )
     if use_gpu:

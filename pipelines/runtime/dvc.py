@@ -19,6 +19,7 @@ from viscoref._core.paths import Workspace
 from viscoref._core.provenance import is_under_git
 from viscoref._core.settings import TASKS
 from viscoref._core.telemetry import switch_off_telemetry
+from viscoref.pipelines.runtime.stopping import wait_or_stop
 
 
 def run_lock(workspace: Workspace) -> AbstractContextManager[None]:
@@ -90,8 +91,4 @@ def call_dvc(workspace: Workspace, *arguments: str, afresh: bool = False) -> int
     # -P, because a user's own modules in the workspace must not shadow DVC's.
     command = [sys.executable, "-P", "-m", "dvc", *arguments]
     with subprocess.Popen(command, cwd=workspace.root, env=environment, stdout=2) as process:
-        while True:
-            try:
-                return process.wait()
-            except KeyboardInterrupt:
-                continue  # DVC and its stage got the same Ctrl-C, and are cleaning up
+        return wait_or_stop(process)

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from viscoref._core.errors import SettingsError
 from viscoref._core.files import cache_folder, read_json, remove, value_digest, write_json
 from viscoref._core.paths import PUBLISHED_FILE, SUBMITTER_FILE, Workspace
-from viscoref._core.progress import errors_as_one_line, say
+from viscoref._core.progress import counted, errors_as_one_line, say
 from viscoref.pipelines.runtime.cluster import plan_workers, ray_cluster
 from viscoref.pipelines.runtime.dvc import locked_stages, run_lock, write_lock
 from viscoref.pipelines.runtime.storage import Storage, jobs_area, transfer_all
@@ -92,7 +92,9 @@ def _check_cluster(workspace: Workspace) -> None:
     from viscoref.pipelines.tracking.runs import Tracker
 
     Tracker(workspace).experiments()
-    say(f"the cluster has room for {workers.count} workers on {'GPUs' if workers.use_gpu else 'CPUs'}")
+    say(
+        f"the cluster has room for {counted(workers.count, 'worker')} on {'GPUs' if workers.use_gpu else 'CPUs'}"
+    )
 
 
 def _rebuild(workspace: Workspace, ticket: Ticket, area: Area) -> None:

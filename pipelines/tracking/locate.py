@@ -50,7 +50,10 @@ def _fetched(uri: str) -> Path:
         )
 
     from viscoref.pipelines.tracking.registry import fetch
+    from viscoref.pipelines.tracking.runs import Tracker
 
+    if workspace and not _has_server() and _store(workspace).exists():
+        Tracker(workspace)  # opening the store mends it, if the workspace was moved
     return fetch(uri, workspace.tracking_uri if workspace else None)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from viscoref._core.files import read_json
 from viscoref._core.formats.manifest import read_manifest
 from viscoref._core.formats.model_info import INFO_FILE
+from viscoref._core.progress import counted
 from viscoref._core.version import __version__
 
 _PURPOSES = {
@@ -59,7 +60,7 @@ def model_card(folder: Path, evaluation: Path) -> str:
         "## Data",
         _table("Dialogs", read_manifest(folder).summary),
         "## Scores",
-        f"On the {scored:,} dialogs of {_SCORED_ON[task]}. Intervals are 95%, by bootstrap over dialogs.",
+        f"On the {counted(scored, 'dialog')} of {_SCORED_ON[task]}. Intervals are 95%, by bootstrap over dialogs.",
         _table("Score", scores),
         "## Limits",
         "\n".join(f"- {limit}" for limit in (*_LIMITS[task], *_COMMON_LIMITS)),

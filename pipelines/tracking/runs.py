@@ -21,6 +21,7 @@ from viscoref._core.provenance import git_tags
 from viscoref._core.settings import TASKS, Task
 from viscoref._core.source_code import code_digest
 from viscoref._core.version import __version__
+from viscoref.pipelines.tracking.relocation import follow_workspace
 
 # With its defaults, MLflow takes four minutes to find that a server is gone, and longer if it hangs.
 _HTTP_LIMITS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
@@ -35,6 +36,7 @@ class Tracker:
         self._workspace = workspace
         with _explained():
             self.client = MlflowClient(workspace.tracking_uri)
+            follow_workspace(workspace, self.client)
 
     def find(self, run_id: str) -> "Run | None":
         with _explained():

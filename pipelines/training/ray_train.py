@@ -21,7 +21,7 @@ from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
 from ray.train.v2.api.config import FailureConfig
 
 from viscoref._core.errors import ResourceError, ViscorefError, explain
-from viscoref._core.progress import progress, say, warn
+from viscoref._core.progress import counted, progress, say, warn
 from viscoref.pipelines.runtime.cluster import (
     Workers,
     for_ray_workers,
@@ -85,7 +85,7 @@ def _fit_through_failures(task: TrainingTask, storage: Storage) -> tuple[Result,
             ]
             _raise_users_error([*causes, getattr(error, "cause", 0)], str(error), storage)
             if any(isinstance(cause, WorkerGroupStartupTimeoutError) for cause in causes):
-                say(f"waiting for Ray to place {workers.count} workers")
+                say(f"waiting for Ray to place {counted(workers.count, 'worker')}")
             else:
                 saved = max(
                     (one["step"] for one in _curve(storage) if f"val/{task.criterion}" in one), default=0

@@ -6,8 +6,8 @@ from dataclasses import replace
 from ruamel.yaml import YAML
 
 from viscoref._core.files import read_json, write_json
-from viscoref._core.formats.catalog import PICTURE_FILES
 from viscoref._core.formats.manifest import read_manifest, write_manifest
+from viscoref._core.formats.picture_files import PICTURE_FILES
 from viscoref._core.formats.tables import shards
 from viscoref._core.paths import Workspace
 from viscoref._workspace.stages import run_stage

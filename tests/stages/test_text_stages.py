@@ -13,7 +13,7 @@ from tests.core.formats.samples import save_json, save_lines
 from tests.workspaces import change, folder_workspace, run_stages, viscoref
 from viscoref._core.errors import InputError
 from viscoref._core.files import folder_digest, read_json
-from viscoref._core.formats.catalog import DATA_FILES
+from viscoref._core.formats.data_files import DATA_FILES
 from viscoref._core.formats.records import string_id
 from viscoref._core.formats.strings import StoredStrings
 from viscoref._core.formats.tables import DIALOGS

@@ -12,7 +12,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.survey.simulated import careful, rows_of, save, turns, write_visdial
-from viscoref._core.formats.catalog import recognise
+from viscoref._core.formats.data_files import recognise
 from viscoref._core.formats.records import PronounType
 from viscoref._core.formats.tables import COREF_DIALOGS
 from viscoref._survey.answers import read_answers

@@ -7,7 +7,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 
 from tests.survey.simulated import records_in, rows_of, save, turns, write_visdial
 from viscoref import ViscorefError
-from viscoref._core.formats.catalog import recognise
+from viscoref._core.formats.data_files import recognise
 from viscoref._core.formats.model_info import CorefInfo
 from viscoref._core.formats.records import PronounType
 from viscoref._core.formats.tables import COREF_DIALOGS

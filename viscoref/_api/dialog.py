@@ -1,14 +1,15 @@
 """A person's own dialog, and who says what in it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from PIL.Image import Image
 
 from viscoref._core.errors import InputError
-from viscoref._core.formats.turns import Turn, read_turns, split_label
+from viscoref._core.formats.transcripts import split_rounds
+from viscoref._core.formats.turns import Turn, read_turns
 from viscoref._core.formats.visdial import MAX_UTTERANCE_CHARACTERS
 
 MAX_TURNS = 2000
@@ -25,9 +26,9 @@ _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 class Dialog:
     """A conversation about a picture.
 
-    `turns` are questions and answers, each with an optional "Q:" or "A:" before it. A `caption` that
-    isn't blank comes before them, as turn 0. `picture` is a path, a file's bytes or a Pillow image.
-    `options` are the answers to rank for the last question.
+    `turns` are questions and answers, each with an optional label such as "Q:" or "User:" before it. A
+    `caption` that isn't blank comes before them, as turn 0. `picture` is a path, a file's bytes, a data URI
+    or a Pillow image. `options` are the answers to rank for the last question.
     """
 
     turns: Sequence[str]
@@ -44,13 +45,33 @@ class Dialog:
                 raise InputError("options is empty or has a blank one; fill it in, or leave options out")
         if not isinstance(self.picture, PictureSource | None):
             raise InputError(f"picture is a {type(self.picture).__name__}; give a path, bytes or an image")
-        if not any(turn.text.strip() for turn in turns_of(self)):
+        texts = [turn.text for turn in turns_of(self)]
+        for text in (*texts, *(self.options or [])):
+            if len(text) > MAX_UTTERANCE_CHARACTERS:
+                raise InputError(
+                    f"{text[:40]!r}... has more than {MAX_UTTERANCE_CHARACTERS:,} characters; "
+                    "split or shorten it"
+                )
+        if not any(text.strip() for text in texts):
             raise InputError("the dialog has no text; write one utterance a turn")
+        parts = split_rounds(self.turns)
+        if both := next((turn for turn, part in zip(self.turns, parts, strict=False) if turn != part), None):
+            raise InputError(f"{both[:40]!r} holds both a question and an answer; make them two turns")
 
 
 def turns_of(dialog: Dialog) -> list[Turn]:
     """The caption, if there is one, and then every other turn. Offsets in results are into these."""
+    if not isinstance(dialog, Dialog):
+        raise InputError(
+            f"a {type(dialog).__name__} is not a dialog; give Dialog(turns), or read_dialog(path) for a file"
+        )
     return read_turns(dialog.caption, dialog.turns)
+
+
+def dialogs_in(dialogs: Iterable[Dialog]) -> Iterable[Dialog]:
+    if not isinstance(dialogs, Iterable):
+        raise InputError(f"a {type(dialogs).__name__} is not a list of dialogs; put it in a list")
+    return dialogs
 
 
 def _check_texts(name: str, texts: Sequence[str], most: int) -> None:
@@ -61,10 +82,6 @@ def _check_texts(name: str, texts: Sequence[str], most: int) -> None:
     for text in texts:
         if not isinstance(text, str):
             raise InputError(f"{name} has {text!r:.40}, which is not text; give strings")
-        if len(split_label(text)[1]) > MAX_UTTERANCE_CHARACTERS:
-            raise InputError(
-                f"{text[:40]!r}... has more than {MAX_UTTERANCE_CHARACTERS:,} characters; split or shorten it"
-            )
         if odd := _NOT_TEXT.search(text):
             raise InputError(f"{text[:40]!r} has the code {odd[0]!r}, which is not text; remove it")
     if sum(map(len, texts)) > MAX_CHARACTERS:

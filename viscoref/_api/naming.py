@@ -1,5 +1,7 @@
 """Turning the phrase that introduced something into one that refers back to it: "A man" to "the man"."""
 
+from functools import lru_cache
+
 from viscoref._core.text.lexicon import LexiconAnalyser, read_lexicon
 from viscoref._core.text.pronouns import PRONOUNS
 from viscoref._core.text.tokens import plain_apostrophes
@@ -10,6 +12,7 @@ _DEFINITE = {"the", "this", "that", "these", "those", "my", "your", "our", "both
 _VAGUE = {f"{some}{one}" for some in ("some", "any", "no", "every") for one in ("one", "body", "thing")}
 
 
+@lru_cache(maxsize=1024)
 def definite(phrase: str, opens_sentence: bool) -> str | None:
     """Return the phrase's definite form, cased for mid-sentence, or None if it names nothing ("this")."""
     [analysis] = LexiconAnalyser().analyse([phrase])

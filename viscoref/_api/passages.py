@@ -4,14 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from viscoref._api.results import Mention
+from viscoref._core.errors import InputError
 from viscoref._core.formats.records import CorefDialog
 from viscoref._core.formats.turns import Turn, resolver_dialog, resolver_words
 from viscoref._core.text.analysis import Span
+from viscoref._core.text.pronouns import PRONOUNS
 from viscoref.models.vision.regions import Regions
 
 # A passage is about twice a training dialog. The network's memory grows with the square of its length.
 _NEW_WORDS = 200
 _CONTEXT_WORDS = 200
+# Every pronoun is compared with every other mention, so a turn that is dense with them counts as longer.
+_WORDS_FOR_PRONOUN = 3
+MAX_PRONOUNS = 4000
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,15 @@ class Passage:
 def passages(turns: Sequence[Turn], regions: Regions | None) -> Iterator[Passage]:
     """Yield one passage for a dialog of usual length, or overlapping ones that each include the caption."""
     tokens = [resolver_words(turn) for turn in turns]
-    sizes = [len(found) for found in tokens]
-    caption = [0] if turns[0].role == "caption" else []
+    pronouns = [sum(word.lower() in PRONOUNS for word, _ in found) for found in tokens]
+    if sum(pronouns) > MAX_PRONOUNS:
+        raise InputError(
+            f"the dialog has {sum(pronouns):,} pronouns, and the limit is {MAX_PRONOUNS:,}; split it"
+        )
+    sizes = [
+        max(len(found), _WORDS_FOR_PRONOUN * count) for found, count in zip(tokens, pronouns, strict=True)
+    ]
+    caption = [0] if turns[0].role == "caption" and sizes[0] <= _CONTEXT_WORDS else []
     first = 0
     while first < len(turns):
         room = _NEW_WORDS + (0 if first else _CONTEXT_WORDS)

@@ -1,20 +1,22 @@
 """A dialog's picture, through the detector that the model was trained with."""
 
+import base64
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from PIL.Image import Image
-from PIL.ImageOps import exif_transpose
 
 from viscoref._api.dialog import PictureSource
 from viscoref._core.errors import InputError
-from viscoref._core.formats.catalog import MAX_PICTURE_BYTES
-from viscoref._core.formats.pictures import decode_picture
+from viscoref._core.formats.pictures import MAX_PICTURE_BYTES, checked_picture, decode_picture
 from viscoref._core.settings import DetectSettings
 from viscoref.models.precision import best_device
 from viscoref.models.vision.load import Detector, load_detector
 from viscoref.models.vision.regions import Regions
+
+_DATA_URI = re.compile(r"data:[^,]{0,200},", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,18 +33,31 @@ def detect_in(source: PictureSource, settings: DetectSettings) -> DetectedPictur
 
 def open_picture(source: PictureSource) -> Image:
     if isinstance(source, Image):
-        return exif_transpose(source).convert("RGB")
+        return checked_picture(source, "the picture")
     if isinstance(source, bytes):
         return decode_picture(source, "the picture")
+    if data_uri := _DATA_URI.match(str(source)):
+        return decode_picture(_from_base64(str(source)[data_uri.end() :]), "the picture's data URI")
+    # As a Path, an address has lost its second slash.
+    if re.match(r"https?:/", str(source), re.IGNORECASE):
+        raise InputError(f"the picture {source!s:.200} is an address, which is never fetched; download it")
     path = Path(source).expanduser()
     try:
         with path.open("rb") as stream:
             content = stream.read(MAX_PICTURE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"the picture {path} can't be read: {error.strerror}; check the path") from error
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"the picture {path!s:.200} can't be read: {cause}; check the path") from error
     if len(content) > MAX_PICTURE_BYTES:
         raise InputError(f"{path} is larger than {MAX_PICTURE_BYTES >> 20} MiB; scale it down")
     return decode_picture(content, str(path))
+
+
+def _from_base64(text: str) -> bytes:
+    try:
+        return base64.b64decode("".join(text.split()), validate=True)
+    except ValueError as error:
+        raise InputError("the picture's data URI is not whole base64; encode the file again") from error
 
 
 @lru_cache(maxsize=2)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from scipy.special import softmax
 
-from viscoref._api.dialog import Dialog, turns_of
+from viscoref._api.dialog import Dialog, dialogs_in, turns_of
 from viscoref._api.pictures import detect_in, open_picture
 from viscoref._api.results import Answer, Ranking
 from viscoref._core.errors import InputError
@@ -65,7 +65,7 @@ class Ranker:
 
     def answer_all(self, dialogs: Iterable[Dialog]) -> list[Ranking]:
         """Return a ranking for each dialog, in the order given."""
-        return [self.answer(dialog) for dialog in dialogs]
+        return [self.answer(dialog) for dialog in dialogs_in(dialogs)]
 
     @cached_property
     def _bank(self) -> AnswerBank:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from viscoref._api.dialog import Dialog, turns_of
+from viscoref._api.dialog import Dialog, dialogs_in, turns_of
 from viscoref._api.passages import Passage, passages
 from viscoref._api.pictures import DetectedPicture, detect_in, open_picture
 from viscoref._api.results import DetectedObject, Mention, Pronoun, ReferenceType, Resolution
@@ -49,7 +49,7 @@ class Resolver:
 
     def resolve_all(self, dialogs: Iterable[Dialog]) -> list[Resolution]:
         """Return a resolution for each dialog, in the order given. Dialogs of similar length are batched."""
-        read = [(turns_of(dialog), self._detect(dialog)) for dialog in dialogs]
+        read = [(turns_of(dialog), self._detect(dialog)) for dialog in dialogs_in(dialogs)]
         parts = [list(passages(turns, detected.regions if detected else None)) for turns, detected in read]
         referents = iter(find_referents(self._model, [one.dialog for own in parts for one in own]))
         box_finder = self._model.info.settings.box_finder

@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from viscoref._api.naming import definite
 from viscoref._api.results import Mention
+from viscoref._core.text.analysis import Analysis
 from viscoref._core.text.lexicon import LexiconAnalyser
 from viscoref._core.text.tokens import plain_apostrophes
 
@@ -16,6 +18,7 @@ _SPELT_OUT = {"'re": "are", "'ve": "have", "'ll": "will", "'d": "would"}
 _ALTERNATIVE = re.compile(r"\s*/\s*|\s+or\s+", re.IGNORECASE)
 # A name made from a name made from a name ("his hat", "its brim", ...) would grow without end.
 _MAX_NAME_CHARACTERS = 200
+_MAX_OWNED_WORDS = 12
 
 _MODIFIERS = {"JJ", "JJR", "JJS", "CD", "VBG", "VBN", "VBD", "RB", "RBS"}
 # Words after "her" that the tagger, which sees little context, would take the wrong way.
@@ -60,9 +63,15 @@ def _name(text: str, antecedent: Mention, edits: list[_Edit]) -> str | None:
     return definite(phrase.lower() if shouted else phrase, not before or before[-1] in ".?!:")
 
 
-def _replacement(text: str, pronoun: Mention, name: str) -> _Edit:
+@lru_cache(maxsize=1)
+def _analysed(text: str) -> tuple[Analysis, list[str]]:
+    """A turn's pronouns are replaced one after another, and all need this."""
     [analysis] = LexiconAnalyser().analyse([text])
-    words = [plain_apostrophes(text[start:end]).lower() for start, end in analysis.tokens]
+    return analysis, [plain_apostrophes(text[start:end]).lower() for start, end in analysis.tokens]
+
+
+def _replacement(text: str, pronoun: Mention, name: str) -> _Edit:
+    analysis, words = _analysed(text)
     index = analysis.tokens.index((pronoun.start, pronoun.end))
     word, end = words[index], pronoun.end
     attached = index + 1 < len(words) and analysis.tokens[index + 1][0] == end
@@ -82,7 +91,7 @@ def _replacement(text: str, pronoun: Mention, name: str) -> _Edit:
 
 def _her_is_possessive(words: list[str], index: int) -> bool:
     """Whether it is the "her" of "her hat", and not that of "behind her" or "give her a hat"."""
-    following = words[index + 1 :]
+    following = words[index + 1 : index + 1 + _MAX_OWNED_WORDS]
     if following[:2] in (["or", "his"], ["/", "his"]):
         return True
     if not following or following[0] in _NOT_OWNED:

@@ -6,6 +6,7 @@ The stored copy may run against any later release, so it imports only public nam
 import base64
 import binascii
 import json
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -43,10 +44,10 @@ def _dialog(row: dict[Any, Any]) -> Dialog:
         for key, value in row.items()
         if isinstance(value, np.ndarray | list) or not pd.isna(value)
     }
-    picture = given.get("picture")
+    encoded = re.sub(r"^data:[^,]*,", "", given.get("picture") or "")
     try:
         # Never a path: a request must not be able to read the server's files.
-        content = base64.b64decode("".join(picture.split()), validate=True) if picture else None
+        content = base64.b64decode("".join(encoded.split()), validate=True) if encoded else None
     except (binascii.Error, ValueError) as error:
         raise ViscorefError("picture is not base64; send the file's bytes in that encoding") from error
     # MLflow refuses a batch in which only some rows have a list, so an empty one stands for none.

@@ -8,7 +8,7 @@ import typer
 
 from viscoref._cli.console import ModelOption, out
 from viscoref._core.errors import InputError
-from viscoref._core.progress import tracked, warn
+from viscoref._core.progress import counted, tracked, warn
 
 if TYPE_CHECKING:
     from viscoref._core.formats.model_info import ModelInfo
@@ -52,13 +52,15 @@ def coref(
         if store := _regions(resolver.info):
             dialogs = with_picture_vectors(dialogs, store.get)
         if unseen := sum(dialog.picture_vector is None for dialog in dialogs):
-            warn(f"{unseen:,} dialogs have no detected picture, and get zeros for its vector")
+            warn(
+                f"{counted(unseen, 'dialog has', 'dialogs have')} no detected picture, and get zeros for its vector"
+            )
     if missing := sum(dialog.objects is None for dialog in dialogs):
         warn(
-            f"{missing:,} dialogs have neither object_detection nor a detected picture, and are read as text"
+            f"{counted(missing, 'dialog has', 'dialogs have')} neither object_detection nor a detected picture, and are read as text"
         )
     write_coref_predictions(target, predict(resolver, dialogs, "pool" if protocol == "pool" else "caption"))
-    _report(resolver.info, f"{len(dialogs):,} dialogs", target)
+    _report(resolver.info, f"{counted(len(dialogs), 'dialog')}", target)
 
 
 @app.command()
@@ -101,10 +103,12 @@ def ranks(
     inputs = RankerInputs(ranker, strings, regions)
     if ranker.info.feature_width and (missing := sum(not inputs.has_picture(dialog) for dialog in dialogs)):
         place = pictures or "the workspace's detect stage"
-        warn(f"{missing:,} dialogs have no picture in {place}, and are ranked as text")
+        warn(
+            f"{counted(missing, 'dialog has', 'dialogs have')} no picture in {place}, and are ranked as text"
+        )
     rounds = [found for ranked in inputs.rank(tracked("dialogs", dialogs)) for found in ranked]
     write_ranks(target, rounds)
-    _report(ranker.info, f"{len(rounds):,} rounds of {len(dialogs):,} dialogs", target)
+    _report(ranker.info, f"{counted(len(rounds), 'round')} of {counted(len(dialogs), 'dialog')}", target)
 
 
 @app.command()
@@ -126,7 +130,7 @@ def boxes(
     files = pictures_in(pictures, {one.picture for one in dialogs})
     if missing := sorted({one.picture for one in dialogs} - files.keys()):
         raise InputError(
-            f"{pictures} lacks {len(missing):,} pictures, such as {missing[0]}; "
+            f"{pictures} lacks {counted(len(missing), 'picture')}, such as {missing[0]}; "
             f"add them, or take their dialogs out of {file}"
         )
 
@@ -140,7 +144,7 @@ def boxes(
         picture = fresh.open(dialog.picture)
         predictions.append(predict_boxes(resolver, dialog, picture, fresh.detect(picture)))
     write_box_predictions(target, predictions)
-    _report(resolver.info, f"{len(dialogs):,} dialogs", target)
+    _report(resolver.info, f"{counted(len(dialogs), 'dialog')}", target)
 
 
 def _check_target(file: Path, target: Path) -> None:

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 
 from viscoref._cli.console import JsonFlag, out, print_json
 from viscoref._core.errors import InputError
-from viscoref._core.progress import warn
+from viscoref._core.progress import counted, warn
 
 app = typer.Typer(no_args_is_help=True, help="Score predictions by the data sets' official rules.")
 
@@ -43,7 +43,9 @@ def coref(
         print_json(scores)
         return
     headings = ("Precision", "Recall", "F1", "Correct", "Predicted", "Gold")
-    table = Table("Links", *_right(*headings), title=f"Pronoun resolution in {len(dialogs):,} dialogs")
+    table = Table(
+        "Links", *_right(*headings), title=f"Pronoun resolution in {counted(len(dialogs), 'dialog')}"
+    )
     for group, values in scores.items():
         table.add_row(
             group.replace("_", " ").capitalize(),
@@ -78,11 +80,15 @@ def ranks(
         raise InputError(f"{dense} marks no relevant option in any round of {gold}; give that split's file")
     rounds = {(found.picture, found.round_id) for found in ranked}
     if unused := sum((label.picture, label.round_id) not in rounds for label in relevances):
-        warn(f"NDCG leaves out {unused:,} of the {len(relevances):,} rounds in {dense}, which {gold} lacks")
+        warn(
+            f"NDCG leaves out {unused:,} of the {counted(len(relevances), 'round')} in {dense}, which {gold} lacks"
+        )
     if as_json:
         print_json(scores)
         return
-    table = Table(*_right(*_RANK_HEADINGS.values()), title=f"Answer ranking in {len(dialogs):,} dialogs")
+    table = Table(
+        *_right(*_RANK_HEADINGS.values()), title=f"Answer ranking in {counted(len(dialogs), 'dialog')}"
+    )
     table.add_row(
         *("needs --dense" if scores[key] is None else f"{scores[key]:.2f}" for key in _RANK_HEADINGS)
     )
@@ -109,7 +115,7 @@ def boxes(
         print_json(scores)
         return
     headings = ("Right box", "Whole picture", "Correct", "Gold")
-    table = Table("Mentions", *_right(*headings), title=f"Boxes in {len(golds):,} dialogs")
+    table = Table("Mentions", *_right(*headings), title=f"Boxes in {counted(len(golds), 'dialog')}")
     for group, values in scores.items():
         table.add_row(
             group.replace("_", " ").capitalize(),

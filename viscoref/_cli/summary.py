@@ -12,6 +12,7 @@ from rich.table import Table
 from viscoref._cli.console import out
 from viscoref._core.formats.manifest import MANIFEST_FILE, read_manifest
 from viscoref._core.paths import MAIN_VARIANT, Workspace
+from viscoref._core.progress import counted
 from viscoref._core.settings import TASKS
 from viscoref.pipelines.evaluation.results import Result, picture_gains, results
 
@@ -73,7 +74,7 @@ def _print_pictures(found: list[Result]) -> None:
     for result in found:
         if result.boxes:
             share, count = (result.boxes["pronouns"][name] for name in ("accuracy", "gold"))
-            out.print(f"{result.system} gives {share:.1f}% of {count:,} pronouns the right box.")
+            out.print(f"{result.system} gives {share:.1f}% of {counted(count, 'pronoun')} the right box.")
 
 
 def _print_left_out(workspace: Workspace) -> None:
@@ -83,7 +84,9 @@ def _print_left_out(workspace: Workspace) -> None:
     ):
         if (folder / MANIFEST_FILE).exists():
             count = read_manifest(folder).summary["left_out"]["in_evaluation"]
-            out.print(f"Kept out of the {model}'s training for being in val or test: {count:,} dialogs.")
+            out.print(
+                f"Kept out of the {model}'s training for being in val or test: {counted(count, 'dialog')}."
+            )
 
 
 def _table(title: str, rows: list[Result], *columns: str) -> Table:

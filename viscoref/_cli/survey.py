@@ -8,7 +8,7 @@ from rich.table import Column, Table
 
 from viscoref._cli.console import JsonFlag, ModelOption, out, print_json
 from viscoref._core.errors import InputError
-from viscoref._core.progress import warn
+from viscoref._core.progress import counted, warn
 
 _MAX_WARNINGS = 10
 
@@ -45,14 +45,15 @@ def survey(
     if model and not (uncertain_first or draft):
         raise InputError("--model does nothing alone; add --uncertain-first or --draft")
     resolver = model_folder("coref", model) if uncertain_first or draft else None
-    if workspace := Workspace.nearest():
-        source = from_files(files, workspace) if files else from_workspace(workspace)
-    elif files:
-        source = from_files(files, None)
+    workspace = Workspace.nearest()
+    if files:
+        source = from_files(files, pictures, workspace)
+    elif workspace:
+        source = from_workspace(workspace)
+        if pictures:
+            source.use_pictures_in(pictures)
     else:
         raise InputError(f"{Path.cwd()} is in no workspace; go to one, or name VisDial files")
-    if pictures:
-        source.use_pictures_in(pictures)
     folder = _survey_folder(surveys)
     made = add_batch(folder, source, dialogs, resolver, uncertain_first, draft)
 
@@ -61,12 +62,14 @@ def survey(
     if len(made["left_out"]) > _MAX_WARNINGS:
         warn(f"{len(made['left_out']):,} dialogs in all were left out; --json lists them")
     if made["without_picture"]:
-        warn(f"{made['without_picture']:,} dialogs have no picture, so workers get only their text")
+        warn(
+            f"{counted(made['without_picture'], 'dialog has', 'dialogs have')} no picture, so workers get only the text"
+        )
     if as_json:
         print_json(made)
         return
-    counts = "{surveys:,} surveys on {pronouns:,} pronouns of {dialogs:,} dialogs; {remaining:,} to go"
-    out.print(counts.format(**made))
+    counts = (counted(made[f"{noun}s"], noun) for noun in ("survey", "pronoun", "dialog"))
+    out.print("{} on {} of {}; {:,} to go".format(*counts, made["remaining"]))
     out.print(f"Send workers the files in {Path(made['batch'], 'pages')}, and keep key.json to yourself.")
     out.print(f"Put their answers in {folder / ANSWERS_FOLDER}, then run `viscoref adjudicate`.")
     if draft:
@@ -112,8 +115,8 @@ def adjudicate(
         out.print(f"Wrote {path}")
     if report["too_few_answers"]:
         out.print(
-            f"{len(report['too_few_answers']):,} pronouns have fewer than {min_answers} answers, "
-            f"so {report['waiting_dialogs']:,} dialogs wait; see {folder / adjudication.MISSING_FILE}"
+            f"{counted(len(report['too_few_answers']), 'pronoun has', 'pronouns have')} fewer than {counted(min_answers, 'answer')}, "
+            f"so {counted(report['waiting_dialogs'], 'dialog waits', 'dialogs wait')}; see {folder / adjudication.MISSING_FILE}"
         )
 
 

@@ -20,7 +20,7 @@ DialogArgument = Annotated[
     Path,
     typer.Argument(
         metavar="DIALOG",
-        help="A text file, one utterance a line with an optional Caption:, Q: or A: before it, or JSON.",
+        help="A text file, whose turns may have labels such as Caption:, Q:, A: or User:, or JSON.",
         show_default=False,
     ),
 ]
@@ -106,7 +106,8 @@ def _read(file: Path, image: Path | None) -> "Dialog":
     """Before torch is loaded, so that a bad file is refused at once."""
     from viscoref._api.reading import read_dialog
 
-    dialog = read_dialog(file)
+    with _plain_warnings():
+        dialog = read_dialog(file)
     return dialog if image is None else replace(dialog, picture=image)
 
 
@@ -114,7 +115,7 @@ def _read(file: Path, image: Path | None) -> "Dialog":
 def _plain_warnings() -> Iterator[None]:
     with warnings.catch_warnings():
         # These are part of the command's answer, whatever PYTHONWARNINGS says.
-        warnings.filterwarnings("always", "this model")
+        warnings.filterwarnings("always", "this model|.*nothing is read from the key")
         warnings.showwarning = lambda message, *_, **__: warn(str(message))
         yield
 

@@ -62,16 +62,17 @@ def run(
     from viscoref._core.paths import Workspace
     from viscoref._workspace.doctor import examine
     from viscoref._workspace.running import reproduce
+    from viscoref.pipelines.runtime.stopping import STOPPED_STATUSES
 
     started, workspace = time.monotonic(), Workspace.find()
     for finding in examine(workspace):
         # A stage named alone may not need the file that is missing; if it does, it says so itself.
         if finding.status == "error" and not (stages and finding.check == "data"):
             raise InputError(finding.message)
-        if finding.status != "ok":
+        if finding.status != "ok" and finding.check != "files":  # the acquire stage warns of those
             warn(finding.message)
-    if reproduce(workspace, stages or [], force):
-        raise typer.Exit(1)
+    if status := reproduce(workspace, stages or [], force):
+        raise typer.Exit(status if status in STOPPED_STATUSES else 1)
     print_summary(workspace, time.monotonic() - started)
 
 

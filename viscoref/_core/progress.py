@@ -19,6 +19,11 @@ Item = TypeVar("Item")
 Update = Callable[[int, str], None]
 
 
+def counted(count: int, one: str, several: str | None = None) -> str:
+    """For example "1 dialog" and "1,200 dialogs", or with `several` "1 dialog has" and "2 dialogs have"."""
+    return f"{count:,} {one if count == 1 else several or f'{one}s'}"
+
+
 def say(message: str) -> None:
     stderr.print(message)
 

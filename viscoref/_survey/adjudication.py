@@ -9,6 +9,7 @@ from typing import Any
 from viscoref._core.errors import InputError
 from viscoref._core.formats.vispro import read_whole_vispro
 from viscoref._core.paths import SPLITS
+from viscoref._core.progress import counted
 from viscoref._survey.answers import TYPE_NAMES, read_answers
 from viscoref._survey.dialogs import Answers
 from viscoref._survey.keys import Key, read_keys
@@ -44,7 +45,10 @@ def adjudicate(folder: Path, answer_paths: Sequence[Path], out: Path, min_answer
             records[split_of(dialog)].append(vispro_record(dialog, labels[dialog.key], "workers"))
 
     files = _write_splits(records, out, folder.resolve().name)
-    scores = {name: agreement(worker, labels) for name, worker in workers.items()}
+    votes = Counter(
+        (name, word) for name, found in by_dialog.items() for answers in found for word in answers
+    )
+    scores = {name: agreement(worker, labels, votes) for name, worker in workers.items()}
     _write_workers(folder / WORKERS_FILE, workers, scores)
     write_rows(folder / MISSING_FILE, _MISSING_COLUMNS, (row.values() for row in missing), excel=True)
     return {
@@ -91,7 +95,7 @@ def _write_splits(records: dict[str, list[Record]], out: Path, name: str) -> lis
         )
         if lost := already_written - {record["doc_key"] for record in records[split]}:
             raise InputError(
-                f"{path} has {len(lost)} dialogs that these answers don't label; "
+                f"{path} has {counted(len(lost), 'dialog')} that these answers don't label; "
                 "give the earlier answer files too, or delete it to start again"
             )
     # Ingest refuses an empty file.

@@ -67,7 +67,9 @@ def survey_dialog(dialog: Dialog, analyser: Analyser) -> SurveyDialog:
         if turn % 2 or not text.endswith("."):
             words.append("?" if turn % 2 else ".")
         sentences.append(words)
-        phrases += [(first + offset, last + offset) for first, last in analysis.phrases]
+        # The analysers follow VisPro, which lists the "there" of "is there". No pronoun stands for it.
+        offered = [span for span in analysis.phrases if words[span[0] : span[1] + 1] != ["there"]]
+        phrases += [(first + offset, last + offset) for first, last in offered]
         offset += len(words)
     prepared = SurveyDialog(dialog_key(dialog), dialog.picture, sentences, phrases)
     # Nobody should be paid to label what ingest would then refuse.

@@ -1,6 +1,6 @@
 """Keeping the answers of those who passed their checkpoint, and measuring how far they agree."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from viscoref._core.formats.records import PronounType
@@ -40,9 +40,16 @@ def screen(submissions: Submissions, key: Key) -> dict[str, Worker]:
     return dict(workers)
 
 
-def agreement(worker: Worker, labels: dict[str, Answers]) -> float | None:
-    """MUC F1 against the labels, on the pronouns that this worker answered. None if neither links any."""
-    own = {dialog: answers for dialog, answers in worker.kept.items() if dialog in labels}
+def agreement(worker: Worker, labels: dict[str, Answers], votes: Counter[tuple[str, int]]) -> float | None:
+    """MUC F1 against the labels, on the pronouns that this worker answered. None if neither links any.
+
+    `votes` counts each pronoun's answers. One that nobody else answered is left out, as its label is this answer.
+    """
+    own = {
+        dialog: {word: answer for word, answer in answers.items() if votes[dialog, word] > 1}
+        for dialog, answers in worker.kept.items()
+        if dialog in labels
+    }
     result = {dialog: {word: labels[dialog][word] for word in answers} for dialog, answers in own.items()}
     key, response = _all_clusters(result), _all_clusters(own)
     return muc(key, response).f1 if key or response else None

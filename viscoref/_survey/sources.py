@@ -1,5 +1,6 @@
 """Where the dialogs to be surveyed come from: a workspace's stages, or files."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,14 +8,17 @@ from pathlib import Path
 from PIL import Image
 
 from viscoref._core.errors import InputError
-from viscoref._core.formats.catalog import PICTURE_FILES, PictureFile, pictures_in
+from viscoref._core.formats.catalog import picture_folder, pictures_in
 from viscoref._core.formats.manifest import read_manifest
-from viscoref._core.formats.own_dialogs import open_dialogs
+from viscoref._core.formats.named_pictures import NamedPictures, match_pictures, path_of
+from viscoref._core.formats.own_dialogs import OwnDialogsFile, open_dialogs
+from viscoref._core.formats.picture_files import PICTURE_FILES, PictureFile
 from viscoref._core.formats.pictures import decode_picture
 from viscoref._core.formats.records import Dialog, Rejection, string_id
 from viscoref._core.formats.strings import StoredStrings
 from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS
 from viscoref._core.paths import Workspace
+from viscoref._core.progress import warn
 from viscoref._core.settings import AnalyseSettings, SelectSettings
 from viscoref._core.text.analysis import Analyser, Analysis
 from viscoref._core.text.backends import fetch_analyser, load_analyser
@@ -70,13 +74,18 @@ def from_workspace(workspace: Workspace) -> Source:
     return source
 
 
-def from_files(paths: Sequence[Path], workspace: Workspace | None) -> Source:
+def from_files(paths: Sequence[Path], pictures: Path | None, workspace: Workspace | None) -> Source:
+    """A picture is looked for at the path that its dialog gives, and in the folder `pictures`."""
     select, analyse = (
         (workspace.settings.select, workspace.settings.analyse) if workspace else (_SELECT, _ANALYSE)
     )
+    readers = [open_dialogs(path) for path in paths]
+    named = _named_pictures([one for one in readers if isinstance(one, OwnDialogsFile)], pictures)
     dialogs, left_out = [], []
-    for path in paths:
-        for record in open_dialogs(path).records():
+    for path, reader in zip(paths, readers, strict=True):
+        if isinstance(reader, OwnDialogsFile):
+            reader = OwnDialogsFile(path, named.keys.get(path.resolve()))
+        for record in reader.records():
             if isinstance(record, Rejection):
                 left_out.append(Rejection(f"{path}, {record.place}", record.reason))
             elif select.min_pronouns <= len(record.pronouns) <= select.max_pronouns:
@@ -89,4 +98,19 @@ def from_files(paths: Sequence[Path], workspace: Workspace | None) -> Source:
             "pronouns; give other files, or change select in a workspace's params.yaml"
         )
     fetch_analyser(analyse)
-    return Source(dialogs, load_analyser(analyse), left_out=left_out)
+    # In reverse, so that the first of several files with one key is kept.
+    files = {file.picture: file for file in reversed(named.pictures)}
+    if pictures and not any(dialog.picture in files for dialog in dialogs):
+        raise InputError(f"{pictures} has no picture of these dialogs; name each file after its image_id")
+    return Source(dialogs, load_analyser(analyse), files, left_out=left_out)
+
+
+def _named_pictures(readers: Sequence[OwnDialogsFile], folder: Path | None) -> NamedPictures:
+    names = {reader.path.resolve(): reader.read_picture_names() for reader in readers}
+    at_paths = (path_of((path, name)) for path, written in names.items() for name in written)
+    files = [PictureFile.loose(path) for path in at_paths if os.path.isfile(path)]
+    files += picture_folder(folder).all_pictures() if folder else []
+    named = match_pictures(names, list(dict.fromkeys(files)))
+    for message in (*(one for reader in readers for one in reader.warnings()), *named.warnings()):
+        warn(message)
+    return named

@@ -14,8 +14,10 @@ from huggingface_hub.errors import HFValidationError
 
 from viscoref._core.errors import ViscorefError
 from viscoref._core.files import read_json
-from viscoref._core.formats.catalog import Catalog, Kind
+from viscoref._core.formats.catalog import Catalog
+from viscoref._core.formats.data_files import Kind
 from viscoref._core.paths import Workspace
+from viscoref._core.progress import counted
 from viscoref._core.resources import asked_resources
 from viscoref._core.settings import Settings, Task, TrainSettings
 from viscoref._core.text.corenlp.jars import jar_folder, require_corenlp
@@ -72,7 +74,10 @@ def examine_data(workspace: Workspace) -> list[Finding]:
 def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
     settings = workspace.settings
     catalog.add_folder(workspace.data)
-    own = f"{len(catalog.files)} data files and {catalog.picture_count():,} pictures in {workspace.data}"
+    catalog.remove_copies()
+    catalog.match_named_pictures()
+    own = f"{counted(len(catalog.files), 'data file')} and {counted(len(catalog.pictures()), 'picture')} in {workspace.data}"
+    yield from (Finding("files", "warning", message) for message in catalog.warnings())
     if settings.acquire.source == "demo":
         if catalog.files:
             yield Finding(

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from viscoref._core.errors import InputError
-from viscoref._core.formats.catalog import Catalog, recognise
+from viscoref._core.formats.catalog import Catalog
+from viscoref._core.formats.data_files import recognise
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ from tests.api.workspaces import twin_of
 from tests.workspaces import viscoref
 from viscoref import ViscorefError
 from viscoref._cli.main import app
-from viscoref._core.formats.catalog import PICTURE_FILES
 from viscoref._core.formats.manifest import read_manifest, write_manifest
+from viscoref._core.formats.picture_files import PICTURE_FILES
 from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS
 from viscoref._core.paths import Workspace
 from viscoref._core.settings import TASKS

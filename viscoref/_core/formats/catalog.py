@@ -1,160 +1,146 @@
-"""Finding data files and pictures by their names, and the acquire stage's list of them."""
+"""Finding the data files and pictures in a folder, and saying which files are passed over."""
 
-import re
-import zipfile
-import zlib
+import os
+from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
-from typing import Literal
 
-import pyarrow as pa
-
-from viscoref._core.errors import InputError, RecordError
-from viscoref._core.files import file_digest
+from viscoref._core.errors import InputError
+from viscoref._core.formats.data_files import DataFile, Kind, recognise, why_unread
+from viscoref._core.formats.named_pictures import match_pictures
+from viscoref._core.formats.own_dialogs import OwnDialogsFile
+from viscoref._core.formats.picture_files import PictureFile, zipped_files
 from viscoref._core.formats.pictures import PICTURE_SUFFIXES
-from viscoref._core.formats.records import picture_key
-from viscoref._core.formats.streams import is_hidden_file
-from viscoref._core.formats.tables import Table
-
-MAX_PICTURE_BYTES = 256 << 20
-
-Kind = Literal["visdial", "relevance", "vispro", "vd-ref", "dialogs", "objects"]
-_NAMES: dict[Kind, str] = {
-    "relevance": r"visdial_1\.0_(train|val)_dense.*",
-    "visdial": r"visdial_1\.0_(train|val|test).*",
-    "vispro": r"(train|val|test)\.vispro.*",
-    "vd-ref": r"vd-ref.*",
-    "dialogs": r"dialogs.*",
-    "objects": r"instances_.*|annotations_trainval\d{4}",
-}
-_DATA_SUFFIXES = re.compile(r"(\.(json|jsonl|jsonlines|gz|zip))+$")
-
-
-@dataclass(frozen=True)
-class DataFile:
-    name: str  # without suffixes, and unique
-    kind: Kind
-    split: str
-    path: str
-    digest: str = ""
-
-
-@dataclass(frozen=True)
-class PictureFile:
-    picture: str
-    path: str
-    member: str | None  # if `path` is a zip, which is read in place
-    digest: str
-
-    @property
-    def place(self) -> str:
-        return f"{self.path}:{self.member}" if self.member else self.path
-
-    def read(self, base: Path) -> bytes:
-        path = base / self.path
-        try:
-            size = _archive(path).getinfo(self.member).file_size if self.member else path.stat().st_size
-            if size > MAX_PICTURE_BYTES:
-                raise RecordError(f"{self.place} is larger than {MAX_PICTURE_BYTES >> 20} MiB; scale it down")
-            return _archive(path).read(self.member) if self.member else path.read_bytes()
-        except (OSError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-            raise RecordError(f"{self.place} can't be read ({error}); replace it") from error
-
-
-_TEXT = pa.string()
-DATA_FILES = Table[DataFile](
-    "data_files",
-    1,
-    {"name": _TEXT, "kind": _TEXT, "split": _TEXT, "path": _TEXT, "digest": _TEXT},
-    asdict,
-    lambda row: DataFile(**row),
-)
-PICTURE_FILES = Table[PictureFile](
-    "picture_files",
-    1,
-    {"picture": _TEXT, "path": _TEXT, "member": _TEXT, "digest": _TEXT},
-    asdict,
-    lambda row: PictureFile(**row),
-)
+from viscoref._core.formats.streams import is_hidden_file, text_digest
 
 
 @dataclass
 class Catalog:
     files: dict[str, DataFile] = field(default_factory=dict)
     picture_paths: list[Path] = field(default_factory=list)
-    passed_over: list[str] = field(default_factory=list)
+    # The places of the files that aren't used, by the reason.
+    passed_over: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    _found_pictures: list[PictureFile] = field(default_factory=list)
+    _dialog_warnings: list[str] = field(default_factory=list)
 
     def add_folder(self, folder: Path) -> None:
         if not folder.is_dir():
             raise InputError(f"the data folder {folder} doesn't exist; make it, or set acquire.folder")
         # Unpacked files first: one of them stands in for the archive that it came from.
-        for path in sorted(walk(folder), key=lambda path: (path.suffix.lower() in (".zip", ".gz"), path)):
+        for path in sorted(walk(folder), key=lambda path: (_is_packed(path), path)):
             self.add(path)
 
     def add(self, path: Path) -> None:
-        found = recognise(path)
-        if found and found.name not in self.files:
-            self.files[found.name] = found
-        elif found:
-            self.passed_over.append(
-                f"{path} has the same name as {self.files[found.name].path}, which is used"
-            )
-        elif path.suffix.lower() in {*PICTURE_SUFFIXES, ".zip"}:
+        if (readable := os.fsencode(path).decode(errors="replace")) != str(path):
+            raise InputError(f"the name of {readable} is not UTF-8; rename it")
+        if found := recognise(path):
+            self._add_data_file(found)
+        elif path.suffix.lower() == ".zip":
             self.picture_paths.append(path)
-        elif _DATA_SUFFIXES.search(path.name.lower()):
-            self.passed_over.append(f"{path} has none of the file names in docs/data.md")
+            self._add_zip(path)
+        elif path.suffix.lower() in PICTURE_SUFFIXES:
+            self.picture_paths.append(path)
+            self._found_pictures.append(PictureFile.loose(path))
+        elif reason := why_unread(path):
+            self.passed_over[reason].append(str(path))
 
     def has(self, kind: Kind, split: str) -> bool:
         return any((file.kind, file.split) == (kind, split) for file in self.files.values())
 
     def picture_count(self) -> int:
-        """Count the pictures without reading any of them."""
-        archives = [path for path in self.picture_paths if path.suffix.lower() == ".zip"]
-        return (
-            len(self.picture_paths) - len(archives) + sum(1 for path in archives for _ in _pictures_at(path))
-        )
+        return len(self._found_pictures)
 
-    def pictures(self) -> list[PictureFile]:
+    def remove_copies(self) -> None:
+        """Pass over each data file that has the content of one with a shorter name."""
+        kept: list[DataFile] = []
+        digest = cache(lambda path: text_digest(Path(path)))
+        for file in sorted(self.files.values(), key=lambda file: len(file.name)):
+            # COCO's zip holds several files, and a copy of it does no harm.
+            alike = (one for one in kept if (one.kind, one.split) == (file.kind, file.split))
+            copied = (one for one in alike if one.kind != "objects" and digest(one.path) == digest(file.path))
+            if original := next(copied, None):
+                del self.files[file.name]
+                self.passed_over[f"is a copy of {original.path}, which is used"].append(file.path)
+            else:
+                kept.append(file)
+
+    def match_named_pictures(self) -> None:
+        """Find the pictures that the user's own dialogs name, and settle their keys."""
+        names, own = {}, [file for file in self.files.values() if file.kind == "dialogs"]
+        for file in own:
+            reader = OwnDialogsFile(Path(file.path))
+            names[reader.path] = reader.read_picture_names()
+            self._dialog_warnings += reader.warnings()
+        named = match_pictures(names, self._found_pictures)
+        self._found_pictures = named.pictures
+        self._dialog_warnings += named.warnings()
+        for file in own:
+            self.files[file.name] = replace(file, picture_keys=named.keys.get(Path(file.path), {}))
+
+    def all_pictures(self) -> list[PictureFile]:
+        """Several may have the same key."""
+        return list(self._found_pictures)
+
+    def pictures(self, wanted: Collection[str] | None = None) -> list[PictureFile]:
+        """One file for each key, in the order of the keys. A loose file has no digest yet."""
         chosen: dict[str, PictureFile] = {}
-        for path in self.picture_paths:
-            found = list(_pictures_at(path))
-            if not found:
-                self.passed_over.append(f"{path} holds no pictures; unpack it if it holds data files")
-            for picture in found:
-                first = chosen.setdefault(picture.picture, picture)
-                if first is not picture:
-                    self.passed_over.append(
-                        f"{picture.place} has the same id as {first.place}, which is used"
-                    )
-        return [chosen[key] for key in sorted(chosen)]
+        for picture in self._found_pictures:
+            first = chosen.setdefault(picture.picture, picture)
+            if first is not picture:
+                self.passed_over[f"has the same id as {first.place}, which is used"].append(picture.place)
+        return [chosen[key] for key in sorted(chosen) if wanted is None or key in wanted]
+
+    def warnings(self, at_most: int = 10) -> list[str]:
+        lines = [
+            f"{places[0]} {reason}" + (f" (and {len(places) - 1:,} more like it)" if places[1:] else "")
+            for reason, places in self.passed_over.items()
+        ]
+        if unlisted := sum(map(len, list(self.passed_over.values())[at_most:])):
+            lines[at_most:] = [f"the number of further files that are passed over is {unlisted:,}"]
+        return [*self._dialog_warnings, *lines]
+
+    def _add_data_file(self, file: DataFile) -> None:
+        first, folder = self.files.get(file.name), Path(file.path).parent
+        if first and file.kind == "dialogs" and Path(first.path).parent != folder:
+            self._add_data_file(replace(file, name=f"{file.name}~{folder.name.lower()}"))
+        elif first:
+            self.passed_over[f"has the same name as {first.path}, which is used"].append(file.path)
+        else:
+            self.files[file.name] = file
+
+    def _add_zip(self, path: Path) -> None:
+        before = self.picture_count()
+        for file in zipped_files(path):
+            member = Path(str(file.member))
+            if member.suffix.lower() in PICTURE_SUFFIXES:
+                self._found_pictures.append(file)
+            elif recognise(member) or member.suffix.lower() == ".zip":
+                self.passed_over["is inside a zip, where only pictures are read; unpack it"].append(
+                    file.place
+                )
+            elif reason := why_unread(member):
+                self.passed_over[reason].append(file.place)
+        if self.picture_count() == before:
+            self.passed_over["holds no pictures; unpack it if it holds data files"].append(str(path))
 
 
-def pictures_in(folder: Path, wanted: Collection[str]) -> dict[str, PictureFile]:
-    """The wanted pictures that a folder given as --pictures holds, by their names."""
+def picture_folder(folder: Path) -> Catalog:
+    """The catalog of a folder that is given as --pictures."""
     if not folder.is_dir():
         raise InputError(f"{folder} is no folder; give --pictures the folder that holds the pictures")
     catalog = Catalog()
     catalog.add_folder(folder.resolve())
-    # Listing a loose picture reads it for its digest, so the others are left out first.
-    paths = [
-        one
-        for one in catalog.picture_paths
-        if one.suffix.lower() == ".zip" or picture_key(one.name) in wanted
-    ]
-    found = {file.picture: file for file in Catalog(picture_paths=paths).pictures() if file.picture in wanted}
+    return catalog
+
+
+def pictures_in(folder: Path, wanted: Collection[str]) -> dict[str, PictureFile]:
+    """The wanted pictures that a folder given as --pictures holds, by their keys."""
+    found = {file.picture: file for file in picture_folder(folder).pictures(wanted)}
     if not found:
         raise InputError(f"{folder} has no picture of these dialogs; name each file after its image_id")
     return found
-
-
-def recognise(path: Path) -> DataFile | None:
-    name, has_suffix = _DATA_SUFFIXES.subn("", path.name.lower())
-    for kind, pattern in _NAMES.items():
-        if has_suffix and (match := re.fullmatch(pattern, name)):
-            return DataFile(name, kind, match[1] if match.groups() else "train", str(path))
-    return None
 
 
 def walk(folder: Path, parents: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -166,20 +152,5 @@ def walk(folder: Path, parents: frozenset[Path] = frozenset()) -> Iterator[Path]
             yield from walk(path, parents | {folder.resolve()}) if path.is_dir() else [path]
 
 
-def _pictures_at(path: Path) -> Iterator[PictureFile]:
-    try:
-        if path.suffix.lower() != ".zip":
-            yield PictureFile(picture_key(path.name), str(path), None, file_digest(path))
-            return
-        for info in _archive(path).infolist():
-            if Path(info.filename).suffix.lower() in PICTURE_SUFFIXES and not is_hidden_file(info.filename):
-                digest = f"{info.file_size}-{info.CRC:08x}"
-                yield PictureFile(picture_key(info.filename), str(path), info.filename, digest)
-    except (OSError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} can't be read ({error}); replace or remove it") from error
-
-
-@lru_cache(maxsize=8)
-def _archive(path: Path) -> zipfile.ZipFile:
-    """Open a zip once, because reading train2014.zip's directory takes longer than detecting a picture."""
-    return zipfile.ZipFile(path)
+def _is_packed(path: Path) -> bool:
+    return path.suffix.lower() in (".zip", ".gz")

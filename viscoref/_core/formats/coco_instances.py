@@ -6,14 +6,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
-import ijson
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
 from viscoref._core.coco import CLASS_IDS
 from viscoref._core.errors import InputError
+from viscoref._core.formats.json_stream import json_items
 from viscoref._core.formats.records import Rejection, picture_key
-from viscoref._core.formats.streams import is_hidden_file, open_utf8
+from viscoref._core.formats.streams import is_hidden_file
 from viscoref._core.formats.tables import Table
 
 Raw = TypeVar("Raw", bound=BaseModel)
@@ -78,10 +78,7 @@ def _members(path: Path) -> list[str | None]:
 
 
 def _entries(path: Path, member: str | None, key: str, kind: type[Raw]) -> Iterator[Raw]:
-    with open_utf8(path, member=member) as stream:
-        try:
-            yield from map(kind.model_validate, ijson.items(stream, f"{key}.item", use_float=True))
-        except ijson.JSONError as error:
-            raise InputError(f"{path} is not one valid JSON object; give a whole file") from error
-        except ValidationError as error:
-            raise InputError(f"{path}, {key}: {Rejection.of(key, error).reason}; mend that entry") from error
+    try:
+        yield from map(kind.model_validate, json_items(path, f"{key}.item", member))
+    except ValidationError as error:
+        raise InputError(f"{path}, {key}: {Rejection.of(key, error).reason}; mend that entry") from error

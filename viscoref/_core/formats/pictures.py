@@ -3,6 +3,7 @@
 import io
 import struct
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -10,6 +11,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from viscoref._core.errors import RecordError
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"})
+MAX_PICTURE_BYTES = 256 << 20
 MAX_MEGAPIXELS = 100
 MAX_ASPECT_RATIO = 20
 
@@ -28,11 +30,20 @@ _TURN_BY_ORIENTATION = {
 
 def decode_picture(content: bytes, name: str) -> Image.Image:
     """The content decides the format, and `name` is only for messages. An animation gives its first frame."""
+    return _upright_rgb(lambda: Image.open(io.BytesIO(content), formats=_FORMATS), name)
+
+
+def checked_picture(picture: Image.Image, name: str) -> Image.Image:
+    """Treat a Pillow image as its file would be treated. The image itself is not changed."""
+    return _upright_rgb(lambda: picture, name)
+
+
+def _upright_rgb(open_picture: Callable[[], Image.Image], name: str) -> Image.Image:
     try:
         with warnings.catch_warnings():
             # Pillow warns of damaged metadata, and of sizes that our own limit allows.
             warnings.simplefilter("ignore")
-            picture = Image.open(io.BytesIO(content), formats=_FORMATS)
+            picture = open_picture()
             _check_size(picture, name)
             picture.load()
             transpose_method = _upright_transpose(picture)
@@ -55,6 +66,8 @@ def decode_picture(content: bytes, name: str) -> Image.Image:
 
 def _check_size(picture: Image.Image, name: str) -> None:
     width, height = picture.size
+    if not width * height:
+        raise RecordError(f"{name} has no pixels; give another")
     if width * height > MAX_MEGAPIXELS * 1_000_000:
         raise RecordError(f"{name} is {width}x{height}, more than {MAX_MEGAPIXELS} megapixels; scale it down")
     if max(width, height) > MAX_ASPECT_RATIO * min(width, height):

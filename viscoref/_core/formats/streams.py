@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import hashlib
 import json
 import re
 import zipfile
@@ -19,6 +20,7 @@ from viscoref._core.formats.records import Record, Rejection
 MAX_STREAMED_BYTES = 16 << 30
 MAX_LOADED_BYTES = 512 << 20
 _MAX_BROKEN_IN_A_ROW = 100
+_ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")  # with files, empty, and in parts
 
 
 class Utf8Stream:
@@ -48,11 +50,11 @@ def open_utf8(path: Path, limit: int = MAX_STREAMED_BYTES, member: str | None = 
             stream: IO[bytes] = stack.enter_context(path.open("rb"))
             if not stream.seekable():
                 raise InputError(f"{path} is a pipe, which can be read only once; save it as a file")
-            magic = stream.read(2)
+            magic = stream.read(4)
             stream.seek(0)
-            if magic == b"\x1f\x8b":
+            if magic.startswith(b"\x1f\x8b"):
                 stream = cast(IO[bytes], stack.enter_context(gzip.open(stream)))
-            elif magic == b"PK":
+            elif magic in _ZIP_STARTS:
                 archive = stack.enter_context(zipfile.ZipFile(stream))
                 stream = stack.enter_context(archive.open(_only_member(archive, path, limit, member)))
             yield Utf8Stream(stream, path, limit)
@@ -64,6 +66,23 @@ def open_utf8(path: Path, limit: int = MAX_STREAMED_BYTES, member: str | None = 
         raise InputError(f"{path} is a kind of zip that can't be read ({error}); unpack it") from error
     except OSError as error:
         raise InputError(f"{path} can't be read: {error.strerror or error}; check the file") from error
+
+
+def read_text(path: Path, limit: int) -> str:
+    return b"".join(_chunks(path, limit)).decode()
+
+
+def text_digest(path: Path) -> str:
+    """A digest that is the same however the file is packed or encoded, and whatever its line endings."""
+    digest = hashlib.sha256()
+    for chunk in _chunks(path, MAX_STREAMED_BYTES):
+        digest.update(chunk.translate(None, b"\r\n"))
+    return digest.hexdigest()
+
+
+def _chunks(path: Path, limit: int) -> Iterator[bytes]:
+    with open_utf8(path, limit) as stream:
+        yield from iter(lambda: stream.read(1 << 20), b"")
 
 
 def is_hidden_file(name: str) -> bool:
@@ -94,9 +113,7 @@ def read_records(
 
 
 def _values(path: Path) -> Iterator[tuple[str, Any] | Rejection]:
-    with open_utf8(path, MAX_LOADED_BYTES) as stream:
-        text = b"".join(iter(lambda: stream.read(1 << 20), b"")).decode()
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = read_text(path, MAX_LOADED_BYTES).replace("\r\n", "\n").replace("\r", "\n")
     if not text.strip():
         raise InputError(f"{path} is empty; fill it or remove it")
     decoder, content = json.JSONDecoder(), re.compile(r"[^\s\ufeff]")

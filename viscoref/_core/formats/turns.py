@@ -3,31 +3,22 @@
 `resolve`, `answer`, serving, training and surveys all read a user's dialog into a list of `Turn`s.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from viscoref._core.errors import InputError
+from viscoref._core.formats.labels import (
+    Role,
+    opens_like_question,
+    opens_like_reply,
+    reads_as_question,
+    role_label,
+    without_labels,
+)
 from viscoref._core.formats.records import CorefDialog, Dialog, Round
 from viscoref._core.formats.visdial import normalise
 from viscoref._core.text.analysis import Span
 from viscoref._core.text.tokens import plain_apostrophes, tokenise
-
-Role = Literal["caption", "question", "answer"]
-
-_ROLES: dict[str, Role] = {"c": "caption", "q": "question", "a": "answer"}
-# "A 10:30 train" has no label, but "A2:3" has, because nothing parts its letter from its number.
-_LABEL = re.compile(r"\s*(?![aA] \d+:\d)(?ai:(caption|question|answer|q|a)) ?\d{0,4}\s?[:\uff1a]")
-# People leave "?" out of questions and put it after guesses, so the opening words are the better sign.
-_QUESTION = re.compile(
-    r"""(?: (?:what|where|who|which|why|when|how)\b (?!\ (?:i|looks|appears|seems)\b)
-          | (?:is|are|was|were|do|does|did|has|have|can|could|would|will) (?:n'?t)?
-            \ (?:he|she|it|they|you|there|this|that|these|those|the|his|her|its|their|any\w*)\b
-          | any(?:one|body|thing)?\b )""",
-    re.VERBOSE,
-)
-_REPLY = re.compile(r"(?:yes|yeah|yep|no|nope)\b")
 
 
 @dataclass(frozen=True)
@@ -41,10 +32,11 @@ def read_turns(caption: str | None, texts: Sequence[str], alternating: bool = Fa
 
     With `alternating`, unlabelled turns are questions and answers in turn. If not, their wording counts too.
     """
-    labelled = [split_label(text) for text in texts]
+    labelled = without_labels(texts)
     if caption and caption.strip():
-        role, text = split_label(caption)
-        labelled.insert(0, ("caption", text if role == "caption" else caption))
+        label = role_label(caption)
+        text = caption[label.end :].strip() if label and label.role == "caption" else caption
+        labelled.insert(0, ("caption", text))
     turns: list[Turn] = []
     for number, (role, text) in enumerate(labelled):
         if number and role == "caption":
@@ -52,7 +44,7 @@ def read_turns(caption: str | None, texts: Sequence[str], alternating: bool = Fa
         if role is None and not turns:
             role = "question" if alternating or _opens_with_question(labelled) else "caption"
         elif role is None:
-            is_answer = turns[-1].role == "question" and (alternating or not _starts(_QUESTION, text))
+            is_answer = turns[-1].role == "question" and (alternating or not opens_like_question(text))
             role = "answer" if is_answer else "question"
         turns.append(Turn(role, text))
     return turns
@@ -107,16 +99,6 @@ def resolver_words(turn: Turn) -> list[tuple[str, Span]]:
     return [*words, ("?" if is_question else ".", words[-1][1])] if words else []
 
 
-def split_label(text: str) -> tuple[Role | None, str]:
-    label = _LABEL.match(text)
-    return (_ROLES[label[1][0].lower()], text[label.end() :].strip()) if label else (None, text)
-
-
 def _opens_with_question(labelled: list[tuple[Role | None, str]]) -> bool:
-    first = labelled[0][1]
-    answered = any(role == "answer" or (not role and _starts(_REPLY, text)) for role, text in labelled[1:2])
-    return answered or first.rstrip().endswith("?") or _starts(_QUESTION, first)
-
-
-def _starts(pattern: re.Pattern[str], text: str) -> bool:
-    return bool(pattern.match(" ".join(plain_apostrophes(text).lower().split())))
+    answered = any(role == "answer" or (not role and opens_like_reply(text)) for role, text in labelled[1:2])
+    return answered or reads_as_question(labelled[0][1])

@@ -1,16 +1,16 @@
 """Reading VisDial's dialog and dense relevance files."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-import ijson
 import numpy as np
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from viscoref._core.errors import InputError, RecordError
+from viscoref._core.formats.json_stream import json_items
 from viscoref._core.formats.records import (
     OPTION_COUNT,
     Dialog,
@@ -22,7 +22,7 @@ from viscoref._core.formats.records import (
     straighten_apostrophes,
     string_id,
 )
-from viscoref._core.formats.streams import open_utf8, read_records
+from viscoref._core.formats.streams import read_records
 
 MAX_ROUNDS = 200
 MAX_UTTERANCE_CHARACTERS = 1000
@@ -102,7 +102,7 @@ class VisDialFile:
     def records(self, one_per_picture: bool = False) -> Iterator[Dialog | Rejection]:
         """Yield each dialog or its rejection. With `one_per_picture`, a repeated picture is rejected."""
         number, seen = 0, set()
-        for number, value in enumerate(self._items("data.dialogs.item"), 1):
+        for number, value in enumerate(json_items(self.path, "data.dialogs.item"), 1):
             try:
                 dialog = self._dialog(_RawDialog.model_validate(value))
                 if one_per_picture and dialog.picture in seen:
@@ -158,23 +158,11 @@ class VisDialFile:
         )
 
     def _table(self, name: str) -> _StringTable:
-        with closing(self._items(f"data.{name}")) as items:
+        with closing(json_items(self.path, f"data.{name}")) as items:
             entries = next(items, None)
         if not isinstance(entries, list):
             raise InputError(f"{self.path} has no list at data.{name}; give a file in VisDial v1.0's format")
         return _StringTable(name, entries)
-
-    def _items(self, prefix: str) -> Generator[Any, None, None]:
-        with open_utf8(self.path) as stream:
-            try:
-                yield from ijson.items(stream, prefix, use_float=True)
-            except ijson.JSONError as error:
-                # The parser gives no line number; its second line quotes the text around the fault.
-                lines = [line.strip() for line in str(error).strip().splitlines()[:2]]
-                cause = " Near: ".join(filter(None, lines))
-                raise InputError(
-                    f"{self.path} is not one valid JSON object ({cause}); give a whole VisDial file"
-                ) from error
 
 
 def read_relevance(path: Path) -> Iterator[Relevance | Rejection]:

@@ -6,6 +6,7 @@ from typing import Any
 from viscoref._core.errors import InputError
 from viscoref._core.formats.boxes import Box, BoxedMention, BoxPrediction, GoldBoxes, GoldMention
 from viscoref._core.metrics.intervals import ratio_interval, score
+from viscoref._core.progress import counted
 
 _MIN_OVERLAP = 0.5
 # VD-Ref's boxes were drawn by hand, and may overhang the picture a little.
@@ -44,9 +45,13 @@ def fits_picture(gold: GoldBoxes, size: tuple[int, int]) -> bool:
 def score_boxes(golds: Sequence[GoldBoxes], predictions: Iterable[BoxPrediction]) -> dict[str, Any]:
     by_key = {one.key: one for one in predictions}
     if missing := sorted({gold.key for gold in golds} - by_key.keys()):
-        raise InputError(f"{len(missing)} dialogs have no prediction, such as {missing[0]}; predict them all")
+        raise InputError(
+            f"{counted(len(missing), 'dialog has', 'dialogs have')} no prediction, such as {missing[0]}; predict them all"
+        )
     if extra := sorted(by_key.keys() - {gold.key for gold in golds}):
-        raise InputError(f"{len(extra)} predictions have no dialog, such as {extra[0]}; check the gold file")
+        raise InputError(
+            f"{counted(len(extra), 'prediction has', 'predictions have')} no dialog, such as {extra[0]}; check the gold file"
+        )
     for gold in golds:
         if not fits_picture(gold, by_key[gold.key].size):
             raise InputError(

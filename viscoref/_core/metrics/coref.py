@@ -8,6 +8,7 @@ from viscoref._core.errors import InputError
 from viscoref._core.formats.predictions import CorefPrediction
 from viscoref._core.formats.records import CorefDialog, Pronoun, PronounType
 from viscoref._core.metrics.intervals import Tally
+from viscoref._core.progress import counted
 from viscoref._core.text.analysis import Span
 from viscoref._core.text.pronouns import PRONOUNS
 
@@ -20,9 +21,13 @@ def count_links(dialogs: Sequence[CorefDialog], predictions: Iterable[CorefPredi
     by_key = {prediction.doc_key: prediction for prediction in predictions}
     keys = {dialog.key for dialog in dialogs}
     if missing := sorted(keys - set(by_key)):
-        raise InputError(f"{len(missing)} dialogs have no prediction, such as {missing[0]}; predict them all")
+        raise InputError(
+            f"{counted(len(missing), 'dialog has', 'dialogs have')} no prediction, such as {missing[0]}; predict them all"
+        )
     if extra := sorted(set(by_key) - keys):
-        raise InputError(f"{len(extra)} predictions have no dialog, such as {extra[0]}; check the gold file")
+        raise InputError(
+            f"{counted(len(extra), 'prediction has', 'predictions have')} no dialog, such as {extra[0]}; check the gold file"
+        )
     counts: Counter[str] = Counter()
     for dialog in dialogs:
         counts.update(_count_dialog(dialog, by_key[dialog.key]))

@@ -1,0 +1,78 @@
+"""Picture files, which lie loose or in a zip, and the acquire stage's list of them."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+
+from viscoref._core.errors import InputError, RecordError
+from viscoref._core.files import file_digest
+from viscoref._core.formats.pictures import MAX_PICTURE_BYTES
+from viscoref._core.formats.records import picture_key
+from viscoref._core.formats.streams import is_hidden_file
+from viscoref._core.formats.tables import Table
+
+
+@dataclass(frozen=True)
+class PictureFile:
+    picture: str
+    path: str
+    member: str | None  # if `path` is a zip, which is read in place
+    digest: str
+
+    @classmethod
+    def loose(cls, path: Path) -> Self:
+        """It has no digest yet, because that takes reading the whole file."""
+        return cls(picture_key(path.name), str(path), None, "")
+
+    def with_digest(self) -> Self:
+        try:
+            return self if self.digest else replace(self, digest=file_digest(Path(self.path)))
+        except OSError as error:
+            raise InputError(f"{self.path} can't be read ({error}); replace or remove it") from error
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.member}" if self.member else self.path
+
+    def read(self, base: Path) -> bytes:
+        path = base / self.path
+        try:
+            size = _archive(path).getinfo(self.member).file_size if self.member else path.stat().st_size
+            if size > MAX_PICTURE_BYTES:
+                raise RecordError(f"{self.place} is larger than {MAX_PICTURE_BYTES >> 20} MiB; scale it down")
+            return _archive(path).read(self.member) if self.member else path.read_bytes()
+        except (OSError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            raise RecordError(f"{self.place} can't be read ({error}); replace it") from error
+
+
+PICTURE_FILES = Table[PictureFile](
+    "picture_files",
+    1,
+    dict.fromkeys(("picture", "path", "member", "digest"), pa.string()),
+    asdict,
+    lambda row: PictureFile(**row),
+)
+
+
+def zipped_files(path: Path) -> Iterator[PictureFile]:
+    """Every file in a zip, whether it is a picture or not."""
+    try:
+        members = _archive(path).infolist()
+    except (OSError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} can't be read ({error}); replace or remove it") from error
+    for info in members:
+        if not (info.is_dir() or is_hidden_file(info.filename)):
+            digest = f"{info.file_size}-{info.CRC:08x}"
+            yield PictureFile(picture_key(info.filename), str(path), info.filename, digest)
+
+
+@lru_cache(maxsize=8)
+def _archive(path: Path) -> zipfile.ZipFile:
+    """Open a zip once, because reading train2014.zip's directory takes longer than detecting a picture."""
+    return zipfile.ZipFile(path)

@@ -1,0 +1,129 @@
+"""Cutting typed text into turns, where a turn has several lines or a line has several turns."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from viscoref._core.formats.labels import (
+    Label,
+    find_labels,
+    opens_like_question,
+    opens_like_reply,
+    reads_as_question,
+    role_label,
+)
+from viscoref._core.formats.visdial import MAX_UTTERANCE_CHARACTERS
+
+_SYSTEM_LABEL = re.compile(r"(?:\*\*)?system(?:\*\*)?:", re.IGNORECASE)
+_WORD_BEFORE_COLON = re.compile(r"(?<=\s)(?:\*\*)?[A-Za-z]{1,9} ?\d{0,4} ?(?:\*\*)?[:\uff1a]")
+
+
+def transcript_turns(text: str) -> list[str]:
+    """Return the turns of a text file, each still with its label."""
+    lines = [line.strip() for line in re.split(r"[\r\n]", text) if line.strip()]
+    return split_rounds(_joined(split_rounds(_without_system_prompt(lines))))
+
+
+def split_rounds(texts: Sequence[str]) -> list[str]:
+    """Make two turns of each one that holds both a question and its answer."""
+    turns: list[str] = []
+    for text, following in pairwise([*texts, ""]):
+        turns += _split_at_labels(text, role_label(following))
+    return _split_at_question_marks(turns)
+
+
+def _without_system_prompt(lines: list[str]) -> list[str]:
+    if not (lines and _SYSTEM_LABEL.match(lines[0])):
+        return lines
+    return lines[next((number for number, line in enumerate(lines) if role_label(line)), 1) :]
+
+
+def _split_at_labels(text: str, next_label: Label | None) -> list[str]:
+    if not (first := role_label(text)):
+        return [text]
+    starts, roles = [0], [first.role]
+    for word in _WORD_BEFORE_COLON.finditer(text, first.end):
+        inner = role_label(text[word.start() : word.end() + 2])
+        if inner and word[0].islower() == text[: first.end].islower():
+            starts.append(word.start())
+            roles.append(inner.role)
+    # In "Q: Which is it, A: red or B: blue?", the "A:" is no label if the answer comes on the next line.
+    following = [next_label.role] if next_label else []
+    in_turn = all(one != other for one, other in pairwise(roles + following))
+    if len(starts) == 1 or not in_turn or "caption" in roles[1:]:
+        return [text]
+    return [text[start:end].strip() for start, end in pairwise([*starts, len(text)])]
+
+
+def _split_at_question_marks(turns: list[str]) -> list[str]:
+    """Split lines like "Is he old? Yes", if the whole dialog is written in that way."""
+    rounds = [_question_and_answer(turn) for turn in turns]
+    answers = [found[1] for found in rounds if found]
+    if not answers or (len(answers) == 1 and not opens_like_reply(answers[0])):
+        return turns
+    caption = 0 if rounds[0] else 1
+    open_question = 0 if rounds[-1] or not reads_as_question(_after_label(turns[-1])) else 1
+    if not all(rounds[caption : len(rounds) - open_question]):
+        return turns
+    return [
+        part
+        for turn, found in zip(turns, rounds, strict=True)
+        for part in ([f"Q: {found[0]}", f"A: {found[1]}"] if found else [turn])
+    ]
+
+
+def _question_and_answer(turn: str) -> tuple[str, str] | None:
+    label = role_label(turn)
+    if label and label.speaker not in ("q", "question"):
+        return None
+    question, mark, answer = _after_label(turn).rpartition("? ")
+    is_round = mark and answer.strip() and not answer.endswith("?") and opens_like_question(question)
+    return (f"{question}?", answer.strip()) if is_round else None
+
+
+def _after_label(turn: str) -> str:
+    label = role_label(turn)
+    return turn[label.end if label else 0 :].strip()
+
+
+def _joined(lines: list[str]) -> list[str]:
+    """Add each line that has no label to the turn above it, where it belongs to that turn."""
+    labels = find_labels(lines)
+    starts = [number for number, label in enumerate(labels) if label]
+    found = [label for label in labels if label and label.role != "caption"]
+    is_chat = len({label.speaker for label in found}) > 1 and not all(one.names_a_part for one in found)
+    both_sides = {"question", "answer"} <= {label.role for label in found}
+    turns = lines[: starts[0]] if starts else lines
+    for start, end in pairwise([*starts, len(lines)]):
+        label, next_label = labels[start], labels[end] if end < len(lines) else None
+        assert label
+        prefix, rest = lines[start][: label.end], lines[start + 1 : end]
+        if is_chat and label.role != "caption":
+            own = len(rest)
+        else:
+            own = _lines_that_continue(label, rest, next_label) if both_sides or is_chat else 0
+            own = max(own, lines[start] == prefix)  # a label on a line of its own
+        first = lines[start][label.end :].strip()
+        parts = _within_limit([first, *rest[:own]] if first else rest[:own])
+        turns += [f"{prefix} {part}" for part in parts] if rest[:own] else [lines[start]]
+        turns += rest[own:]
+    return turns
+
+
+def _lines_that_continue(label: Label, rest: list[str], next_label: Label | None) -> int:
+    """With "Q:" and "A:", people may label only some turns, so a line without a label can be a new turn."""
+    if label.role == "question":
+        answer_follows = next_label is not None and next_label.role == "answer"
+        return len(rest) if answer_follows and not any(map(opens_like_reply, rest)) else 0
+    return next((number for number, line in enumerate(rest) if reads_as_question(line)), len(rest))
+
+
+def _within_limit(lines: list[str]) -> list[str]:
+    """Join the lines into as few turns as the limit on a turn's length allows."""
+    parts: list[str] = []
+    for line in lines:
+        if parts and len(parts[-1]) + len(line) < MAX_UTTERANCE_CHARACTERS:
+            parts[-1] += f"\n{line}"
+        else:
+            parts.append(line)
+    return parts
