@@ -53,9 +53,8 @@ def run(workspace: Workspace, write_demo_corpus: Callable[[Path, DemoSettings], 
         )
     for message in catalog.warnings():
         warn(message)
-    say(
-        f"{counted(len(files), 'data file')} and {counted(len(pictures), 'picture')}{' (synthetic)' * workspace.synthetic}"
-    )
+    synthetic = " (synthetic)" * workspace.synthetic
+    say(f"{counted(len(files), 'data file')} and {counted(len(pictures), 'picture')}{synthetic}")
 
 
 def _pass_over_objects(catalog: Catalog) -> None:

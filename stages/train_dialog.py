@@ -94,8 +94,8 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> DialogTask:
     missing = [picture for picture in pictures if store.labels(picture) is None]
     if missing and settings.without_picture == "refuse":
         raise InputError(
-            f"{counted(len(missing), 'training dialog has', 'training dialogs have')} no picture, such as image_id {missing[0]}; "
-            "add the pictures, or set train_dialog.without_picture to text"
+            f"{counted(len(missing), 'training dialog has', 'training dialogs have')} no picture, such as "
+            f"image_id {missing[0]}; add the pictures, or set train_dialog.without_picture to text"
         )
     work.summary.update(train=len(pictures), without_picture=len(missing))
     say(f"{counted(len(pictures), 'dialog')}, {len(missing):,} with no picture")

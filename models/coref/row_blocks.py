@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-# 32 MB in float32, which is more than a batch of ordinary dialogs needs.
-_VALUES_IN_BLOCK = 8 << 20
+# For each dialog of a batch: 16 MB in float32, which is more than an ordinary dialog needs.
+_VALUES_IN_BLOCK = 4 << 20
 
 
 def in_row_blocks(compute: Callable[[slice], Tensor], rows: int, values_in_row: int) -> Tensor:
-    """Join `compute`'s results along axis 1. `values_in_row` is the size of its largest tensor for one row."""
+    """Join `compute`'s results along axis 1. `values_in_row` counts the values in a row of one dialog."""
     size = max(_VALUES_IN_BLOCK // max(values_in_row, 1), 1)
     blocks = [slice(start, start + size) for start in range(0, rows, size)]
     if len(blocks) <= 1:

@@ -79,7 +79,7 @@ class SpanEncoder(nn.Module):
             weights: Tensor = attention.masked_fill(~_inside(states, spans[:, rows]), -torch.inf).softmax(-1)
             return weights @ heads
 
-        head = in_row_blocks(attended, spans.shape[1], attention.numel())
+        head = in_row_blocks(attended, spans.shape[1], attention[0].numel())
         length = nn.functional.embedding((last - first).clamp(max=len(lengths) - 1), lengths)
         return [_at(firsts, first), _at(lasts, last), head, length]
 
@@ -165,7 +165,7 @@ class ContextualScorer(nn.Module):
             found: Tensor = self.score(hidden).squeeze(-1) + prior
             return found
 
-        return in_row_blocks(scores, count, antecedents.numel())
+        return in_row_blocks(scores, count, antecedents[0].numel())
 
 
 class VisualScorer(nn.Module):
@@ -208,7 +208,7 @@ class VisualScorer(nn.Module):
             found: Tensor = self.score(4 * features if self._priors else features).squeeze(-1)
             return found + 4 * features @ self.prior if self._priors else found
 
-        return in_row_blocks(scores, mention_count, visible.numel() * _VISUAL_HIDDEN_WIDTH)
+        return in_row_blocks(scores, mention_count, visible[0].numel() * _VISUAL_HIDDEN_WIDTH)
 
 
 def _inside(states: WordStates, spans: Tensor) -> Tensor:

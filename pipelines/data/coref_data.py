@@ -135,8 +135,7 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
     if settings.without_picture == "refuse" and (missing := data.without_picture):
         raise InputError(
             f"there is neither a picture nor object labels for {counted(len(missing), 'training dialog')}, "
-            "such as "
-            f"{missing[0].key}; add the pictures, or set train_coref.without_picture to text"
+            f"such as {missing[0].key}; add the pictures, or set train_coref.without_picture to text"
         )
     return data
 

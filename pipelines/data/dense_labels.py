@@ -54,7 +54,7 @@ def load_dense_labels(options: Path) -> DenseLabels:
     labels = {label.picture: label for label in RELEVANCE.read(options / DENSE_FILE)}
     if len(labels) < 2:
         raise InputError(
-            f"{counted(len(labels), 'training dialog has', 'training dialogs have')} both dense labels and their own options; add "
+            f"there are both dense labels and options for {counted(len(labels), 'training dialog')}; add "
             "visdial_1.0_train_dense_sample.json beside the official train file, or set dense_steps to 0"
         )
     tables = map(DIALOGS.read_arrow, shards(options / "train"))

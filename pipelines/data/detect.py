@@ -76,9 +76,8 @@ def detect_all(
     transfer_all(lambda name: (finished / name).get(folder / name), finished.sizes())
     waiting = _keep_matching(folder, files)
     if len(waiting) < len(files):
-        say(
-            f"{counted(len(files) - len(waiting), 'picture was', 'pictures were')} detected before; {len(waiting):,} are left"
-        )
+        earlier = counted(len(files) - len(waiting), "picture was", "pictures were")
+        say(f"{earlier} detected before; {counted(len(waiting), 'is', 'are')} left")
     if not waiting:
         return []
     rejections, done = [], 0

@@ -91,8 +91,8 @@ class _Reading:
         GOLD_BOXES.write_shards(self.output / "boxes", self.file.name, good)
         if bad := [one for one in records if isinstance(one, Rejection) and one.place not in rejected_places]:
             warn(
-                f"the boxes of {counted(len(bad), 'dialog')} in {self.path.name} can't be read and won't be scored; "
-                f"the first is at {bad[0].place}: {bad[0].reason}"
+                f"the boxes of {counted(len(bad), 'dialog')} in {self.path.name} can't be read and won't "
+                f"be scored; the first is at {bad[0].place}: {bad[0].reason}"
             )
 
     def _store_strings(self, texts: Mapping[int, str]) -> None:
@@ -117,6 +117,6 @@ def check_names_are_distinct(output: Path, paths: Mapping[str, Path]) -> None:
                 for name in table.read_arrow(path, [column])[0].to_pylist():
                     if file_of.setdefault(name, file) != file:
                         raise InputError(
-                            f"dialog {name} is in two {split} files, {paths[file_of[name]]} and {paths[file]}; "
-                            "remove it from one"
+                            f"dialog {name} is in two {split} files, {paths[file_of[name]]} and "
+                            f"{paths[file]}; remove it from one"
                         )

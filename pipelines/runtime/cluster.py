@@ -97,8 +97,9 @@ def share_out(nodes: Sequence[Mapping[str, float]], asked: AskedResources, at_mo
     wanted = asked.workers or asked.gpus
     if max(wanted or 1, asked.gpus or 0) > sum(places):
         raise ResourceError(
-            f"{counted(max(wanted or 1, asked.gpus or 0), 'worker is', 'workers are')} wanted, but Ray has {sum(places)} "
-            f"{'GPUs' if use_gpu else 'CPUs'} for them; add nodes, or lower VISCOREF_WORKERS or VISCOREF_GPUS"
+            f"{counted(max(wanted or 1, asked.gpus or 0), 'worker is', 'workers are')} wanted, but Ray has "
+            f"{counted(sum(places), 'GPU' if use_gpu else 'CPU')} for them; add nodes, or lower "
+            "VISCOREF_WORKERS or VISCOREF_GPUS"
         )
     if use_gpu:
         cpus = min(size // count for size, count in zip(sizes, places, strict=True))

@@ -92,9 +92,8 @@ def _check_cluster(workspace: Workspace) -> None:
     from viscoref.pipelines.tracking.runs import Tracker
 
     Tracker(workspace).experiments()
-    say(
-        f"the cluster has room for {counted(workers.count, 'worker')} on {'GPUs' if workers.use_gpu else 'CPUs'}"
-    )
+    devices = "GPUs" if workers.use_gpu else "CPUs"
+    say(f"the cluster has room for {counted(workers.count, 'worker')} on {devices}")
 
 
 def _rebuild(workspace: Workspace, ticket: Ticket, area: Area) -> None:

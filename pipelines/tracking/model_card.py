@@ -60,7 +60,8 @@ def model_card(folder: Path, evaluation: Path) -> str:
         "## Data",
         _table("Dialogs", read_manifest(folder).summary),
         "## Scores",
-        f"On the {counted(scored, 'dialog')} of {_SCORED_ON[task]}. Intervals are 95%, by bootstrap over dialogs.",
+        f"On the {counted(scored, 'dialog')} of {_SCORED_ON[task]}. "
+        "Intervals are 95%, by bootstrap over dialogs.",
         _table("Score", scores),
         "## Limits",
         "\n".join(f"- {limit}" for limit in (*_LIMITS[task], *_COMMON_LIMITS)),

@@ -1,12 +1,16 @@
 """The page in headless Chromium."""
 
+import json
+import re
 import shutil
 from dataclasses import replace
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
 
+from tests.chromium import LAPTOP, PHONE, in_sight, window
 from tests.report.copies import add_variant, change_json, change_table, remove_pictures, report, set_params
 from viscoref._core.files import read_json
 from viscoref._core.formats.predictions import read_ranks
@@ -58,11 +62,13 @@ def test_scores_and_counts_are_the_runs_and_all_are_labelled(browser, demo_run, 
     ]
 
     titles = texts(
-        browser, ":is(#scores, #analyses, #corpus) :is(caption, figcaption), .card .title, .filters p"
+        browser,
+        ":is(#scores, #analyses, #corpus) :is(caption, figcaption):not(.quoted *), .card .title, .filters p",
     )
     assert len(titles) > 10
     assert all(title.endswith("synthetic") for title in titles)
-    assert all(title.endswith("published") for title in texts(browser, "#published caption"))
+    quoted = texts(browser, ":is(#resolver-scores, #ranker-scores) + .quoted caption")
+    assert [title.split()[-1] for title in quoted] == ["published"] * 2
 
 
 def test_the_rankers_analyses_are_the_runs(browser, demo_run, demo_page):
@@ -118,6 +124,53 @@ def test_a_pronoun_shows_in_both_columns_with_its_picture_and_heat_map(browser, 
     assert any(boxes and heat for _, boxes, heat in shown)
     browser.find_element("css selector", "#cases button").click()
     assert browser.find_element("css selector", "#case img").get_property("naturalWidth") > 0
+
+
+def test_a_mistake_marks_its_wrong_and_missed_links_and_phrases_from_other_captions(browser, demo_page):
+    browser.get(demo_page.as_uri())
+    shown = in_each_example(
+        browser,
+        "[all('.verdict .note')[0].textContent, all('.wrong-link').length, all('.missed-link').length, "
+        "all('.referent').map((one) => one.textContent), all('.chains p.answer .own').length]",
+    )
+    for remark, wrong, missed, (gold, predicted), foreign in shown:
+        assert f", {wrong} wrong, {missed} missed" in remark
+        assert ("missed" in gold, "wrong" in predicted) == (missed > 0, wrong > 0)
+        assert ("from another picture's caption" in predicted) == (foreign > 0)
+    assert all(any(one[column] for one in shown) for column in (1, 2, 4))
+
+
+@pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_an_example_has_a_link_of_its_own(browser, demo_page, tmp_path, size):
+    with window(browser, size):
+        browser.get(demo_page.as_uri())
+        choose(browser, view=CAPTION, outcome="wrong")
+        browser.execute_script("document.querySelector('#cases button:last-child').click()")
+        link, expected = (
+            browser.find_element("class name", "permalink").get_property("href"),
+            texts(browser, "#case"),
+        )
+        browser.get("about:blank")
+        browser.get(link)
+        assert texts(browser, "#case") == expected
+        assert in_sight(browser, browser.find_element("css selector", "#case h3"))
+        browser.save_screenshot(tmp_path / "example.png")
+        browser.get(f"{link}0000")
+        WebDriverWait(browser, 20).until(lambda _: "doesn't have the example" in texts(browser, "#case")[0])
+
+
+@pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_the_labels_of_boxes_in_one_place_can_all_be_read(browser, demo_page, tmp_path, size):
+    crowd = [{"name": f"thing {number}", "edges": [90, 90 + number, 100, 100]} for number in range(6)]
+    html = re.sub(r'"boxes":\[(\{.*?\})?\]', f'"boxes":{json.dumps(crowd)}', demo_page.read_text())
+    (tmp_path / "crowded.html").write_text(html)
+    with window(browser, size):
+        browser.get((tmp_path / "crowded.html").as_uri())
+        browser.execute_script("document.querySelector('#case .picture').scrollIntoView({block: 'center'})")
+        labels = browser.find_elements("class name", "box-label")
+        assert len(labels) == len(crowd)
+        WebDriverWait(browser, 20).until(lambda _: all(in_sight(browser, label) for label in labels))
+        browser.save_screenshot(tmp_path / "labels.png")
 
 
 def test_the_true_answer_shows_at_its_rank(browser, demo_run, demo_page):

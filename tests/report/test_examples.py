@@ -45,6 +45,13 @@ def test_verdicts(chains, right, antecedents):
     assert cases[1]["predicted"]["antecedents"] == antecedents
 
 
+def test_a_mistake_names_its_phrases():
+    chains = [[A_BED, WET_IT, NEGATIVE]]
+    prediction = CorefPrediction(doc_key="one", predicted_clusters=chains, cdd_sentences=[["a", "bus"]])
+    links = example(DIALOG, prediction)["cases"][1]["links"]
+    assert links == {"correct": [], "wrong": [A_BED, NEGATIVE], "missed": [A_DOG]}
+
+
 def test_the_sample_is_bounded_and_finds_the_few_pictures():
     dialogs = [Dialog(str(number), "", []) for number in range(500)]
     chosen = [dialog.picture for dialog in sample(dialogs, 10, {"7", "400"}.__contains__)]

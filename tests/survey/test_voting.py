@@ -54,9 +54,15 @@ def test_majorities_and_ties_in_any_order(answers, label, tie):
 
 def test_agreement_is_over_the_pronouns_that_the_worker_answered():
     labels = {"d": {20: listed(A, C), 30: listed(B), 40: NOTHING}}
-    assert agreement(Worker(kept={"d": {20: listed(A, C)}}), labels) == 100
-    assert agreement(Worker(kept={"d": {20: listed(C), 30: listed(B)}}), labels) == pytest.approx(80)
-    assert agreement(Worker(kept={"d": {40: NOTHING}, "waiting": {20: listed(A)}}), labels) is None
+    votes = Counter({("d", word): 2 for word in labels["d"]})
+    assert agreement(Worker(kept={"d": {20: listed(A, C)}}), labels, votes) == 100
+    assert agreement(Worker(kept={"d": {20: listed(C), 30: listed(B)}}), labels, votes) == pytest.approx(80)
+    assert agreement(Worker(kept={"d": {40: NOTHING}, "waiting": {20: listed(A)}}), labels, votes) is None
+
+
+def test_one_worker_alone_has_no_agreement():
+    labels = {"d": {20: listed(A, C)}}
+    assert agreement(Worker(kept=labels), labels, Counter({("d", 20): 1})) is None
 
 
 def test_not_discussed_needs_a_cluster_with_no_phrase_in_the_dialog():

@@ -1,6 +1,7 @@
 """A person's own dialog, and who says what in it."""
 
 import re
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -56,7 +57,9 @@ class Dialog:
             raise InputError("the dialog has no text; write one utterance a turn")
         parts = split_rounds(self.turns)
         if both := next((turn for turn, part in zip(self.turns, parts, strict=False) if turn != part), None):
-            raise InputError(f"{both[:40]!r} holds both a question and an answer; make them two turns")
+            # Splitting it here would change the turn numbers that the caller counts on.
+            message = f"{both[:40]!r} holds a question and an answer, but is read as one turn; split it"
+            warnings.warn(message, stacklevel=3)
 
 
 def turns_of(dialog: Dialog) -> list[Turn]:

@@ -52,15 +52,14 @@ def coref(
         if store := _regions(resolver.info):
             dialogs = with_picture_vectors(dialogs, store.get)
         if unseen := sum(dialog.picture_vector is None for dialog in dialogs):
-            warn(
-                f"{counted(unseen, 'dialog has', 'dialogs have')} no detected picture, and get zeros for its vector"
-            )
+            warn(f"no picture was detected for {counted(unseen, 'dialog')}, so its vector is zeros")
     if missing := sum(dialog.objects is None for dialog in dialogs):
         warn(
-            f"{counted(missing, 'dialog has', 'dialogs have')} neither object_detection nor a detected picture, and are read as text"
+            f"{counted(missing, 'dialog has', 'dialogs have')} neither object_detection nor a detected "
+            "picture, so only the text is read"
         )
     write_coref_predictions(target, predict(resolver, dialogs, "pool" if protocol == "pool" else "caption"))
-    _report(resolver.info, f"{counted(len(dialogs), 'dialog')}", target)
+    _report(resolver.info, counted(len(dialogs), "dialog"), target)
 
 
 @app.command()
@@ -103,9 +102,8 @@ def ranks(
     inputs = RankerInputs(ranker, strings, regions)
     if ranker.info.feature_width and (missing := sum(not inputs.has_picture(dialog) for dialog in dialogs)):
         place = pictures or "the workspace's detect stage"
-        warn(
-            f"{counted(missing, 'dialog has', 'dialogs have')} no picture in {place}, and are ranked as text"
-        )
+        unseen = counted(missing, "dialog has", "dialogs have")
+        warn(f"{unseen} no picture in {place}, so only the text is read")
     rounds = [found for ranked in inputs.rank(tracked("dialogs", dialogs)) for found in ranked]
     write_ranks(target, rounds)
     _report(ranker.info, f"{counted(len(rounds), 'round')} of {counted(len(dialogs), 'dialog')}", target)
@@ -144,7 +142,7 @@ def boxes(
         picture = fresh.open(dialog.picture)
         predictions.append(predict_boxes(resolver, dialog, picture, fresh.detect(picture)))
     write_box_predictions(target, predictions)
-    _report(resolver.info, f"{counted(len(dialogs), 'dialog')}", target)
+    _report(resolver.info, counted(len(dialogs), "dialog"), target)
 
 
 def _check_target(file: Path, target: Path) -> None:

@@ -81,7 +81,8 @@ def ranks(
     rounds = {(found.picture, found.round_id) for found in ranked}
     if unused := sum((label.picture, label.round_id) not in rounds for label in relevances):
         warn(
-            f"NDCG leaves out {unused:,} of the {counted(len(relevances), 'round')} in {dense}, which {gold} lacks"
+            f"NDCG leaves out {unused:,} of the {counted(len(relevances), 'round')} in {dense}, "
+            f"which {gold} lacks"
         )
     if as_json:
         print_json(scores)

@@ -62,9 +62,8 @@ def survey(
     if len(made["left_out"]) > _MAX_WARNINGS:
         warn(f"{len(made['left_out']):,} dialogs in all were left out; --json lists them")
     if made["without_picture"]:
-        warn(
-            f"{counted(made['without_picture'], 'dialog has', 'dialogs have')} no picture, so workers get only the text"
-        )
+        unseen = counted(made["without_picture"], "dialog has", "dialogs have")
+        warn(f"{unseen} no picture, so workers get only the text")
     if as_json:
         print_json(made)
         return
@@ -114,9 +113,11 @@ def adjudicate(
     for path in (*report["files"], folder / adjudication.WORKERS_FILE):
         out.print(f"Wrote {path}")
     if report["too_few_answers"]:
+        pronouns = counted(len(report["too_few_answers"]), "pronoun has", "pronouns have")
+        waiting = counted(report["waiting_dialogs"], "dialog waits", "dialogs wait")
         out.print(
-            f"{counted(len(report['too_few_answers']), 'pronoun has', 'pronouns have')} fewer than {counted(min_answers, 'answer')}, "
-            f"so {counted(report['waiting_dialogs'], 'dialog waits', 'dialogs wait')}; see {folder / adjudication.MISSING_FILE}"
+            f"{pronouns} fewer than {counted(min_answers, 'answer')}, so {waiting}; "
+            f"see {folder / adjudication.MISSING_FILE}"
         )
 
 

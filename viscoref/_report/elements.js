@@ -25,15 +25,39 @@ function verdict(right, title, remark) {
   );
 }
 
+// Each label starts at its box's top left corner, and moves down until it is clear of those before it.
+function placeLabels(picture, labels) {
+  const overlap = (one, other) =>
+    one.left < other.right && other.left < one.right && one.top < other.bottom && other.top < one.bottom;
+  const { width, height } = picture.getBoundingClientRect(), taken = [];
+  for (const { label, edges } of labels) {
+    const size = label.getBoundingClientRect(), rows = Math.floor(height / size.height);
+    const x = Math.max(Math.min(width * edges[0] / 100, width - size.width), 0);
+    const nearest = Math.min(Math.round(height * edges[1] / 100 / size.height), rows - 1);
+    const places = Array.from({ length: rows }, (_, row) => (nearest + row) % rows)
+      .map((row) => new DOMRect(x, row * size.height, size.width, size.height));
+    const place = places.find((one) => !taken.some((other) => overlap(one, other)));
+    label.style.visibility = place ? "" : "hidden";
+    if (!place) continue;
+    taken.push(place);
+    Object.assign(label.style, { left: `${x}px`, top: `${place.top}px` });
+  }
+}
+
 // The boxes of the object named `stressed` stand out.
 function pictureOf(dialog, stressed = null) {
   if (dialog.picture === null) return element("div", "picture absent", "No picture");
   const { address, boxes } = examples.pictures[dialog.picture];
   const image = Object.assign(new Image(), { src: address, alt: "The picture that the dialog is about" });
   const frames = boxes.map(({ name, edges: [left, top, right, bottom] }) => {
-    const frame = element("span", name === stressed ? "box stressed" : "box", element("span", "", name));
+    const frame = element("span", name === stressed ? "box stressed" : "box");
     frame.style.inset = `${top}% ${100 - right}% ${100 - bottom}% ${left}%`;
     return frame;
   });
-  return element("div", "picture", image, frames);
+  const labels = boxes
+    .toSorted((one, other) => (other.name === stressed) - (one.name === stressed))
+    .map(({ name, edges }) => ({ edges, label: element("span", name === stressed ? "box-label stressed" : "box-label", name) }));
+  const picture = element("div", "picture", image, frames, labels.map(({ label }) => label));
+  new ResizeObserver(() => picture.isConnected && placeLabels(picture, labels)).observe(image);
+  return picture;
 }

@@ -33,6 +33,8 @@ function refresh() {
       }
       chosen = id;
       shown.replaceChildren(...kind.details(dialog, found, view));
+      const href = `#${new URLSearchParams({ view: view.name, example: id })}`;
+      shown.firstChild.append(Object.assign(element("a", "permalink", "Link to this example"), { href }));
     });
     return button;
   });
@@ -54,4 +56,22 @@ list.addEventListener("keydown", (event) => {
 for (const filter of [viewFilter, pronounFilter, outcomeFilter, pictureFilter]) {
   filter.addEventListener("change", refresh);
 }
+
+// An address such as "#view=…&example=…" opens that example.
+function followAddress() {
+  const asked = new URLSearchParams(location.hash.slice(1));
+  if (!asked.has("example")) return;
+  const place = examples.views.findIndex(({ name }) => name === asked.get("view"));
+  viewFilter.selectedIndex = Math.max(place, 0);
+  for (const filter of [pronounFilter, outcomeFilter, pictureFilter]) filter.value = "";
+  chosen = asked.get("example");
+  refresh();
+  if (place < 0 || chosen !== asked.get("example")) {
+    shown.replaceChildren(note("This report doesn't have the example that the link names. Choose one from the list."));
+  }
+  shown.parentElement.scrollIntoView();
+}
+
+addEventListener("hashchange", followAddress);
 refresh();
+followAddress();

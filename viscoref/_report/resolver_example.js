@@ -10,6 +10,7 @@ const wordsOf = (dialog) => [...dialog.sentences, ...dialog.negatives].flat();
 const textOf = (dialog, [first, last]) => wordsOf(dialog).slice(first, last + 1).join(" ");
 const isNegative = (dialog, [first]) => first >= dialog.sentences.flat().length;
 const isAt = (span, word) => span[0] === word && span[1] === word;
+const includes = (spans, span) => spans.some((other) => String(other) === String(span));
 const chainAt = (chains, word) => chains.find((chain) => chain.some((span) => isAt(span, word))) ?? [];
 
 function sentenceSpans(dialog) {
@@ -49,13 +50,15 @@ function marked(words, [first, last], mentions) {
   return parts;
 }
 
-function transcript(dialog, chains, numbers, pronoun) {
+// `faults` are the spans of the pronoun's chain that are mistakes, and `fault` says of which kind.
+function transcript(dialog, chains, numbers, pronoun, faults, fault) {
   const own = chainAt(chains, pronoun);
   const mentions = chains.flatMap((chain, index) => chain.map((span) => ({
     span,
     number: numbers[index],
     className: [
       `colour-${numbers[index] % COLOURS}`, chain === own ? "own" : "", isAt(span, pronoun) ? "asked" : "",
+      chain === own && includes(faults, span) ? `${fault}-link` : "",
     ].join(" "),
   })));
   if (!own.length) mentions.push({ span: [pronoun, pronoun], number: null, className: "colour-none asked" });
@@ -76,13 +79,19 @@ function transcript(dialog, chains, numbers, pronoun) {
   return element("div", "transcript", lines);
 }
 
-function referent(dialog, { type, antecedents }) {
-  const all = antecedents.map((span) => textOf(dialog, span));
-  const phrases = [...new Set(all)].map((phrase) => {
-    const times = all.filter((other) => other === phrase).length;
-    return times > 1 ? `“${phrase}” ×${times}` : `“${phrase}”`;
+function referent(dialog, { type, antecedents }, faults, fault) {
+  const all = [...antecedents, ...faults.filter((span) => !includes(antecedents, span))].map((span) => JSON.stringify([
+    textOf(dialog, span), includes(faults, span), isNegative(dialog, span),
+  ]));
+  const phrases = [...new Set(all)].map((described, place) => {
+    const [text, isFault, isForeign] = JSON.parse(described), times = all.filter((one) => one === described).length;
+    return [
+      place ? ", " : "", `“${text}”`, times > 1 ? ` ×${times}` : "",
+      isFault ? element("b", "fault", fault) : null,
+      isForeign ? element("span", "soft", " (from another picture's caption)") : null,
+    ];
   });
-  const text = phrases.length ? phrases.join(", ") : TYPES[type] ?? "nothing: it was not found";
+  const text = phrases.length ? phrases : TYPES[type] ?? "nothing: it was not found";
   return element("p", "referent", element("span", "soft", "refers to "), text);
 }
 
@@ -116,7 +125,7 @@ function heatMap(dialog, pronoun) {
 function likeliestObject({ alignment }, { word, predicted }) {
   if (!alignment || predicted.type === NON_REFERENTIAL) return null;
   const rowsAt = (spans) => alignment.rows.filter(
-    (_, row) => spans.some((span) => String(span) === String(alignment.mentions[row])),
+    (_, row) => includes(spans, alignment.mentions[row]),
   );
   const rows = [rowsAt(predicted.antecedents), rowsAt([[word, word]])].find((found) => found.length);
   if (!rows) return null;
@@ -139,16 +148,19 @@ const resolverExample = {
       `By its antecedents' rows, or else its own, the pronoun means ${object ? `“${object}”` : "no object"}.`,
       view.protocol === "pool" ? "Under the pool protocol, the caption's phrases have no row." : "",
     ];
-    const column = (title, side, numbers) => captioned(
-      title, referent(dialog, found[side]), transcript(dialog, dialog[side], numbers, word),
+    const column = (title, side, numbers, fault) => captioned(
+      title,
+      referent(dialog, found[side], links[fault], fault),
+      transcript(dialog, dialog[side], numbers, word, links[fault], fault),
     );
-    const remark = `links: ${links.correct} correct, ${links.wrong} wrong, ${links.missed} missed · ${dialog.key}`;
+    const counts = ["correct", "wrong", "missed"].map((kind) => `${links[kind].length} ${kind}`);
+    const remark = `links: ${counts.join(", ")} · ${dialog.key}`;
     return [
       verdict(found.right, this.summary(dialog, found), remark),
       element(
         "div", "chains",
-        column("Gold", "gold", dialog.gold.map((_, number) => number)),
-        column("Predicted", "predicted", predictedNumbers(dialog)),
+        column("Gold", "gold", dialog.gold.map((_, number) => number), "missed"),
+        column("Predicted", "predicted", predictedNumbers(dialog), "wrong"),
       ),
       element(
         "div", "beside-picture",

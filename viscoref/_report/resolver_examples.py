@@ -1,14 +1,13 @@
 """Test dialogs with their gold and predicted chains, and a verdict on each pronoun."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from viscoref._core.files import read_json
 from viscoref._core.formats.predictions import CorefPrediction, read_coref_predictions
 from viscoref._core.formats.records import CorefDialog, Pronoun, PronounType
 from viscoref._core.formats.tables import COREF_DIALOGS
-from viscoref._core.metrics.coref import count_links
+from viscoref._core.metrics.coref import JudgedLinks, judge_links
 from viscoref._core.paths import Workspace
 from viscoref._core.text.pronouns import PRONOUNS
 from viscoref._report.gallery import Gallery
@@ -42,22 +41,24 @@ def example(dialog: CorefDialog, prediction: CorefPrediction) -> dict[str, Any]:
         "negatives": prediction.cdd_sentences,
         "gold": dialog.clusters or [],
         "predicted": prediction.predicted_clusters,
-        "cases": [_case(dialog, prediction, pronoun) for pronoun in dialog.pronouns or []],
+        # The official score passes over a pronoun with no antecedent, so there the strict one judges.
+        "cases": [
+            _case(dialog, prediction, pronoun, official if pronoun.type == PronounType.LISTED else strict)
+            for pronoun, official, strict in judge_links(dialog, prediction)
+        ],
     }
 
 
-def _case(dialog: CorefDialog, prediction: CorefPrediction, pronoun: Pronoun) -> dict[str, Any]:
-    counts = count_links([replace(dialog, pronouns=[pronoun])], [prediction])
-    # The official score passes over a pronoun with no antecedent, so there the strict one judges.
-    rule = "overall" if pronoun.type == PronounType.LISTED else "strict"
-    correct, predicted, gold = (counts[f"{rule}/{name}"] for name in ("correct", "predicted", "gold"))
+def _case(
+    dialog: CorefDialog, prediction: CorefPrediction, pronoun: Pronoun, links: JudgedLinks
+) -> dict[str, Any]:
     word, words = pronoun.word, dialog.words
     chain = next((chain for chain in prediction.predicted_clusters if (word, word) in chain), [])
     return {
         "word": word,
         "pronouns": [words[word].lower()],
-        "right": correct == predicted == gold,
-        "links": {"correct": correct, "wrong": predicted - correct, "missed": gold - correct},
+        "right": not (links.wrong or links.missed),
+        "links": links._asdict(),
         "gold": {"type": pronoun.type, "antecedents": pronoun.antecedents},
         "predicted": {
             "type": dict(prediction.pronoun_types).get(word),

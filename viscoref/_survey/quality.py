@@ -43,7 +43,7 @@ def screen(submissions: Submissions, key: Key) -> dict[str, Worker]:
 def agreement(worker: Worker, labels: dict[str, Answers], votes: Counter[tuple[str, int]]) -> float | None:
     """MUC F1 against the labels, on the pronouns that this worker answered. None if neither links any.
 
-    `votes` counts each pronoun's answers. One that nobody else answered is left out, as its label is this answer.
+    `votes` counts each pronoun's answers. One that nobody else answered is left out: it agrees with itself.
     """
     own = {
         dialog: {word: answer for word, answer in answers.items() if votes[dialog, word] > 1}

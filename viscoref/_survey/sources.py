@@ -108,7 +108,8 @@ def from_files(paths: Sequence[Path], pictures: Path | None, workspace: Workspac
 def _named_pictures(readers: Sequence[OwnDialogsFile], folder: Path | None) -> NamedPictures:
     names = {reader.path.resolve(): reader.read_picture_names() for reader in readers}
     at_paths = (path_of((path, name)) for path, written in names.items() for name in written)
-    files = [PictureFile.loose(path) for path in at_paths if os.path.isfile(path)]
+    # Unlike Path.is_file, this doesn't raise for a name that is too long.
+    files = [PictureFile.loose(path) for path in at_paths if os.path.isfile(path)]  # noqa: PTH113
     files += picture_folder(folder).all_pictures() if folder else []
     named = match_pictures(names, list(dict.fromkeys(files)))
     for message in (*(one for reader in readers for one in reader.warnings()), *named.warnings()):

@@ -32,6 +32,17 @@
   const isDone = (answer) => (answer.type === "listed" ? answer.phrases.length > 0 : answer.type !== "");
   const unanswered = () => state.answers.filter((answer) => !isDone(answer)).length;
 
+  // Another tab may have this survey open, so every change starts from the stored answers.
+  function loadAnswers() {
+    if (storageWorks) state.answers = recall(stateName)?.answers ?? state.answers;
+  }
+  function store(answer) {
+    loadAnswers();
+    if (answer) state.answers[state.current] = answer;
+    remember(stateName, state);
+    showAnswers();
+  }
+
   // Strings become text nodes, so nothing in a dialog is ever read as markup.
   function element(tag, properties, ...children) {
     const made = Object.assign(document.createElement(tag), properties);
@@ -79,40 +90,40 @@
   function showAnswers() {
     const answer = state.answers[state.current];
     for (const box of boxes()) box.checked = answer.phrases.includes(box.value);
-    for (const radio of radios) radio.checked = radio.value === answer.type;
+    for (const radio of radios) radio.checked = isDone(answer) && radio.value === answer.type;
     radios[0].disabled = boxes().length === 0;
     [...byId("steps").children].forEach((step, index) => {
       step.classList.toggle("done", isDone(state.answers[index]));
       step.setAttribute("aria-current", index === state.current);
     });
-    remember(stateName, state);
     const progress = questions.length - unanswered() + " of " + questions.length + " answered.";
-    const hint = answer.type === "listed" && !isDone(answer) ? " Tick at least one phrase." : "";
+    const finish = byId("worker") ? " Now type your name and press Save answers." : " Now press Submit.";
+    const hint = answer.type === "listed" && !isDone(answer) ? " Tick at least one phrase." : unanswered() ? "" : finish;
     say(progress + hint + (storageWorks ? "" : " This browser won't keep answers over a reload."));
   }
 
-  function go(index, preventScroll = false) {
+  function go(index, scroll = true) {
     state.current = Math.max(0, Math.min(index, questions.length - 1));
     const { dialog, word } = questions[state.current];
     showDialog(dialogs[dialog], word);
     showPicture(dialogs[dialog].picture);
-    showAnswers();
+    store();
     byId("previous").disabled = state.current === 0;
     byId("next").disabled = state.current === questions.length - 1;
-    byId("pronoun").focus({ preventScroll });
+    byId("pronoun").focus({ preventScroll: true });
+    // To the end, because the phrases to tick come before the pronoun.
+    if (scroll) byId("pronoun").scrollIntoView({ block: "end" });
   }
 
   function tick() {
     const phrases = boxes().filter((box) => box.checked).map((box) => box.value);
-    state.answers[state.current] = { type: phrases.length ? "listed" : "", phrases };
-    showAnswers();
+    store({ type: phrases.length ? "listed" : "", phrases });
   }
 
   function choose(radio) {
     if (radio.disabled) return;
     const phrases = radio.value === "listed" ? state.answers[state.current].phrases : [];
-    state.answers[state.current] = { type: radio.value, phrases };
-    showAnswers();
+    store({ type: radio.value, phrases });
   }
 
   function rows(worker) {
@@ -172,7 +183,7 @@
       else (byId("worker") ?? byId("submitButton")).focus();
     } else if (["1", "2", "3"].includes(key)) {
       choose(radios[key - 1]);
-    } else if ((key === "ArrowLeft" || key === "ArrowRight") && target.type !== "radio") {
+    } else if (key === "ArrowLeft" || key === "ArrowRight") {
       event.preventDefault();
       const stops = [...boxes(), byId("pronoun")];
       const here = stops.includes(target) ? stops.indexOf(target) : stops.length - 1;
@@ -182,16 +193,25 @@
 
   byId("steps").append(...questions.map((_, index) => element("button", { type: "button", onclick: () => go(index) }, index + 1)));
   for (const radio of radios) radio.onchange = () => choose(radio);
+  // After a click the arrow keys would otherwise go through the choices, and change the answer.
+  radios[0].closest("fieldset").onpointerup = () => setTimeout(() => byId("pronoun").focus({ preventScroll: true }));
   byId("previous").onclick = () => go(state.current - 1);
   byId("next").onclick = () => go(state.current + 1);
   byId("clear").onclick = () => {
-    if (!confirm("Clear every answer on this page?")) return;
+    if (!confirm("Clear every answer on this page" + (byId("worker") ? ", and your name?" : "?"))) return;
     state = blank();
+    remember(stateName, state);
+    if (byId("worker")) remember("worker", (byId("worker").value = ""));
     go(0);
   };
   byId("help").open = recall("help") ?? true;
   byId("help").ontoggle = () => remember("help", byId("help").open);
   document.addEventListener("keydown", press);
+  addEventListener("storage", () => {
+    loadAnswers();
+    showAnswers();
+    if (byId("worker")) byId("worker").value = recall("worker") ?? "";
+  });
   if (byId("worker")) {
     byId("worker").value = recall("worker") ?? "";
     byId("worker").oninput = () => remember("worker", byId("worker").value);
@@ -199,5 +219,5 @@
   } else {
     byId("answers").form.addEventListener("submit", submit);
   }
-  go(state.current, true);
+  go(state.current, state.current > 0 || !byId("help").open);
 })();

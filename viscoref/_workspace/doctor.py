@@ -76,7 +76,8 @@ def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
     catalog.add_folder(workspace.data)
     catalog.remove_copies()
     catalog.match_named_pictures()
-    own = f"{counted(len(catalog.files), 'data file')} and {counted(len(catalog.pictures()), 'picture')} in {workspace.data}"
+    pictures = counted(len(catalog.pictures()), "picture")
+    own = f"{counted(len(catalog.files), 'data file')} and {pictures} in {workspace.data}"
     yield from (Finding("files", "warning", message) for message in catalog.warnings())
     if settings.acquire.source == "demo":
         if catalog.files:

@@ -21,7 +21,7 @@ _NAMES: dict[Kind, str] = {
 # Notepad adds ".txt" to whatever name it is given.
 _DATA_SUFFIXES = re.compile(r"(\.(json|jsonl|jsonlines|ndjson)(\.txt)?|\.gz|\.zip)+$")
 _UNREAD_SUFFIXES = {
-    r"\.(tar(\.\w+)?|tgz|7z|rar|bz2|xz|zst)$": "is a kind of archive that isn't read; unpack it, or use a zip",
+    r"\.(tar(\.\w+)?|tgz|7z|rar|bz2|xz|zst)$": "is a kind of archive that isn't read; unpack it",
     r"\.(heic|heif|avif|jxl|svg|dng|cr2|nef|arw)$": "is a kind of picture that isn't read; save it as JPEG",
     r"\.(csv|tsv|xlsx?|parquet)(\.gz)?$": "is a table, which isn't read; write its dialogs as dialogs.jsonl",
 }

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from viscoref._core.errors import InputError
 from viscoref._core.text.tokens import plain_apostrophes
 
 Role = Literal["caption", "question", "answer"]
@@ -72,7 +71,10 @@ def without_labels(texts: Sequence[str]) -> list[tuple[Role | None, str]]:
         texts = _without_numbers(texts, labels)
     bare = [text[label.end :].strip() if label else text for label, text in zip(labels, texts, strict=True)]
     roles = _roles_of_speakers(labels, bare)
-    return [(roles[label.speaker] if label else None, text) for label, text in zip(labels, bare, strict=True)]
+    return [
+        (label and roles.get(label.speaker, "question" if reads_as_question(text) else "answer"), text)
+        for label, text in zip(labels, bare, strict=True)
+    ]
 
 
 def opens_like_question(text: str) -> bool:
@@ -121,10 +123,7 @@ def _roles_of_speakers(labels: Sequence[Label | None], texts: Sequence[str]) -> 
         if label and label.role != "caption":
             questions[label.speaker] += reads_as_question(text)
     if len(questions) > 2:
-        raise InputError(
-            f"there are {len(questions)} speakers ({', '.join(list(questions)[:4])}), so it isn't clear who "
-            'asks and who answers; label the turns "Caption:", "Q:" and "A:"'
-        )
+        return roles  # in a group, anyone may ask
     certainty = {"question": 1, "answer": -1}
     # A stable sort, so that the first to speak asks if nothing else decides.
     asker, answerer = sorted(

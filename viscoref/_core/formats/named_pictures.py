@@ -66,7 +66,9 @@ def match_pictures(names: Mapping[Path, Iterable[str]], pictures: Sequence[Pictu
 def path_of(naming: Naming) -> Path:
     """Where the picture is if its name is a path from the file of dialogs."""
     path, name = naming
-    return Path(os.path.normpath(path.parent / os.path.expanduser(name.replace("\\", "/"))))
+    written = Path(name.replace("\\", "/"))
+    in_home = written.parts[:1] == ("~",)
+    return Path(os.path.normpath(path.parent / (written.expanduser() if in_home else written)))
 
 
 def _is_visdial_id(name: str) -> bool:

@@ -46,11 +46,13 @@ def score_boxes(golds: Sequence[GoldBoxes], predictions: Iterable[BoxPrediction]
     by_key = {one.key: one for one in predictions}
     if missing := sorted({gold.key for gold in golds} - by_key.keys()):
         raise InputError(
-            f"{counted(len(missing), 'dialog has', 'dialogs have')} no prediction, such as {missing[0]}; predict them all"
+            f"{counted(len(missing), 'dialog has', 'dialogs have')} no prediction, such as {missing[0]}; "
+            "predict them all"
         )
     if extra := sorted(by_key.keys() - {gold.key for gold in golds}):
         raise InputError(
-            f"{counted(len(extra), 'prediction has', 'predictions have')} no dialog, such as {extra[0]}; check the gold file"
+            f"{counted(len(extra), 'prediction has', 'predictions have')} no dialog, such as {extra[0]}; "
+            "check the gold file"
         )
     for gold in golds:
         if not fits_picture(gold, by_key[gold.key].size):

@@ -1,8 +1,8 @@
 """VisPro's link score, and a strict one. docs/scores.md gives both rules."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from viscoref._core.errors import InputError
 from viscoref._core.formats.predictions import CorefPrediction
@@ -22,11 +22,13 @@ def count_links(dialogs: Sequence[CorefDialog], predictions: Iterable[CorefPredi
     keys = {dialog.key for dialog in dialogs}
     if missing := sorted(keys - set(by_key)):
         raise InputError(
-            f"{counted(len(missing), 'dialog has', 'dialogs have')} no prediction, such as {missing[0]}; predict them all"
+            f"{counted(len(missing), 'dialog has', 'dialogs have')} no prediction, such as {missing[0]}; "
+            "predict them all"
         )
     if extra := sorted(set(by_key) - keys):
         raise InputError(
-            f"{counted(len(extra), 'prediction has', 'predictions have')} no dialog, such as {extra[0]}; check the gold file"
+            f"{counted(len(extra), 'prediction has', 'predictions have')} no dialog, such as {extra[0]}; "
+            "check the gold file"
         )
     counts: Counter[str] = Counter()
     for dialog in dialogs:
@@ -50,7 +52,16 @@ def type_accuracy(counts: Counter[str]) -> float:
     return _percent(counts["type/correct"], counts["type/gold"])
 
 
-def _count_dialog(dialog: CorefDialog, prediction: CorefPrediction) -> Counter[str]:
+class JudgedLinks(NamedTuple):
+    correct: list[Span]
+    wrong: list[Span]
+    missed: list[Span]  # gold phrases
+
+
+def judge_links(
+    dialog: CorefDialog, prediction: CorefPrediction
+) -> Iterator[tuple[Pronoun, JudgedLinks, JudgedLinks]]:
+    """Yield each labelled pronoun, with its links by the official rule and by the strict one."""
     words, negatives = list(dialog.words), []
     for phrase in prediction.cdd_sentences:
         negatives.append((len(words), len(words) + len(phrase) - 1))
@@ -68,33 +79,38 @@ def _count_dialog(dialog: CorefDialog, prediction: CorefPrediction) -> Counter[s
             (first, last) for first, last in cluster if first != last or words[first] not in _IGNORED_PRONOUNS
         ]
 
-    counts: Counter[str] = Counter()
-    clusters, types = prediction.predicted_clusters, dict(prediction.pronoun_types)
+    clusters = prediction.predicted_clusters
     for pronoun in dialog.pronouns or []:
-        word = pronoun.word
+        word, gold = pronoun.word, pronoun.antecedents
         lenient = phrases(found for found in clusters if any(first == word for first, _ in found))
-        correct, predicted = _official_links(pronoun, lenient, negatives)
         exact = phrases(found for found in clusters if (word, word) in found)
-        antecedents = {span for span in exact if span[0] < word or span[0] >= len(dialog.words)}
-        for group, group_correct, group_predicted in (
-            ("overall", correct, predicted),
-            ("not_discussed" if pronoun.not_discussed else "discussed", correct, predicted),
-            ("strict", len(antecedents & set(pronoun.antecedents)), len(antecedents)),
-        ):
-            counts[f"{group}/correct"] += group_correct
-            counts[f"{group}/predicted"] += group_predicted
+        linked = {span for span in exact if span[0] < word or span[0] >= len(dialog.words)}
+        strict = JudgedLinks(
+            sorted(linked & set(gold)), sorted(linked - set(gold)), [one for one in gold if one not in linked]
+        )
+        yield pronoun, _official_links(pronoun, lenient, negatives), strict
+
+
+def _count_dialog(dialog: CorefDialog, prediction: CorefPrediction) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    types = dict(prediction.pronoun_types)
+    for pronoun, official, strict in judge_links(dialog, prediction):
+        discussed = "not_discussed" if pronoun.not_discussed else "discussed"
+        for group, links in (("overall", official), (discussed, official), ("strict", strict)):
+            counts[f"{group}/correct"] += len(links.correct)
+            counts[f"{group}/predicted"] += len(links.correct) + len(links.wrong)
             counts[f"{group}/gold"] += len(pronoun.antecedents)
         counts["type/gold"] += 1
-        counts["type/correct"] += types.get(word) == pronoun.type
+        counts["type/correct"] += types.get(pronoun.word) == pronoun.type
     return counts
 
 
-def _official_links(pronoun: Pronoun, mentions: list[Span], negatives: list[Span]) -> tuple[int, int]:
-    if pronoun.type != PronounType.LISTED:
-        return 0, 0
-    candidates, gold = [*pronoun.candidates, *negatives], list(pronoun.antecedents)
-    predicted = [mention for mention in mentions if _use_up_match(mention, candidates)]
-    return sum(_use_up_match(mention, gold) for mention in predicted), len(predicted)
+def _official_links(pronoun: Pronoun, mentions: list[Span], negatives: list[Span]) -> JudgedLinks:
+    links, candidates = JudgedLinks([], [], list(pronoun.antecedents)), [*pronoun.candidates, *negatives]
+    for mention in mentions if pronoun.type == PronounType.LISTED else []:
+        if _use_up_match(mention, candidates):
+            (links.correct if _use_up_match(mention, links.missed) else links.wrong).append(mention)
+    return links
 
 
 def _use_up_match(mention: Span, unused: list[Span]) -> bool:

@@ -1,0 +1,99 @@
+"""What a worker sees and can lose on the page, on a laptop and on a phone."""
+
+import pytest
+from PIL import Image
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.wait import WebDriverWait
+
+from tests.chromium import LAPTOP, PHONE, in_sight, window
+from tests.survey.simulated import turns, write_visdial
+
+SMALL_TALK = ["is there a tree in the garden behind the house", "yes there is a tall one by the fence"]
+
+
+@pytest.fixture(params=[LAPTOP, PHONE], ids=["laptop", "phone"])
+def page(request, browser, viscoref, tmp_path):
+    """A new survey whose dialogs are longer than the window, as a function that finds an element."""
+    for picture in (1, 2):
+        Image.new("RGB", (640, 480), "teal").save(tmp_path / f"{picture}.png")
+    dialogs = write_visdial(tmp_path / "dialogs.json", 2, lambda number: [*SMALL_TALK * 6, *turns(number)])
+    viscoref("survey", dialogs, "--pictures", tmp_path)
+    with window(browser, request.param):
+        address = next(tmp_path.rglob("pages/*.html")).as_uri()
+        browser.get(address)
+        browser.execute_script("localStorage.clear()")
+        browser.get("about:blank")  # a reload would keep the place that was scrolled to
+        browser.get(address)
+        yield lambda selector: browser.find_element("css selector", selector)
+
+
+def press(browser, *keys):
+    ActionChains(browser).send_keys(*keys).perform()
+
+
+def test_a_second_tab_neither_erases_answers_nor_misses_them(browser, page):
+    first, address = browser.current_window_handle, browser.current_url
+    browser.switch_to.new_window("tab")
+    second = browser.current_window_handle
+    browser.get(address)
+    browser.switch_to.window(first)
+    press(browser, *["3", Keys.ENTER] * 5)
+    browser.switch_to.window(second)
+    WebDriverWait(browser, 20).until(lambda _: page("#status").text == "5 of 9 answered.")
+    page("#next").click()
+    page("#steps :last-child").send_keys(Keys.ENTER)
+    press(browser, "2")
+    browser.close()
+    browser.switch_to.window(first)
+    browser.refresh()
+    assert page("#status").text == "6 of 9 answered."
+
+
+def test_clear_all_forgets_the_answers_and_the_name(browser, page):
+    press(browser, "3")
+    page("#worker").send_keys("Ann")
+    page("#clear").click()
+    browser.switch_to.alert.accept()
+    assert page("#worker").get_property("value") == ""
+    browser.refresh()
+    assert (page("#worker").get_property("value"), page("#status").text) == ("", "0 of 9 answered.")
+
+
+@pytest.mark.parametrize("arrow", [Keys.RIGHT, Keys.DOWN], ids=["right", "down"])
+def test_an_arrow_after_a_click_on_a_choice_leaves_the_answer(browser, page, arrow):
+    press(browser, Keys.LEFT, Keys.SPACE)
+    page("label:has([value=listed])").click()
+    ActionChains(browser).pause(0.1).send_keys(arrow).perform()
+    assert page("[value=listed]").is_selected()
+    assert len(browser.find_elements("css selector", "#dialog :checked")) == 1
+
+
+def test_a_choice_of_phrases_with_no_tick_does_not_look_like_an_answer(page):
+    page("[value=listed]").click()
+    assert not page("[value=listed]").is_selected()
+    assert page("#status").text == "0 of 9 answered. Tick at least one phrase."
+
+
+def test_all_that_a_question_needs_is_in_sight_at_once(browser, page, tmp_path):
+    controls = ["[value=listed]", "[value=nothing]", "#next", "#worker", "#save", "#status"]
+    assert [one for one in [*controls, "#help summary"] if not in_sight(browser, page(one))] == []
+    assert "At the end, type your name, save your answers" in page("#help").text
+    browser.save_screenshot(tmp_path / "opened.png")
+    for _ in range(8):
+        press(browser, "3", Keys.ENTER)
+        assert [one for one in [*controls, "#pronoun", "#picture"] if not in_sight(browser, page(one))] == []
+        assert page("[value=listed]").rect["y"] - page("#pronoun").rect["y"] < 250
+    press(browser, "3")
+    browser.save_screenshot(tmp_path / "answered.png")
+    assert page("#status").text == "9 of 9 answered. Now type your name and press Save answers."
+    assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_the_page_offers_no_there_and_uses_no_jargon(browser, page):
+    offered = set()
+    for _ in range(9):
+        offered |= {one.text for one in browser.find_elements("css selector", "#dialog label")}
+        press(browser, Keys.ENTER)
+    assert "a tree" in offered
+    assert "there" not in offered
+    assert "referential" not in page("#survey").text
