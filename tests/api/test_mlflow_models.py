@@ -1,6 +1,7 @@
 import base64
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -44,6 +45,17 @@ def workspace(demo_run, tmp_path_factory):
 
 def uri_of(task):
     return f"models:/viscoref-{task}-demo@champion"
+
+
+@pytest.mark.parametrize(
+    "model", [None, "models:/viscoref-coref-demo@champion"], ids=["by default", "by name"]
+)
+def test_a_copied_workspace_uses_its_own_champion(workspace, tmp_path, model):
+    copy = shutil.copytree(workspace.root, tmp_path / "the copy", ignore=shutil.ignore_patterns("outputs"))
+    with chdir(copy):
+        assert model_folder("coref", model).is_relative_to(copy)
+    with chdir(workspace.root):
+        assert model_folder("coref", model).is_relative_to(workspace.root)
 
 
 def command_says(workspace, task, *options):

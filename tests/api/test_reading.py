@@ -126,6 +126,16 @@ def test_a_bad_file_is_refused_with_its_cause(read, content, cause):
         read(content)
 
 
+def test_other_tools_keys_are_read_and_a_key_of_the_users_own_is_no_slip(read):
+    turns = [{"question": QUESTION, "response": ANSWER}]
+    record = {"caption": CAPTION, "turns": turns, "photo": "a.png", "choices": ["no"], "location": "Oslo"}
+    dialog = read(json.dumps(record))
+    assert (turns_of(dialog), dialog.picture.name, dialog.options) == (TURNS, "a.png", ["no"])
+    assert turns_of(read(json.dumps({"turns": turns, "location": "Oslo"}))) == TURNS[1:]
+    with pytest.warns(UserWarning, match="nothing is read from the key 'snapshot'"):
+        read(json.dumps({"turns": turns, "snapshot": "a.png"}))
+
+
 def test_a_string_is_not_taken_for_a_list_of_letters():
     with pytest.raises(ViscorefError, match="turns is not a list"):
         Dialog("is it big")

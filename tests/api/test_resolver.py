@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -82,6 +83,30 @@ def test_bad_pictures_and_models_are_named(resolver, ranker_folder, tmp_path):
         resolver.resolve(Dialog(["Is it?"], picture=b"text"))
     with pytest.raises(ViscorefError, match="holds a dialog model"):
         Resolver(ranker_folder)
+
+
+def test_what_is_not_a_dialog_is_refused_with_the_mend(resolver):
+    with pytest.raises(ViscorefError, match=r"a str is not a dialog; give Dialog\(turns\)"):
+        resolver.resolve("Is it old?")
+    with pytest.raises(ViscorefError, match="put it in a list"):
+        resolver.resolve_all(Dialog(["Is it old?"]))
+
+
+def test_a_dialog_with_too_many_pronouns_is_refused(resolver):
+    with pytest.raises(ViscorefError, match="33,000 pronouns, and the limit is 4,000"):
+        resolver.resolve(Dialog(["it " * 330] * 100))
+
+
+@pytest.mark.parametrize("has_checksum", [True, False], ids=["with a checksum", "as first released"])
+def test_weights_that_end_in_zeros_are_refused(resolver_folder, tmp_path, has_checksum):
+    folder = shutil.copytree(resolver_folder, tmp_path / "model")
+    if not has_checksum:
+        (folder / "weights.sha256").unlink()
+    Resolver(folder)
+    content = (folder / "weights.safetensors").read_bytes()
+    (folder / "weights.safetensors").write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+    with pytest.raises(ViscorefError, match=r"weights\.safetensors is damaged"):
+        Resolver(folder)
 
 
 def test_every_public_name_exists_and_importing_loads_no_torch():

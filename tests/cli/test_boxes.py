@@ -38,8 +38,8 @@ def test_a_mention_that_is_not_found_is_wrong(gold, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("predictions", "cause"),
     [
-        ([prediction(1)], "have no prediction"),
-        ([prediction(1), prediction(2), prediction(3)], "have no dialog"),
+        ([prediction(1)], "1 dialog has no prediction"),
+        ([prediction(1), prediction(2), prediction(3)], "1 prediction has no dialog"),
         ([prediction(1), prediction(2, size=(64, 48))], "at full size"),
         ([prediction(1), prediction(2, (1, 1, 1, [[100, 20, 10, 50]]))], "not have a width and height"),
     ],

@@ -9,7 +9,7 @@ from tests.faults.small import (
     assert_same_training,
     first_point,
 )
-from tests.workspaces import dvc
+from tests.workspaces import change, dvc
 from viscoref._core.files import remove
 
 pytestmark = pytest.mark.slow
@@ -49,12 +49,23 @@ def test_dvc_repro_is_killed_in_each_stage(unrun, reference):
         seen[stage] = moments.pop(stage)()
     dvc(unrun.root, "repro")
 
-    assert "pictures were detected before" in "".join(outputs)
+    assert "detected before" in "".join(outputs)
     assert "shards are kept from a stopped run" in "".join(outputs)
     assert_same_tables(unrun, reference)
     assert_same_scores(unrun, reference)
     assert_same_training(unrun, reference, seen["train_dialog@main"])
     assert "up to date" in dvc(unrun.root, "status").stdout
+
+
+def test_sigterm_to_a_run_ends_dvc_and_the_training_too(copy):
+    change(copy.root, train_dialog={"steps": 100_000})
+    with started(copy.root, "viscoref", "run", "train_dialog") as run:
+        run.wait_for(lambda: run.named("RayTrainWorker"), "the training")
+        run.process.terminate()
+        run.ends(succeeds=False, tracebacks=True)
+        assert run.process.returncode == 143
+        until(lambda: not run.family(), "DVC and Ray to go")
+    assert (copy.output("train_dialog", "main") / "weights.safetensors").exists()
 
 
 def test_a_killed_beam_worker_is_an_error_and_the_next_run_has_every_row(copy, reference, tmp_path):

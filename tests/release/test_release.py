@@ -10,6 +10,7 @@ import pytest
 
 from tests.workspaces import change, viscoref
 from viscoref._core.files import folder_digest, read_json
+from viscoref._core.paths import Workspace
 
 pytestmark = pytest.mark.slow
 
@@ -66,6 +67,14 @@ def test_its_survey_answers_give_the_same_labels(released, tmp_path):
         json.loads(viscoref(released.root, "adjudicate", "--out", tmp_path, "--json").stdout)["dialogs"] == 6
     )
     assert folder_digest(tmp_path) == folder_digest(released.root.with_name("labels"))
+
+
+def test_a_moved_workspace_keeps_its_champions(released):
+    moved = released.root.rename(released.root.with_name("moved"))
+    try:
+        assert_same_results(Workspace.at(moved), "champions")
+    finally:
+        moved.rename(released.root)
 
 
 def test_a_retraining_on_its_shards_replaces_its_champion_and_a_rollback_restores_it(released):

@@ -62,7 +62,7 @@ def test_only_new_pictures_are_detected_unless_the_detector_changes(workspace, t
         assert not kept()
         add("astronaut")  # it sorts first, which must not shift the others
         (workspace.data / "rocket.png").unlink()
-        assert kept() == ["2 pictures were detected before; 1 are left"]
+        assert kept() == ["2 pictures were detected before; 1 is left"]
         store = RegionStore(workspace.output("detect"))
         assert store.get("astronaut") and store.get("cat") and store.get("rocket") is None
         assert len(shards(workspace.output("detect") / "regions")) == 2

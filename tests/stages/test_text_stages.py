@@ -76,8 +76,8 @@ def test_an_evaluation_file_loses_no_dialog(workspace):
 
 def test_two_evaluation_files_cannot_share_a_dialog(workspace):
     for name in ("visdial_1.0_val.json", "visdial_1.0_val_more.json"):
-        save_json(workspace.data / name, samples.visdial())
-    with pytest.raises(InputError, match="dialog 7 is in two val files"):
+        save_json(workspace.data / name, samples.visdial() | {"split": name})
+    with pytest.raises(InputError, match=r"dialog 7 is in two val files, .*_val\.json and .*_val_more\.json"):
         run_stages(workspace, "acquire", "ingest")
 
 

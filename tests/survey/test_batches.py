@@ -133,3 +133,12 @@ def test_a_key_that_is_copied_later_or_lost_is_named(key):
     path.unlink()
     with pytest.raises(ViscorefError, match="missing or damaged"):
         read_keys(folder)
+
+
+def test_a_dialogs_own_picture_path_is_used_and_one_of_a_thing_is_singular(viscoref, tmp_path):
+    (tmp_path / "june").mkdir()
+    Image.new("RGB", (8, 8)).save(tmp_path / "june" / "Walk.png")
+    record = {"caption": "a dog", "turns": turns(1), "picture": "june/Walk.png"}
+    (tmp_path / "chats.jsonl").write_text(json.dumps(record))
+    assert "1 survey on 4 pronouns of 1 dialog;" in viscoref("survey", "chats.jsonl", as_json=False)
+    assert "data:image/jpeg" in next(tmp_path.rglob("pages/*.html")).read_text()

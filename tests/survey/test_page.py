@@ -79,6 +79,8 @@ def test_all_that_a_question_needs_is_in_sight_at_once(browser, page, tmp_path):
     assert [one for one in [*controls, "#help summary"] if not in_sight(browser, page(one))] == []
     assert "At the end, type your name, save your answers" in page("#help").text
     browser.save_screenshot(tmp_path / "opened.png")
+    page("#find").click()
+    assert in_sight(browser, page("#pronoun"))
     for _ in range(8):
         press(browser, "3", Keys.ENTER)
         assert [one for one in [*controls, "#pronoun", "#picture"] if not in_sight(browser, page(one))] == []

@@ -196,6 +196,7 @@
   // After a click the arrow keys would otherwise go through the choices, and change the answer.
   radios[0].closest("fieldset").onpointerup = () => setTimeout(() => byId("pronoun").focus({ preventScroll: true }));
   byId("previous").onclick = () => go(state.current - 1);
+  byId("find").onclick = () => go(state.current);
   byId("next").onclick = () => go(state.current + 1);
   byId("clear").onclick = () => {
     if (!confirm("Clear every answer on this page" + (byId("worker") ? ", and your name?" : "?"))) return;

@@ -17,6 +17,8 @@ from viscoref._core.formats.data_files import recognise
         ("test.vispro.1.1.jsonlines.gz", "vispro", "test"),
         ("vd-ref.jsonlines", "vd-ref", "train"),
         ("dialogs.jsonl", "dialogs", "train"),
+        ("dialogs.ndjson", "dialogs", "train"),
+        ("dialogs.jsonl.txt", "dialogs", "train"),
         ("Dialogs-test été.jsonl.gz", "dialogs", "train"),
     ],
 )
@@ -37,8 +39,8 @@ def test_a_folder_gives_each_file_once_and_names_what_it_passes_over(tmp_path):
     assert [file.path for file in catalog.files.values()] == [str(tmp_path / "dialogs.jsonl")]
     pictures = {picture.picture: picture.read(tmp_path) for picture in catalog.pictures()}
     assert pictures == {"9": b"zipped", "dog": b"dog.jpg"}
-    passed_over = [Path(line.split(" has ")[0]).name for line in catalog.passed_over]
-    assert passed_over == ["chats.json", "dialogs.jsonl.gz", "pictures.zip:dog.png"]
+    passed_over = [Path(line.split(" has ")[0]).name for line in catalog.warnings()]
+    assert passed_over == ["chats.json", "dialogs.txt", "dialogs.jsonl.gz", "pictures.zip:dog.png"]
 
 
 def test_a_missing_folder_is_refused(tmp_path):

@@ -44,8 +44,8 @@ def test_keys_of_the_users_own_are_passed_over(opened):
         ({"turns": "is it wet"}, "valid list"),
         ({"turns": ["is it wet", " ", "is it dry"]}, "turns.1 has no words"),
         ({"turns": ["is it wet"] * (2 * MAX_ROUNDS + 1)}, f"at most {2 * MAX_ROUNDS}"),
-        ({"turns": ["is it wet"], "image": "dog.jpg"}, "'image' should be 'picture'"),
-        ({"turns": ["is it wet"], "Captions": "a dog"}, "'Captions' should be 'caption'"),
+        ({"turns": ["is it wet"], "image": "dog.jpg", "photo": "cat.jpg"}, "picture is given twice"),
+        ({"turns": ["is it wet"], "Captions": "a dog"}, "'Captions'; rename it to 'caption'"),
         ("is it wet", "should be a JSON object"),
     ],
 )
@@ -54,6 +54,27 @@ def test_a_bad_dialog_is_rejected_with_its_line_and_cause(value, reason, opened)
     before, rejection, after = file.records()
     assert rejection.place == "line 2" and reason in rejection.reason
     assert before == after and len(file.used_strings()) == 4
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        {"turns": ["Caption: A dog.", "Q: Is it wet?", "A: No"], "picture": "dog.jpg"},
+        {"caption": "A dog.", "turns": ["User: Is it wet?", "Assistant: No"], "photo": "dog.jpg"},
+        {"caption": "A dog.", "turns": ["Q: Is it wet? A: No"], "image_path": "dog.jpg", "location": "Oslo"},
+        {"caption": "A dog.", "dialog": [{"question": "Is it wet?", "response": "No"}], "image": "dog.jpg"},
+    ],
+)
+def test_labels_and_other_tools_keys_are_read_as_resolve_reads_them(opened, written):
+    file = opened(written)
+    assert list(file.records()) == [Dialog("dog", "a dog.", [Round("is it wet", "no")])]
+    assert file.warnings() == []
+
+
+def test_a_key_that_looks_like_data_and_is_not_read_is_named(opened):
+    file = opened({"turns": [{"question": "Is it wet?", "said": "No"}], "snapshot": "dog.jpg"})
+    list(file.records())
+    assert "nothing is read from the key 'said', 'snapshot'" in file.warnings()[0]
 
 
 def test_one_per_picture_rejects_the_second(opened):

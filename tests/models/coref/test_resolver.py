@@ -64,6 +64,14 @@ def test_predictions_do_not_change_when_the_labels_are_removed(protocol, model, 
     assert predict(model, unlabelled, protocol) == predictions
 
 
+def test_scoring_in_blocks_of_rows_gives_the_same_results(model, dialogs, monkeypatch):
+    inputs = inputs_of(dialogs, "pool")
+    whole = model.decode(inputs)
+    monkeypatch.setattr("viscoref.models.coref.row_blocks._VALUES_IN_BLOCK", 100)
+    for expected, found in zip(whole, model.decode(inputs), strict=True):
+        np.testing.assert_allclose(found.same_entity, expected.same_entity, atol=1e-6)
+
+
 def test_the_network_treats_every_place_in_the_pool_alike(model, dialogs):
     (one,) = inputs_of(dialogs[:1], "pool")
     other = reordered(one, seed=1)

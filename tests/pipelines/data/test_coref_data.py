@@ -50,6 +50,6 @@ def test_evaluation_dialogs_are_kept_out_of_both_data_sets_and_of_the_negatives(
 
 def test_dialogs_without_a_picture_are_counted_or_refused(load):
     assert len(load().without_picture) == 1
-    with pytest.raises(InputError, match="1 training dialogs have neither a picture"):
+    with pytest.raises(InputError, match="nor object labels for 1 training dialog,"):
         load(without_picture="refuse")
     assert not load(without_picture="refuse", vd_ref_share=0.0).vd_ref

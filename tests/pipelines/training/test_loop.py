@@ -69,7 +69,7 @@ def test_one_worker_and_two_give_the_same_gradient(make_task, tmp_path, monkeypa
         scaling, run = ray.train.ScalingConfig(num_workers=2), ray.train.RunConfig(storage_path=str(tmp_path))
         TorchTrainer(on_each_worker, scaling_config=scaling, run_config=run).fit()
         monkeypatch.setenv("VISCOREF_WORKERS", "1000")
-        with pytest.raises(ResourceError, match="1000 workers are wanted"):
+        with pytest.raises(ResourceError, match="1,000 workers are wanted"):
             plan_workers(at_most=2)
 
     for name in tasks:

@@ -33,7 +33,7 @@ _NUMBER = re.compile(r"\s*\(?(\d{1,4})[.):]\s+(?=\S)")
 _QUESTION = re.compile(
     r"""(?: (?:what|where|who|which|why|when|how)\b (?!\ (?:i|looks|appears|seems)\b)
           | (?:is|are|was|were|do|does|did|has|have|can|could|would|will) (?:n'?t)?
-            \ (?:he|she|it|they|you|there|this|that|these|those|the|his|her|its|their|any\w*)\b
+            \ (?: (?:he|she|it|they|you|there|this|that|these|those|the|his|her|its|their|any\w*)\b | .*\?$ )
           | any(?:one|body|thing)?\b )""",
     re.VERBOSE,
 )

@@ -21,6 +21,7 @@ _ROUND_KEYS = {
     "answer": ("answer", "a", "response", "reply"),
 }
 _PICTURE = re.compile(r"^data:image/|\.(jpe?g|png|webp|gif|bmp|tiff?|heic|avif)$", re.IGNORECASE)
+_ID_KEY = re.compile(r"(?:\b|_)id$|I[dD]$")
 # High enough to tell "captoin" from "location", and "optoins" from "opinions".
 _SLIP_SIMILARITY = 0.85
 
@@ -91,7 +92,7 @@ def _utterances(turn: Any, unread: list[str]) -> list[Any]:
         if key.strip().lower().endswith(DIALOG_KEYS["options"]):
             raise RecordError(f'a turn has {key!r:.40}; move them to "options", beside the turns')
         # Where the answer is missing, any other text may be the answer.
-        may_be_answer = answer is None and isinstance(value, str) and not key.lower().endswith("id")
+        may_be_answer = answer is None and isinstance(value, str) and not _ID_KEY.search(key)
         if may_be_answer or _looks_like_dialog_data(key, value):
             unread.append(key)
     return [f"Q: {question}", *([] if answer is None else [f"A: {answer}"])]
