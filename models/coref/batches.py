@@ -1,6 +1,6 @@
 """Tensors for the resolver. A dialog's candidates are its pool's phrases, then its own mentions."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -135,7 +135,9 @@ def _lexical(one: CorefInput, spans: list[Span], pool_width: int) -> NDArray[np.
     """String-match features for each mention and candidate. The data is too small to learn them from."""
     mentions = [_stems(one.words[first : last + 1]) for first, last in spans]
     pool = [_stems(phrase.words) for phrase in one.pool] + [()] * (pool_width - len(one.pool))
-    uses = Counter(_stems(one.words))
+    uses, rows_of = Counter(_stems(one.words)), defaultdict(list)
+    for row, mention in enumerate(mentions):
+        rows_of[mention].append(row)
     features = np.zeros((max(len(spans), 1), pool_width + max(len(spans), 1), LEXICAL_FEATURES), np.float32)
     for column, candidate in enumerate([*pool, *mentions]):
         if not candidate:
@@ -143,9 +145,9 @@ def _lexical(one: CorefInput, spans: list[Span], pool_width: int) -> NDArray[np.
         own_use = column >= pool_width
         elsewhere = [uses[stem] - own_use for stem in candidate]
         features[:, column, :2] = np.log1p(max(elsewhere[-1], 0)), np.mean(np.greater(elsewhere, 0))
-        for row, mention in enumerate(mentions):
+        for mention, rows in rows_of.items():
             if shared := set(mention) & set(candidate):
-                features[row, column, 2:] = (
+                features[rows, column, 2:] = (
                     mention == candidate,
                     mention[-1] == candidate[-1],
                     mention[-1] in candidate,

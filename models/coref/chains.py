@@ -19,11 +19,24 @@ def same_entity(antecedent: Tensor) -> Tensor:
     built one row at a time.
     """
     dialogs, count, width = antecedent.shape
+    if not antecedent.requires_grad:
+        return _same_entity_in_place(antecedent)
     same = torch.eye(width - count, device=antecedent.device).expand(dialogs, -1, -1)
     with torch.autocast(antecedent.device.type, enabled=False):
         for choice in antecedent.unbind(1):
             row = choice[:, None, : same.shape[1]] @ same
             same = torch.cat([torch.cat([same, row.mT], dim=2), functional.pad(row, (0, 1), value=1)], dim=1)
+    return same.clamp(max=1)
+
+
+def _same_entity_in_place(antecedent: Tensor) -> Tensor:
+    """The same table without a copy for each row, which only gradients need."""
+    dialogs, count, width = antecedent.shape
+    same = torch.eye(width, device=antecedent.device).repeat(dialogs, 1, 1)
+    with torch.autocast(antecedent.device.type, enabled=False):
+        for known, choice in enumerate(antecedent.unbind(1), width - count):
+            row = (choice[:, None, :known] @ same[:, :known, :known])[:, 0]
+            same[:, known, :known] = same[:, :known, known] = row
     return same.clamp(max=1)
 
 
