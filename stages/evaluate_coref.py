@@ -14,7 +14,7 @@ from viscoref._core.formats.records import CorefDialog
 from viscoref._core.metrics.boxes import fits_picture, score_boxes
 from viscoref._core.metrics.picture_gain import resolver_gain
 from viscoref._core.paths import Workspace
-from viscoref._core.progress import say, tracked, warn
+from viscoref._core.progress import counted, say, tracked, warn
 from viscoref._core.settings import CorefProtocol
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.interface import ResolverNetwork
@@ -74,7 +74,7 @@ def run(workspace: Workspace, variant: str) -> None:
         work.summary.update(dialogs=len(dialogs), without_picture=sum(one.objects is None for one in dialogs))
         record_scores(workspace, "coref", folder, scores, work)
     figures = ", ".join(f"{scores[protocol]['f1']:.1f} under {protocol}" for protocol in settings.protocols)
-    say(f"F1 {figures}, on {len(dialogs):,} {work.data} test dialogs")
+    say(f"F1 {figures}, on {counted(len(dialogs), f'{work.data} test dialog')}")
 
 
 def _picture_gain(

@@ -6,7 +6,7 @@ from viscoref._core.formats.strings import StoredStrings
 from viscoref._core.formats.tables import COREF_DIALOGS
 from viscoref._core.metrics.picture_gain import ranker_gain
 from viscoref._core.paths import Workspace
-from viscoref._core.progress import say, tracked
+from viscoref._core.progress import counted, say, tracked
 from viscoref._core.text.backends import fetch_analyser, load_analyser
 from viscoref.models.dialog.interface import ShowsAttention
 from viscoref.models.dialog.systems import load_ranker
@@ -47,7 +47,7 @@ def run(workspace: Workspace, variant: str) -> None:
         work.summary.update(dialogs=len(dialogs), without_picture=without_picture)
         record_scores(workspace, "dialog", workspace.output(trained), scores, work)
     say(
-        f"MRR {scores['mrr']:.1f} on {len(dialogs):,} {work.data} val dialogs, "
+        f"MRR {scores['mrr']:.1f} on {counted(len(dialogs), f'{work.data} val dialog')}, "
         f"{without_picture:,} with no picture"
     )
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from viscoref._core.formats.tables import DIALOGS, RELEVANCE, SHARD_ROWS
 from viscoref._core.paths import Workspace
-from viscoref._core.progress import say, tracked, warn
+from viscoref._core.progress import counted, say, tracked, warn
 from viscoref._core.settings import OptionsSettings
 from viscoref.pipelines.data.dense_labels import DENSE_FILE, graded_dialogs, usable_labels
 from viscoref.pipelines.data.option_pool import OptionPool, TooFewDialogs, write_answer_counts
@@ -27,11 +27,12 @@ def run(workspace: Workspace) -> None:
             if workspace.settings.run.dialog:
                 raise
             warn(f"the ranker is switched off, and could not be trained: {error}")
+    counts = work.summary
     say(
-        "{train:,} dialogs to train on and {holdout:,} held out; {rounds_given_options:,} rounds got "
-        "options; {left_out[in_evaluation]:,} dialogs are kept out because they are in val or test".format(
-            **work.summary
-        )
+        f"{counted(counts['train'], 'dialog')} to train on and {counts['holdout']:,} held out; "
+        f"{counted(counts['rounds_given_options'], 'round')} got options; "
+        f"{counted(counts['left_out']['in_evaluation'], 'dialog is', 'dialogs are')} kept out for being in "
+        "val or test"
     )
 
 

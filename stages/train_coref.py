@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from viscoref._core.errors import InputError
 from viscoref._core.formats.model_info import CorefInfo, write_info
 from viscoref._core.paths import Workspace
-from viscoref._core.progress import say
+from viscoref._core.progress import counted, say
 from viscoref.pipelines.data.coref_data import load_coref_data
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
@@ -67,7 +67,7 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> CorefTask:
             )
         picture_width = len(vectors[0])
         work.summary.update(with_picture_vector=len(vectors))
-        say(f"{len(vectors):,} VisPro dialogs have a picture's vector, and the others get zeros")
+        say(f"a picture's vector was found for {counted(len(vectors), 'VisPro dialog')}; others get zeros")
     info = CorefInfo(
         synthetic=work.synthetic,
         detect=store.detector.without_encoder,

@@ -10,6 +10,7 @@ import pyarrow as pa
 from viscoref._core.files import seed_from
 from viscoref._core.formats.records import Dialog
 from viscoref._core.formats.tables import DIALOGS, shards, without_options
+from viscoref._core.progress import counted
 from viscoref._core.settings import OptionsSettings
 from viscoref.pipelines.data.option_pool import TooFewDialogs
 
@@ -65,8 +66,8 @@ def split_dialogs(folder: Path, settings: OptionsSettings) -> RankingSplits:
             splits.train.add(place)
     if candidates and not splits.train:
         raise TooFewDialogs(
-            f"none of the {len(candidates)} training dialogs is left after the holdout; add dialogs, or "
-            "lower options.holdout_dialogs"
+            f"of {counted(len(candidates), 'training dialog')}, none is left after the holdout; add dialogs, "
+            "or lower options.holdout_dialogs"
         )
     return splits
 

@@ -136,6 +136,23 @@ def test_other_tools_keys_are_read_and_a_key_of_the_users_own_is_no_slip(read):
         read(json.dumps({"turns": turns, "snapshot": "a.png"}))
 
 
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"photo": True},
+        {"candidates": 3},
+        {"choices": [{"text": "a"}]},
+        {"image_path": "/b.png"},
+        {"description": "A man"},
+    ],
+)
+def test_a_key_that_cannot_be_read_is_named_and_the_rest_is_read(read, other):
+    turns = [{"question": "Which, A: red or B: blue?", "num_choices": 2}]
+    with pytest.warns(UserWarning, match=f"nothing is read from the key '{next(iter(other))}'"):
+        dialog = read(json.dumps({"turns": turns, "image": "~$a.png"} | other))
+    assert (len(dialog.turns), dialog.picture.name, dialog.options) == (1, "~$a.png", None)
+
+
 def test_a_string_is_not_taken_for_a_list_of_letters():
     with pytest.raises(ViscorefError, match="turns is not a list"):
         Dialog("is it big")

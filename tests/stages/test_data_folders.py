@@ -112,3 +112,25 @@ def test_a_file_name_that_is_not_utf8_is_refused_by_name(workspace):
     add(workspace, {"dialogs.jsonl": ["a.jpg"], os.fsdecode(b"caf\xe9.jpg"): ""})
     with pytest.raises(InputError, match=r"caf.\.jpg is not UTF-8; rename it"):
         run_stages(workspace, "acquire")
+
+
+def test_a_picture_is_found_by_its_name_and_a_guess_at_its_folder_is_told(workspace):
+    files = {"dialogs.jsonl": ["walk.jpg", "old/run.jpg"], "more/dialogs-2.jsonl": ["walk.jpg"]}
+    add(workspace, files | {"walk.jpg": "walk", "new/run.jpg": "run", os.fsdecode(b"r\xe9sum\xe9.docx"): ""})
+    assert [content for _, content in pictures_of_dialogs(workspace)] == ["walk", "run", "walk"]
+    assert "new/run.jpg for 'old/run.jpg'" in warnings_of(workspace)
+
+
+def test_a_picture_under_one_folders_dialogs_is_not_lent_to_anothers(workspace):
+    add(
+        workspace,
+        {"july/dialogs.jsonl": ["1a.jpg"], "june/dialogs.jsonl": ["1a.jpg"], "july/all/1a.jpg": "July's"},
+    )
+    assert [content for _, content in pictures_of_dialogs(workspace)] == ["July's", None]
+
+
+def test_numbered_frames_stay_apart_and_displace_no_official_picture(workspace):
+    frames = {"a/000000000001.jpg": "first", "b/000000000001.jpg": "second"}
+    official = "VisualDialog_val2018_000000251385.jpg"
+    add(workspace, {"dialogs.jsonl": [*frames, official], "251385.jpg": "mine", official: "theirs"} | frames)
+    assert [content for _, content in pictures_of_dialogs(workspace)] == ["first", "second", "theirs"]

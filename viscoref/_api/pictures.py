@@ -4,12 +4,12 @@ import base64
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
 from PIL.Image import Image
 
 from viscoref._api.dialog import PictureSource
 from viscoref._core.errors import InputError
+from viscoref._core.files import users_path
 from viscoref._core.formats.pictures import MAX_PICTURE_BYTES, checked_picture, decode_picture
 from viscoref._core.settings import DetectSettings
 from viscoref.models.precision import best_device
@@ -41,7 +41,7 @@ def open_picture(source: PictureSource) -> Image:
     # As a Path, an address has lost its second slash.
     if re.match(r"https?:/", str(source), re.IGNORECASE):
         raise InputError(f"the picture {source!s:.200} is an address, which is never fetched; download it")
-    path = Path(source).expanduser()
+    path = users_path(source)
     try:
         with path.open("rb") as stream:
             content = stream.read(MAX_PICTURE_BYTES + 1)

@@ -8,6 +8,7 @@ from typing import Any
 
 from viscoref._api.dialog import Dialog
 from viscoref._core.errors import InputError
+from viscoref._core.files import users_path
 from viscoref._core.formats.streams import read_text
 from viscoref._core.formats.transcripts import transcript_turns
 from viscoref._core.formats.written_dialogs import is_round, unread_keys_warning, written_dialog
@@ -21,7 +22,7 @@ _URI = re.compile(r"data:|https?://", re.IGNORECASE)
 
 def read_dialog(path: str | Path) -> Dialog:
     """Read one dialog. A picture that a JSON file names is looked for beside that file."""
-    path = Path(path).expanduser()
+    path = users_path(path)
     text = read_text(path, MAX_FILE_BYTES).replace("\ufeff", "").strip()
     try:
         if _JSON_START.match(text) or path.suffix.lower() in (".json", ".jsonl"):
@@ -52,7 +53,7 @@ def _from_json(value: Any, path: Path) -> Dialog:
     if not isinstance(picture, str | None):
         raise InputError(f"picture is {picture!r:.40}; give a file's path")
     if picture and not _URI.match(picture):
-        picture = path.parent / Path(picture).expanduser()
+        picture = path.parent / users_path(picture)
     dialog = Dialog(
         fields["turns"], caption=fields.get("caption"), picture=picture or None, options=fields.get("options")
     )

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from viscoref._api.results import Resolution
 from viscoref._core.errors import InputError
-from viscoref._core.files import whole_file
+from viscoref._core.files import users_path, whole_file
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 _COLOURS = ("#E69F00", "#56B4E9", "#009E73", "#F0E442", "#CC79A7", "#D55E00")
@@ -21,7 +21,7 @@ def check_drawing(target: Path, picture: object) -> None:
         raise InputError("--draw needs the dialog's picture; give it with --image")
     if target.suffix.lower() not in _FORMATS or target.is_dir():
         raise InputError(f"--draw {target} should be a file whose name ends in .png or .jpg")
-    if isinstance(picture, str | Path) and target.resolve() == Path(picture).expanduser().resolve():
+    if isinstance(picture, str | Path) and target.resolve() == users_path(picture).resolve():
         raise InputError(f"--draw {target} is the dialog's own picture; name a new file")
 
 

@@ -71,3 +71,8 @@ def value_digest(*values: Any) -> str:
 def seed_from(*values: Any) -> int:
     """A seed that is the same in every process, which `hash` is not."""
     return int(value_digest(*values)[:15], 16)
+
+
+def users_path(written: str | Path) -> Path:
+    """Expand "~". Unlike Path.expanduser, this accepts a file whose name only starts with it."""
+    return Path(os.path.expanduser(written))  # noqa: PTH111

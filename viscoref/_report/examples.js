@@ -38,7 +38,7 @@ function refresh() {
     });
     return button;
   });
-  count.textContent = `${kept.length} of ${all.length} ${kind.unit}, from ${view.dialogs.length} dialogs`;
+  count.textContent = `${kept.length} of ${all.length} ${kind.unit}, from ${view.dialogs.length} dialog${view.dialogs.length === 1 ? "" : "s"}`;
   list.replaceChildren(...buttons);
   shown.replaceChildren(note("No example fits these filters."));
   const current = buttons[Math.max(kept.findIndex(({ id }) => id === chosen), 0)];

@@ -8,6 +8,7 @@ from typing import Any
 from viscoref._core.files import read_json
 from viscoref._core.formats.manifest import read_manifest
 from viscoref._core.paths import BASELINES, Workspace
+from viscoref._core.progress import counted
 from viscoref._core.settings import CorefSettings, Settings, Task
 from viscoref._report.charts import Chart, Line, by_rank, linear
 from viscoref.pipelines.evaluation.comparisons import Differences
@@ -101,8 +102,8 @@ def _describe(settings: Settings, task: Task, variant: str) -> str:
     # An encoder may be a local folder, whose path has no place in a page that gets passed on.
     parts = [PureWindowsPath(trained.encoder).name]
     if trained.layers:
-        parts.append(f"{trained.layers} layer{'s' * (trained.layers > 1)}")
-    parts.append(f"{trained.steps:,} step{'s' * (trained.steps > 1)} of {trained.batch_size} dialogs")
+        parts.append(counted(trained.layers, "layer"))
+    parts.append(f"{counted(trained.steps, 'step')} of {counted(trained.batch_size, 'dialog')}")
     parts += [
         f"{name}: {json.dumps(PureWindowsPath(value).name if name in _PATHS and value else value)}"
         for name, value in changes.items()

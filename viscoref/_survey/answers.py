@@ -16,6 +16,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from viscoref._core.errors import InputError
 from viscoref._core.formats.records import PronounType
 from viscoref._core.formats.streams import is_hidden_file
+from viscoref._core.progress import counted
 from viscoref._survey.dialogs import Answer
 from viscoref._survey.keys import Key
 from viscoref._survey.spreadsheets import read_rows
@@ -126,7 +127,9 @@ def _parse(row: Row, place: str, key: Key) -> tuple[str, str, int, Answer | None
     if kind not in TYPE_NAMES:
         raise InputError(f"{place} has type {kind!r}; use one of {', '.join(TYPE_NAMES)}")
     if (kind == "listed") != bool(ticked):
-        raise InputError(f"{place} has type {kind} and {len(ticked)} phrases; only listed takes phrases")
+        raise InputError(
+            f"{place} has type {kind} and {counted(len(ticked), 'phrase')}; only listed takes phrases"
+        )
     if unknown := [name for name in ticked if name not in offered]:
         raise InputError(f"{place} has phrase {unknown[0]!r}, which {number} doesn't offer; save it again")
     return worker, survey, index, Answer(TYPE_NAMES[kind], frozenset(offered[name] for name in ticked))

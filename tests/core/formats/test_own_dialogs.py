@@ -44,7 +44,8 @@ def test_keys_of_the_users_own_are_passed_over(opened):
         ({"turns": "is it wet"}, "valid list"),
         ({"turns": ["is it wet", " ", "is it dry"]}, "turns.1 has no words"),
         ({"turns": ["is it wet"] * (2 * MAX_ROUNDS + 1)}, f"at most {2 * MAX_ROUNDS}"),
-        ({"turns": ["is it wet"], "image": "dog.jpg", "photo": "cat.jpg"}, "picture is given twice"),
+        ({"turns": ["is it wet"], "image": "dog.jpg", "Image": "cat.jpg"}, "picture is given twice"),
+        ({"turns": ["is it wet"], "image": "data:image/png;base64,AAAA"}, "save it as a file"),
         ({"turns": ["is it wet"], "Captions": "a dog"}, "'Captions'; rename it to 'caption'"),
         ("is it wet", "should be a JSON object"),
     ],
@@ -60,6 +61,8 @@ def test_a_bad_dialog_is_rejected_with_its_line_and_cause(value, reason, opened)
     "written",
     [
         {"turns": ["Caption: A dog.", "Q: Is it wet?", "A: No"], "picture": "dog.jpg"},
+        {"turns": ["A dog.", "Is it wet?", "No"], "picture": "dog.jpg"},
+        {"caption": "A dog.", "turns": ["System: Be brief", "User: Is it wet?", "AI: No"], "img": "dog.jpg"},
         {"caption": "A dog.", "turns": ["User: Is it wet?", "Assistant: No"], "photo": "dog.jpg"},
         {"caption": "A dog.", "turns": ["Q: Is it wet? A: No"], "image_path": "dog.jpg", "location": "Oslo"},
         {"caption": "A dog.", "dialog": [{"question": "Is it wet?", "response": "No"}], "image": "dog.jpg"},

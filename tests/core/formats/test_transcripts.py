@@ -45,6 +45,16 @@ def read(tmp_path):
         "Caption: {}|Q: {} A: {}|Q: {}",
         "Caption: {} Q: {} A: {} Q: {}",
         "{}|{} {}|{}",
+        "{}|{}\t{}|{}",
+        "{}|1. {} {}|2. {}",
+        "{}|Anna: {} Bo: {}|Anna: {}",
+        "{}|A: {} B: {}|A: {}",
+        "{}|You said:|{}|ChatGPT said:|{}|You said:|{}",
+        "{}|Assistant: {}|User: {}|Assistant: {}",
+        "{}|Ken: {}|User: {}|Ken: {}",
+        "{}|User 1: {}|User 2: {}|User 1: {}",
+        "Description: {}|User: {}|Assistant: {}|User: {}",
+        "Photo: {}|Anna: {}|Bo: {}|Anna: {}",
     ],
 )
 def test_every_way_to_label_gives_the_same_turns(read, form):
@@ -65,11 +75,30 @@ def test_a_reply_of_two_lines_is_one_turn(read, labels):
         ["A sign.", "What is on it?", "It says: stop", "Is it red?"],
         ["Two dogs.", "How many are brown?", "2. Maybe one", "Are they wet?"],
         ["A bus.", "Which is it, A: red or B: blue?", "Red"],
+        ["A man.", "Is he old? Yes or no"],
+        ["A man.", "Color: is it red?", "Yes: bright red"],
+        ["System: a computer on a desk", "Is it on?", "Yes"],
     ],
-    ids=["like a zip", "a colon", "a number", "choices"],
+    ids=["like a zip", "a colon", "a number", "choices", "yes or no", "topics", "no chat"],
 )
 def test_text_that_only_looks_like_a_label_or_an_archive_is_kept(read, lines):
     assert [turn.text for turn in read("|".join(lines))] == lines
+
+
+@pytest.mark.parametrize(
+    ("text", "roles"),
+    [
+        ("Q: Is he old?|A: Yes|describe his hat", "qaq"),
+        ("Q: Is he old?|A: Yes|He has a stick", "qa"),
+        ("Q: Is he old?|A: Yes|his hair color|A: grey", "qaqa"),
+        ("Caption:|Is he old?|Yes|Is it big?", "cqaq"),
+        ("Q: Which is it, A: red or B: blue?", "q"),
+        ("User: Describe it.|Assistant: A cat. Anything else?", "qa"),
+        ("User 1: Is he old?|Assistant 1: Yes|User 2: Is it big?", "qaq"),
+    ],
+)
+def test_roles_where_labels_are_sparse_or_misleading(read, text, roles):
+    assert "".join(turn.role[0] for turn in read(text)) == roles
 
 
 def test_a_program_that_gives_a_round_as_one_turn_keeps_its_turn_numbers_and_is_told():

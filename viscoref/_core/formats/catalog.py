@@ -9,7 +9,7 @@ from pathlib import Path
 
 from viscoref._core.errors import InputError
 from viscoref._core.formats.data_files import DataFile, Kind, recognise, why_unread
-from viscoref._core.formats.named_pictures import match_pictures
+from viscoref._core.formats.named_pictures import has_official_name, match_pictures
 from viscoref._core.formats.own_dialogs import OwnDialogsFile
 from viscoref._core.formats.picture_files import PictureFile, zipped_files
 from viscoref._core.formats.pictures import PICTURE_SUFFIXES
@@ -33,9 +33,10 @@ class Catalog:
             self.add(path)
 
     def add(self, path: Path) -> None:
-        if (readable := os.fsencode(path).decode(errors="replace")) != str(path):
+        found, readable = recognise(path), os.fsencode(path).decode(errors="replace")
+        if readable != str(path) and (found or path.suffix.lower() in (".zip", *PICTURE_SUFFIXES)):
             raise InputError(f"the name of {readable} is not UTF-8; rename it")
-        if found := recognise(path):
+        if found:
             self._add_data_file(found)
         elif path.suffix.lower() == ".zip":
             self.picture_paths.append(path)
@@ -44,7 +45,7 @@ class Catalog:
             self.picture_paths.append(path)
             self._found_pictures.append(PictureFile.loose(path))
         elif reason := why_unread(path):
-            self.passed_over[reason].append(str(path))
+            self.passed_over[reason].append(readable)
 
     def has(self, kind: Kind, split: str) -> bool:
         return any((file.kind, file.split) == (kind, split) for file in self.files.values())
@@ -57,9 +58,9 @@ class Catalog:
         kept: list[DataFile] = []
         digest = cache(lambda path: text_digest(Path(path)))
         for file in sorted(self.files.values(), key=lambda file: len(file.name)):
-            # COCO's zip holds several files, and a copy of it does no harm.
-            alike = (one for one in kept if (one.kind, one.split) == (file.kind, file.split))
-            copied = (one for one in alike if one.kind != "objects" and digest(one.path) == digest(file.path))
+            copied = (
+                one for one in kept if _may_be_copy(one, file) and digest(one.path) == digest(file.path)
+            )
             if original := next(copied, None):
                 del self.files[file.name]
                 self.passed_over[f"is a copy of {original.path}, which is used"].append(file.path)
@@ -86,7 +87,8 @@ class Catalog:
     def pictures(self, wanted: Collection[str] | None = None) -> list[PictureFile]:
         """One file for each key, in the order of the keys. A loose file has no digest yet."""
         chosen: dict[str, PictureFile] = {}
-        for picture in self._found_pictures:
+        # A user's own 251385.jpg must not displace VisDial's picture of that number.
+        for picture in sorted(self._found_pictures, key=has_official_name, reverse=True):
             first = chosen.setdefault(picture.picture, picture)
             if first is not picture:
                 self.passed_over[f"has the same id as {first.place}, which is used"].append(picture.place)
@@ -150,6 +152,12 @@ def walk(folder: Path, parents: frozenset[Path] = frozenset()) -> Iterator[Path]
     for path in folder.iterdir():
         if not is_hidden_file(path.name):
             yield from walk(path, parents | {folder.resolve()}) if path.is_dir() else [path]
+
+
+def _may_be_copy(one: DataFile, other: DataFile) -> bool:
+    # In another folder, the same dialogs name other pictures. A copy of COCO's objects does no harm.
+    apart = one.kind == "dialogs" and Path(one.path).parent != Path(other.path).parent
+    return (one.kind, one.split) == (other.kind, other.split) and one.kind != "objects" and not apart
 
 
 def _is_packed(path: Path) -> bool:

@@ -1,7 +1,7 @@
 """What a file's name says that it holds, and the acquire stage's list of the data files."""
 
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Literal
 
@@ -44,7 +44,7 @@ DATA_FILES = Table[DataFile](
     dict.fromkeys(("name", "kind", "split", "path", "digest"), pa.string())
     | {"picture_keys": pa.map_(pa.string(), pa.string())},
     asdict,
-    lambda row: DataFile(**row | {"picture_keys": dict(row.get("picture_keys", ()))}),
+    lambda row: replace(DataFile(**row), picture_keys=dict(row.get("picture_keys", ()))),
     older_versions=(1,),
 )
 

@@ -13,9 +13,10 @@ Role = Literal["caption", "question", "answer"]
 
 _ROLES: dict[str, Role] = {
     "caption": "caption",
-    **dict.fromkeys(("question", "q", "user", "human"), "question"),
-    **dict.fromkeys(("answer", "a", "assistant", "ai", "bot", "gpt"), "answer"),
+    **dict.fromkeys(("question", "q", "user", "human", "you said"), "question"),
+    **dict.fromkeys(("answer", "a", "assistant", "ai", "bot", "gpt", "chatgpt", "chatgpt said"), "answer"),
 }
+_CAPTION_NAMES = ("description", "photo", "picture", "image", "scene", "title")
 _TIME_OR_NUMBER = r"\s*(?:\[\d[\d :./,TZapmAPM-]{3,25}\] ?|\d{1,4}[.)] )?"
 # A colon, which Markdown's bold may end before or after.
 _COLON = r"(?(bold)(?:\*\*:|:\*\*)|[:\uff1a])"
@@ -37,7 +38,7 @@ _QUESTION = re.compile(
           | any(?:one|body|thing)?\b )""",
     re.VERBOSE,
 )
-_REPLY = re.compile(r"(?:yes|yeah|yep|no|nope)\b")
+_REPLY = re.compile(r"(?:yes|yeah|yep|no|nope)\b(?! or (?:yes|no)\b)")
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,22 @@ def role_label(text: str) -> Label | None:
 def find_labels(texts: Sequence[str]) -> list[Label | None]:
     """Each turn's label. A word before a colon counts only if the whole dialog is labelled with names."""
     plain = [role_label(text) for text in texts]
-    with_names = [label or _name_label(text) for label, text in zip(plain, texts, strict=True)]
+    names = [name_label(text) for text in texts]
+    if texts and names[0] and names[0].speaker in _CAPTION_NAMES:
+        plain[0] = Label("caption", "caption", names[0].end)
+    spoken = [label for label in plain if label and label.role != "caption"]
+    if (
+        len({label.speaker for label in spoken}) == 1 and not spoken[0].names_a_part
+    ):  # "User 1:" and "User 2:"
+        numbered = [
+            one if one and one.role == "caption" else name for one, name in zip(plain, names, strict=True)
+        ]
+        if (
+            len({one.speaker for one, label in zip(numbered, plain, strict=True) if one and label in spoken})
+            == 2
+        ):
+            return numbered
+    with_names = [label or name for label, name in zip(plain, names, strict=True)]
     return with_names if with_names != plain and _are_speakers(with_names) else plain
 
 
@@ -72,7 +88,7 @@ def without_labels(texts: Sequence[str]) -> list[tuple[Role | None, str]]:
     bare = [text[label.end :].strip() if label else text for label, text in zip(labels, texts, strict=True)]
     roles = _roles_of_speakers(labels, bare)
     return [
-        (label and roles.get(label.speaker, "question" if reads_as_question(text) else "answer"), text)
+        (roles.get(label.speaker, _role_by_wording(text)) if label else None, text)
         for label, text in zip(labels, bare, strict=True)
     ]
 
@@ -89,14 +105,25 @@ def reads_as_question(text: str) -> bool:
     return text.rstrip().endswith("?") or opens_like_question(text)
 
 
+def without_list_number(text: str) -> str:
+    found = _NUMBER.match(text)
+    return text[found.end() :] if found else text
+
+
+def _role_by_wording(text: str) -> Role:
+    return "question" if reads_as_question(text) else "answer"
+
+
 def _plain(text: str) -> str:
     return " ".join(plain_apostrophes(text).lower().split())
 
 
-def _name_label(text: str) -> Label | None:
+def name_label(text: str) -> Label | None:
     found = _NAME_LABEL.match(text)
     # "Anna Smith:" and "Speaker 2:" are names, but "it says:" is not.
     if not found or any(word[0].islower() for word in found["speaker"].split()[1:]):
+        return None
+    if _REPLY.fullmatch(found["speaker"].lower()):
         return None
     return Label(found["speaker"].lower(), None, found.end())
 
@@ -115,20 +142,25 @@ def _are_speakers(labels: Sequence[Label | None]) -> bool:
 
 def _roles_of_speakers(labels: Sequence[Label | None], texts: Sequence[str]) -> dict[str, Role]:
     roles = {label.speaker: label.role for label in labels if label and label.role}
-    if all(label.role for label in labels if label):
+    if all(label.names_a_part for label in labels if label):
         return roles
-    roles.pop("a", None)  # it is the "A:" of "A:" and "B:"
-    questions = Counter[str]()
+    if not all(label.role for label in labels if label):
+        roles.pop("a", None)  # it is the "A:" of "A:" and "B:"
+    turns, questions = Counter[str](), Counter[str]()
     for label, text in zip(labels, texts, strict=True):
         if label and label.role != "caption":
+            turns[label.speaker] += 1
             questions[label.speaker] += reads_as_question(text)
-    if len(questions) > 2:
+    if len(turns) != 2:
         return roles  # in a group, anyone may ask
     certainty = {"question": 1, "answer": -1}
     # A stable sort, so that the first to speak asks if nothing else decides.
-    asker, answerer = sorted(
-        questions, key=lambda one: (-certainty.get(roles.get(one, ""), 0), -questions[one])
-    )
+    asker, answerer = sorted(turns, key=lambda one: (-certainty.get(roles.get(one, ""), 0), -questions[one]))
+    if roles.get(asker, "question") == roles.get(answerer):  # such as "Q:" beside "User:"
+        return roles
+    # An assistant may interview its user.
+    if next(iter(turns)) == answerer and questions[answerer] == turns[answerer] and not questions[asker]:
+        asker, answerer = answerer, asker
     return roles | {asker: "question", answerer: "answer"}
 
 

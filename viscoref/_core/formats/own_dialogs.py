@@ -70,6 +70,8 @@ class OwnDialogsFile:
             written = written_dialog(value)
             value = written.fields
             self._unread_keys.update(written.unread_keys)
+            if str(value.get("picture")).startswith("data:"):
+                raise RecordError("picture is a data URI; for training, save it as a file and give its path")
         raw = _RawDialog.model_validate(value)
         dialog, name = _text_of(raw), (raw.picture or "").strip()
         if not name:

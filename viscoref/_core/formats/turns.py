@@ -42,7 +42,8 @@ def read_turns(caption: str | None, texts: Sequence[str], alternating: bool = Fa
         if number and role == "caption":
             raise InputError(f"turn {number} is a caption; give one dialog, with its one caption first")
         if role is None and not turns:
-            role = "question" if alternating or _opens_with_question(labelled) else "caption"
+            is_caption = _precedes_question(labelled) if alternating else not _opens_with_question(labelled)
+            role = "caption" if is_caption else "question"
         elif role is None:
             is_answer = turns[-1].role == "question" and (alternating or not opens_like_question(text))
             role = "answer" if is_answer else "question"
@@ -97,6 +98,15 @@ def resolver_words(turn: Turn) -> list[tuple[str, Span]]:
     words = [(plain_apostrophes(text[start:end]), (start, end)) for start, end in tokenise(text)]
     # The closing mark may not have been typed, so it is given the place of the last word.
     return [*words, ("?" if is_question else ".", words[-1][1])] if words else []
+
+
+def _precedes_question(labelled: list[tuple[Role | None, str]]) -> bool:
+    """Whether the second turn is plainly the first question, so that the first can only be a caption."""
+    if len(labelled) < 2 or _opens_with_question(labelled):
+        return False
+    role, text = labelled[1]
+    is_answered = any(opens_like_reply(reply) for _, reply in labelled[2:3])
+    return role == "question" or (opens_like_question(text) and (text.rstrip().endswith("?") or is_answered))
 
 
 def _opens_with_question(labelled: list[tuple[Role | None, str]]) -> bool:

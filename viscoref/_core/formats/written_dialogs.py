@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from viscoref._core.errors import RecordError
-from viscoref._core.formats.transcripts import split_rounds
+from viscoref._core.formats.transcripts import split_rounds, without_system_prompt
 
 # Each field's own name, and then the names that other tools give it.
 DIALOG_KEYS = {
@@ -16,11 +16,12 @@ DIALOG_KEYS = {
     "picture": ("picture", "image", "photo", "img", "picture_path", "image_path", "photo_path", "image_file"),
     "options": ("options", "choices", "candidates", "answer_options"),
 }
-_ROUND_KEYS = {
+_ROUND_KEYS: dict[str, tuple[str, ...]] = {
     "question": ("question", "q", "prompt", "query"),
     "answer": ("answer", "a", "response", "reply"),
 }
 _PICTURE = re.compile(r"^data:image/|\.(jpe?g|png|webp|gif|bmp|tiff?|heic|avif)$", re.IGNORECASE)
+_CAPTION_KEY = re.compile(r"capt|desc|title$|summary$", re.IGNORECASE)
 _ID_KEY = re.compile(r"(?:\b|_)id$|I[dD]$")
 # High enough to tell "captoin" from "location", and "optoins" from "opinions".
 _SLIP_SIMILARITY = 0.85
@@ -37,9 +38,13 @@ class WrittenDialog:
 def written_dialog(record: dict[str, Any]) -> WrittenDialog:
     fields, others = _known_fields(record, DIALOG_KEYS)
     unread = [key for key, value in others.items() if _looks_like_dialog_data(key, value)]
-    if isinstance(fields.get("turns"), list):
-        texts = [text for turn in fields["turns"] for text in _utterances(turn, unread)]
-        fields["turns"] = split_rounds(texts) if all(isinstance(text, str) for text in texts) else texts
+    if "caption" not in fields:
+        unread += [key for key, value in others.items() if value and _CAPTION_KEY.match(key)]
+    if isinstance(turns := fields.get("turns"), list):
+        if all(isinstance(turn, str) for turn in turns):
+            fields["turns"] = split_rounds(without_system_prompt(turns))
+        else:
+            fields["turns"] = [text for turn in turns for text in _utterances(turn, unread)]
     return WrittenDialog(fields, list(dict.fromkeys(unread)))
 
 
@@ -57,7 +62,9 @@ def _known_fields(
     fields, others = {}, dict(record)
     for name, spellings in names.items():
         given = [key for key in record if key.strip().lower() in spellings and record[key] is not None]
-        chosen = [key for key in given if key.strip().lower() == name] or given
+        usable = [key for key in given if key.strip().lower() == name or _has_fitting_type(name, record[key])]
+        first = min((key.strip().lower() for key in usable), key=spellings.index, default=None)
+        chosen = [key for key in usable if key.strip().lower() == first]
         if any(record[key] != record[chosen[0]] for key in chosen):
             raise RecordError(f"{name} is given twice, as {chosen[0]!r} and {chosen[-1]!r}; keep one")
         if chosen:
@@ -69,6 +76,13 @@ def _known_fields(
             if others[key] is not None:
                 raise RecordError(f"unknown key {key!r:.40}; rename it to {close!r}, or remove it")
     return fields, others
+
+
+def _has_fitting_type(name: str, value: Any) -> bool:
+    """Another tool's name may be a user's own key for something else, as in "photo": true."""
+    if name == "options":
+        return isinstance(value, list) and bool(value) and all(isinstance(one, str) for one in value)
+    return isinstance(value, list if name == "turns" else str | int) and not isinstance(value, bool)
 
 
 def _looks_like_dialog_data(key: str, value: Any) -> bool:
@@ -89,7 +103,7 @@ def _utterances(turn: Any, unread: list[str]) -> list[Any]:
             '"...", "answer": "..."}'
         )
     for key, value in others.items():
-        if key.strip().lower().endswith(DIALOG_KEYS["options"]):
+        if isinstance(value, list) and key.strip().lower().endswith(DIALOG_KEYS["options"]):
             raise RecordError(f'a turn has {key!r:.40}; move them to "options", beside the turns')
         # Where the answer is missing, any other text may be the answer.
         may_be_answer = answer is None and isinstance(value, str) and not _ID_KEY.search(key)
