@@ -140,7 +140,7 @@ def test_mechanical_turks_results(viscoref, key):
         ({"question": "q11"}, "use q1 to q10"),
         ({"type": "maybe"}, "has type 'maybe'"),
         ({"type": "listed", "phrases": ""}, "listed and 0 phrases"),
-        ({"type": "nothing", "phrases": "p1"}, "nothing and 1 phrases"),
+        ({"type": "nothing", "phrases": "p1"}, "nothing and 1 phrase;"),
         ({"type": "listed", "phrases": "p99"}, "'p99', which q2 doesn't offer"),
         ({"question": "q1", "type": "unlisted", "phrases": ""}, r"differently in bad\.csv, line 2"),
     ],
