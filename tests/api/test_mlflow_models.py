@@ -52,10 +52,11 @@ def uri_of(task):
 )
 def test_a_copied_workspace_uses_its_own_champion(workspace, tmp_path, model):
     copy = shutil.copytree(workspace.root, tmp_path / "the copy", ignore=shutil.ignore_patterns("outputs"))
-    with chdir(copy):
-        assert model_folder("coref", model).is_relative_to(copy)
-    with chdir(workspace.root):
-        assert model_folder("coref", model).is_relative_to(workspace.root)
+    for info in copy.rglob("model.json"):
+        info.with_name("only in the copy").touch()
+    for root in (copy, workspace.root):
+        with chdir(root):
+            assert (model_folder("coref", model) / "only in the copy").exists() == (root == copy)
 
 
 def command_says(workspace, task, *options):

@@ -33,7 +33,7 @@ def test_a_bad_box_is_reported_and_its_dialog_is_kept(tmp_path, capfd):
     bad["image_ref"][0]["w"] = -1
     samples.save_lines(workspace.data / "vd-ref.jsonlines", [samples.boxed_vd_ref(1), bad, samples.vd_ref(3)])
     run_stages(workspace, "acquire", "ingest")
-    assert "the boxes of 1 dialogs in vd-ref.jsonlines can't be read" in capfd.readouterr().err
+    assert "the boxes of 1 dialog in vd-ref.jsonlines can't be read" in capfd.readouterr().err
     assert len(list(GOLD_BOXES.read_folder(workspace.output("ingest") / "boxes"))) == 1
     assert len(list(COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref" / "train"))) == 3
 

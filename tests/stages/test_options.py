@@ -56,7 +56,7 @@ def test_evaluation_and_holdout_dialogs_reach_neither_training_nor_its_options(t
         {"caption": one.caption, "turns": one.turns, "picture": f"{1000 + int(one.picture)}.jpg"}
         for one in DIALOGS_120
     ]
-    same_picture = {"caption": "other words", "turns": ["a question", "a leak"], "picture": "7.jpg"}
+    same_picture = {"caption": "other words", "turns": ["a question", "a leak"], "picture": "7"}
     same_words = {"caption": "A street", "turns": ["Is the café open?", "answer 5"], "picture": "other.jpg"}
     samples.save_lines(workspace.data / "dialogs.jsonl", [*own, same_picture, same_words])
     samples.save_json(workspace.data / "visdial_1.0_val.json", samples.visdial())
