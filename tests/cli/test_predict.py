@@ -46,7 +46,7 @@ def test_pictures_from_a_folder_need_no_workspace(demo_run, data, tmp_path, caps
     del val["data"]["dialogs"][2:]
     arguments = ["predict", "ranks", save_lines(tmp_path / "val.json", [val])]
     arguments += ["--model", demo_run.output("train_dialog", "main")]
-    assert "ranked as text" not in run_command(capsys, *arguments, "--out", "seen", "--pictures", data).err
+    assert "only the text is read" not in run_command(capsys, *arguments, "--out", "seen", "--pictures", data).err
     assert "no picture of these" in run_command(capsys, *arguments, "--out", "x", "--pictures", ".").error
     run_command(capsys, *arguments, "--out", "unseen")
     in_dag = read_ranks(demo_run.evaluation("dialog", "main") / "details" / "ranks.json")[:20]
@@ -64,7 +64,7 @@ def test_a_test_submission_has_each_dialogs_last_round(demo_run, data, tmp_path,
     test, model = data / "visdial_1.0_test.json", demo_run.output("train_dialog", "main")
     assert "--model" in run_command(capsys, "predict", "ranks", test, "--out", "out").error
     done = run_command(capsys, "predict", "ranks", test, "--out", "out", "--model", model)
-    assert "ranked as text" in done.err
+    assert "only the text is read" in done.err
     expected = [(one["image_id"], len(one["dialog"])) for one in read_json(test)["data"]["dialogs"]]
     assert [(one["image_id"], one["round_id"]) for one in read_json(tmp_path / "out")] == expected
 

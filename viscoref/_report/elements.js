@@ -25,7 +25,7 @@ function verdict(right, title, remark) {
   );
 }
 
-// Each label starts at its box's top left corner, and moves down until it is clear of those before it.
+// Each label starts at its box's top left corner, and takes the nearest row that is clear of those before it.
 function placeLabels(picture, labels) {
   const overlap = (one, other) =>
     one.left < other.right && other.left < one.right && one.top < other.bottom && other.top < one.bottom;
@@ -34,7 +34,8 @@ function placeLabels(picture, labels) {
     const size = label.getBoundingClientRect(), rows = Math.floor(height / size.height);
     const x = Math.max(Math.min(width * edges[0] / 100, width - size.width), 0);
     const nearest = Math.min(Math.round(height * edges[1] / 100 / size.height), rows - 1);
-    const places = Array.from({ length: rows }, (_, row) => (nearest + row) % rows)
+    const places = Array.from({ length: rows }, (_, row) => row)
+      .sort((one, other) => Math.abs(one - nearest) - Math.abs(other - nearest))
       .map((row) => new DOMRect(x, row * size.height, size.width, size.height));
     const place = places.find((one) => !taken.some((other) => overlap(one, other)));
     label.style.visibility = place ? "" : "hidden";
