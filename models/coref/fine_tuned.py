@@ -29,7 +29,7 @@ from viscoref.models.coref.scorers import (
     VisualScorer,
     WordStates,
 )
-from viscoref.models.coref.targets import IGNORED, Labels, TrainingBatch, overlap, training_batch
+from viscoref.models.coref.targets import IGNORED, Labels, TrainingBatch, training_batch
 from viscoref.models.precision import ATTENTION, mixed_precision
 
 _IMPOSSIBLE = -1e4
@@ -181,7 +181,9 @@ def _find_mentions(
 ) -> list[Span]:
     likely = np.flatnonzero((probabilities > _MIN_PHRASE_PROBABILITY) & (spans[:, 0] >= 0))
     phrases: list[Span] = []
+    taken_words: set[int] = set()
     for first, last in spans[likely[np.argsort(-probabilities[likely])]].tolist():
-        if not any(overlap((first, last), other) for other in phrases):
+        if taken_words.isdisjoint(words := range(first, last + 1)):
+            taken_words.update(words)
             phrases.append((first, last))
     return sorted(phrases + [(word, word) for word in one.pronouns])

@@ -147,23 +147,25 @@ class ContextualScorer(nn.Module):
         guessed = None if guesses is None else nn.functional.pad(guesses, (0, 0, 0, count))[:, None]
 
         def scores(rows: slice) -> Tensor:
-            lexical = batch.lexical[:, rows]
-            fits = fit[:, None].expand(-1, lexical.shape[1], -1, -1)
-            features = torch.cat([lexical, cosines[:, rows], fits], dim=-1)
-            hidden = self.product(anaphors[:, rows, None] * antecedents[:, None]) + self.similarity(
-                4 * features
-            )
-            hidden = hidden + as_anaphor[:, rows, None] + as_antecedent[:, None]
+            # Mentions after the block's last row can't be its antecedents, so their scores are left at 0.
+            _, end, _ = rows.indices(count)
+            columns = slice(pool_width + end)
+            lexical = batch.lexical[:, rows, columns]
+            fits = fit[:, None, columns].expand(-1, lexical.shape[1], -1, -1)
+            features = torch.cat([lexical, cosines[:, rows, columns], fits], dim=-1)
+            hidden = self.product(anaphors[:, rows, None] * antecedents[:, None, columns])
+            hidden = hidden + self.similarity(4 * features)
+            hidden = hidden + as_anaphor[:, rows, None] + as_antecedent[:, None, columns]
             for embedding, values in zip(self.places, places, strict=True):
                 in_pool = len(embedding.get_parameter("weight")) - 1
                 hidden = hidden + embedding(
-                    nn.functional.pad(values[:, rows], (pool_width, 0), value=in_pool)
+                    nn.functional.pad(values[:, rows, :end], (pool_width, 0), value=in_pool)
                 )
             prior: Tensor | float = 0.0
             if guessed is not None:
-                hidden, prior = hidden + self.guess(guessed), guessed @ self.guess_prior
-            found: Tensor = self.score(hidden).squeeze(-1) + prior
-            return found
+                fitting = guessed[:, :, columns]
+                hidden, prior = hidden + self.guess(fitting), fitting @ self.guess_prior
+            return nn.functional.pad(self.score(hidden).squeeze(-1) + prior, (0, count - end))
 
         return in_row_blocks(scores, count, antecedents[0].numel())
 
