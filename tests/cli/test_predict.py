@@ -46,7 +46,8 @@ def test_pictures_from_a_folder_need_no_workspace(demo_run, data, tmp_path, caps
     del val["data"]["dialogs"][2:]
     arguments = ["predict", "ranks", save_lines(tmp_path / "val.json", [val])]
     arguments += ["--model", demo_run.output("train_dialog", "main")]
-    assert "only the text is read" not in run_command(capsys, *arguments, "--out", "seen", "--pictures", data).err
+    with_pictures = run_command(capsys, *arguments, "--out", "seen", "--pictures", data)
+    assert "only the text is read" not in with_pictures.err
     assert "no picture of these" in run_command(capsys, *arguments, "--out", "x", "--pictures", ".").error
     run_command(capsys, *arguments, "--out", "unseen")
     in_dag = read_ranks(demo_run.evaluation("dialog", "main") / "details" / "ranks.json")[:20]
