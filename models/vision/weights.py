@@ -68,17 +68,21 @@ def box_finder_folder(name: str) -> Path:
 
 def _model_folder(name: str, setting: str, types: tuple[str, ...]) -> Path:
     """The user's own folder, or the one in the hub's cache, with the model and its tokenizer."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download
+    from transformers import AutoTokenizer
 
     from viscoref.models.hub import load_pretrained
 
+    # Files are fetched by name, because some mirrors of the hub can't list a model's files.
     def fetch(name: str, local_files_only: bool = False) -> Path:
-        for patterns in (["config.json"], ["*.json", "*.txt", "*.model", "model.safetensors"]):
-            folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=local_files_only))
-            _check_type(folder / "config.json", name, setting, types)  # before the large file is fetched
-        if not all((folder / file).is_file() for file in (*HUGGINGFACE_FILES, "tokenizer_config.json")):
-            raise OSError("it lacks model.safetensors, an image processor or a tokenizer")
-        return folder
+        config = Path(hf_hub_download(name, "config.json", local_files_only=local_files_only))
+        _check_type(config, name, setting, types)  # before the large file is fetched
+        if not local_files_only:
+            # It knows its own files. The weights come last, so a cache that has them has these too.
+            AutoTokenizer.from_pretrained(name)
+        for file in HUGGINGFACE_FILES:
+            hf_hub_download(name, file, local_files_only=local_files_only)
+        return config.parent
 
     if not (folder := Path(name).expanduser()).is_dir():
         return load_pretrained(fetch, name)
