@@ -14,6 +14,7 @@ __all__ = [
     "Answer",
     "DetectedObject",
     "Dialog",
+    "LogResult",
     "Mention",
     "Pronoun",
     "Ranker",
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from viscoref._api.ranker import Ranker
     from viscoref._api.reading import read_dialog
     from viscoref._api.resolver import Resolver
-    from viscoref._api.results import Answer, DetectedObject, Mention, Pronoun, Ranking, Resolution
+    from viscoref._api.results import Answer, DetectedObject, LogResult, Mention, Pronoun, Ranking, Resolution
 else:
     _MODULES = {"Dialog": "dialog", "Ranker": "ranker", "Resolver": "resolver", "read_dialog": "reading"}
 

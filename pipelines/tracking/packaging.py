@@ -89,10 +89,13 @@ def _signature(task: Task) -> ModelSignature:
             antecedents=Array(_object(**mention)),
             object=seen,
             confidence=real,
+            unchanged=text,
         )
         outputs = [ColSpec(Array(pronoun), "pronouns"), ColSpec(Array(text), "rewritten")]
     return ModelSignature(Schema([*inputs]), Schema([*outputs]))
 
 
 def _object(**types: Any) -> Object:
-    return Object([Property(name, kind, required=name != "object") for name, kind in types.items()])
+    return Object(
+        [Property(name, kind, required=name not in ("object", "unchanged")) for name, kind in types.items()]
+    )

@@ -30,7 +30,7 @@ def test_resolve_prints_the_fixed_keys_and_nothing_else(dialog, resolver_folder)
     assert any(one["antecedents"] for one in found["pronouns"])
     for one in found["pronouns"]:
         place = ["turn", "start", "end", "text", "objects"]
-        assert list(one) == [*place, "type", "antecedents", "object", "confidence"]
+        assert list(one) == [*place, "type", "antecedents", "object", "confidence", "unchanged"]
         assert all(list(antecedent) == place for antecedent in one["antecedents"])
         for mention in (one, *one["antecedents"]):
             assert LINES[mention["turn"]][mention["start"] : mention["end"]] == mention["text"]

@@ -116,7 +116,7 @@ def test_json_brings_options_and_a_picture_beside_the_file(read):
         ('{"turns": ["a"], "options": []}', "leave options out"),
         ('{"turns": [{"question": "a", "answer_options": ["b"]}]}', 'move them to "options"'),
         ("Caption: a\nQ: b\nCaption: c", "turn 2 is a caption"),
-        pytest.param("Q: " + "x" * 1001, "more than 1,000 characters", id="long turn"),
+        pytest.param("Q: " + "x" * 20_001, "more than 20,000 characters", id="long turn"),
         pytest.param("a\n" * (MAX_TURNS + 1), "the limit is 2,000", id="many turns"),
         pytest.param(gzip.compress(b" " * (5 << 20)), "more than 4 MiB", id="large file"),
     ],

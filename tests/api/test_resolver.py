@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 import viscoref
 from viscoref import Dialog, Resolver, ViscorefError
+from viscoref._api.dialog import turns_of
+from viscoref._api.passages import passages
 from viscoref._core.text.pronouns import PRONOUNS, find_pronouns
 
 PIECES = [*PRONOUNS, "He", "IT", "\u2019s", "n't", "a dog", "the cafe\u0301", "\u0130", "🐕", *"    \t?.,"]
@@ -45,6 +47,13 @@ def test_a_long_dialog_is_read_in_parts_and_loses_no_pronoun(resolver):
     resolution = resolver.resolve(Dialog(texts))
     check_offsets(texts, resolution)
     assert any(pronoun.antecedents for pronoun in resolution.pronouns[-20:])
+
+
+def test_a_long_turn_is_read_in_parts_and_loses_no_pronoun(resolver):
+    texts = ["Who is there?", "A man walks his dog past the old church, and it barks. " * 40 + "it is " * 150]
+    resolution = resolver.resolve(Dialog(texts))
+    check_offsets(texts, resolution)
+    assert max(len(one.dialog.words) for one in passages(turns_of(Dialog(texts)), None)) <= 400
 
 
 def test_a_batch_gives_what_each_dialog_gives_alone(resolver):

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from viscoref import Mention
-from viscoref._api.rewriting import rewrite
+from viscoref import Mention, ViscorefError
+from viscoref._api.rewriting.rewriter import Link, RewriteOptions, rewrite
+from viscoref._core.formats.turns import Turn, visdial_turns
 from viscoref._core.text.pronouns import PRONOUNS, find_pronouns
 
 
@@ -13,44 +14,54 @@ def pronouns_of(turn, text):
     return [Mention(turn, start, end, text[start:end]) for start, end in find_pronouns(text)]
 
 
-def rewritten(marked, text):
-    """`text`, with each of its pronouns resolved to the phrases that `marked` has in brackets."""
-    first = re.sub(r"[\[\]]", "", marked)
+def outcome(marked, *texts, role="caption", confidence=1.0, speakers=2, **options):
+    """Rewrite `texts`, with each of their pronouns resolved to the phrases that `marked` has in braces."""
     phrases = [
         Mention(0, found.start() - 2 * number, found.end() - 2 * number - 2, found[1])
-        for number, found in enumerate(re.finditer(r"\[(.*?)\]", marked))
+        for number, found in enumerate(re.finditer(r"{(.*?)}", marked))
     ]
-    return rewrite([first, text], dict.fromkeys(pronouns_of(1, text), phrases))[1]
+    turns = [Turn(role, re.sub("[{}]", "", marked)), *visdial_turns("", texts)[1:]]
+    links = [
+        Link(pronoun, phrases, confidence)
+        for turn, text in enumerate(texts, 1)
+        for pronoun in pronouns_of(turn, text)
+    ]
+    new, reasons = rewrite(turns, links, RewriteOptions(**options), speakers)
+    return new[1:], reasons
+
+
+def rewritten(marked, text):
+    return outcome(marked, text)[0][0]
 
 
 @pytest.mark.parametrize(
     ("marked", "text", "expected"),
     [
-        ("[A man] on a bench", "What color is his hat?", "What color is the man's hat?"),
-        ("[A man] on a bench", "He's tall. The hat is his", "The man's tall. The hat is the man's"),
-        ("[A man] on a bench", "HE IS, and I see him", "THE MAN IS, and I see the man"),
-        ("[A man] on a bench", "he\u2019s in his car", "the man\u2019s in the man\u2019s car"),
-        ("[A man] on a bench", "he'll go, he'd like to", "the man will go, the man would like to"),
-        ("[A man] on a bench", "he'd fallen", "the man had fallen"),
-        ("[A MAN] ON A BENCH", "is he old", "is the man old"),
-        ("[Man] on a bench", "is he old", "is the man old"),
+        ("{A man} on a bench", "What color is his hat?", "What color is the man's hat?"),
+        ("{A man} on a bench", "He's tall. The hat is his", "The man's tall. The hat is the man's"),
+        ("{A man} on a bench", "HE IS, and I see him", "THE MAN IS, and I see the man"),
+        ("{A man} on a bench", "he\u2019s in his car", "the man\u2019s in the man\u2019s car"),
+        ("{A man} on a bench", "he'll go, he'd like to", "the man will go, the man would like to"),
+        ("{A man} on a bench", "he'd fallen", "the man had fallen"),
+        ("{A MAN} ON A BENCH", "is he old", "is the man old"),
+        ("{Man} on a bench", "is he old", "is the man old"),
         (
-            "[Two dogs] play",
+            "{Two dogs} play",
             "They're wet, so are their toys",
             "The two dogs are wet, so are the two dogs' toys",
         ),
-        ("are there [any children]", "THEY'VE lost their", "THE CHILDREN HAVE lost the children's"),
-        ("I see [a bus]", "its door", "the bus's door"),
-        ("I see [a TV]", "is it on", "is the TV on"),
-        ("[Anna] waves", "her hat", "Anna's hat"),
-        ("[Priya] waves", "is she old", "is Priya old"),
-        ("that is [Bill Smith]", "is he old", "is Bill Smith old"),
-        ("I see [Anna's dog]", "is it old", "is Anna's dog old"),
-        ("I see [my Christmas tree]", "is it lit", "is my Christmas tree lit"),
-        ("[the man's] hat", "is he old", "is the man old"),
-        ("[a person] skis", "Is he/she in his or her car", "Is the person in the person's car"),
-        ("is [this] [a zoo]", "it is", "the zoo is"),
-        ("is [there] [anyone]", "it is", "it is"),
+        ("are there {any children}", "THEY'VE lost their ball", "THE CHILDREN HAVE lost the children's ball"),
+        ("I see {a bus}", "its door", "the bus's door"),
+        ("I see {a TV}", "is it on", "is the TV on"),
+        ("{Anna} waves", "her hat", "Anna's hat"),
+        ("{Priya} waves", "is she old", "is Priya old"),
+        ("that is {Bill Smith}", "is he old", "is Bill Smith old"),
+        ("I see {Anna's dog}", "is it old", "is Anna's dog old"),
+        ("I see {my Christmas tree}", "is it lit", "is the Christmas tree lit"),
+        ("{the man's} hat", "is he old", "is the man old"),
+        ("{a person} skis", "Is he/she in his or her car", "Is the person in the person's car"),
+        ("is {this} {a zoo}", "it is", "the zoo is"),
+        ("is {there} {anyone}", "it is", "it is"),
         ("a beach", "is it sunny", "is it sunny"),
     ],
 )
@@ -71,10 +82,14 @@ def test_rewriting(marked, text, expected):
         "in her early twenties",
         "I see her smiling face",
         "her two dogs",
+        "are her hiking poles long",
+        "I like her tennis shoes and her walking stick",
+        'is that her "good" coat',
+        "is the dog behind her car",
     ],
 )
 def test_her_as_an_owner(text):
-    assert rewritten("[a woman]", text) == text.replace("her ", "the woman's ")
+    assert rewritten("{a woman}", text) == text.replace("her ", "the woman's ")
 
 
 @pytest.mark.parametrize(
@@ -92,20 +107,130 @@ def test_her_as_an_owner(text):
         "the wall behind her is red",
         "the man next to her looks old",
         "who is with her today",
+        "do you watch her riding horseback",
+        "is the floor under her tile?",
     ],
 )
 def test_her_as_an_object(text):
-    assert rewritten("[a woman]", text) == re.sub(r"\bher\b", "the woman", text)
+    assert rewritten("{a woman}", text) == re.sub(r"\bher\b", "the woman", text)
+
+
+@pytest.mark.parametrize(
+    ("marked", "text", "expected"),
+    [
+        ("{Omar} and Lena wave", "are they old", "are Omar and Lena old"),
+        ("Omar and {Lena} wave", "are they old", "are Omar and Lena old"),
+        ("{Jack and Rose} wave", "are they old", "are Jack and Rose old"),
+        ("{A goat, a pig and a hen} eat", "are they fat", "are the goat, the pig and the hen fat"),
+        ("A goat, a pig and {a hen} are here", "I see them", "I see the goat, the pig and the hen"),
+        ("I bought a kettle and {two mugs}", "are they red", "are the two mugs red"),
+        ("I bought {a kettle} and {two mugs}", "are they red", "are the kettle and the two mugs red"),
+        ("{Two black and white cats}", "are they old", "are the two black and white cats old"),
+        ("{A girl} and a boy wave", "is she old", "is the girl old"),
+        ("{Rose} waves", "is she old", "is Rose old"),
+        ("{Rose} in a vase", "is it red", "is the rose red"),
+        ("{Grandpa} naps", "is he old", "is Grandpa old"),
+        ("{Skateboarder} on a rail", "is he old", "is the skateboarder old"),
+        ("{McKenna} waves", "is she old", "is McKenna old"),
+        ("{Italian flag} on a pole", "is it big", "is the Italian flag big"),
+        ("{Lots of ducks} swim", "are they white", "are the ducks white"),
+        ("{A herd of cows} graze", "are they brown", "are the cows brown"),
+        ("{A herd of cows} graze", "is it big", "is the herd of cows big"),
+        ("{how many chairs} are there", "they are old", "the chairs are old"),
+        ("{Some sheep} graze", "are they white", "are the sheep white"),
+        ("{Pia (my niece}) waves", "is she old", "is Pia old"),
+        ('{A mug saying "Boss}" on a desk', "is it full", "is the mug full"),
+        ("{A baker kneads dough}", "is she old", "is the baker old"),
+        ("{A cyclist} rides", "is their helmet red", "is the cyclist's helmet red"),
+        ("{An actress} bows", "is their hair red", "is the actress's hair red"),
+        ("{A man}", "he'd never seen snow", "the man had never seen snow"),
+        ("{A man}", "He is tall, isn't he?", "The man is tall, isn't he?"),
+        ("{A man}", "why isn't he?", "why isn't the man?"),
+        ("{A man}", 'he wears a 5" pin and his 6" tie', 'the man wears a 5" pin and the man\'s 6" tie'),
+        (
+            "{A man}",
+            "the boys' dog is his, that's the dogs' bed",
+            "the boys' dog is the man's, that's the dogs' bed",
+        ),
+    ],
+)
+def test_the_name_fits_its_place(marked, text, expected):
+    assert rewritten(marked, text) == expected
+
+
+@pytest.mark.parametrize(
+    ("marked", "text", "reason"),
+    [
+        ("{a goat}", "a he-goat", "not_a_pronoun"),
+        ("{a desk}", "ask the IT desk", "not_a_pronoun"),
+        ("{a desk}", "see https://example.org/it/desk", "not_a_pronoun"),
+        ("{a desk}", "write to it@example.org", "not_a_pronoun"),
+        ("{a desk}", "call get_it now", "not_a_pronoun"),
+        ("{a cat}", "maybe a she", "not_a_pronoun"),
+        ("{a cat}", "the fat\u00adher", "not_a_pronoun"),
+        ("{a book}", "I am reading It now", "not_a_pronoun"),
+        ("{two cats}", "is their any food", "not_a_pronoun"),
+        ("{a shirt}", "the print reads \u201cJust do it\u201d", "quoted"),
+        ("{a shirt}", "the print reads 'don't wear it'", "quoted"),
+        ("{a list}", "run `next( it )`", "quoted"),
+        ("{two cats}", "I like them both", "set_phrase"),
+        ("{a boy}", "on his own", "set_phrase"),
+        ("{a boy}", "it is hard to tell", "set_phrase"),
+        ("{a cyclist}", "do they wave", "number_differs"),
+        ("{two scissors}", "is it sharp", "number_differs"),
+        ("{a man} and the dog race", "they look happy", "no_name"),
+        ("{one of the girls} waves", "is she old", "no_name"),
+        ("{which girl} waves", "she does", "no_name"),
+        ("{a girl}", "someone gives her flowers", "ambiguous"),
+        ("{a girl}", "she'd put the hat on", "ambiguous"),
+        ("nothing", "is it sunny", "no_antecedent"),
+    ],
+)
+def test_a_pronoun_stays_where_a_name_would_do_harm(marked, text, reason):
+    assert outcome(marked, text) == ([text], [reason])
+
+
+def test_my_and_your_follow_the_speaker():
+    texts = ("is it new", "it is old")
+    assert outcome("is that {your bike}", *texts, role="question")[0] == [
+        "is your bike new",
+        "my bike is old",
+    ]
+    assert outcome("{our bike}", *texts, role="question")[0] == ["is our bike new", "it is old"]
+    assert outcome("{my bike}", *texts, role="question", speakers=3)[0] == list(texts)
+
+
+def test_options_limit_the_rewriting():
+    texts = ("Is he in his car? Is he old?", "He is")
+    assert outcome("{a man}", *texts, confidence=0.4, min_confidence=0.5) == (
+        list(texts),
+        ["low_confidence"] * 4,
+    )
+    assert outcome("{a man}", *texts, last_turn_only=True) == (
+        [texts[0], "The man is"],
+        [*["not_wanted"] * 3, None],
+    )
+    assert outcome("{a man}", *texts, once_a_sentence=True) == (
+        ["Is the man in his car? Is the man old?", "The man is"],
+        [None, "not_wanted", None, None],
+    )
+    with pytest.raises(ViscorefError, match="from 0 to 1"):
+        RewriteOptions(min_confidence=80)
 
 
 def test_a_pronoun_inside_an_antecedent_is_replaced_too():
-    texts = ["A man", "I see his hat", "Is it red?"]
-    [his], [it] = pronouns_of(1, texts[1]), pronouns_of(2, texts[2])
-    antecedents = {it: [Mention(1, 6, 13, "his hat")], his: [Mention(0, 0, 5, "A man")]}
-    assert rewrite(texts, antecedents) == ["A man", "I see the man's hat", "Is the man's hat red?"]
+    turns = visdial_turns("A man", ["I see his hat", "Is it red?"])
+    [his], [it] = pronouns_of(1, turns[1].text), pronouns_of(2, turns[2].text)
+    links = [Link(his, [Mention(0, 0, 5, "A man")], 1), Link(it, [Mention(1, 6, 13, "his hat")], 1)]
+    assert rewrite(turns, links, RewriteOptions())[0][1:] == ["I see the man's hat", "Is the man's hat red?"]
+    assert rewrite(turns, links, RewriteOptions(last_turn_only=True))[0][1:] == [
+        "I see his hat",
+        "Is the man's hat red?",
+    ]
 
 
-PIECES = [*PRONOUNS, "He", "IT", "'s", "\u2019re", "'d", "hat", "red", "é", "🐕", "\t", *"   ,.?'-"]
+PIECES = [*PRONOUNS, "He", "IT", "'s", "\u2019re", "'d", "hat", "red", "é", "🐕", "\t", *"   ,.?'-\"()"]
+PIECES += [" and ", " a ", "Jack", " dogs ", " of ", "\n"]
 TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=15).map("".join)
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 
@@ -118,21 +243,22 @@ def test_pronouns_without_antecedents_change_nothing(text):
 
 @SEEDED
 @given(TEXTS)
-def test_every_resolved_pronoun_goes_and_the_other_text_stays(text):
-    result = rewritten("[a zebra]", text)
-    assert not find_pronouns(result)
-    edges = [0, *(edge for span in find_pronouns(text) for edge in span), len(text)]
+def test_a_pronoun_goes_unless_a_reason_is_given_and_the_other_text_stays(text):
+    [result], reasons = outcome("{a zebra}", text)
+    replaced = [span for span, reason in zip(find_pronouns(text), reasons, strict=True) if not reason]
+    edges = [0, *(edge for span in replaced for edge in span), len(text)]
     first, *between = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
     kept = [re.escape(re.sub(r"(?i)^['\u2019](re|ve|ll|d)\b", "", part)) for part in between]
     assert re.fullmatch("(?i:the zebra).*".join([re.escape(first), *kept]), result, re.DOTALL)
+    assert len(find_pronouns(result)) == len(reasons) - len(replaced)
 
 
 @SEEDED
-@given(TEXTS.filter(str.strip), st.data())
-def test_any_slice_can_be_an_antecedent(text, data):
+@given(TEXTS.filter(str.strip), st.sampled_from(["it", "he", "they"]), st.data())
+def test_any_slice_can_be_an_antecedent(text, pronoun, data):
     start = data.draw(st.integers(0, len(text) - 1))
     end = data.draw(st.integers(start + 1, len(text)))
-    it = Mention(1, 3, 5, "it")
-    first, second = rewrite([text, "is it red"], {it: [Mention(0, start, end, text[start:end])]})
+    link = Link(Mention(1, 3, 3 + len(pronoun), pronoun), [Mention(0, start, end, text[start:end])], 1)
+    (first, second), _ = rewrite(visdial_turns(text, [f"is {pronoun} red"]), [link], RewriteOptions())
     assert first == text
     assert second.startswith("is ") and second.endswith(" red")

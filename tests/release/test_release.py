@@ -24,9 +24,12 @@ def roughly(value):
 
 
 def as_released(value):
-    """Without the keys that were added later."""
+    """Without the keys that were added later, or the wording of rewrites, whose mistakes are corrected."""
     if isinstance(value, dict):
-        return {key: as_released(inner) for key, inner in value.items() if key not in ("objects",)}
+        kept = {
+            key: as_released(inner) for key, inner in value.items() if key not in ("objects", "unchanged")
+        }
+        return kept | ({"rewritten": len(kept["rewritten"])} if "rewritten" in kept else {})
     return [as_released(inner) for inner in value] if isinstance(value, list) else value
 
 
@@ -36,7 +39,7 @@ def assert_same_results(workspace, *parts):
     theirs = read_json(workspace.root.with_name("results.json"))
     assert any(pronoun["antecedents"] for pronoun in theirs["champions"][0]["pronouns"])
     for part in parts:
-        assert as_released(ours[part]) == roughly(theirs[part]), part
+        assert as_released(ours[part]) == roughly(as_released(theirs[part])), part
 
 
 def test_its_models_give_the_same_resolutions_and_rankings(released):

@@ -9,7 +9,8 @@ from pathlib import Path
 from PIL.Image import Image
 
 from viscoref._core.errors import InputError
-from viscoref._core.formats.transcripts import split_rounds
+from viscoref._core.formats.labels import find_labels
+from viscoref._core.formats.transcripts import MAX_TURN_CHARACTERS, split_rounds
 from viscoref._core.formats.turns import Turn, read_turns
 from viscoref._core.formats.visdial import MAX_UTTERANCE_CHARACTERS
 
@@ -21,6 +22,7 @@ PictureSource = str | Path | bytes | Image
 
 # Control codes other than white space, and the halves of a character that JSON's escapes can leave.
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+_NOT_UTF8 = re.compile(r"[\udc80-\udcff]")  # as `open_text` gives such a byte
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,8 @@ class Dialog:
         if not isinstance(self.picture, PictureSource | None):
             raise InputError(f"picture is a {type(self.picture).__name__}; give a path, bytes or an image")
         texts = [turn.text for turn in turns_of(self)]
-        for text in (*texts, *(self.options or [])):
-            if len(text) > MAX_UTTERANCE_CHARACTERS:
-                raise InputError(
-                    f"{text[:40]!r}... has more than {MAX_UTTERANCE_CHARACTERS:,} characters; "
-                    "split or shorten it"
-                )
+        _check_lengths(texts, MAX_TURN_CHARACTERS)
+        _check_lengths(self.options or [], MAX_UTTERANCE_CHARACTERS)
         if not any(text.strip() for text in texts):
             raise InputError("the dialog has no text; write one utterance a turn")
         parts = split_rounds(self.turns)
@@ -71,10 +69,22 @@ def turns_of(dialog: Dialog) -> list[Turn]:
     return read_turns(dialog.caption, dialog.turns)
 
 
+def speaker_count(dialog: Dialog) -> int:
+    """How many speakers the labels name."""
+    labels = [label for label in find_labels(dialog.turns) if label and label.role != "caption"]
+    return len({label.role if label.names_a_part else label.speaker for label in labels})
+
+
 def dialogs_in(dialogs: Iterable[Dialog]) -> Iterable[Dialog]:
     if not isinstance(dialogs, Iterable):
         raise InputError(f"a {type(dialogs).__name__} is not a list of dialogs; put it in a list")
     return dialogs
+
+
+def _check_lengths(texts: Sequence[str], most: int) -> None:
+    for text in texts:
+        if len(text) > most:
+            raise InputError(f"{text[:40]!r}... has more than {most:,} characters; split or shorten it")
 
 
 def _check_texts(name: str, texts: Sequence[str], most: int) -> None:
@@ -85,6 +95,8 @@ def _check_texts(name: str, texts: Sequence[str], most: int) -> None:
     for text in texts:
         if not isinstance(text, str):
             raise InputError(f"{name} has {text!r:.40}, which is not text; give strings")
+        if _NOT_UTF8.search(text):
+            raise InputError(f"{text[:40]!r} has a byte that is not UTF-8; save the file as UTF-8")
         if odd := _NOT_TEXT.search(text):
             raise InputError(f"{text[:40]!r} has the code {odd[0]!r}, which is not text; remove it")
     if sum(map(len, texts)) > MAX_CHARACTERS:

@@ -1,20 +1,21 @@
 """Ranking answers to the last question of a person's own dialog."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
 from scipy.special import softmax
 
 from viscoref._api.dialog import Dialog, dialogs_in, turns_of
+from viscoref._api.logs import log_entries
 from viscoref._api.pictures import detect_in, open_picture
-from viscoref._api.results import Answer, Ranking
+from viscoref._api.results import Answer, LogResult, Ranking
 from viscoref._core.errors import InputError
 from viscoref._core.formats.records import string_id
 from viscoref._core.formats.strings import FreshStrings
-from viscoref._core.formats.turns import last_question, ranker_dialog
-from viscoref._core.formats.visdial import normalise
+from viscoref._core.formats.turns import Turn, last_question, ranker_dialog
+from viscoref._core.formats.visdial import MAX_UTTERANCE_CHARACTERS, normalise
 from viscoref._core.text.backends import fetch_analyser, load_analyser
 from viscoref.models.dialog.answer_bank import AnswerBank
 from viscoref.models.dialog.systems import load_ranker
@@ -47,7 +48,7 @@ class Ranker:
         """
         turns = turns_of(dialog)
         last = last_question(turns)
-        history = ranker_dialog(turns[: last + 1])
+        history = ranker_dialog([_shortened(turn) for turn in turns[: last + 1]])
         options = list(dialog.options or self._bank.candidates(history.rounds[-1].question))
         normal = [normalise(option) for option in options]
         # Each distinct option is scored once, so that "Yes" and "yes" tie exactly.
@@ -66,6 +67,17 @@ class Ranker:
     def answer_all(self, dialogs: Iterable[Dialog]) -> list[Ranking]:
         """Return a ranking for each dialog, in the order given."""
         return [self.answer(dialog) for dialog in dialogs_in(dialogs)]
+
+    def answer_log(
+        self, path: str | Path, *, start: int = 0, pictures: bool = True
+    ) -> Iterator[LogResult[Ranking]]:
+        """Yield a result for each dialog of a log, as `Resolver.resolve_log` does."""
+        for entry in log_entries(path, start, pictures):
+            try:
+                found = self.answer(entry.dialog) if isinstance(entry.dialog, Dialog) else entry.dialog
+            except InputError as error:
+                found = error
+            yield LogResult(entry.id, found, None) if isinstance(found, Ranking) else entry.failed(found)
 
     @cached_property
     def _bank(self) -> AnswerBank:
@@ -88,3 +100,9 @@ class Ranker:
                 "restore it, or train the model again"
             )
         return regions
+
+
+def _shortened(turn: Turn) -> Turn:
+    """No longer than a turn in training. A long message usually asks at its end, and answers at its start."""
+    limit = MAX_UTTERANCE_CHARACTERS
+    return Turn(turn.role, turn.text[-limit:] if turn.role == "question" else turn.text[:limit])

@@ -1,15 +1,18 @@
 """Resolving the pronouns of a person's own dialog."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from viscoref._api.dialog import Dialog, dialogs_in, turns_of
+from viscoref._api.dialog import Dialog, dialogs_in, speaker_count, turns_of
+from viscoref._api.logs import LogEntry, log_entries
 from viscoref._api.passages import Passage, passages
 from viscoref._api.pictures import DetectedPicture, detect_in, open_picture
-from viscoref._api.results import DetectedObject, Mention, Pronoun, ReferenceType, Resolution
-from viscoref._api.rewriting import rewrite
+from viscoref._api.results import DetectedObject, LogResult, Mention, Pronoun, ReferenceType, Resolution
+from viscoref._api.rewriting.rewriter import Link, RewriteOptions, rewrite
+from viscoref._core.errors import InputError
 from viscoref._core.formats.records import PronounType
 from viscoref._core.formats.turns import Turn
 from viscoref.models.coref.referents import Referent, find_referents
@@ -22,15 +25,36 @@ _TYPES: dict[PronounType, ReferenceType] = {
     PronounType.UNLISTED: "unlisted",
     PronounType.NON_REFERENTIAL: "non_referential",
 }
+_LOG_BATCH = 256
+
+
+class _Input(NamedTuple):
+    """A dialog that has passed every check, so that it can't fail the batch that it joins."""
+
+    turns: list[Turn]
+    speaker_count: int
+    detected: DetectedPicture | None
+    passages: list[Passage]
 
 
 class Resolver:
     """Finds what each pronoun of a dialog refers to.
 
     `model` is a folder or an MLflow URI. The default is the workspace's champion, or else its main model.
+
+    The other arguments limit the rewriting: to pronouns of at least `min_confidence`, to the last turn, and
+    to the first mention of each thing in a sentence.
     """
 
-    def __init__(self, model: str | Path | None = None) -> None:
+    def __init__(
+        self,
+        model: str | Path | None = None,
+        *,
+        min_confidence: float = 0.0,
+        last_turn_only: bool = False,
+        once_a_sentence: bool = False,
+    ) -> None:
+        self._rewriting = RewriteOptions(min_confidence, last_turn_only, once_a_sentence)
         self._model = load_resolver(model_folder("coref", model))
         if "caption" not in self._model.info.settings.protocols:
             warnings.warn(
@@ -49,13 +73,54 @@ class Resolver:
 
     def resolve_all(self, dialogs: Iterable[Dialog]) -> list[Resolution]:
         """Return a resolution for each dialog, in the order given. Dialogs of similar length are batched."""
-        read = [(turns_of(dialog), self._detect(dialog)) for dialog in dialogs_in(dialogs)]
-        parts = [list(passages(turns, detected.regions if detected else None)) for turns, detected in read]
-        referents = iter(find_referents(self._model, [one.dialog for own in parts for one in own]))
+        return self._resolve([self._input(dialog) for dialog in dialogs_in(dialogs)])
+
+    def resolve_log(
+        self, path: str | Path, *, start: int = 0, pictures: bool = True
+    ) -> Iterator[LogResult[Resolution]]:
+        """Yield a result for each dialog of a log, in order, leaving out the first `start`.
+
+        A dialog that can't be used gives an error in its result, and the others go on.
+        With `pictures=False`, the dialogs' pictures are not opened.
+        """
+        batch: list[tuple[LogEntry, _Input | InputError]] = []
+        for entry in log_entries(path, start, pictures):
+            try:
+                found = self._input(entry.dialog) if isinstance(entry.dialog, Dialog) else entry.dialog
+            except InputError as error:
+                found = error
+            batch.append((entry, found))
+            # A picture, decoded or in a data URI, is large, so a batch holds only one.
+            has_picture = isinstance(entry.dialog, Dialog) and entry.dialog.picture is not None
+            if has_picture or len(batch) == _LOG_BATCH:
+                yield from self._log_results(batch)
+                batch = []
+        yield from self._log_results(batch)
+
+    def _log_results(
+        self, batch: list[tuple[LogEntry, _Input | InputError]]
+    ) -> Iterator[LogResult[Resolution]]:
+        resolutions = iter(self._resolve([found for _, found in batch if isinstance(found, _Input)]))
+        for entry, found in batch:
+            yield (
+                LogResult(entry.id, next(resolutions), None)
+                if isinstance(found, _Input)
+                else entry.failed(found)
+            )
+
+    def _input(self, dialog: Dialog) -> _Input:
+        turns, detected = turns_of(dialog), self._detect(dialog)
+        parts = list(passages(turns, detected.regions if detected else None))
+        return _Input(turns, speaker_count(dialog), detected, parts)
+
+    def _resolve(self, inputs: Sequence[_Input]) -> list[Resolution]:
+        referents = iter(
+            find_referents(self._model, [part.dialog for one in inputs for part in one.passages])
+        )
         box_finder = self._model.info.settings.box_finder
         return [
-            _resolution(turns, detected, [(passage, next(referents)) for passage in own], box_finder)
-            for (turns, detected), own in zip(read, parts, strict=True)
+            _resolution(one, [next(referents) for _ in one.passages], box_finder, self._rewriting)
+            for one in inputs
         ]
 
     def _detect(self, dialog: Dialog) -> DetectedPicture | None:
@@ -69,34 +134,39 @@ class Resolver:
 
 
 def _resolution(
-    turns: Sequence[Turn],
-    detected: DetectedPicture | None,
-    parts: Sequence[tuple[Passage, list[Referent]]],
-    box_finder: str | None,
+    dialog: _Input, referents: Sequence[list[Referent]], box_finder: str | None, rewriting: RewriteOptions
 ) -> Resolution:
     found = [
         (passage, referent)
-        for passage, referents in parts
-        for referent in referents
-        if passage.mention((referent.word, referent.word)).turn in passage.new_turns
+        for passage, own in zip(dialog.passages, referents, strict=True)
+        for referent in own
+        if referent.word >= passage.first_new_word
     ]
-    pronouns, likeliest_first = [], {}
-    for (passage, referent), objects in zip(found, _objects(found, detected, box_finder), strict=True):
-        place = replace(passage.mention((referent.word, referent.word)), objects=objects)
-        antecedents = list(dict.fromkeys(map(passage.mention, referent.antecedents)))
-        likeliest_first[place] = antecedents
-        pronouns.append(
-            Pronoun(
-                **vars(place),
-                type=_TYPES[referent.type],
-                antecedents=[
-                    replace(one, objects=objects) for one in sorted(antecedents, key=_reading_order)
-                ],
-                object=objects[0] if objects else None,
-                confidence=referent.confidence,
-            )
+    links = [
+        Link(
+            passage.mention((referent.word, referent.word)),
+            list(dict.fromkeys(map(passage.mention, referent.antecedents))),
+            referent.confidence,
         )
-    return Resolution(pronouns, rewrite([turn.text for turn in turns], likeliest_first))
+        for passage, referent in found
+    ]
+    texts, reasons = rewrite(dialog.turns, links, rewriting, dialog.speaker_count)
+    pronouns = [
+        Pronoun(
+            **vars(replace(link.pronoun, objects=objects)),
+            type=_TYPES[referent.type],
+            antecedents=[
+                replace(one, objects=objects) for one in sorted(link.antecedents, key=_reading_order)
+            ],
+            object=objects[0] if objects else None,
+            confidence=referent.confidence,
+            unchanged=reason,
+        )
+        for (_, referent), link, reason, objects in zip(
+            found, links, reasons, _objects(found, dialog.detected, box_finder), strict=True
+        )
+    ]
+    return Resolution(pronouns, texts)
 
 
 def _objects(

@@ -1,9 +1,21 @@
 """The results that the models return. `dataclasses.asdict` turns them into the commands' JSON."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 ReferenceType = Literal["listed", "unlisted", "non_referential"]
+# docs/using.md explains each.
+Unchanged = Literal[
+    "no_antecedent",
+    "not_a_pronoun",
+    "quoted",
+    "set_phrase",
+    "no_name",
+    "number_differs",
+    "ambiguous",
+    "low_confidence",
+    "not_wanted",
+]
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,7 @@ class Pronoun(Mention):
     antecedents: list[Mention]  # in reading order; empty unless the type is "listed"
     object: DetectedObject | None  # the first of `objects`
     confidence: float  # from 0 to 1: in the likeliest antecedent, or else in the type
+    unchanged: Unchanged | None = None  # why the rewritten turn still has it; None if it was replaced
 
 
 @dataclass(frozen=True)
@@ -55,3 +68,15 @@ class Ranking:
     turn: int
     question: str
     answers: list[Answer]  # sorted by falling probability
+
+
+Result = TypeVar("Result", Resolution, Ranking)
+
+
+@dataclass(frozen=True)
+class LogResult(Generic[Result]):
+    """What one dialog of a log gave: a result, or else an error."""
+
+    id: str | int  # the dialog's own, or else its number in the log, counted from 1
+    result: Result | None
+    error: str | None  # its place in the file, the cause and the mend

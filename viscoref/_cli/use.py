@@ -4,14 +4,15 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from viscoref._cli.console import JsonFlag, ModelOption, print_json
+from viscoref._cli.console import JsonFlag, ModelOption, out, print_json
 from viscoref._core.errors import InputError
-from viscoref._core.progress import stderr, warn
+from viscoref._core.progress import counted, stderr, warn
 
 if TYPE_CHECKING:
     from viscoref._api.dialog import Dialog
@@ -20,12 +21,25 @@ DialogArgument = Annotated[
     Path,
     typer.Argument(
         metavar="DIALOG",
-        help="A text file, whose turns may have labels such as Caption:, Q:, A: or User:, or JSON.",
+        help="A text file, whose turns may have labels such as Caption:, Q:, A: or User:, or JSON. "
+        "With --out, a log of many dialogs: JSON Lines, JSON, CSV, TSV or Parquet.",
         show_default=False,
     ),
 ]
 ImageOption = Annotated[
     Path | None, typer.Option(help="The picture that the dialog is about.", show_default=False)
+]
+OutOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--out",
+        metavar="F.jsonl",
+        help="Read a log, and write one line for each dialog here. A stopped run goes on where it ended.",
+        show_default=False,
+    ),
+]
+NoPicturesFlag = Annotated[
+    bool, typer.Option("--no-pictures", help="With --out: leave the log's pictures out.")
 ]
 
 
@@ -40,8 +54,44 @@ def resolve(
             metavar="F.png", help="Write the picture with the boxes drawn on it.", show_default=False
         ),
     ] = None,
+    target: OutOption = None,
+    rewritten: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="With --out: also copy the log here, in its own format, with its turns rewritten.",
+            show_default=False,
+        ),
+    ] = None,
+    no_pictures: NoPicturesFlag = False,
+    min_confidence: Annotated[
+        float, typer.Option(help="Rewrite only pronouns of at least this confidence, from 0 to 1.")
+    ] = 0.0,
+    last_turn_only: Annotated[
+        bool, typer.Option("--last-turn-only", help="Rewrite only the last turn.")
+    ] = False,
+    once_a_sentence: Annotated[
+        bool,
+        typer.Option("--once-a-sentence", help="Leave a pronoun whose sentence already names its thing."),
+    ] = False,
 ) -> None:
     """Say what each pronoun of a dialog refers to, and rewrite the dialog without them."""
+    rewriting: dict[str, Any] = {
+        "min_confidence": min_confidence,
+        "last_turn_only": last_turn_only,
+        "once_a_sentence": once_a_sentence,
+    }
+    _check_flags(
+        target, {"--image": image, "--draw": draw}, {"--rewritten": rewritten, "--no-pictures": no_pictures}
+    )
+    if target:
+        from viscoref._cli.use_on_logs import resolve_log
+
+        with _plain_warnings():
+            return _report(
+                *resolve_log(file, target, rewritten, model, not no_pictures, rewriting), target, as_json
+            )
+
     from viscoref._cli.drawing import check_drawing, draw_boxes
 
     dialog = _read(file, image)
@@ -53,7 +103,7 @@ def resolve(
     from viscoref._cli.use_display import show_resolution
 
     with _plain_warnings():
-        resolver = Resolver(model)
+        resolver = Resolver(model, **rewriting)
         resolution = resolver.resolve(dialog)
     if draw and dialog.picture:
         draw_boxes(open_picture(dialog.picture), resolution, draw)
@@ -61,7 +111,7 @@ def resolve(
         print_json(asdict(resolution))
     else:
         show_resolution(dialog, resolution)
-    _say_if_synthetic(resolver.synthetic)
+    return _say_if_synthetic(resolver.synthetic)
 
 
 def answer(
@@ -76,8 +126,17 @@ def answer(
     ] = None,
     model: ModelOption = None,
     as_json: JsonFlag = False,
+    target: OutOption = None,
+    no_pictures: NoPicturesFlag = False,
 ) -> None:
     """Rank answers to the last question of a dialog."""
+    _check_flags(target, {"--image": image, "--option": option}, {"--no-pictures": no_pictures})
+    if target:
+        from viscoref._cli.use_on_logs import answer_log
+
+        with _plain_warnings():
+            return _report(*answer_log(file, target, model, not no_pictures), target, as_json)
+
     from viscoref._api.dialog import turns_of
     from viscoref._core.formats.turns import last_question
 
@@ -99,7 +158,23 @@ def answer(
         print_json(asdict(ranking))
     else:
         show_ranking(ranking)
-    _say_if_synthetic(ranker.synthetic)
+    return _say_if_synthetic(ranker.synthetic)
+
+
+def _check_flags(target: Path | None, for_one_dialog: dict[str, Any], for_logs: dict[str, Any]) -> None:
+    for flag, value in (for_one_dialog if target else for_logs).items():
+        if value and target:
+            raise InputError(f"{flag} is for one dialog, and --out for a log; leave one of them out")
+        if value:
+            raise InputError(f"{flag} is for a log; add --out F.jsonl")
+
+
+def _report(counts: dict[str, int], synthetic: bool, target: Path, as_json: bool) -> None:
+    if as_json:
+        print_json(counts)
+    else:
+        out.print(f"Wrote {counted(counts['dialogs'], 'line')} to {target}.")
+    _say_if_synthetic(synthetic)
 
 
 def _read(file: Path, image: Path | None) -> "Dialog":
@@ -113,10 +188,12 @@ def _read(file: Path, image: Path | None) -> "Dialog":
 
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
+    """Print each distinct warning once, as a line."""
+    warn_once = cache(warn)
     with warnings.catch_warnings():
         # These are part of the command's answer, whatever PYTHONWARNINGS says.
         warnings.filterwarnings("always", "this model|.*nothing is read from the key")
-        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+        warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
         yield
 
 

@@ -57,10 +57,12 @@ def _pronoun_table(pronouns: list[Pronoun], colours: dict[Mention, str]) -> Tabl
     for pronoun in pronouns:
         phrases = ", ".join(dict.fromkeys(antecedent.text for antecedent in pronoun.antecedents))
         seen = Text("\n").join(_text(f"{one.label} at {one.box}") for one in pronoun.objects)
+        # It is no news that a pronoun without an antecedent stays.
+        kept = f" (not rewritten: {pronoun.unchanged.replace('_', ' ')})" if pronoun.unchanged else ""
         table.add_row(
             str(pronoun.turn),
             Text(pronoun.text, f"bold {colours.get(_place(pronoun), '')}"),
-            _text(phrases) if phrases else Text(_WITHOUT_ANTECEDENT[pronoun.type], "dim"),
+            _text(phrases) + Text(kept, "dim") if phrases else Text(_WITHOUT_ANTECEDENT[pronoun.type], "dim"),
             f"{pronoun.confidence:.0%}",
             *[seen] * has_objects,
         )

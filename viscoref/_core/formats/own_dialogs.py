@@ -68,7 +68,7 @@ class OwnDialogsFile:
     def _dialog(self, value: Any) -> Dialog:
         if isinstance(value, dict):
             written = written_dialog(value)
-            value = written.fields
+            value = written.fields | {"picture": written.picture()}
             self._unread_keys.update(written.unread_keys)
             if str(value.get("picture")).startswith("data:"):
                 raise RecordError("picture is a data URI; for training, save it as a file and give its path")

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import hashlib
+import io
 import json
 import re
 import zipfile
@@ -45,6 +46,24 @@ class Utf8Stream:
 @contextmanager
 def open_utf8(path: Path, limit: int = MAX_STREAMED_BYTES, member: str | None = None) -> Iterator[Utf8Stream]:
     """`member` names a file in a zip that holds several."""
+    with _open_unpacked(path, limit, member) as stream:
+        yield Utf8Stream(stream, path, limit)
+
+
+@contextmanager
+def open_text(path: Path, limit: int = MAX_STREAMED_BYTES) -> Iterator[io.TextIOWrapper]:
+    """Line endings are kept. A byte that is not UTF-8 becomes a surrogate, and spoils only its line."""
+    with _open_unpacked(path, limit, None) as stream:
+        if limit < MAX_STREAMED_BYTES and stream.seek(limit) == limit and stream.read(1):
+            raise _too_large(path, limit)
+        stream.seek(0)
+        encoding = json.detect_encoding(stream.read(4))
+        stream.seek(0)
+        yield io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="")
+
+
+@contextmanager
+def _open_unpacked(path: Path, limit: int, member: str | None) -> Iterator[IO[bytes]]:
     try:
         with ExitStack() as stack:
             stream: IO[bytes] = stack.enter_context(path.open("rb"))
@@ -57,7 +76,7 @@ def open_utf8(path: Path, limit: int = MAX_STREAMED_BYTES, member: str | None = 
             elif magic in _ZIP_STARTS:
                 archive = stack.enter_context(zipfile.ZipFile(stream))
                 stream = stack.enter_context(archive.open(_only_member(archive, path, limit, member)))
-            yield Utf8Stream(stream, path, limit)
+            yield stream
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 or UTF-16 text; save it as UTF-8") from error
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:

@@ -14,7 +14,8 @@ from viscoref._core.formats.labels import (
     role_label,
     without_list_number,
 )
-from viscoref._core.formats.visdial import MAX_UTTERANCE_CHARACTERS
+
+MAX_TURN_CHARACTERS = 20_000
 
 _SYSTEM_LABEL = re.compile(r"(?:\*\*)?system(?:\*\*)?:", re.IGNORECASE)
 _WORD_BEFORE_COLON = re.compile(r"(?<=\s)(?:\*\*)?[A-Za-z]{1,9} ?\d{0,4} ?(?:\*\*)?[:\uff1a]")
@@ -146,7 +147,7 @@ def _within_limit(lines: list[str]) -> list[str]:
     """Join the lines into as few turns as the limit on a turn's length allows."""
     parts: list[str] = []
     for line in lines:
-        if parts and len(parts[-1]) + len(line) < MAX_UTTERANCE_CHARACTERS:
+        if parts and len(parts[-1]) + len(line) < MAX_TURN_CHARACTERS:
             parts[-1] += f"\n{line}"
         else:
             parts.append(line)

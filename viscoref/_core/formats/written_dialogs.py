@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from viscoref._core.errors import RecordError
+from viscoref._core.formats.chat_messages import TextSource, is_message, read_chat
 from viscoref._core.formats.transcripts import split_rounds, without_system_prompt
 
 # Each field's own name, and then the names that other tools give it.
 DIALOG_KEYS = {
-    "turns": ("turns", "dialog", "dialogue"),
+    "turns": ("turns", "dialog", "dialogue", "messages", "conversations", "conversation"),
     "caption": ("caption",),
     "picture": ("picture", "image", "photo", "img", "picture_path", "image_path", "photo_path", "image_file"),
     "options": ("options", "choices", "candidates", "answer_options"),
 }
+ID_KEYS = ("id", "conversation_id", "chat_id", "dialog_id", "dialogue_id", "thread_id", "session_id")
 _ROUND_KEYS: dict[str, tuple[str, ...]] = {
     "question": ("question", "q", "prompt", "query"),
     "answer": ("answer", "a", "response", "reply"),
@@ -33,19 +35,56 @@ class WrittenDialog:
 
     fields: dict[str, Any]  # by the own names of DIALOG_KEYS
     unread_keys: list[str]  # that look as if they held part of the dialog
+    attached_pictures: list[str]  # those that its messages carry
+    # A shallow copy of the user's record, with one turn an item where a round was written as one string.
+    record: dict[str, Any]
+    sources: list[TextSource]  # in `record`: of the caption, unless it is blank, and then of each turn
+
+    def picture(self) -> Any:
+        named = self.fields.get("picture")
+        pictures = [*filter(None, [named]), *(one for one in self.attached_pictures if one != named)]
+        if len(pictures) > 1:
+            raise RecordError(
+                f"the dialog has {len(pictures)} pictures, and the models look at one; "
+                "split it, or leave the pictures out"
+            )
+        return pictures[0] if pictures else named
 
 
 def written_dialog(record: dict[str, Any]) -> WrittenDialog:
-    fields, others = _known_fields(record, DIALOG_KEYS)
+    record = dict(record)
+    keys, others = _known_keys(record, DIALOG_KEYS)
+    fields = {name: record[key] for name, key in keys.items()}
     unread = [key for key, value in others.items() if _looks_like_dialog_data(key, value)]
     if "caption" not in fields:
         unread += [key for key, value in others.items() if value and _CAPTION_KEY.match(key)]
-    if isinstance(turns := fields.get("turns"), list):
-        if all(isinstance(turn, str) for turn in turns):
-            fields["turns"] = split_rounds(without_system_prompt(turns))
-        else:
-            fields["turns"] = [text for turn in turns for text in _utterances(turn, unread)]
-    return WrittenDialog(fields, list(dict.fromkeys(unread)))
+    sources = [TextSource(record, keys["caption"])] if str(fields.get("caption", "")).strip() else []
+    turns, pictures = fields.get("turns"), []
+    if isinstance(turns, list) and all(isinstance(turn, str) for turn in turns):
+        spoken = without_system_prompt(turns)
+        fields["turns"], prompt = split_rounds(spoken), turns[: len(turns) - len(spoken)]
+        turns = record[keys["turns"]] = [*prompt, *fields["turns"]]
+        sources += [TextSource(turns, number) for number in range(len(prompt), len(turns))]
+    elif isinstance(turns, list) and any(map(_is_message_and_no_round, turns)):
+        chat = read_chat(turns)
+        fields["turns"], pictures = chat.turns, chat.pictures
+        sources, unread = sources + chat.sources, unread + chat.unread
+    elif isinstance(turns, list):
+        found = [one for number in range(len(turns)) for one in _utterances(turns, number, unread)]
+        fields["turns"] = [text for text, _ in found]
+        sources += [source for _, source in found]
+    return WrittenDialog(fields, list(dict.fromkeys(unread)), pictures, record, sources)
+
+
+def dialog_id(record: Any) -> str | int | None:
+    values = {key.strip().lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
+    found = next((values[key] for key in ID_KEYS if values.get(key) is not None), None)
+    return found if isinstance(found, str | int | None) else str(found)
+
+
+def _is_message_and_no_round(turn: Any) -> bool:
+    """A round may say who asked it, as in {"question": "...", "author": "Anna"}."""
+    return is_message(turn) and all(key.strip().lower() not in _ROUND_KEYS["question"] for key in turn)
 
 
 def unread_keys_warning(keys: list[str]) -> str:
@@ -55,11 +94,11 @@ def unread_keys_warning(keys: list[str]) -> str:
     )
 
 
-def _known_fields(
+def _known_keys(
     record: dict[str, Any], names: dict[str, tuple[str, ...]]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return the fields by their own names, and the record's other keys with their values."""
-    fields, others = {}, dict(record)
+) -> tuple[dict[str, str], dict[str, Any]]:
+    """Return the record's key for each field that it has, and its other keys with their values."""
+    keys, others = {}, dict(record)
     for name, spellings in names.items():
         given = [key for key in record if key.strip().lower() in spellings and record[key] is not None]
         usable = [key for key in given if key.strip().lower() == name or _has_fitting_type(name, record[key])]
@@ -68,14 +107,14 @@ def _known_fields(
         if any(record[key] != record[chosen[0]] for key in chosen):
             raise RecordError(f"{name} is given twice, as {chosen[0]!r} and {chosen[-1]!r}; keep one")
         if chosen:
-            fields[name] = record[chosen[0]]
-            others = {key: others[key] for key in others if key not in given or others[key] != fields[name]}
-    missing = [name for name in names if name not in fields]
+            keys[name], value = chosen[0], record[chosen[0]]
+            others = {key: others[key] for key in others if key not in given or others[key] != value}
+    missing = [name for name in names if name not in keys]
     for key in others:
         for close in difflib.get_close_matches(key.strip().lower()[:40], missing, 1, _SLIP_SIMILARITY):
             if others[key] is not None:
                 raise RecordError(f"unknown key {key!r:.40}; rename it to {close!r}, or remove it")
-    return fields, others
+    return keys, others
 
 
 def _has_fitting_type(name: str, value: Any) -> bool:
@@ -92,15 +131,16 @@ def _looks_like_dialog_data(key: str, value: Any) -> bool:
     return bool(value) and (known or has_picture or len(values) > 1)
 
 
-def _utterances(turn: Any, unread: list[str]) -> list[Any]:
-    if not isinstance(turn, dict):
-        return [turn]
-    fields, others = _known_fields(turn, _ROUND_KEYS)
-    question, answer = fields.get("question"), fields.get("answer")
+def _utterances(turns: list[Any], number: int, unread: list[str]) -> list[tuple[Any, TextSource]]:
+    """The one or two turns that an item of the list holds."""
+    if not isinstance(turn := turns[number], dict):
+        return [(turn, TextSource(turns, number))]
+    keys, others = _known_keys(turn, _ROUND_KEYS)
+    question, answer = (turn[keys[name]] if name in keys else None for name in _ROUND_KEYS)
     if not isinstance(question, str) or not isinstance(answer, str | None):
         raise RecordError(
-            f'{json.dumps(turn):.60} is not a turn; give one dialog whose turns are strings or {{"question": '
-            '"...", "answer": "..."}'
+            f"{json.dumps(turn, default=str):.60} is not a turn; give one dialog whose turns are strings, "
+            '{"question": "...", "answer": "..."} or {"role": "...", "content": "..."}'
         )
     for key, value in others.items():
         if isinstance(value, list) and key.strip().lower().endswith(DIALOG_KEYS["options"]):
@@ -109,9 +149,11 @@ def _utterances(turn: Any, unread: list[str]) -> list[Any]:
         may_be_answer = answer is None and isinstance(value, str) and not _ID_KEY.search(key)
         if may_be_answer or _looks_like_dialog_data(key, value):
             unread.append(key)
-    return [f"Q: {question}", *([] if answer is None else [f"A: {answer}"])]
+    return [(f"{name[0].upper()}: {turn[key]}", TextSource(turn, key)) for name, key in keys.items()]
 
 
-def is_round(record: dict[str, Any]) -> bool:
+def is_turn(record: dict[str, Any]) -> bool:
+    """Whether the object is a round or a message, and not a whole dialog."""
     keys = {key.strip().lower() for key in record}
-    return bool(keys.intersection(_ROUND_KEYS["question"])) and keys.isdisjoint(DIALOG_KEYS["turns"])
+    is_round = not keys.isdisjoint(_ROUND_KEYS["question"])
+    return (is_round or is_message(record)) and keys.isdisjoint(DIALOG_KEYS["turns"])

@@ -1,0 +1,121 @@
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.cli.running import run_command
+from viscoref import Dialog, Resolver
+
+TURNS = ["Q: Who has a dog?", "A: A man. He is near it.", "Q: Is his dog old?"]
+
+
+def write_log(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def lines_of(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+@pytest.fixture
+def log(tmp_path):
+    records = [
+        {"id": "a", "turns": TURNS},
+        {"id": "lost", "turns": TURNS, "picture": "absent.jpg"},
+        {"turns": "none"},
+        {
+            "id": 0,
+            "turns": [*TURNS[:2], "Q: " + "A long story. " * 1400 + "Is it true?"],
+            "options": ["yes", "no"],
+        },
+    ]
+    return write_log(tmp_path / "log.jsonl", records)
+
+
+def test_each_dialog_gets_a_line_and_a_bad_one_costs_only_itself(capsys, log, resolver_folder):
+    out, copy = log.with_name("out.jsonl"), log.with_name("copy.jsonl")
+    arguments = ["resolve", log, "--out", out, "--model", resolver_folder, "--json"]
+    done = run_command(capsys, *arguments, "--rewritten", copy)
+    assert done.json == {"dialogs": 4, "errors": 2} and "2 dialogs of 4 failed" in done.err
+    first, lost, bad, long = lines_of(out)
+    assert [one["id"] for one in (first, lost, bad, long)] == ["a", "lost", 3, 0]
+    assert list(first) == list(long) == ["id", "pronouns", "rewritten"] and list(lost) == ["id", "error"]
+    assert first["rewritten"] == Resolver(resolver_folder).resolve(Dialog(TURNS)).rewritten
+    assert lost["error"].startswith("line 2: the picture") and "no list of turns" in bad["error"]
+    assert [turn[3:] for turn in lines_of(copy)[0]["turns"]] == first["rewritten"]
+    assert sorted(path.name for path in log.parent.iterdir()) == ["copy.jsonl", "log.jsonl", "out.jsonl"]
+    assert run_command(capsys, *arguments, "--no-pictures").json["errors"] == 1
+
+
+def test_answer_takes_a_log_too(capsys, log, ranker_folder):
+    out = log.with_name("out.jsonl")
+    assert (
+        run_command(capsys, "answer", log, "--out", out, "--model", ranker_folder, "--json").json["errors"]
+        == 2
+    )
+    last = lines_of(out)[-1]
+    assert last["question"].endswith("Is it true?") and {one["text"] for one in last["answers"]} == {
+        "yes",
+        "no",
+    }
+
+
+def test_a_log_of_which_nothing_can_be_used_fails(capsys, tmp_path, resolver_folder):
+    log = write_log(tmp_path / "log.jsonl", [{"text": "Is it?"}])
+    error = run_command(capsys, "resolve", log, "--out", tmp_path / "out", "--model", resolver_folder).error
+    assert "1 dialog of 1 failed" in error and "line 1: there is no list of turns" in error
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--out log.jsonl", "is the log itself"),
+        ("--out old.jsonl --rewritten ./old.jsonl", "is also --out"),
+        ("--out .", "is no file"),
+        ("--out old.jsonl --image a.png", "--image is for one dialog"),
+        ("--out old.jsonl --model absent", "holds no model"),
+        ("--rewritten old.jsonl", "add --out"),
+        ("", "read it as a log with --out"),
+    ],
+)
+def test_a_slip_is_named_and_costs_no_file(capsys, log, monkeypatch, arguments, cause):
+    monkeypatch.chdir(log.parent)
+    before = {path: path.read_bytes() for path in (log, write_log(log.with_name("old.jsonl"), [1]))}
+    assert cause in run_command(capsys, "resolve", log.name, *arguments.split()).error
+    assert {path: path.read_bytes() for path in log.parent.iterdir()} == before
+
+
+@pytest.mark.heavy
+def test_after_a_kill_no_line_is_lost_or_doubled(capsys, tmp_path, resolver_folder):
+    records = [{"id": number, "turns": TURNS if number != 5 else []} for number in range(2000)]
+    out, marker = tmp_path / "out.jsonl", tmp_path / "out.jsonl.unfinished"
+    arguments = [
+        "resolve",
+        write_log(tmp_path / "log.jsonl", records),
+        "--out",
+        out,
+        "--model",
+        resolver_folder,
+    ]
+    with subprocess.Popen([sys.executable, "-m", "viscoref", *arguments]) as process:
+        while process.poll() is None and not (out.exists() and out.read_bytes().count(b"\n") > 10):
+            time.sleep(0.005)
+        process.kill()
+    stopped, marked = (
+        out.read_bytes()[:-20],
+        marker.read_bytes(),
+    )  # as if the kill came in the middle of a line
+
+    out.write_bytes(stopped)
+    done = run_command(capsys, *arguments, "--json")
+    assert done.json == {"dialogs": 2000, "errors": 1} and "going on from there" in done.err
+    assert out.read_bytes().startswith(stopped.rpartition(b"\n")[0]) and not marker.exists()
+    assert [line["id"] for line in lines_of(out)] == list(range(2000))
+
+    marker.write_bytes(marked)
+    write_log(tmp_path / "log.jsonl", records[:2])
+    assert "starting again" in run_command(capsys, *arguments).err
+    assert [line["id"] for line in lines_of(out)] == [0, 1]

@@ -1,0 +1,314 @@
+import base64
+import csv
+import gzip
+import io
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from viscoref import Dialog, ViscorefError, read_dialog
+from viscoref._api.dialog import turns_of
+from viscoref._api.logs import log_entries, write_rewritten_log
+from viscoref._core.formats.own_dialogs import open_dialogs
+
+SHARED_LOGS = Path(__file__).parents[3] / "shared" / "checks" / "inputs" / "logs"
+CHATS = {
+    "007": [
+        ("user", "Whose café is it?"),
+        ("assistant", 'A baker\'s.\nShe says "hi", often.'),
+        ("user", "Is she in?"),
+    ],
+    "b": [("user", "I have a van."), ("user", "Is it big? It looks it"), ("assistant", "It is")],
+}
+EXPECTED = [
+    (key, [("question" if role == "user" else "answer", text) for role, text in chat], picture)
+    for (key, chat), picture in zip(CHATS.items(), ["shop.png", None], strict=True)
+]
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
+def own(chats):
+    labels = {"user": "Q", "assistant": "A"}
+    return [
+        {"id": key, "turns": [f"{labels[role]}: {text}" for role, text in chat], "lang": "en"}
+        | ({"picture": "shop.png"} if key == "007" else {})
+        for key, chat in chats.items()
+    ]
+
+
+def messages(chats):
+    records = []
+    for key, ((role, first), *rest) in chats.items():
+        parts = [{"type": "text", "text": first}]
+        parts += [{"type": "image_url", "image_url": {"url": "shop.png"}}] * (key == "007")
+        turns = [
+            {"role": "system", "content": "Keep it short."},
+            {"role": role, "content": parts},
+            {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]},
+            {"role": "tool", "content": "it is 20 degrees"},
+            *({"role": role, "content": f" {text}\n"} for role, text in rest),
+        ]
+        records.append({"id": key, "messages": turns})
+    return records
+
+
+def llava(chats):
+    names = {"user": "human", "assistant": "gpt"}
+    records = [
+        {
+            "id": key,
+            "image": None,
+            "conversations": [{"from": names[role], "value": text} for role, text in chat],
+        }
+        for key, chat in chats.items()
+    ]
+    records[0]["image"] = "shop.png"
+    records[0]["conversations"][0]["value"] = "<image>\n" + records[0]["conversations"][0]["value"]
+    return records
+
+
+def rows(chats):
+    """Sorted by time, so that the conversations are mixed."""
+    return [
+        {"id": 2 * turn + len(key), "Conversation ID": key, "Role": chat[turn][0], "Text": chat[turn][1]}
+        | {"image": "shop.png" if (key, turn) == ("007", 0) else None}
+        for turn in range(3)
+        for key, chat in chats.items()
+    ]
+
+
+def table(chats, delimiter=",", encoding="utf-8"):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, rows(chats)[0], delimiter=delimiter)
+    writer.writeheader()
+    writer.writerows(rows(chats))
+    return text.getvalue().encode(encoding)
+
+
+def parquet(records):
+    stream = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(records), stream)
+    return stream.getvalue()
+
+
+def as_lines(content):
+    return [json.loads(line) for line in content.splitlines()]
+
+
+def as_table(content):
+    return pq.read_table(io.BytesIO(content))
+
+
+# How to write each format, and what a rewritten copy must have in common with a log written that way.
+FORMATS = {
+    "own.jsonl": (lambda chats: lines(own(chats)), as_lines),
+    "messages.jsonl": (lambda chats: lines(messages(chats)), as_lines),
+    "llava.json": (lambda chats: json.dumps(llava(chats), indent=1).encode(), json.loads),
+    "one-line.json": (lambda chats: json.dumps(messages(chats)).encode(), json.loads),
+    "export.csv": (table, bytes),
+    "excel.csv": (lambda chats: table(chats, ";", "utf-8-sig"), bytes),
+    "export.tsv": (lambda chats: table(chats, "\t"), bytes),
+    "turns.parquet": (lambda chats: parquet(rows(chats)), as_table),
+    "dialogs.parquet": (lambda chats: parquet(llava(chats)), as_table),
+}
+
+
+def read(path, content=None, pictures=True):
+    if content is not None:
+        path.write_bytes(content)
+    return [
+        (
+            entry.id,
+            [(turn.role, turn.text) for turn in turns_of(found)],
+            getattr(found.picture, "name", found.picture),
+        )
+        if isinstance(found := entry.dialog, Dialog)
+        else (entry.id, entry.failed(found).error)
+        for entry in log_entries(path, 0, pictures)
+    ]
+
+
+def copied(path, new_turns):
+    results = path.with_name("results.jsonl")
+    results.write_bytes(lines({"rewritten": turns} if turns else {"error": "bad"} for turns in new_turns))
+    write_rewritten_log(path, results, path.with_name("copy"))
+    return path.with_name("copy").read_bytes()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_gives_the_same_dialogs(tmp_path, name):
+    assert read(tmp_path / name, FORMATS[name][0](CHATS)) == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["messages.jsonl", "llava.json", "export.tsv"])
+@pytest.mark.parametrize("save", [gzip.compress, lambda content: content.decode().encode("utf-16")])
+def test_a_log_reads_the_same_however_it_was_saved(tmp_path, name, save):
+    assert read(tmp_path / "log.txt", save(b"\r\n" + FORMATS[name][0](CHATS))) == EXPECTED
+
+
+@pytest.mark.skipif(not SHARED_LOGS.is_dir(), reason="needs the sample logs")
+def test_the_sample_logs_agree():
+    first, *others = map(read, SHARED_LOGS.iterdir())
+    assert [len(entry) for entry in first] == [3, 3, 3] and others == [first] * 3
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_copy_differs_in_its_turns_alone(tmp_path, name):
+    write, parse = FORMATS[name]
+    new = {
+        key: [(role, text.replace(" it", " the van")) for role, text in chat] for key, chat in CHATS.items()
+    }
+    (tmp_path / name).write_bytes(write(CHATS))
+    assert parse(copied(tmp_path / name, [[text for _, text in chat] for chat in new.values()])) == parse(
+        write(new)
+    )
+
+
+def test_a_copy_keeps_labels_rounds_and_the_lines_that_did_not_change(tmp_path):
+    untouched = b'{"turns":  ["caf\xe9"]}\r\n\r\n{"turns" : [ "Hello" ]}\r\n'
+    records = [
+        {"Caption": "its", "turns": ["System: keep it", "User: and it", "Bot: it"]},
+        {"turns": ["Kit: Who", "Bo: it", "Kit: it"]},
+        {"dialog": [{"q": "is it", "response": "it is"}]},
+        ["Q: is it A: it is"],
+    ]
+    (tmp_path / "log.jsonl").write_bytes(untouched + lines(records))
+    new = [None, ["Hello"], ["X's", "and X", "X"], ["Who", "X", "X"], ["is X", "X is"], ["is X", "X is"]]
+    copy = copied(tmp_path / "log.jsonl", new)
+    assert copy.startswith(untouched)
+    assert as_lines(copy[len(untouched) :]) == [
+        {"Caption": "X's", "turns": ["System: keep it", "User: and X", "Bot: X"]},
+        {"turns": ["Kit: Who", "Bo: X", "Kit: X"]},
+        {"dialog": [{"q": "is X", "response": "X is"}]},
+        ["Q: is X", "A: X is"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"turns": ["cut', "not valid JSON"),
+        (b'{"turns": ["caf\xe9"]}', "not UTF-8"),
+        (b"[" * 20_000, "not valid JSON"),
+        (b"7", "no list of turns"),
+        (b'{"messages": [{"role": "system", "content": "Be brief"}]}', "has no text"),
+        (b'{"messages": [{"role": "user", "body": "Hi"}]}', 'put it under "content"'),
+        (b'{"messages": [{"role": "user", "content": "Hi"}, {"content": "Yes"}]}', "names no speaker"),
+        (b'{"messages": [{"role": "user", "content": {"a": 1}}]}', "or a list of parts"),
+        (json.dumps(messages(CHATS)[0] | {"id": None, "image": "other.png"}).encode(), "has 2 pictures"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_line_costs_only_its_own_dialog(tmp_path, line, cause):
+    (number, error), *rest = read(tmp_path / "log.jsonl", line + b"\n" + lines(own(CHATS)))
+    assert (number, rest) == (1, EXPECTED)
+    assert error.startswith("line 1: ") and cause in error
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [(b"9,c,user,Yes, it is, sir,", "put quotes"), (b"9,c,user,caf\xe9,", "UTF-8")]
+)
+def test_a_bad_row_costs_only_its_own_dialog(tmp_path, row, cause):
+    *rest, (key, error) = read(tmp_path / "log.csv", table(CHATS) + row)
+    assert (rest, key) == (EXPECTED, "c") and error.startswith("row 8: ") and cause in error
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"\n", "is empty"),
+        (b"Q: Is it big?\nA: Yes", "is not a log"),
+        (b"a,b\n1,2", "columns include"),
+        (b'role,text\nuser,"Hi\nuser,there', "quotation mark"),
+        (json.dumps(llava(CHATS)).encode()[:-30], "not valid JSON"),
+        (parquet(rows(CHATS))[:-30], "damaged Parquet"),
+        (parquet([{"a": 1}]), "columns include"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, cause):
+    with pytest.raises(ViscorefError, match=f"log.*{cause}"):
+        read(tmp_path / "log", content)
+
+
+def test_named_speakers_get_their_roles_from_what_they_say(tmp_path):
+    content = b"chat_id,speaker,message\n1,Dr. bo,Welcome.\n,al,Is it open?\n,Dr. bo,It is"
+    turns = [("answer", "Welcome."), ("question", "Is it open?"), ("answer", "It is")]
+    assert read(tmp_path / "log.csv", content) == [("1", turns, None)]
+
+
+def test_a_picture_may_be_inside_its_message_and_other_parts_are_named(tmp_path):
+    data = base64.b64encode(bytes(2 << 20)).decode()
+    parts = [
+        {"type": "image", "source": {"type": "base64", "data": data}},
+        "What is it?",
+        {"type": "input_audio"},
+    ]
+    with pytest.warns(UserWarning, match="input_audio"):
+        [(_, turns, picture)] = read(
+            tmp_path / "log.json", json.dumps([{"messages": [{"role": "user", "content": parts}]}]).encode()
+        )
+    assert turns == [("question", "What is it?")] and picture == f"data:;base64,{data}"
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_file_of_one_dialog_may_be_in_any_format(tmp_path, name):
+    write, _ = FORMATS[name]
+    (tmp_path / name).write_bytes(write(CHATS))
+    with pytest.raises(ViscorefError, match=r"more than one dialog.*--out"):
+        read_dialog(tmp_path / name)
+    (tmp_path / name).write_bytes(write({"007": CHATS["007"]}))
+    assert [(turn.role, turn.text) for turn in turns_of(read_dialog(tmp_path / name))] == EXPECTED[0][1]
+
+
+def test_training_reads_chats_as_it_reads_our_own_lines(tmp_path):
+    found = []
+    for name in ("own.jsonl", "messages.jsonl", "llava.json"):
+        (tmp_path / name).write_bytes(FORMATS[name][0](CHATS))
+        found.append(list(open_dialogs(tmp_path / name).records()))
+    assert found[0] == found[1] == found[2] and [len(dialog.rounds) for dialog in found[0]] == [2, 2]
+
+
+KEYS = [
+    "id",
+    "messages",
+    "turns",
+    "role",
+    "content",
+    "type",
+    "text",
+    "image",
+    "image_url",
+    "url",
+    "caption",
+    "q",
+]
+VALUES = st.recursive(
+    st.none() | st.integers() | st.sampled_from(["user", "Bo", "image", "caption", "it", "", "Q: it"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=4),
+    max_leaves=12,
+)
+MESSAGES = st.lists(st.fixed_dictionaries({"role": VALUES, "content": VALUES}), max_size=3)
+
+
+@pytest.mark.filterwarnings("ignore:.*nothing is read")
+@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@given(st.lists(VALUES | MESSAGES, min_size=1, max_size=4))
+def test_any_line_is_read_or_refused_and_can_be_copied(tmp_path_factory, records):
+    path = tmp_path_factory.getbasetemp() / "any.jsonl"
+    entries = read(path, lines(records))
+    assert len(entries) == len(records)
+    new = [
+        [text.replace("it", "X") for _, text in entry[1]] if len(entry) == 3 else None for entry in entries
+    ]
+    again = read(path, copied(path, new))
+    assert [[text for _, text in entry[1]] if len(entry) == 3 else None for entry in again] == new

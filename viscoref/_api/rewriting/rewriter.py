@@ -1,0 +1,224 @@
+"""A dialog with its pronouns replaced by what they refer to. All else stays as it was written."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import NamedTuple
+
+from viscoref._api.results import Mention, Unchanged
+from viscoref._api.rewriting.naming import Name, Referent, definite
+from viscoref._api.rewriting.pronoun_uses import is_possessive, reason_to_keep
+from viscoref._api.rewriting.tagged import Tagged, tagged
+from viscoref._core.errors import InputError
+from viscoref._core.formats.turns import Turn
+
+_REFERENTS: dict[str, Referent] = {
+    **dict.fromkeys(("he", "him", "his", "she", "her"), "person"),
+    **dict.fromkeys(("it", "its"), "thing"),
+    **dict.fromkeys(("they", "them", "their"), "several"),
+}
+# "the dog's barking" is English, and "the dogs're barking" is not.
+_SPELT_OUT = {"'re": "are", "'ve": "have", "'ll": "will", "'d": "would"}
+# "he'd put" may be "had put" or "would put".
+_SAME_AS_PARTICIPLE = {"put", "cut", "let", "set", "hit", "shut", "read", "run", "come", "become", "hurt"}
+_ALTERNATIVE = re.compile(r"\s*/\s*|\s+or\s+", re.IGNORECASE)
+_FIRST_OR_SECOND_PERSON = re.compile(r"\b(?:i|me|my|mine|we|us|ours?|you|yours?)\b", re.IGNORECASE)
+_OTHER_SPEAKERS = {"my": "your", "your": "my"}
+# A name made from a name made from a name ("his hat", "its brim", ...) would grow without end.
+_MAX_NAME_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class RewriteOptions:
+    min_confidence: float = 0.0
+    last_turn_only: bool = False
+    once_a_sentence: bool = False
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.min_confidence, int | float) and 0 <= self.min_confidence <= 1):
+            raise InputError(f"the least confidence is {self.min_confidence!r}; give a number from 0 to 1")
+
+
+class Link(NamedTuple):
+    pronoun: Mention
+    antecedents: Sequence[Mention]  # the likeliest first
+    confidence: float
+
+
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+    name: str
+
+
+def rewrite(
+    turns: Sequence[Turn], links: Sequence[Link], options: RewriteOptions, speaker_count: int = 2
+) -> tuple[list[str], list[Unchanged | None]]:
+    """Return each turn's new text and, for each link, why its pronoun stays. `links` are in reading order."""
+    rewriter = _Rewriter(turns, options, speaker_count)
+    reasons = [rewriter.replace(link) for link in links]
+    # Earlier turns are rewritten even if they aren't wanted, because a name may be made from them.
+    wanted = range(len(turns) - 1 if options.last_turn_only else 0, len(turns))
+    texts = [
+        rewriter.edited(number, 0, len(turn.text)) if number in wanted else turn.text
+        for number, turn in enumerate(turns)
+    ]
+    return texts, [
+        reason or (None if link.pronoun.turn in wanted else "not_wanted")
+        for link, reason in zip(links, reasons, strict=True)
+    ]
+
+
+class _Rewriter:
+    def __init__(self, turns: Sequence[Turn], options: RewriteOptions, speaker_count: int) -> None:
+        self._turns, self._options, self._speaker_count = turns, options, speaker_count
+        self._edits: defaultdict[int, list[_Edit]] = defaultdict(list)
+
+    def replace(self, link: Link) -> Unchanged | None:
+        """Note the edit for one pronoun, or return why there is none."""
+        pronoun, edits = link.pronoun, self._edits[link.pronoun.turn]
+        turn = tagged(self._turns[pronoun.turn].text)
+        index = turn.index_at(pronoun.start)
+        if reason := reason_to_keep(turn, index):
+            return reason
+        if not link.antecedents:
+            return "no_antecedent"
+        if link.confidence < self._options.min_confidence:
+            return "low_confidence"
+        names = list(self._names(link))
+        name = next((one.text for one in names if _agrees(one, turn.words[index])), None)
+        if name is None:
+            return "number_differs" if names else "no_name"
+        if (edit := _replacement(turn, index, name)) is None:
+            return "ambiguous"
+        # "he/she" and "his or her" are one mention.
+        if edits and edits[-1].name == name and _ALTERNATIVE.fullmatch(turn.text, edits[-1].end, edit.start):
+            first = edits.pop()
+            edit = _Edit(first.start, edit.end, first.text[: len(name)] + edit.text[len(name) :], name)
+        elif self._options.once_a_sentence:
+            opening = turn.places[turn.sentence_start(index)][0]
+            named = [one.start for one in edits if one.name == name]
+            named += [one.start for one in link.antecedents if one.turn == pronoun.turn]
+            if any(start >= opening for start in named):
+                return "not_wanted"
+        edits.append(edit)
+        return None
+
+    def edited(self, turn: int, start: int, end: int) -> str:
+        text, parts, position = self._turns[turn].text, [], start
+        for edit in self._edits[turn]:
+            if start <= edit.start and edit.end <= end:
+                parts += [text[position : edit.start], edit.text]
+                position = edit.end
+        return "".join([*parts, text[position:end]])
+
+    def _names(self, link: Link) -> Iterator[Name]:
+        referent = _REFERENTS[link.pronoun.text.lower()]
+        for antecedent in link.antecedents:
+            turn = tagged(self._turns[antecedent.turn].text)
+            start, end = antecedent.start, antecedent.end
+            name = self._name(antecedent.turn, start, end, referent)
+            if referent == "several" and (joined := _with_conjuncts(turn, antecedent)) != (start, end):
+                # In "a kettle and two mugs", the mugs alone are "they", unless the kettle is linked too.
+                has_others = any(
+                    other.turn == antecedent.turn
+                    and other != antecedent
+                    and joined[0] <= other.start < joined[1]
+                    for other in link.antecedents
+                )
+                if has_others or not name or name.number == "one":
+                    is_clear = _has_clear_end(turn, joined[1], link.antecedents, antecedent.turn)
+                    name = self._name(antecedent.turn, *joined, referent) if is_clear else None
+            if name and (text := self._as_said_in(name.text, antecedent.turn, link.pronoun.turn)):
+                yield Name(text, name.number)
+
+    def _name(self, turn: int, start: int, end: int, referent: Referent) -> Name | None:
+        """Earlier edits are applied, so that "his hat" gives "the man's hat"."""
+        text, phrase = self._turns[turn].text, self.edited(turn, start, end)
+        if len(phrase) > _MAX_NAME_CHARACTERS:
+            return None
+        before = text[:start].rstrip(" \t\"'\u201c\u2018(")
+        shouted = text.isupper() and " " in text
+        return definite(
+            phrase.lower() if shouted else phrase, not before or before[-1] in ".?!:\n*-", referent
+        )
+
+    def _as_said_in(self, name: str, source: int, target: int) -> str | None:
+        """One speaker's "your dog" is the other's "my dog"."""
+        persons = [word.lower() for word in _FIRST_OR_SECOND_PERSON.findall(name)]
+        roles = {self._turns[source].role, self._turns[target].role}
+        if not persons or source == target or (len(roles) == 1 and self._speaker_count <= 2):
+            return name
+        if "caption" in roles:  # either speaker may have written it
+            owner, _, rest = name.partition(" ")
+            return f"the {rest}" if persons == [owner] and owner in ("my", "your", "our") else None
+        if self._speaker_count > 2 or not set(persons) <= set(_OTHER_SPEAKERS):
+            return None
+        return _FIRST_OR_SECOND_PERSON.sub(lambda found: _OTHER_SPEAKERS[found[0].lower()], name)
+
+
+def _agrees(name: Name, pronoun: str) -> bool:
+    """The verb would be wrong in "are the skier tired". "Their" has no verb, and may be one person's."""
+    wanted = "several" if _REFERENTS[pronoun] == "several" else "one"
+    return name.number in (wanted, "either") or pronoun == "their"
+
+
+def _with_conjuncts(turn: Tagged, antecedent: Mention) -> tuple[int, int]:
+    """The slice that also has the phrases which "and" joins to this one."""
+    first, last = turn.index_at(antecedent.start), turn.index_at(antecedent.end) - 1
+    starts, ends = {end: start for start, end in turn.phrases}, dict(turn.phrases)
+    # The tagger may take a name for another kind of word.
+    for index in (first - 2, last + 2):
+        if turn.written(index).istitle() and turn.tag(index) in ("VB", "MD", "FW", "JJ"):
+            starts.setdefault(index, index)
+            ends.setdefault(index, index)
+    joins_next = turn.word(last + 1) == "and" and last + 2 in ends
+    joins_previous = turn.word(first - 1) == "and" and first - 2 in starts
+    if not (joins_next or joins_previous):
+        return antecedent.start, antecedent.end
+    while turn.word(first - 1) in ("and", ",") and first - 2 in starts:
+        first = starts[first - 2]
+    if joins_next:
+        # A name ends with its capitals, whatever the chunker makes of the verb after it.
+        name = list(
+            takewhile(lambda index: turn.written(index).istitle(), range(last + 2, ends[last + 2] + 1))
+        )
+        last = name[-1] if name and turn.word(name[-1] + 1) != "'s" else ends[last + 2]
+    return turn.places[first][0], turn.places[last][1]
+
+
+def _has_clear_end(turn: Tagged, end: int, antecedents: Sequence[Mention], number: int) -> bool:
+    """The chunker takes "his son fish" of "a man and his son fish" for a phrase, so two nouns are unclear."""
+    last = turn.index_at(end) - 1
+    two_nouns = (
+        turn.tag(last).startswith("NN")
+        and turn.tag(last - 1).startswith("NN")
+        and turn.written(last).islower()
+    )
+    return not two_nouns or any((one.turn, one.end) == (number, end) for one in antecedents)
+
+
+def _replacement(turn: Tagged, index: int, name: str) -> _Edit | None:
+    """None if the wording allows two readings."""
+    (start, end), word, written, text = turn.places[index], turn.words[index], turn.written(index), name
+    clitic = turn.word(index + 1)
+    if clitic in _SPELT_OUT and turn.places[index + 1][0] == end:
+        verb = next(later for later in range(index + 2, len(turn.words) + 3) if turn.tag(later) != "RB")
+        if clitic == "'d" and turn.word(verb) in _SAME_AS_PARTICIPLE:
+            return None
+        had = clitic == "'d" and (turn.tag(verb) in ("VBN", "VBD") or turn.word(verb) == "better")
+        text, end = f"{name} {'had' if had else _SPELT_OUT[clitic]}", turn.places[index + 1][1]
+    elif (owns := is_possessive(turn, index)) is None:
+        return None
+    elif owns:
+        apostrophe = "\u2019" if "\u2019" in turn.text else "'"
+        is_plural = word == "their" and re.search(r"[^su]s$", name, re.IGNORECASE)
+        text += apostrophe if is_plural else f"{apostrophe}s"
+    if written.isupper():
+        text = text.upper()
+    elif written[0].isupper():
+        text = text[0].upper() + text[1:]
+    return _Edit(start, end, text, name)

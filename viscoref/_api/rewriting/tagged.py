@@ -1,0 +1,51 @@
+"""A text's words and their tags, as the rewriting rules read them."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import lru_cache
+
+from viscoref._core.text.analysis import Span
+from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref._core.text.tokens import plain_apostrophes
+
+
+@dataclass(frozen=True)
+class Tagged:
+    text: str
+    places: list[Span]
+    words: list[str]  # in lower case
+    tags: list[str]
+    phrases: list[Span]  # noun phrases, as inclusive offsets into `words`
+
+    def index_at(self, character: int) -> int:
+        """The first word that starts at or after this character."""
+        return bisect_left(self.places, (character, 0))
+
+    def word(self, index: int) -> str:
+        """An empty string before the first word and after the last."""
+        return self.words[index] if 0 <= index < len(self.words) else ""
+
+    def tag(self, index: int) -> str:
+        return self.tags[index] if 0 <= index < len(self.tags) else ""
+
+    def written(self, index: int) -> str:
+        return self.text[slice(*self.places[index])] if 0 <= index < len(self.places) else ""
+
+    def is_word(self, index: int) -> bool:
+        return any(map(str.isalnum, self.word(index)))
+
+    def opens_sentence(self, index: int) -> bool:
+        if index == 0:
+            return True
+        gap = self.text[self.places[index - 1][1] : self.places[index][0]]
+        return "\n" in gap or self.words[index - 1][-1] in ".?!"
+
+    def sentence_start(self, index: int) -> int:
+        return next(earlier for earlier in range(index, -1, -1) if self.opens_sentence(earlier))
+
+
+@lru_cache(maxsize=256)
+def tagged(text: str) -> Tagged:
+    [analysis] = LexiconAnalyser().analyse([text])
+    words = [plain_apostrophes(text[start:end]).lower() for start, end in analysis.tokens]
+    return Tagged(text, analysis.tokens, words, analysis.tags, analysis.phrases)

@@ -1,0 +1,118 @@
+"""Chats whose turns are messages with roles, as assistants' APIs and LLaVA's files write them."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from viscoref._core.errors import RecordError
+
+ROLE_KEYS = ("role", "from", "speaker", "author", "sender")
+TEXT_KEYS = ("content", "value", "text", "message", "utterance")
+
+_LABELS = {
+    "caption": "Caption",
+    **dict.fromkeys(("user", "human", "customer", "question", "q"), "Q"),
+    **dict.fromkeys(("assistant", "gpt", "chatgpt", "ai", "bot", "model", "agent", "answer", "a"), "A"),
+}
+_NO_SPEAKER = re.compile(r"system|developer|observation|ipython|(?:tool|function).*")
+_UNSPOKEN_PART = re.compile(r".*(?:tool|function|thinking|reasoning).*")
+_PICTURE_KEYS = ("image_url", "image", "url", "path", "source")
+# LLaVA's mark for where the picture goes.
+_PICTURE_MARK = re.compile(r"\A<image>|<image>\Z")
+
+
+class TextSource(NamedTuple):
+    """Where a turn's text is in the user's record: `holder[key]`."""
+
+    holder: Any
+    key: str | int
+
+
+@dataclass
+class Chat:
+    turns: list[str] = field(default_factory=list)  # each with a label
+    sources: list[TextSource] = field(default_factory=list)  # one for each turn
+    pictures: list[str] = field(default_factory=list)  # paths or URIs
+    unread: list[str] = field(default_factory=list)  # the types of other parts, such as "input_audio"
+
+
+def is_message(turn: Any) -> bool:
+    return isinstance(turn, dict) and _first_key(turn, ROLE_KEYS) is not None
+
+
+def read_chat(messages: list[Any]) -> Chat:
+    """Each text part is a turn. What the system, tools or the assistant's reasoning say is left out."""
+    chat, speakers, texts = Chat(), [], []
+    for message in messages:
+        speaker = _speaker(message)
+        if _NO_SPEAKER.fullmatch(speaker):
+            continue
+        for source in _text_sources(message, chat):
+            if text := _PICTURE_MARK.sub("", source.holder[source.key].strip()).strip():
+                speakers.append(speaker)
+                texts.append(text)
+                chat.sources.append(source)
+    labels = _labels(speakers)
+    chat.turns = [f"{labels[speaker]}: {text}" for speaker, text in zip(speakers, texts, strict=True)]
+    chat.pictures = list(dict.fromkeys(chat.pictures))
+    return chat
+
+
+def _first_key(record: dict[str, Any], names: tuple[str, ...]) -> str | None:
+    keys = {key.strip().lower(): key for key, value in record.items() if value is not None}
+    return next((keys[name] for name in names if name in keys), None)
+
+
+def _speaker(message: Any) -> str:
+    role = message[_first_key(message, ROLE_KEYS)] if is_message(message) else None
+    if not isinstance(role, str | int) or not str(role).strip():
+        raise RecordError(
+            f'{json.dumps(message, default=str):.60} names no speaker; give it a "role", such as "user"'
+        )
+    return str(role).strip().lower()
+
+
+def _text_sources(message: dict[str, Any], chat: Chat) -> list[TextSource]:
+    """Also add the message's pictures and unread parts to `chat`."""
+    key = _first_key(message, TEXT_KEYS)
+    if key is None:
+        # An assistant that only calls a tool has a content of null, or none.
+        if not any(name.lower() in TEXT_KEYS or _UNSPOKEN_PART.fullmatch(name) for name in message):
+            raise RecordError(f'{json.dumps(message, default=str):.60} has no text; put it under "content"')
+        return []
+    if isinstance(message[key], str):
+        return [TextSource(message, key)]
+    if not isinstance(parts := message[key], list):
+        raise RecordError(f"a message's {key} is {parts!r:.40}; give text, or a list of parts")
+    sources = []
+    for number, part in enumerate(parts):
+        kind = str(part.get("type")) if isinstance(part, dict) else type(part).__name__
+        if isinstance(part, str):
+            sources.append(TextSource(parts, number))
+        elif _UNSPOKEN_PART.fullmatch(kind):
+            continue
+        elif isinstance(part, dict) and isinstance(part.get("text"), str):
+            sources.append(TextSource(part, "text"))
+        elif "image" in kind and (picture := _picture(part)):
+            chat.pictures.append(picture)
+        elif kind != "image" or _first_key(part, _PICTURE_KEYS):  # a bare "image" only marks a place
+            chat.unread.append(kind)
+    return sources
+
+
+def _picture(part: dict[str, Any]) -> str | None:
+    key = _first_key(part, _PICTURE_KEYS)
+    value = part[key] if key else None
+    if isinstance(value, dict):
+        value = f"data:;base64,{value['data']}" if value.get("data") else value.get("url")
+    return value if isinstance(value, str) else None
+
+
+def _labels(speakers: list[str]) -> dict[str, str]:
+    """Speakers with names of their own get numbers, and their wording then decides who asks."""
+    spoken = [speaker for speaker in dict.fromkeys(speakers) if speaker != "caption"]
+    if all(speaker in _LABELS for speaker in spoken):
+        return _LABELS
+    numbered = {speaker: f"Speaker {number}" for number, speaker in enumerate(spoken, 1)}
+    return _LABELS | (numbered if len(spoken) > 1 else {spoken[0]: "Q"})
