@@ -152,7 +152,7 @@ def test_every_format_gives_the_same_dialogs(tmp_path, name):
 @pytest.mark.parametrize("name", ["messages.jsonl", "llava.json", "export.tsv"])
 @pytest.mark.parametrize("save", [gzip.compress, lambda content: content.decode().encode("utf-16")])
 def test_a_log_reads_the_same_however_it_was_saved(tmp_path, name, save):
-    assert read(tmp_path / "log.txt", save(b"\r\n" + FORMATS[name][0](CHATS))) == EXPECTED
+    assert read(tmp_path / "log.txt", save(b"\r\n" + FORMATS[name][0](CHATS) + b"  \n")) == EXPECTED
 
 
 @pytest.mark.skipif(not SHARED_LOGS.is_dir(), reason="needs the sample logs")
@@ -227,11 +227,11 @@ def test_a_bad_row_costs_only_its_own_dialog(tmp_path, row, cause):
     [
         (b"\n", "is empty"),
         (b"Q: Is it big?\nA: Yes", "is not a log"),
-        (b"a,b\n1,2", "columns include"),
+        (b"a,b\n1,2", "names its columns"),
         (b'role,text\nuser,"Hi\nuser,there', "quotation mark"),
         (json.dumps(llava(CHATS)).encode()[:-30], "not valid JSON"),
         (parquet(rows(CHATS))[:-30], "damaged Parquet"),
-        (parquet([{"a": 1}]), "columns include"),
+        (parquet([{"a": 1}]), "names its columns"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -75,7 +75,7 @@ def is_parquet(path: Path) -> bool:
 def _no_log(path: Path) -> InputError:
     return InputError(
         f"{path} is not a log; give JSON Lines, a JSON list of dialogs, or a CSV, TSV or Parquet table "
-        "whose columns include conversation_id, role and text"
+        "whose first row names its columns, such as conversation_id, role and text"
     )
 
 

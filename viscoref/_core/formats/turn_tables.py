@@ -60,7 +60,7 @@ def conversations(rows: Sequence[Sequence[Any]], columns: Columns) -> Iterator[t
     groups: dict[Any, list[int]] = {}
     key = None
     for number, row in enumerate(rows):
-        if any(cell not in (None, "") for cell in row):
+        if any(_cell(row, column) is not None for column in range(len(row))):
             # People who type a table write the id in a conversation's first row only.
             written = _cell(row, columns.id)
             key = key if written is None else written
