@@ -231,6 +231,7 @@ def test_a_bad_row_costs_only_its_own_dialog(tmp_path, row, cause):
         (b'role,text\nuser,"Hi\nuser,there', "quotation mark"),
         (json.dumps(llava(CHATS)).encode()[:-30], "not valid JSON"),
         (parquet(rows(CHATS))[:-30], "damaged Parquet"),
+        (parquet([{"role": "user", "text": b"Hi"}]), "save it as strings"),
         (parquet([{"a": 1}]), "names its columns"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -244,6 +245,48 @@ def test_named_speakers_get_their_roles_from_what_they_say(tmp_path):
     content = b"chat_id,speaker,message\n1,Dr. bo,Welcome.\n,al,Is it open?\n,Dr. bo,It is"
     turns = [("answer", "Welcome."), ("question", "Is it open?"), ("answer", "It is")]
     assert read(tmp_path / "log.csv", content) == [("1", turns, None)]
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        (b"ConversationId,Author,Text\n1,Toole,A van\n2,Al,Hi\n1,tool_result,42", [["A van"], ["Hi"]]),
+        (b'chat_id\trole\ttext\n1\tuser\t"Wow it is\n1\tagent\tit is 5"', [['"Wow it is', 'it is 5"']]),
+        (b'["a van", "is it big"]\n["is it"]', [["a van", "is it big"], ["is it"]]),
+        (
+            lines(
+                [
+                    {
+                        "turns": 1,
+                        "options": {"top": 1},
+                        "messages": [{"role": "user", "content": "", "text": "Hi"}],
+                    }
+                ]
+            ),
+            [["Hi"]],
+        ),
+        (
+            parquet([{"author": "Al", "text": "A post", "messages": [{"role": "user", "content": "Hi"}]}]),
+            [["Hi"]],
+        ),
+    ],
+    ids=["names", "TSV without quoting", "lists of turns", "metadata", "columns beside messages"],
+)
+@pytest.mark.filterwarnings("ignore:.*nothing is read")
+def test_forms_that_look_like_others(tmp_path, content, texts):
+    assert [[text for _, text in turns] for _, turns, _ in read(tmp_path / "log", content)] == texts
+
+
+@pytest.mark.parametrize(("column", "reading"), [("case_no", "one dialog"), ("id", "a dialog for each row")])
+def test_a_table_whose_conversations_cannot_be_told_says_so(tmp_path, column, reading):
+    with pytest.warns(UserWarning, match=f"read as {reading}.*conversation_id"):
+        read(tmp_path / "log.csv", f"{column},role,text\n1,user,a\n2,agent,b\n3,user,c".encode())
+
+
+def test_a_json_list_keeps_the_values_that_only_python_writes(tmp_path):
+    records = [{"id": 10**20, "score": float("inf"), "note": "cut \ud83d", "turns": ["is it"]}]
+    (tmp_path / "log.json").write_text(json.dumps(records))
+    assert json.loads(copied(tmp_path / "log.json", [["is X"]])) == [records[0] | {"turns": ["is X"]}]
 
 
 def test_a_picture_may_be_inside_its_message_and_other_parts_are_named(tmp_path):

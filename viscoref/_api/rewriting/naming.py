@@ -28,6 +28,24 @@ _SAME_IN_PLURAL = {
     "series",
     "species",
 }
+_PLURAL_MODIFIERS = {"sales", "sports", "services", "operations", "systems", "arts", "accounts", "claims"}
+_PERSON_NOUN = re.compile(r"(?:er|or|ist|[ae]nt|ian|man)$")
+_SHORTENED_NOUNS = {
+    "tv",
+    "suv",
+    "pc",
+    "cd",
+    "dvd",
+    "atm",
+    "rv",
+    "atv",
+    "pdf",
+    "ceo",
+    "dj",
+    "api",
+    "url",
+    "id",
+}
 _ALWAYS_PLURAL = {"cattle", "police", "people"}
 
 # Openings that say how much there is, or ask for it, and are no part of the name.
@@ -88,7 +106,7 @@ def definite(phrase: str, opens_sentence: bool, referent: Referent) -> Name | No
     is_proper = _is_proper(words, opens_sentence, referent)
     # "Rex", "Anna Smith" and "Anna's dog" take no article, but "Christmas tree" does.
     owner = re.split("['\u2019(]", rest)[0].strip()
-    if is_proper and (not owner or owner.istitle()):
+    if is_proper and (not owner or owner.split()[-1][0].isupper() or not owner[0].isalpha()):
         return Name(words.text, _number(words) if "'s" in words.words else "one")
     return Name(f"the {first if written.istitle() and not is_proper else written}{rest}", _number(words))
 
@@ -112,7 +130,8 @@ def _trimmed(phrase: str) -> str:
         last = max((index for index in range(first, expected[0][1]) if _is_noun(words, index)), default=first)
     while last > first and words.tags[last] in _MAKES_PHRASE_UNFINISHED and words.written(last).islower():
         last -= 1
-    return phrase[words.places[first][0] : words.places[last][1]]
+    start, end = words.places[first][0], words.places[last][1]
+    return phrase[start : len(phrase) - len(phrase[end:].lstrip("+#"))]  # "C++" keeps its signs
 
 
 def _conjuncts(words: Tagged, referent: Referent) -> list[str]:
@@ -133,12 +152,15 @@ def _without_verb(words: Tagged, referent: Referent) -> str:
     for index in range(1, len(words.words)):
         if words.tags[index] in ("IN", "POS", "CD"):
             break
-        if is_one and words.tags[index] in ("NNS", "VBZ") and words.written(index).islower():
+        may_be_verb = words.tags[index] in ("NNS", "VBZ") and words.words[index] not in _PLURAL_MODIFIERS
+        if is_one and may_be_verb and words.written(index).islower():
             follows_noun = words.tags[index - 1] in ("NN", "NNP") or words.written(index - 1).istitle()
-            # "Two boys" is one part of "two boys and a dog", and "a city sports bar" is no person.
             is_last = index + 1 == len(words.words)
             if follows_noun and _is_noun(words, index - 1) and (referent == "person" or is_last):
-                return words.text[: words.places[index - 1][1]]
+                # "A chef pours water" and "a car parts dealer" look alike.
+                return (
+                    "" if _PERSON_NOUN.search(words.words[-1]) else words.text[: words.places[index - 1][1]]
+                )
     return words.text
 
 
@@ -154,6 +176,8 @@ def _number(words: Tagged) -> Number:
     while _is_noun(words, head + 1) or (words.tag(head + 1) == "POS" and head + 2 < len(words.words)):
         head += 1
     opening = words.word(0)
+    if words.written(head).isupper() or (head and words.written(head).istitle() and opening == "the"):
+        return "either"  # "AWS", "the United States"
     if words.words[head] in _ALWAYS_PLURAL or words.tags[head] in ("NNS", "NNPS"):
         return "several"
     if opening in ("a", "an", "one", "1", "this", "that"):
@@ -166,8 +190,10 @@ def _number(words: Tagged) -> Number:
 def _is_proper(words: Tagged, opens_sentence: bool, referent: Referent) -> bool:
     """Whether the first word's capital is its own."""
     written, word, lexicon = words.written(0), words.word(0), read_lexicon()
-    if not written[0].isupper() or written.isupper():
+    if not written[0].isupper():
         return False
+    if written.isupper():  # "AWS" and "C++", but not "TV"
+        return not words.is_word(1) and word not in _SHORTENED_NOUNS
     if not opens_sentence or not written.istitle() or words.written(1).istitle():
         return True
     if word in _NAMES_THAT_ARE_WORDS:

@@ -9,7 +9,7 @@ from viscoref._core.text.analysis import Span
 
 _JOINER = r"[-._@#\\\u00ad\u200b-\u200d\u2010\u2011\u2060]"
 _JOINED_BEFORE, _JOINED_AFTER = re.compile(rf"\w{_JOINER}\Z|[_@#]\Z"), re.compile(rf"{_JOINER}\w")
-_ADDRESS = re.compile(r"(?<!\S)(?:\S{0,12}://|www\.|~?/\w)\S*")
+_ADDRESS = re.compile(r"(?:://|\bwww\.|\w\.\w{2,6}/|(?<!\S)~?/\w|/\w{1,40}/(?!s?he\b|they\b|it\b))\S*")
 _QUOTATION = re.compile(
     r"""```.*?``` | `[^`\n]+`(?!\w) | \u201c[^\u201c\u201d]*\u201d | (?<!\w)"(?=\S)[^"]*"
       | (?<!\w)['\u2018](?=\w) (?:[^'\u2018\u2019\n]|(?<=\w)['\u2019](?=\w)){1,300} ['\u2019](?!\w)""",
@@ -30,6 +30,13 @@ _MODIFIERS = {"JJ", "JJR", "JJS", "CD", "VBG", "VBN", "VBD", "RB", "RBS"}
 _OWNED = {"own", "left", "right", "back", "front", "side", "top", "bottom", "other", "watch", "clothing"}
 _AGE = re.compile(r"(?:early|late|mid)\b|\d0 ?'?s\b")
 _NOT_OWNED = {"today", "tonight", "yesterday", "something", "anything", "everything", "nothing", "though"}
+_TIME = re.compile(
+    r"tomorrow\b|please\b|right (?:now|away|back|here|there)\b|\w+ (?:times|\w+ ago)\b"
+    r"|(?:last|next) (?:night|week|weekend|month|year|time|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b"
+)
+_MOVES_SOMEONE = re.compile(
+    r"(?:call|text|ring|phon|messag|tak|driv|walk|pay|get|want)\w{0,3}|took|drove|got"
+)
 _TAKES_A_VERB = {"let", "lets", "letting", "make", "makes", "making", "made", "help", "helps", "helping"}
 _TAKES_TWO_OBJECTS = re.compile(
     r"(?:giv|serv)(?:e|es|ed|en|ing)|gave|(?:hand|show|offer|pass|teach)(?:e?s|ed|n|ing)?"
@@ -51,9 +58,11 @@ def reason_to_keep(turn: Tagged, index: int) -> Unchanged | None:
         return "not_a_pronoun"
     if _is_inside(_quotations(turn.text), turn.places[index]):
         return "quoted"
-    is_counted = word in ("them", "it") and turn.word(index + 1) in ("all", "both", "each")
+    is_subject = turn.word(index - 1) in _AUXILIARIES  # as in "is it all black?"
+    is_counted = word in ("them", "it") and turn.word(index + 1) in ("all", "both", "each") and not is_subject
+    is_own = word in ("his", "her", "its", "their") and turn.word(index + 1) == "own"
     is_impersonal = word == "it" and _IMPERSONAL.match(following)
-    if is_counted or is_impersonal or turn.word(index + 1) == "own" or _is_in_tag_question(turn, index):
+    if is_counted or is_impersonal or is_own or _is_in_tag_question(turn, index):
         return "set_phrase"
     return None
 
@@ -71,7 +80,9 @@ def is_possessive(turn: Tagged, index: int) -> bool | None:
         return True
     if not _is_owned(following, previous):
         return False
-    if _TAKES_TWO_OBJECTS.fullmatch(previous):
+    if _TAKES_TWO_OBJECTS.fullmatch(previous) or (
+        following[0] in ("back", "home") and _MOVES_SOMEONE.fullmatch(previous)
+    ):
         return None
     return not _ends_question_about_material(turn, index)
 
@@ -87,12 +98,28 @@ def _is_another_word(turn: Tagged, index: int) -> bool:
     if written == "IT" and not turn.text.isupper():
         return True
     follows_word = turn.is_word(index - 1) and not turn.opens_sentence(index) and turn.tag(index - 1) != "UH"
-    if written.istitle() and follows_word and previous != "no" and not turn.text.istitle():
+    if (
+        written.istitle()
+        and follows_word
+        and previous not in ("no", *_AUXILIARIES)
+        and not turn.text.istitle()
+    ):
         return True  # part of a title
     if word == "their":
-        return not _is_owned(_following(turn, index), "")
+        return _is_misspelt_their(turn, index)
     is_note = (previous, word) == ("post", "it") and following in ("note", "notes")
     return is_note or (previous in ("a", "an", "the") and not turn.written(index - 1).isupper())
+
+
+def _is_misspelt_their(turn: Tagged, index: int) -> bool:
+    """Whether "there" or "they're" is meant, as in "is their a dog" and "their just sitting"."""
+    words = _following(turn, index)
+    if _is_owned(words, "") or words[:1] == ["$"]:
+        return False
+    # The tagger takes "their needs" and "their shipping is slow" for verbs.
+    is_noun = turn.tag(index + 1) in ("NN", "NNS") and (turn.word(index + 1) not in _AUXILIARIES)
+    is_gerund = turn.word(index + 1).endswith("ing") and turn.opens_sentence(index)
+    return not is_noun or (is_gerund and turn.word(index + 2) not in _AUXILIARIES)
 
 
 def _is_in_tag_question(turn: Tagged, index: int) -> bool:
@@ -101,6 +128,10 @@ def _is_in_tag_question(turn: Tagged, index: int) -> bool:
     verb = index - 1 - is_negative
     after = index + 1 + (turn.word(index + 1) == "not")
     if turn.word(verb) not in _AUXILIARIES or turn.is_word(after) or turn.opens_sentence(verb):
+        return False
+    # "If so, does she?" asks something new.
+    statement = range(turn.sentence_start(verb), verb)
+    if not any(turn.tags[earlier].startswith(("VB", "MD")) for earlier in statement) and len(statement) < 4:
         return False
     return turn.word(verb - 1) == "," or (is_negative and not turn.tag(verb - 1).startswith("W"))
 
@@ -114,7 +145,7 @@ def _following(turn: Tagged, index: int) -> list[str]:
 
 def _is_owned(words: list[str], before_owner: str) -> bool:
     """Whether these words, after "her" or "their", start with something that can be owned."""
-    if not words or words[0] in _NOT_OWNED:
+    if not words or words[0] in _NOT_OWNED or _TIME.match(" ".join(words)):
         return False
     if words[0] in _OWNED or _AGE.match(" ".join(words)):
         return True

@@ -15,7 +15,7 @@ _LABELS = {
     **dict.fromkeys(("user", "human", "customer", "question", "q"), "Q"),
     **dict.fromkeys(("assistant", "gpt", "chatgpt", "ai", "bot", "model", "agent", "answer", "a"), "A"),
 }
-_NO_SPEAKER = re.compile(r"system|developer|observation|ipython|(?:tool|function).*")
+_NO_SPEAKER = re.compile(r"system|developer|observation|ipython|(?:tool|function)s?(?:[_ .-].*|call|result)?")
 _UNSPOKEN_PART = re.compile(r".*(?:tool|function|thinking|reasoning).*")
 _PICTURE_KEYS = ("image_url", "image", "url", "path", "source")
 # LLaVA's mark for where the picture goes.
@@ -61,7 +61,8 @@ def read_chat(messages: list[Any]) -> Chat:
 
 def _first_key(record: dict[str, Any], names: tuple[str, ...]) -> str | None:
     keys = {key.strip().lower(): key for key, value in record.items() if value is not None}
-    return next((keys[name] for name in names if name in keys), None)
+    given = [keys[name] for name in names if name in keys]
+    return min(given, key=lambda key: record[key] == "", default=None)
 
 
 def _speaker(message: Any) -> str:
@@ -115,4 +116,8 @@ def _labels(speakers: list[str]) -> dict[str, str]:
     if all(speaker in _LABELS for speaker in spoken):
         return _LABELS
     numbered = {speaker: f"Speaker {number}" for number, speaker in enumerate(spoken, 1)}
+    known = [speaker for speaker in spoken if speaker in _LABELS]
+    if len(spoken) == 2 and known:  # then the other one has the other role
+        other = "A" if _LABELS[known[0]] == "Q" else "Q"
+        return dict.fromkeys(spoken, other) | _LABELS
     return _LABELS | (numbered if len(spoken) > 1 else {spoken[0]: "Q"})

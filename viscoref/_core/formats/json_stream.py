@@ -23,8 +23,8 @@ _DEPTH_CHANGE[list(b"[{")], _DEPTH_CHANGE[list(b"]}")] = 1, -1
 class BoundedJson:
     """A stream that refuses deep nesting and long values. The parser's cost grows with their squares."""
 
-    def __init__(self, stream: Utf8Stream, path: Path, max_value_bytes: int = MAX_VALUE_BYTES) -> None:
-        self._stream, self._path, self._limit = stream, path, max_value_bytes
+    def __init__(self, stream: Utf8Stream, path: Path) -> None:
+        self._stream, self._path = stream, path
         self._depth, self._value_bytes, self._in_string, self._open_escape = 0, 0, 0, b""
 
     def read(self, size: int) -> bytes:
@@ -42,8 +42,8 @@ class BoundedJson:
             raise InputError(
                 f"{self._path} is nested more than {MAX_DEPTH} deep; check that it is the right file"
             )
-        if self._value_bytes > self._limit:
-            raise InputError(f"{self._path} has a value of more than {self._limit >> 20} MiB; shorten it")
+        if self._value_bytes > MAX_VALUE_BYTES:
+            raise InputError(f"{self._path} has a value of more than {MAX_VALUE_BYTES >> 20} MiB; shorten it")
         return chunk
 
 

@@ -3,18 +3,17 @@
 import codecs
 import csv
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-import ijson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from viscoref._core.errors import InputError, RecordError
-from viscoref._core.formats.json_stream import BoundedJson
-from viscoref._core.formats.streams import open_text, open_utf8
+from viscoref._core.formats.streams import MAX_LOADED_BYTES, open_text
 from viscoref._core.formats.turn_tables import (
     Columns,
     conversations,
@@ -30,6 +29,9 @@ MAX_RECORD_BYTES = 64 << 20
 MAX_TABLE_BYTES = 256 << 20
 _PARQUET_BATCH = 256
 _NOT_UTF8 = "it is not UTF-8 text; save the file as UTF-8"
+_STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
+_BETWEEN_VALUES = re.compile(r"[\s,]*")
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 
 # Called once for each record, in order, with a RecordError for one that is broken.
 # It returns the edited record, or None to keep it as it is.
@@ -48,17 +50,19 @@ def open_log(path: Path) -> Log:
     """The file's content decides its format, and its suffix matters only if the first line is broken."""
     if is_parquet(path):
         with _parquet(path) as file:
-            names = file.schema_arrow.names
-        columns = find_columns(names)
-        if columns is None and set(DIALOG_KEYS["turns"]).isdisjoint(map(str.lower, names)):
-            raise _no_log(path)
-        return _ParquetTurns(path, columns) if columns else _ParquetDialogs(path)
+            schema = file.schema_arrow
+        if any(one.name.lower() in DIALOG_KEYS["turns"] and pa.types.is_nested(one.type) for one in schema):
+            return _ParquetDialogs(path)
+        if columns := find_columns(schema.names):
+            return _ParquetTurns(path, columns)
+        raise _no_log(path)
     with open_text(path) as text:
         first = next(filter(str.strip, iter(lambda: text.readline(1 << 16), "")), "").strip()
     in_lines = {".jsonl", ".jsonlines", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}
-    if first in ("{", "[") or (first.startswith("[") and not in_lines):
+    is_list_of_turns = first.startswith("[") and (in_lines or first[1:].lstrip().startswith('"'))
+    if first in ("{", "[") or (first.startswith("[") and not is_list_of_turns):
         return _JsonValues(path, is_list=first.startswith("["))
-    if first.startswith("{") or (first and in_lines):
+    if first.startswith(("{", "[")) or (first and in_lines):
         return _JsonLines(path)
     if delimiter := table_delimiter(first):
         return _TextTable(path, delimiter)
@@ -110,44 +114,54 @@ class _JsonValues:
 
     def __init__(self, path: Path, is_list: bool) -> None:
         self._path, self._is_list = path, is_list
+        with open_text(path, MAX_LOADED_BYTES) as text:
+            self._text = text.read()
 
     def records(self) -> Iterator[tuple[str, Any]]:
-        with open_utf8(self._path) as stream:
-            bounded = BoundedJson(stream, self._path, MAX_RECORD_BYTES)
-            prefix = "item" if self._is_list else ""
-            values = ijson.items(bounded, prefix, use_float=True, multiple_values=True, buf_size=4 << 20)
-            try:
-                for number, value in enumerate(values, 1):
-                    yield f"record {number}", value
-            except ijson.JSONError as error:
-                cause = " Near: ".join(line.strip() for line in str(error).strip().splitlines()[:2])
-                raise InputError(f"{self._path} is not valid JSON ({cause}); give a whole file") from error
+        for number, (value, _, _) in enumerate(self._values(), 1):
+            yield f"record {number}", value
 
     def copy(self, target: Path, edit: Edit) -> None:
-        opening, between, closing = ("[\n", ",\n", "\n]\n") if self._is_list else ("", "\n", "\n")
+        position = 0
         with _open_for_writing(target) as out:
-            out.write(opening)
-            for number, (_, record) in enumerate(self.records()):
-                out.write((between if number else "") + _dumped(edit(record) or record))
-            out.write(closing)
+            for value, start, end in self._values():
+                if (edited := edit(value)) is not None:
+                    out.write(self._text[position:start] + _dumped(edited))
+                    position = end
+            out.write(self._text[position:])
+
+    def _values(self) -> Iterator[tuple[Any, int, int]]:
+        """Each value with its slice of the text. Only one is decoded at a time, which saves memory."""
+        text, decoder = self._text, json.JSONDecoder()
+        position = text.index("[") + 1 if self._is_list else 0
+        ending = re.compile(r"\]\s*\Z" if self._is_list else r"\Z")
+        while (gap := _BETWEEN_VALUES.match(text, position)) and not ending.match(text, gap.end()):
+            try:
+                value, position = decoder.raw_decode(text, gap.end())
+            except (ValueError, RecursionError) as error:
+                raise InputError(f"{self._path} is not valid JSON ({error}); give a whole file") from error
+            is_text = not _STRAY_BYTE.search(text, gap.end(), position)
+            yield value if is_text else RecordError(_NOT_UTF8), gap.end(), position
 
 
 class _TextTable:
     def __init__(self, path: Path, delimiter: str) -> None:
-        self._delimiter = delimiter
         # The module's limit is for the whole process. Without it, one long cell would cost the whole log.
         csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
         with open_text(path, MAX_TABLE_BYTES) as text:
-            self._has_mark = text.encoding != "utf-8"
-            reader = csv.reader(text, delimiter=delimiter, strict=True)
-            try:
-                self._header = next(filter(lambda row: any(map(str.strip, row)), reader))
-                self._rows = list(reader)
-            except csv.Error as error:
-                raise InputError(
-                    f"{path}, line {reader.line_num}: a quotation mark is out of place ({error}); "
-                    "export the table again, with its texts in quotes"
-                ) from error
+            self._has_mark, lines = text.encoding != "utf-8", text.readlines()
+        self._dialect: dict[str, Any] = {"delimiter": delimiter}
+        if delimiter == "\t" and _has_no_quoting(lines):
+            self._dialect |= {"quoting": csv.QUOTE_NONE, "quotechar": None}
+        reader = csv.reader(lines, strict=True, **self._dialect)
+        try:
+            self._header = next(filter(lambda row: any(map(str.strip, row)), reader))
+            self._rows = list(reader)
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, line {reader.line_num}: a quotation mark is out of place ({error}); "
+                "export the table again, with its texts in quotes"
+            ) from error
         self._columns = find_columns(self._header)
 
     def records(self) -> Iterator[tuple[str, Any]]:
@@ -161,7 +175,7 @@ class _TextTable:
         with _open_for_writing(target) as out:
             # Without the mark, a spreadsheet that wrote the original would misread the copy.
             out.write(codecs.BOM_UTF8.decode() * self._has_mark)
-            writer = csv.writer(out, delimiter=self._delimiter)
+            writer = csv.writer(out, **self._dialect)
             writer.writerow(self._header)
             for number, row in enumerate(self._rows):
                 writer.writerow(
@@ -177,6 +191,9 @@ class _ParquetTurns:
             if sum(group.total_byte_size for group in groups) > MAX_TABLE_BYTES:
                 raise InputError(f"{path} holds more than {MAX_TABLE_BYTES >> 20} MiB; split it")
             self._table = file.read()
+        field = self._table.field(columns.text)
+        if "string" not in str(field.type) or field.type.num_fields:
+            raise InputError(f"{path}: the column {field.name} holds {field.type}; save it as strings")
 
     def records(self) -> Iterator[tuple[str, Any]]:
         rows = list(zip(*(column.to_pylist() for column in self._table.columns), strict=True))
@@ -225,14 +242,20 @@ def _parquet(path: Path) -> Iterator[Any]:
 
 
 def _parsed(line: str) -> Any:
+    if _STRAY_BYTE.search(line):
+        return RecordError(_NOT_UTF8)
     try:
-        line.encode()
         # Files that were joined have a byte-order mark before each part.
         return json.loads(line.lstrip("\ufeff"))
-    except UnicodeEncodeError:
-        return RecordError(_NOT_UTF8)
     except (ValueError, RecursionError) as error:
         return RecordError(f"not valid JSON ({error}); write one JSON object a line")
+
+
+def _has_no_quoting(lines: list[str]) -> bool:
+    """Databases write TSV without quoting, so there a quotation mark is part of the text."""
+    rows = [line.rstrip("\r\n").split("\t") for line in lines if line.strip()]
+    has_bare_mark = any('"' in cell and not _QUOTED_CELL.fullmatch(cell) for row in rows for cell in row)
+    return has_bare_mark and len(set(map(len, rows))) == 1
 
 
 def _dumped(record: Any) -> str:

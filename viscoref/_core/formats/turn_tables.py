@@ -1,6 +1,8 @@
 """Tables with one turn a row, as chat products export them, read as records of messages."""
 
 import csv
+import re
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +12,7 @@ from viscoref._core.formats.chat_messages import ROLE_KEYS, TEXT_KEYS
 from viscoref._core.formats.written_dialogs import DIALOG_KEYS, ID_KEYS
 
 # A column "id" may number the rows, so it comes last.
-_ID_COLUMNS = (*ID_KEYS[1:], "conversation", "chat", "dialog", "id")
+_ID_COLUMNS = (*ID_KEYS[1:], "conversation", "conv_id", "ticket_id", "chat", "dialog", "id")
 _PICTURE_COLUMNS = (*DIALOG_KEYS["picture"], "image_url")
 _DELIMITERS = ",;\t"
 
@@ -35,15 +37,20 @@ class Columns:
 
 def find_columns(header: Sequence[str]) -> Columns | None:
     """None if the header doesn't name both a speaker's column and a text's."""
-    names = ["_".join(name.lower().split()).replace("-", "_") for name in header]
+    names = list(map(_plain, header))
 
     def index(choices: Sequence[str]) -> int | None:
-        return next((names.index(choice) for choice in choices if choice in names), None)
+        return next((names.index(choice) for choice in map(_plain, choices) if choice in names), None)
 
     role, text = index(ROLE_KEYS), index(TEXT_KEYS)
     if role is None or text is None:
         return None
     return Columns(index(_ID_COLUMNS), role, text, index(_PICTURE_COLUMNS), index(["caption"]), len(names))
+
+
+def _plain(name: str) -> str:
+    """The same for "Conversation ID", "conversationId" and "conversation_id"."""
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def table_delimiter(first_line: str) -> str | None:
@@ -65,6 +72,11 @@ def conversations(rows: Sequence[Sequence[Any]], columns: Columns) -> Iterator[t
             written = _cell(row, columns.id)
             key = key if written is None else written
             groups.setdefault(key, []).append(number)
+    row_count = sum(map(len, groups.values()))
+    if row_count > 2 and (columns.id is None or len(groups) == row_count):
+        reading = "one dialog" if columns.id is None else "a dialog for each row"
+        mend = "if a column says which rows belong together, name it conversation_id"
+        warnings.warn(f"the table is read as {reading}; {mend}", stacklevel=2)
     for key, numbers in groups.items():
         yield numbers[0], _record(key, {number: rows[number] for number in numbers}, columns)
 

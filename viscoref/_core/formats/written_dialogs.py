@@ -101,7 +101,10 @@ def _known_keys(
     keys, others = {}, dict(record)
     for name, spellings in names.items():
         given = [key for key in record if key.strip().lower() in spellings and record[key] is not None]
-        usable = [key for key in given if key.strip().lower() == name or _has_fitting_type(name, record[key])]
+        fitting = [key for key in given if _has_fitting_type(name, record[key])]
+        # A wrong value under the field's own name is kept for its error, unless it is plainly metadata.
+        own = [key for key in given if key.strip().lower() == name and not isinstance(record[key], dict)]
+        usable = fitting if name == "turns" and fitting else [*own, *fitting]
         first = min((key.strip().lower() for key in usable), key=spellings.index, default=None)
         chosen = [key for key in usable if key.strip().lower() == first]
         if any(record[key] != record[chosen[0]] for key in chosen):
@@ -112,7 +115,7 @@ def _known_keys(
     missing = [name for name in names if name not in keys]
     for key in others:
         for close in difflib.get_close_matches(key.strip().lower()[:40], missing, 1, _SLIP_SIMILARITY):
-            if others[key] is not None:
+            if others[key] is not None and key.strip().lower() != close:
                 raise RecordError(f"unknown key {key!r:.40}; rename it to {close!r}, or remove it")
     return keys, others
 
