@@ -162,6 +162,8 @@ def test_her_as_an_object(text):
             "their shipping is slow, their needs odd",
             "the two shops' shipping is slow, the two shops' needs odd",
         ),
+        ("I see {donuts}", "are they fresh", "are the donuts fresh"),
+        ("I see {only one bird}", "is it red", "is the bird red"),
         ("{A cyclist} rides", "is their helmet red", "is the cyclist's helmet red"),
         ("{An actress} bows", "is their hair red", "is the actress's hair red"),
         ("{A man}", "he'd never seen snow", "the man had never seen snow"),

@@ -50,14 +50,14 @@ _ALWAYS_PLURAL = {"cattle", "police", "people"}
 
 # Openings that say how much there is, or ask for it, and are no part of the name.
 _AMOUNT = re.compile(
-    r"(?:(?:an? )?(?:lots?|plenty|tons?|loads|number) of|a few|how (?:many|much)"
+    r"(?:(?:an? )?(?:lots?|plenty|tons?|loads|number) of|a few|only|just|how (?:many|much)"
     r"|(?:what|which|some|any|a) (?:kinds?|types?|sorts?|breeds?) of|(?:kind|type|sort) of)\s+",
     re.IGNORECASE,
 )
 # "They" stands for the members, and "it" for the whole.
 _GROUP = re.compile(
     r"(?:(?:an?|the|this|that) )?(?:\w+ )?(?:group|couple|bunch|pair|herd|flock|crowd|pack|row|line|team|pile"
-    r"|stack|set|variety|family) of\s+",
+    r"|stack|set|variety|selection|family) of\s+",
     re.IGNORECASE,
 )
 # "Some of the players" has no definite form, and "which dog" names nothing yet.
@@ -182,7 +182,8 @@ def _number(words: Tagged) -> Number:
         return "several"
     if opening in ("a", "an", "one", "1", "this", "that"):
         return "one"
-    if words.words[head] in _SAME_IN_PLURAL:
+    # The word list has some plurals, such as "donuts", as singular nouns or as names.
+    if words.words[head] in _SAME_IN_PLURAL or re.search("[^sui]s$", words.written(head)):
         return "several" if "CD" in words.tags[:head] or opening in ("these", "those") else "either"
     return "one"
 
