@@ -11,6 +11,7 @@ from PIL import Image
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
+from tests.survey.opening import open_survey, reload_survey
 from tests.survey.simulated import careful, rows_of, save, turns, write_visdial
 from viscoref._core.formats.data_files import recognise
 from viscoref._core.formats.records import PronounType
@@ -66,9 +67,9 @@ def test_fill_in_reload_save_adjudicate_and_ingest(browser, viscoref, key, tmp_p
     browser.execute_cdp_cmd(
         "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(answers)}
     )
-    browser.get((tmp_path / f"surveys/batch-001/pages/{survey}.html").as_uri())
+    open_survey(browser, (tmp_path / f"surveys/batch-001/pages/{survey}.html").as_uri())
     answer_by_keyboard(browser, key, questions[:4])
-    browser.refresh()
+    reload_survey(browser)
     assert find(browser, "#status").text == "4 of 9 answered."
     answer_by_keyboard(browser, key, questions[4:])
     ActionChains(browser).send_keys("=1", Keys.ENTER).perform()
@@ -95,7 +96,7 @@ def test_fill_in_reload_save_adjudicate_and_ingest(browser, viscoref, key, tmp_p
 
 
 def test_ticks_and_types_follow_each_other_under_the_mouse(browser, key, tmp_path):
-    browser.get(next(tmp_path.rglob("pages/*.html")).as_uri())
+    open_survey(browser, next(tmp_path.rglob("pages/*.html")).as_uri())
     find(browser, "#clear").click()
     browser.switch_to.alert.accept()
     find(browser, "#dialog label").click()

@@ -6,6 +6,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.chromium import LAPTOP, PHONE, in_sight, window
+from tests.survey.opening import open_survey, reload_survey
 from tests.survey.simulated import turns, write_visdial
 
 SMALL_TALK = ["is there a tree in the garden behind the house", "yes there is a tall one by the fence"]
@@ -20,10 +21,10 @@ def page(request, browser, viscoref, tmp_path):
     viscoref("survey", dialogs, "--pictures", tmp_path)
     with window(browser, request.param):
         address = next(tmp_path.rglob("pages/*.html")).as_uri()
-        browser.get(address)
+        open_survey(browser, address)
         browser.execute_script("localStorage.clear()")
         browser.get("about:blank")  # a reload would keep the place that was scrolled to
-        browser.get(address)
+        open_survey(browser, address)
         yield lambda selector: browser.find_element("css selector", selector)
 
 
@@ -35,7 +36,7 @@ def test_a_second_tab_neither_erases_answers_nor_misses_them(browser, page):
     first, address = browser.current_window_handle, browser.current_url
     browser.switch_to.new_window("tab")
     second = browser.current_window_handle
-    browser.get(address)
+    open_survey(browser, address)
     browser.switch_to.window(first)
     press(browser, *["3", Keys.ENTER] * 5)
     browser.switch_to.window(second)
@@ -45,8 +46,21 @@ def test_a_second_tab_neither_erases_answers_nor_misses_them(browser, page):
     press(browser, "2")
     browser.close()
     browser.switch_to.window(first)
-    browser.refresh()
+    reload_survey(browser)
     assert page("#status").text == "6 of 9 answered."
+
+
+def test_answers_outlast_every_reload(browser, page):
+    """Chromium's storage for local files fails only now and then, and most often after a tab has closed."""
+    press(browser, "3")
+    first, address = browser.current_window_handle, browser.current_url
+    for _ in range(5):
+        browser.switch_to.new_window("tab")
+        open_survey(browser, address)
+        browser.close()
+        browser.switch_to.window(first)
+        reload_survey(browser)
+        assert page("#status").text == "1 of 9 answered."
 
 
 def test_clear_all_forgets_the_answers_and_the_name(browser, page):
@@ -55,7 +69,7 @@ def test_clear_all_forgets_the_answers_and_the_name(browser, page):
     page("#clear").click()
     browser.switch_to.alert.accept()
     assert page("#worker").get_property("value") == ""
-    browser.refresh()
+    reload_survey(browser)
     assert (page("#worker").get_property("value"), page("#status").text) == ("", "0 of 9 answered.")
 
 

@@ -1,6 +1,16 @@
 // No template literals here: Mechanical Turk would take their placeholders for its own variables.
-(() => {
+(async () => {
   "use strict";
+  // If a local file asks for localStorage at once, Chromium may give it an empty one that keeps nothing.
+  // A reply from the browser's own process shows that it has registered the page.
+  if (location.protocol === "file:") {
+    try {
+      await indexedDB.databases();
+    } catch {
+      // Then this is another browser, or storage is refused, which is handled below.
+    }
+  }
+
   const byId = (id) => document.getElementById(id);
   const { survey, pictures } = byId("survey").dataset;
   const { dialogs, questions, answersFormat } = JSON.parse(byId("questions").textContent);
