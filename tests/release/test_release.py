@@ -81,7 +81,9 @@ def test_a_moved_workspace_keeps_its_champions(released):
 
 
 def test_a_retraining_on_its_shards_replaces_its_champion_and_a_rollback_restores_it(released):
-    change(released.root, train_dialog={"steps": 60, "learning_rate": 0.01, "head_learning_rate": 0.01})
+    # A pretrained encoder, so that the challenger wins by far more than luck in training could change.
+    better = {"encoder": "sentence-transformers/all-MiniLM-L6-v2", "layers": 1, "options_per_round": 12}
+    change(released.root, train_dialog=better | {"steps": 150, "learning_rate": 5e-4})
     done = viscoref(released.root, "retrain", "--json")
     resolver, ranker = json.loads(done.stdout)["decisions"]
     assert "Stage 'detect' didn't change" in done.stderr
