@@ -49,6 +49,7 @@ acquire:
   source: demo              # demo (generated), folder, or download (the official files)
   folder: data              # its files are used with every source
   download_pictures: false  # 21 GB
+  download_only: null       # the names of the official files to fetch; null fetches all
   coco_objects: true        # read COCO's instances files (a download of 241 MB), for training dialogs
   urls: {}                  # official file name: another address for it
   demo:

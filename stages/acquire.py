@@ -70,7 +70,10 @@ def _download_the_rest(catalog: Catalog, settings: AcquireSettings, folder: Path
 
     archives = {path.name.lower() for path in catalog.picture_paths}
     with_objects = settings.coco_objects and not catalog.has("objects", "train")
-    for source in official_sources(settings.urls, settings.download_pictures, with_objects):
+    sources = official_sources(
+        settings.urls, settings.download_pictures, with_objects, settings.download_only
+    )
+    for source in sources:
         file = recognise(Path(source.name))
         if not (file.name in catalog.files if file else source.name.lower() in archives):
             catalog.add(download(source, folder))

@@ -1,6 +1,6 @@
 """Where the official files are. Such links die often, so `acquire.urls` can replace each one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
@@ -62,15 +62,20 @@ _SOURCES = (
 
 
 def official_sources(
-    urls: Mapping[str, str], with_pictures: bool = False, with_objects: bool = False
+    urls: Mapping[str, str],
+    with_pictures: bool = False,
+    with_objects: bool = False,
+    only: Sequence[str] | None = None,
 ) -> list[Source]:
     """List the files to download. `urls` overrides addresses by file name; checksums still apply."""
     names = [source.name for source in _SOURCES]
-    for name, url in urls.items():
-        if name not in names:
+    for setting, given in (("urls", urls), ("download_only", only or [])):
+        if unknown := [name for name in given if name not in names]:
             raise SettingsError(
-                f"params.yaml: acquire.urls has the unknown file {name!r}; use one of {', '.join(names)}"
+                f"params.yaml: acquire.{setting} has the unknown file {unknown[0]!r}; "
+                f"use one of {', '.join(names)}"
             )
+    for name, url in urls.items():
         if not _is_web_address(url):
             raise SettingsError(
                 f"params.yaml: acquire.urls has no http(s) address for {name}; give one, or remove the "
@@ -80,6 +85,7 @@ def official_sources(
         replace(source, url=urls.get(source.name, source.url))
         for source in _SOURCES
         if (with_pictures or not source.pictures) and (with_objects or not source.objects)
+        if only is None or source.name in only
     ]
 
 

@@ -21,7 +21,9 @@ def init(
     folder: Annotated[Path, typer.Argument(help="The workspace to make.")],
     profile: Annotated[
         str | None,
-        typer.Option(help="demo, cpu or full. The default is demo, or cpu with --data.", show_default=False),
+        typer.Option(
+            help="demo, quick, cpu or full. The default is demo, or cpu with --data.", show_default=False
+        ),
     ] = None,
     data: Annotated[
         Path | None, typer.Option(help="A folder of data files and pictures, read in place.")

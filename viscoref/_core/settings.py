@@ -84,6 +84,7 @@ class AcquireSettings(Section):
     source: Literal["demo", "folder", "download"]
     folder: Name
     download_pictures: bool
+    download_only: list[Name] | None = None
     coco_objects: bool = False
     urls: dict[str, Name]
     demo: DemoSettings

@@ -90,8 +90,10 @@ def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
     if settings.acquire.source == "download":
         from viscoref.pipelines.data.sources import official_sources
 
-        official_sources(settings.acquire.urls)
-        yield Finding("data", "ok", f"{own}; the other official files are downloaded")
+        only = settings.acquire.download_only
+        official_sources(settings.acquire.urls, only=only)
+        others = "the other official files" if only is None else "those of acquire.download_only"
+        yield Finding("data", "ok", f"{own}; {others} are downloaded")
         return
     yield Finding("data", "ok", own)
     refusing = [

@@ -238,6 +238,14 @@ def test_pictures_are_listed_only_when_asked_for():
     assert all(bool(source.git_blob) == ("vispro" in source.name) for source in everything)
 
 
+def test_downloads_can_be_limited_to_named_files():
+    wanted = ["val.vispro.1.1.jsonlines", "vd-ref.jsonlines"]
+    assert [source.name for source in official_sources({}, only=wanted)] == wanted
+    assert official_sources({}, only=[]) == []
+    with pytest.raises(SettingsError, match="download_only has the unknown file 'vispro'"):
+        official_sources({}, only=["vispro"])
+
+
 def test_another_address_keeps_the_checksum():
     first, *rest = official_sources({}, False)
     urls = {first.name: "http://127.0.0.1/a", "train2014.zip": "http://127.0.0.1/b"}

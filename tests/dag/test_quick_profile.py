@@ -1,0 +1,27 @@
+import json
+import shutil
+
+import pytest
+
+from tests.workspaces import change, viscoref
+from viscoref.pipelines.data.sources import official_sources
+
+
+@pytest.mark.slow
+def test_vispros_three_files_give_a_resolver_to_use_and_export(demo_run, tmp_path):
+    root = tmp_path / "quick"
+    viscoref(tmp_path, "init", root, "--profile", "quick")
+    for file in demo_run.output("acquire").rglob("*.vispro.1.1.jsonlines"):
+        shutil.copy(file, root / "data")
+    # A download of any other file would fail, at a closed port of this machine.
+    every = official_sources({}, with_pictures=True, with_objects=True)
+    urls = {one.name: f"http://127.0.0.1:9/{one.name}" for one in every}
+    workspace = change(root, acquire={"urls": urls}, train_coref={"steps": 2, "layers": 1})
+    viscoref(root, "run")
+    assert workspace.report.exists() and not workspace.output("train_dialog").exists()
+
+    viscoref(root, "export", tmp_path / "model")
+    assert "| caption: f1 |" in (tmp_path / "model" / "README.md").read_text()
+    (tmp_path / "dialog.txt").write_text("Caption: A man\nQ: Is he old?\n")
+    done = viscoref(tmp_path, "resolve", "dialog.txt", "--model", "model", "--json")
+    assert [one["text"] for one in json.loads(done.stdout)["pronouns"]] == ["he"]
