@@ -8,6 +8,7 @@ from viscoref._core.errors import InputError
 from viscoref._core.formats.model_info import INFO_FILE
 from viscoref._core.paths import MAIN_VARIANT, Workspace
 from viscoref._core.settings import Task
+from viscoref.pipelines.tracking.model_hub import fetch_from_hub, is_hub_id
 
 # Two letters or more, because "C:/" is a drive.
 _URI = re.compile(r"[a-z][a-z0-9+-]+:/")
@@ -15,10 +16,8 @@ _SERVER_VARIABLES = ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI")
 
 
 def model_folder(task: Task, model: str | Path | None) -> Path:
-    if isinstance(model, str) and _URI.match(model):
-        return unpackaged(_fetched(model))
     if model is not None:
-        return unpackaged(Path(model).expanduser())
+        return named_model(model)
     workspace = Workspace.nearest()
     if workspace is None:
         raise InputError(f"{Path.cwd()} is in no workspace; go to one, or name a model with --model")
@@ -29,6 +28,14 @@ def model_folder(task: Task, model: str | Path | None) -> Path:
         if champion := registry.champion():
             return unpackaged(registry.folder(champion))
     return workspace.output(f"train_{task}", MAIN_VARIANT)
+
+
+def named_model(model: str | Path) -> Path:
+    if isinstance(model, str) and _URI.match(model):
+        return unpackaged(_fetched(model))
+    if isinstance(model, str) and is_hub_id(model):
+        return fetch_from_hub(model)
+    return unpackaged(Path(model).expanduser())
 
 
 def unpackaged(folder: Path) -> Path:

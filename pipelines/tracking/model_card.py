@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from viscoref._core.files import read_json
-from viscoref._core.formats.manifest import read_manifest
+from viscoref._core.formats.manifest import MANIFEST_FILE, read_manifest
 from viscoref._core.formats.model_info import INFO_FILE
 from viscoref._core.progress import counted
 from viscoref._core.version import __version__
+
+PACKAGED_CARD_FILE = "MODEL_CARD.md"
 
 _PURPOSES = {
     "coref": "Finds what each third-person pronoun of a dialog about a picture refers to.",
@@ -37,9 +39,9 @@ _COMMON_LIMITS = [
 ]
 
 
-def model_card(folder: Path, evaluation: Path) -> str:
+def model_card(folder: Path, evaluation: Path | None) -> str:
     """`folder` and `evaluation` are the outputs of the training and evaluation stages."""
-    info, scores = read_json(folder / INFO_FILE), read_json(evaluation / "scores.json")
+    info = read_json(folder / INFO_FILE)
     task, settings = info["task"], info["settings"]
     uses_pictures = settings["visual_weight"] if task == "coref" else info["feature_width"]
     facts = {
@@ -51,22 +53,28 @@ def model_card(folder: Path, evaluation: Path) -> str:
         "box finder": settings.get("box_finder") if uses_pictures else None,
         "viscoref": __version__,
     }
-    scored = read_manifest(evaluation).summary["dialogs"]
+    has_counts = (folder / MANIFEST_FILE).exists()
     sections = [
         f"# viscoref {task} model",
         _PURPOSES[task],
         *[_SYNTHETIC] * info["synthetic"],
         _table("Setting", facts),
         "## Data",
-        _table("Dialogs", read_manifest(folder).summary),
+        _table("Dialogs", read_manifest(folder).summary) if has_counts else "No counts came with this model.",
         "## Scores",
-        f"On the {counted(scored, 'dialog')} of {_SCORED_ON[task]}. "
-        "Intervals are 95%, by bootstrap over dialogs.",
-        _table("Score", scores),
+        _scores(task, evaluation) if evaluation else "No scores came with this model.",
         "## Limits",
         "\n".join(f"- {limit}" for limit in (*_LIMITS[task], *_COMMON_LIMITS)),
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def _scores(task: str, evaluation: Path) -> str:
+    scored = counted(read_manifest(evaluation).summary["dialogs"], "dialog")
+    return (
+        f"On the {scored} of {_SCORED_ON[task]}. Intervals are 95%, by bootstrap over dialogs.\n\n"
+        + _table("Score", read_json(evaluation / "scores.json"))
+    )
 
 
 def _table(heading: str, values: Mapping[str, Any]) -> str:

@@ -11,14 +11,13 @@ import mlflow.pyfunc
 import pandas as pd
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
-from mlflow.types.schema import Array, DataType, Object, Property
+from mlflow.types.schema import AnyType, Array, DataType, Object, Property
 
 from viscoref._core.files import read_json
 from viscoref._core.formats.model_info import INFO_FILE
 from viscoref._core.settings import Task
 from viscoref._core.version import __version__
-
-CARD_FILE = "MODEL_CARD.md"
+from viscoref.pipelines.tracking.model_card import PACKAGED_CARD_FILE
 
 # What prediction imports, which is neither Ray, Beam nor DVC.
 _LIBRARIES = (
@@ -48,7 +47,7 @@ def save_packaged(folder: Path, target: Path, card: str) -> None:
             pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
             metadata={"format": 1, "task": task, "viscoref": __version__, "synthetic": info["synthetic"]},
         )
-    (target / CARD_FILE).write_text(card, encoding="utf-8")
+    (target / PACKAGED_CARD_FILE).write_text(card, encoding="utf-8")
 
 
 def _source(package: str) -> Path:
@@ -71,13 +70,15 @@ def _copy_of_package(scratch: Path) -> Path:
 
 def _signature(task: Task) -> ModelSignature:
     text, whole, real = DataType.string, DataType.long, DataType.double
+    # Told to expect strings, MLflow turns any item into one, so that a malformed turn couldn't be refused.
+    unconverted = Array(AnyType())
     inputs = [
-        ColSpec(Array(text), "turns"),
+        ColSpec(unconverted, "turns"),
         ColSpec(text, "caption", required=False),
         ColSpec(text, "picture", required=False),
     ]
     if task == "dialog":
-        inputs.append(ColSpec(Array(text), "options", required=False))
+        inputs.append(ColSpec(unconverted, "options", required=False))
         answer = _object(text=text, probability=real)
         outputs = [ColSpec(whole, "turn"), ColSpec(text, "question"), ColSpec(Array(answer), "answers")]
     else:

@@ -117,6 +117,14 @@ def test_the_champion_is_the_default_and_any_name_for_it_gives_the_same(workspac
     assert not (workspace.root / "mlflow.db").exists() and "MLFLOW_TRACKING_URI" not in os.environ
 
 
+def test_an_exported_champion_has_the_card_that_it_was_registered_with(workspace, tmp_path):
+    with chdir(workspace.root):
+        CliRunner().invoke(app, ["export", str(tmp_path / "out")], catch_exceptions=False)
+    card = (tmp_path / "out" / "README.md").read_text()
+    assert card.endswith(Registry(workspace, "coref").champion().description)
+    assert command_says(workspace, "coref", "--model", tmp_path / "out") == command_says(workspace, "coref")
+
+
 def test_without_a_champion_mlflow_is_not_imported(demo_run):
     script = (
         "import sys; from viscoref.pipelines.tracking.locate import model_folder; "
@@ -174,3 +182,9 @@ def test_both_answer_over_http_as_the_commands_do(workspace, tmp_path, cat_photo
             assert post(*running, DIALOG, with_picture).json() == {"predictions": expected}
             refusal = post(*running, DIALOG, DIALOG | {"picture": str(cat_photo)})
             assert refusal.status_code == 400 and "dialog 1: picture is not base64" in refusal.text
+            for turn in ({"question": "Is she old?"}, ["Is she old?"], None):
+                refusal = post(*running, {"turns": [turn, "What color is her cat?"]})
+                assert refusal.status_code == 400 and "which is not text" in refusal.text
+            counts = [{"turns": ["How many?", two, "Is it big?"], "options": []} for two in (2, "2")]
+            as_number, as_text = post(*running, *counts).json()["predictions"]
+            assert as_number == as_text

@@ -27,7 +27,8 @@ from viscoref.pipelines.tracking.locate import model_folder
 class Ranker:
     """Ranks answers to the last question of a dialog.
 
-    `model` is a folder or an MLflow URI. The default is the workspace's champion, or else its main model.
+    `model` is a folder, an MLflow URI or a model hub's id. The default is the workspace's champion, or else
+    its main model.
     """
 
     def __init__(self, model: str | Path | None = None) -> None:

@@ -58,12 +58,15 @@ def written_record(value: Any) -> WrittenDialog:
     return written
 
 
-def dialog_of(written: WrittenDialog, path: Path, with_picture: bool = True) -> Dialog:
-    """`path` is the file that holds the record."""
+def dialog_of(written: WrittenDialog, path: Path | None, with_picture: bool = True) -> Dialog:
+    """`path` is the file that holds the record. A record with none is a request, and may name no file."""
     fields, picture = written.fields, written.picture() if with_picture else None
     if not isinstance(picture, str | None):
-        raise InputError(f"picture is {picture!r:.40}; give a file's path")
+        wanted = "a file's path" if path else "a data URI"
+        raise InputError(f"picture is {picture!r:.40}; give {wanted}")
     if picture and not _URI.match(picture):
+        if path is None:
+            raise InputError("the server opens no files; send the picture as a data URI, or leave it out")
         picture = path.parent / users_path(picture)
     with warnings.catch_warnings():
         # The record has said where its turns end, so a message may well ask a question and answer it.
@@ -75,7 +78,8 @@ def dialog_of(written: WrittenDialog, path: Path, with_picture: bool = True) -> 
             options=fields.get("options"),
         )
     if written.unread_keys:
-        warnings.warn(f"{path}: {unread_keys_warning(written.unread_keys)}", stacklevel=3)
+        place = f"{path}: " if path else ""
+        warnings.warn(place + unread_keys_warning(written.unread_keys), stacklevel=3)
     return dialog
 
 

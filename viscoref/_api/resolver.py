@@ -40,7 +40,8 @@ class _Input(NamedTuple):
 class Resolver:
     """Finds what each pronoun of a dialog refers to.
 
-    `model` is a folder or an MLflow URI. The default is the workspace's champion, or else its main model.
+    `model` is a folder, an MLflow URI or a model hub's id. The default is the workspace's champion, or else
+    its main model.
 
     The other arguments limit the rewriting: to pronouns of at least `min_confidence`, to the last turn, and
     to the first mention of each thing in a sentence.

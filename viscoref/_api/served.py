@@ -44,15 +44,20 @@ def _dialog(row: dict[Any, Any]) -> Dialog:
         for key, value in row.items()
         if isinstance(value, np.ndarray | list) or not pd.isna(value)
     }
-    encoded = re.sub(r"^data:[^,]*,", "", given.get("picture") or "")
+    encoded = re.sub(r"^data:[^,]*,", "", str(given.get("picture") or ""))
     try:
         # Never a path: a request must not be able to read the server's files.
         content = base64.b64decode("".join(encoded.split()), validate=True) if encoded else None
     except (binascii.Error, ValueError) as error:
         raise ViscorefError("picture is not base64; send the file's bytes in that encoding") from error
     # MLflow refuses a batch in which only some rows have a list, so an empty one stands for none.
-    options = given.get("options") or None
-    return Dialog(given.get("turns", []), caption=given.get("caption"), picture=content, options=options)
+    turns, options = (_numbers_as_text(given.get(key, [])) for key in ("turns", "options"))
+    return Dialog(turns, caption=given.get("caption"), picture=content, options=options or None)
+
+
+def _numbers_as_text(items: list[Any]) -> list[Any]:
+    """An answer such as 2 may come as a number."""
+    return [str(item) if type(item) in (int, float) else item for item in items]
 
 
 set_model(ServedModel())

@@ -12,7 +12,9 @@ out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON value, and nothing else, on stdout.")]
 ModelOption = Annotated[
     str | None,
-    typer.Option(help="A model's folder or MLflow URI, in place of the workspace's.", show_default=False),
+    typer.Option(
+        help="A model's folder, MLflow URI or hub id, in place of the workspace's.", show_default=False
+    ),
 ]
 
 

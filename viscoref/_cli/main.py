@@ -13,6 +13,7 @@ from viscoref._cli import (
     retrain,
     score,
     select,
+    sharing,
     stage,
     survey,
     use,
@@ -32,6 +33,8 @@ app.command(hidden=True)(stage.stage)
 app.add_typer(score.app, name="score")
 app.command()(use.resolve)
 app.command()(use.answer)
+app.command()(sharing.serve)
+app.command()(sharing.export)
 app.command()(heat_map.heat_map)
 app.command()(retrain.retrain)
 app.command()(retrain.rollback)

@@ -15,6 +15,7 @@ from viscoref._core.settings import (
     DetectSettings,
     DialogSettings,
     Section,
+    Task,
 )
 
 INFO_FILE = "model.json"
@@ -58,6 +59,7 @@ class DialogInfo(ModelInfo):
 
 
 Info = TypeVar("Info", CorefInfo, DialogInfo)
+_KINDS: dict[Task, type[CorefInfo | DialogInfo]] = {"coref": CorefInfo, "dialog": DialogInfo}
 
 
 def write_info(folder: Path, info: ModelInfo) -> None:
@@ -70,15 +72,25 @@ def write_info(folder: Path, info: ModelInfo) -> None:
 
 
 def read_info(folder: Path, kind: type[Info]) -> Info:
-    path, task = folder / INFO_FILE, kind.model_fields["task"].default
+    info = _read_any_info(folder)
+    if not isinstance(info, kind):
+        task = kind.model_fields["task"].default
+        raise InputError(f"{folder} holds a {info.task} model; name a {task} model")
+    return info
+
+
+def read_task(folder: Path) -> Task:
+    return _read_any_info(folder).task
+
+
+def _read_any_info(folder: Path) -> CorefInfo | DialogInfo:
+    path = folder / INFO_FILE
     if not path.is_file():
         raise InputError(f"{folder} holds no model; train one with `viscoref run`, or name one with --model")
     try:
         values = json.loads(path.read_bytes())
         if values["format"] != 1:
             raise InputError(f"{path} has format {values['format']}, from a later release; upgrade viscoref")
-        if values["task"] != task:
-            raise InputError(f"{folder} holds a {values['task']} model; name a {task} model")
-        return kind.model_validate(values, context=STORED)
+        return _KINDS[values["task"]].model_validate(values, context=STORED)
     except (ValidationError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged; restore it, or train the model again") from error

@@ -1,0 +1,58 @@
+"""A model as a plain folder with its card, which needs neither a workspace nor MLflow."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from viscoref._core.errors import InputError
+from viscoref._core.formats.model_info import read_task
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import warn
+from viscoref.pipelines.tracking.model_card import PACKAGED_CARD_FILE, model_card
+
+CARD_FILE = "README.md"  # the file that a model hub shows
+_HUB_HEADER = (
+    "---\nlanguage: en\nlibrary_name: viscoref\ntags: [coreference-resolution, visual-dialog]\n---\n\n"
+)
+
+
+def export_model(folder: Path, target: Path) -> None:
+    """Write `target` whole or not at all."""
+    folder = folder.resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{target} is not an empty folder; name a new one")
+    if target.resolve().is_relative_to(folder):
+        raise InputError(f"{target} lies inside the model's own folder; name one outside it")
+    card = _card(folder)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".viscoref-export-", dir=target.resolve().parent) as scratch:
+        draft = Path(scratch, "model")
+        # copyfile leaves out the rights, because DVC's files may be read-only.
+        shutil.copytree(folder, draft, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns(".*"))
+        (draft / CARD_FILE).write_bytes(card)
+        draft.replace(target.resolve())
+
+
+def _card(folder: Path) -> bytes:
+    if (folder / CARD_FILE).is_file():
+        return (folder / CARD_FILE).read_bytes()
+    if folder.parent.name == "artifacts" and (packaged := folder.parents[1] / PACKAGED_CARD_FILE).is_file():
+        return _HUB_HEADER.encode() + packaged.read_bytes()
+    evaluation = _evaluation_of(folder)
+    if evaluation is None:
+        warn("the card has no scores, because this model was not scored in its workspace by `viscoref run`")
+    return (_HUB_HEADER + model_card(folder, evaluation)).encode()
+
+
+def _evaluation_of(folder: Path) -> Path | None:
+    """The scores of this very model. After `viscoref run train`, the workspace's are of an earlier one."""
+    task, variant, workspace = read_task(folder), folder.name, Workspace.at(folder / "../../..")
+    lock, evaluation = workspace.root / "dvc.lock", workspace.evaluation(task, variant)
+    if folder != workspace.output(f"train_{task}", variant) or not (lock.is_file() and evaluation.is_dir()):
+        return None
+    stages = YAML(typ="safe").load(lock)["stages"]
+    trained = stages.get(f"train_{task}@{variant}", {}).get("outs", [])
+    scored = stages.get(f"evaluate_{task}@{variant}", {}).get("deps", [])
+    return evaluation if {one["md5"] for one in trained} & {one["md5"] for one in scored} else None

@@ -1,0 +1,36 @@
+"""Fetching an exported model from the Hugging Face hub, by an id such as "owner/name@revision"."""
+
+import re
+from pathlib import Path
+
+from viscoref._core.errors import DownloadError
+from viscoref._core.formats.model_info import INFO_FILE
+
+_HUB_ID = re.compile(r"(?P<repository>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(?:@(?P<revision>\S+))?")
+
+
+def is_hub_id(name: str) -> bool:
+    """A name that starts with a folder that is here is a path, so a slip in it never goes to the hub."""
+    found = _HUB_ID.fullmatch(name)
+    return bool(found and not Path(found["owner"]).exists())
+
+
+def fetch_from_hub(name: str) -> Path:
+    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    repository, _, revision = name.partition("@")
+    try:
+        # The small file first, so that some other model's gigabytes are not fetched in vain.
+        hf_hub_download(repository, INFO_FILE, revision=revision or None)
+        return Path(snapshot_download(repository, revision=revision or None))
+    except RemoteEntryNotFoundError as error:
+        raise DownloadError(
+            f"{name} on the model hub has no {INFO_FILE}; name a model that `viscoref export` wrote"
+        ) from error
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise DownloadError(
+            f"{name} is not a folder, and can't be fetched from the model hub ({cause}); "
+            "check the name, and set HF_TOKEN for a private model"
+        ) from error

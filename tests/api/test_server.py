@@ -1,0 +1,136 @@
+import base64
+import json
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import asdict
+
+import pytest
+import requests
+
+from tests.cli.running import run_command
+from tests.workspaces import folder_workspace
+from viscoref import Dialog, Ranker, Resolver
+
+pytestmark = pytest.mark.heavy
+TURNS = ["Q: Who has a dog?", "A: A man. He is near it.", "Q: Is his dog old?"]
+
+
+@contextmanager
+def serving(folder, *options):
+    command = [sys.executable, "-m", "viscoref", "serve", "--port", "0", *map(str, options)]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = process.stdout.readline().split()[1].rpartition("/")[0]
+
+            def ask(route, method="POST", **content):
+                with requests.Session() as session:
+                    session.trust_env = False  # no proxy
+                    return session.request(method, address + route, timeout=600, **content)
+
+            yield ask
+            process.send_signal(signal.SIGINT)
+            assert process.wait(120) == 0
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def ask(tmp_path_factory, resolver_folder, ranker_folder):
+    with serving(
+        tmp_path_factory.mktemp("empty"), "--model", ranker_folder, "--model", resolver_folder
+    ) as ask:
+        yield ask
+
+
+def rounded(value):
+    """Another process may sum with another number of threads."""
+    return json.loads(json.dumps(value), parse_float=lambda text: pytest.approx(float(text), abs=1e-4))
+
+
+def test_both_routes_give_what_the_python_calls_give(ask, resolver_folder, ranker_folder):
+    record, dialog = {"id": "a", "turns": TURNS}, Dialog(TURNS)
+    expected = asdict(Resolver(resolver_folder).resolve(dialog))
+    assert ask("/resolve", json=record).json() == rounded({"id": "a", **expected})
+    expected = asdict(Ranker(ranker_folder).answer(dialog))
+    assert ask("/answer", json=record).json() == rounded({"id": "a", **expected})
+    assert ask("/health", "GET").json()["routes"] == ["/resolve", "/answer"]
+
+
+def test_each_dialog_of_a_batch_is_answered_on_its_own(ask):
+    rounds = [{"question": TURNS[0][3:], "answer": TURNS[1][3:]}, {"question": TURNS[2][3:]}]
+    messages = [{"role": "user" if turn[0] == "Q" else "assistant", "content": turn[3:]} for turn in TURNS]
+    batch = [
+        {"turns": TURNS},
+        {"id": "\ud83d", "turns": [3]},
+        None,
+        {"turns": rounds},
+        {"messages": messages},
+    ]
+    reply = ask("/resolve", json=batch)
+    plain, number, nothing, *others = reply.json()
+    assert reply.status_code == 200 and [one["id"] for one in reply.json()] == [1, "\ud83d", 3, 4, 5]
+    assert "3, which is not text" in number["error"] and "no list of turns" in nothing["error"]
+    assert plain["pronouns"] and all(one | {"id": 1} == plain for one in others)
+
+
+def test_a_picture_is_a_data_uri_and_never_a_file(ask, cat_photo):
+    uri = "data:image/jpeg;base64," + base64.b64encode(cat_photo.read_bytes()).decode()
+    batch = [
+        {"turns": TURNS, "image": one} for one in (None, uri, str(cat_photo), "http://127.0.0.1:9/a.jpg")
+    ]
+    blind, seeing, path, address = ask("/answer", json=batch).json()
+    assert seeing["answers"] != blind["answers"]
+    assert "opens no files" in path["error"] and "never fetched" in address["error"]
+    assert all(one["answers"] == blind["answers"] for one in ask("/answer?pictures=false", json=batch).json())
+
+
+def test_a_warning_goes_to_its_own_dialog_when_requests_overlap(ask):
+    records = [{"turns": TURNS} | ({"thumbnail": "a.jpg"} if number % 2 else {}) for number in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(lambda record: ask("/resolve", json=record).json(), records))
+    assert [len(one.get("warnings", [])) for one in replies] == [0, 1] * 4
+    assert replies[1]["warnings"][0].startswith("nothing is read from the key 'thumbnail'")
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "cause"),
+    [
+        ("/resolve", b'{"turns": ["Is it', 400, "not valid JSON"),
+        ("/resolve", b"", 400, "not valid JSON"),
+        ("/resolve", b"[" * 100_000, 400, "not valid JSON"),
+        ("/resolve", b'{"turns": "Is it red?"}', 400, "no list of turns"),
+        ("/answer", b'{"caption": "A dog", "turns": []}', 400, "question"),
+        ("/resolve?picture=no", b"[]", 400, "the only option is pictures=false"),
+        ("/invocations", b"[]", 404, "Not Found"),
+    ],
+    ids=["cut off", "empty", "nested", "no list", "no question", "unknown option", "unknown route"],
+)
+def test_a_bad_request_is_refused_with_its_cause(ask, route, body, status, cause):
+    reply = ask(route, data=body)
+    assert reply.status_code == status and cause in reply.json()["error"]
+
+
+def test_too_large_a_request_and_another_hosts_name_are_refused(ask):
+    assert ask("/resolve", data=b" " * ((64 << 20) + 1)).status_code == 413
+    assert ask("/health", "GET", headers={"Host": "example.invalid"}).status_code == 400
+
+
+def test_a_workspace_with_one_model_serves_that_one(tmp_path, untrained):
+    untrained(folder_workspace(tmp_path).output("train_coref", "main"), "coref")
+    with serving(tmp_path) as ask:
+        assert ask("/resolve", json={"turns": TURNS}).json()["pronouns"]
+        assert "no model for /answer" in ask("/answer", json={"turns": TURNS}).json()["error"]
+    assert not (tmp_path / ".viscoref" / "mlflow").exists()
+
+
+def test_what_keeps_it_from_starting_is_named(capsys, tmp_path, monkeypatch, resolver_folder):
+    monkeypatch.chdir(folder_workspace(tmp_path).root)
+    assert "has no model" in run_command(capsys, "serve", "--port", 0).error
+    twice = ["--model", resolver_folder] * 2
+    assert "two models of one kind" in run_command(capsys, "serve", "--port", 0, *twice).error
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "choose another" in run_command(capsys, "serve", "--port", taken.getsockname()[1]).error

@@ -1,0 +1,95 @@
+"""`viscoref export` and `serve`, which put a trained model into other hands."""
+
+import socket
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from viscoref._cli.console import ModelOption, out
+from viscoref._core.errors import InputError, ResourceError
+
+if TYPE_CHECKING:
+    from viscoref._core.settings import Task
+
+
+def export(
+    target: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make.", show_default=False)],
+    model: ModelOption = None,
+    ranker: Annotated[
+        bool, typer.Option("--ranker", help="Export the workspace's ranker, and not its resolver.")
+    ] = False,
+) -> None:
+    """Write a model's folder with its card, for a colleague or a model hub."""
+    from viscoref._core.formats.model_info import read_task
+    from viscoref.pipelines.tracking.exporting import CARD_FILE, export_model
+    from viscoref.pipelines.tracking.locate import model_folder
+
+    folder = model_folder("dialog" if ranker else "coref", model)
+    is_ranker = read_task(folder) == "dialog"
+    if ranker and not is_ranker:
+        raise InputError(f"{model} is a resolver; leave --ranker out, or name a ranker")
+    export_model(folder, target)
+    name = "ranker" if is_ranker else "resolver"
+    out.print(f"Wrote the {name} to {target}. Read its card, {CARD_FILE}, before you share it.")
+
+
+def serve(
+    model: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A model's folder, MLflow URI or hub id, in place of the workspace's models. "
+            "Give it twice for a resolver and a ranker.",
+            show_default=False,
+        ),
+    ] = None,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port, on 127.0.0.1. With 0, any free one is taken.")
+    ] = 8000,
+) -> None:
+    """Answer POST /resolve and POST /answer, for programs on this machine."""
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise ResourceError(f"port {port} can't be used; choose another with --port") from error
+    with listener:
+        folders = _named_models(model) if model else _workspaces_models()
+
+        import uvicorn
+
+        from viscoref._api.ranker import Ranker
+        from viscoref._api.resolver import Resolver
+        from viscoref._api.server import Model, application
+
+        models: dict[str, Model] = {}
+        if "coref" in folders:
+            models["resolve"] = Resolver(folders["coref"]).resolve
+        if "dialog" in folders:
+            models["answer"] = Ranker(folders["dialog"]).answer
+        for route in models:
+            print(f"POST http://127.0.0.1:{listener.getsockname()[1]}/{route}", flush=True)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(uvicorn.Config(application(models), log_level="warning")).run([listener])
+
+
+def _named_models(names: list[str]) -> "dict[Task, Path]":
+    from viscoref._core.formats.model_info import read_task
+    from viscoref.pipelines.tracking.locate import named_model
+
+    folders = {read_task(folder): folder for folder in map(named_model, names)}
+    if len(folders) < len(names):
+        raise InputError("--model names two models of one kind; give at most one resolver and one ranker")
+    return folders
+
+
+def _workspaces_models() -> "dict[Task, Path]":
+    from viscoref._core.settings import TASKS
+    from viscoref.pipelines.tracking.locate import model_folder
+
+    folders = {task: folder for task in TASKS if (folder := model_folder(task, None)).is_dir()}
+    if not folders:
+        raise InputError(
+            "the workspace has no model; train one with `viscoref run`, or name one with --model"
+        )
+    return folders
