@@ -26,6 +26,7 @@ def workspace(tmp_path):
     return workspace
 
 
+@pytest.mark.heavy
 def test_only_new_strings_are_analysed_although_dvc_removes_the_output(workspace):
     viscoref(workspace.root, "run", "analyse")
     samples.save_lines(workspace.data / "dialogs-new.jsonl", [{"caption": "a quokka", "turns": ["asleep"]}])
@@ -35,6 +36,7 @@ def test_only_new_strings_are_analysed_although_dvc_removes_the_output(workspace
     assert folder_digest(workspace.output("analyse")) == grown
 
 
+@pytest.mark.heavy
 def test_a_clone_with_a_lock_file_but_no_cache_makes_the_output_anew(workspace, tmp_path):
     viscoref(workspace.root, "run", "analyse")
     ignored = shutil.ignore_patterns("outputs", "cache", "tmp", ".viscoref")

@@ -68,6 +68,7 @@ def test_run_refuses_before_it_starts_anything(tmp_path, capsys, monkeypatch):
     assert not (tmp_path / "outputs").exists()
 
 
+@pytest.mark.heavy
 def test_resolver_data_alone_runs_and_linked_folders_are_looked_into(tmp_path):
     workspace = folder_workspace(tmp_path / "new", run={"dialog": []})
     (tmp_path / "linked").mkdir()

@@ -21,6 +21,7 @@ fetched = pytest.mark.skipif(not is_fetched(), reason="needs `viscoref fetch-cor
 
 
 @fetched
+@pytest.mark.heavy
 def test_the_parser_keeps_our_tokens():
     texts = [
         "a man isn\u2019t riding his red bike",
@@ -36,6 +37,7 @@ def test_the_parser_keeps_our_tokens():
 
 
 @fetched
+@pytest.mark.heavy
 def test_a_resolver_links_to_the_caption_and_to_the_pool():
     dialog = made_up("k", "A woman rides a bike .", "Is she old ?", phrases=[(0, 1), (3, 4)])
     with start_server("corenlp_deterministic") as server:
@@ -62,6 +64,7 @@ def test_the_server_answers_only_its_owner_on_loopback():
 
 
 @fetched
+@pytest.mark.heavy
 def test_the_server_ends_with_a_killed_owner():
     program = (
         "from viscoref._core.text.corenlp.server import Server; kept = Server({}); print(flush=True); input()"
