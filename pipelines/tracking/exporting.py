@@ -4,12 +4,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
 from viscoref._core.errors import InputError
 from viscoref._core.formats.model_info import read_task
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import warn
+from viscoref.pipelines.runtime.dvc import locked_stages
 from viscoref.pipelines.tracking.model_card import PACKAGED_CARD_FILE, model_card
 
 CARD_FILE = "README.md"  # the file that a model hub shows
@@ -49,10 +48,10 @@ def _card(folder: Path) -> bytes:
 def _evaluation_of(folder: Path) -> Path | None:
     """The scores of this very model. After `viscoref run train`, the workspace's are of an earlier one."""
     task, variant, workspace = read_task(folder), folder.name, Workspace.at(folder / "../../..")
-    lock, evaluation = workspace.root / "dvc.lock", workspace.evaluation(task, variant)
-    if folder != workspace.output(f"train_{task}", variant) or not (lock.is_file() and evaluation.is_dir()):
+    evaluation = workspace.evaluation(task, variant)
+    if folder != workspace.output(f"train_{task}", variant) or not evaluation.is_dir():
         return None
-    stages = YAML(typ="safe").load(lock)["stages"]
+    stages = locked_stages(workspace)
     trained = stages.get(f"train_{task}@{variant}", {}).get("outs", [])
     scored = stages.get(f"evaluate_{task}@{variant}", {}).get("deps", [])
     return evaluation if {one["md5"] for one in trained} & {one["md5"] for one in scored} else None

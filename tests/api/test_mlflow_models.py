@@ -14,6 +14,7 @@ import pytest
 import requests
 from typer.testing import CliRunner
 
+from tests.api.rounding import rounded
 from tests.api.workspaces import twin_of
 from viscoref import Resolver, ViscorefError
 from viscoref._cli.main import app
@@ -64,15 +65,6 @@ def command_says(workspace, task, *options):
     with chdir(workspace.root):
         arguments = [COMMANDS[task], "dialog.json", "--json", *map(str, options)]
         return rounded(json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout))
-
-
-def rounded(value):
-    """Another process may sum with another number of threads."""
-    if isinstance(value, dict):
-        return {key: rounded(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [rounded(inner) for inner in value]
-    return pytest.approx(value, abs=1e-4) if isinstance(value, float) else value
 
 
 def outside(workspace):

@@ -1,5 +1,4 @@
 import base64
-import json
 import signal
 import socket
 import subprocess
@@ -11,6 +10,7 @@ from dataclasses import asdict
 import pytest
 import requests
 
+from tests.api.rounding import rounded
 from tests.cli.running import run_command
 from tests.workspaces import folder_workspace
 from viscoref import Dialog, Ranker, Resolver
@@ -44,11 +44,6 @@ def ask(tmp_path_factory, resolver_folder, ranker_folder):
         tmp_path_factory.mktemp("empty"), "--model", ranker_folder, "--model", resolver_folder
     ) as ask:
         yield ask
-
-
-def rounded(value):
-    """Another process may sum with another number of threads."""
-    return json.loads(json.dumps(value), parse_float=lambda text: pytest.approx(float(text), abs=1e-4))
 
 
 def test_both_routes_give_what_the_python_calls_give(ask, resolver_folder, ranker_folder):

@@ -37,8 +37,8 @@ def log_entries(path: str | Path, start: int, with_pictures: bool) -> Iterator[L
             dialog = dialog_of(written_record(record), path, with_pictures)
         except InputError as error:
             dialog = error
-        own_id = dialog_id(record.record if isinstance(record, BrokenConversation) else record)
-        yield LogEntry(number if own_id is None else own_id, place, dialog)
+        fields = record.record if isinstance(record, BrokenConversation) else record
+        yield LogEntry(dialog_id(fields, number), place, dialog)
 
 
 def write_rewritten_log(path: Path, results: Path, target: Path) -> None:

@@ -50,8 +50,8 @@ def _dialog(row: dict[Any, Any]) -> Dialog:
         content = base64.b64decode("".join(encoded.split()), validate=True) if encoded else None
     except (binascii.Error, ValueError) as error:
         raise ViscorefError("picture is not base64; send the file's bytes in that encoding") from error
-    # MLflow refuses a batch in which only some rows have a list, so an empty one stands for none.
     turns, options = (_numbers_as_text(given.get(key, [])) for key in ("turns", "options"))
+    # MLflow refuses a batch in which only some rows have a list, so an empty one stands for none.
     return Dialog(turns, caption=given.get("caption"), picture=content, options=options or None)
 
 

@@ -19,7 +19,7 @@ from starlette.routing import Route
 from viscoref._api.dialog import Dialog
 from viscoref._api.reading import dialog_of, written_record
 from viscoref._api.results import Ranking, Resolution
-from viscoref._core.errors import InputError, ViscorefError
+from viscoref._core.errors import DIALOG_WARNINGS, InputError, ViscorefError
 from viscoref._core.formats.logs import MAX_RECORD_BYTES
 from viscoref._core.formats.written_dialogs import dialog_id
 from viscoref._core.version import __version__
@@ -63,11 +63,10 @@ def application(models: Mapping[str, Model]) -> Starlette:
 
 
 def _result(model: Model, record: Any, number: int, with_pictures: bool) -> dict[str, Any]:
-    own_id = dialog_id(record)
-    result: dict[str, Any] = {"id": number if own_id is None else own_id}
+    result: dict[str, Any] = {"id": dialog_id(record, number)}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
-        warnings.filterwarnings("always", "this model|.*nothing is read from the key")
+        warnings.filterwarnings("always", DIALOG_WARNINGS)
         try:
             result |= asdict(model(dialog_of(written_record(record), None, with_pictures)))
         except InputError as error:

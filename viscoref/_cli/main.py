@@ -8,12 +8,13 @@ from viscoref import __version__
 from viscoref._cli import (
     cluster,
     corenlp,
+    export,
     heat_map,
     predict,
     retrain,
     score,
     select,
-    sharing,
+    serve,
     stage,
     survey,
     use,
@@ -33,8 +34,8 @@ app.command(hidden=True)(stage.stage)
 app.add_typer(score.app, name="score")
 app.command()(use.resolve)
 app.command()(use.answer)
-app.command()(sharing.serve)
-app.command()(sharing.export)
+app.command()(serve.serve)
+app.command()(export.export)
 app.command()(heat_map.heat_map)
 app.command()(retrain.retrain)
 app.command()(retrain.rollback)

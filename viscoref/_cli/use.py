@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from viscoref._cli.console import JsonFlag, ModelOption, out, print_json
-from viscoref._core.errors import InputError
+from viscoref._core.errors import DIALOG_WARNINGS, InputError
 from viscoref._core.progress import counted, stderr, warn
 
 if TYPE_CHECKING:
@@ -192,7 +192,7 @@ def _plain_warnings() -> Iterator[None]:
     warn_once = cache(warn)
     with warnings.catch_warnings():
         # These are part of the command's answer, whatever PYTHONWARNINGS says.
-        warnings.filterwarnings("always", "this model|.*nothing is read from the key")
+        warnings.filterwarnings("always", DIALOG_WARNINGS)
         warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
         yield
 

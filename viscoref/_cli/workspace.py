@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import socket
 import sys
 import time
 from pathlib import Path
@@ -11,7 +10,8 @@ from typing import Annotated
 import typer
 
 from viscoref._cli.console import JsonFlag, out, print_json
-from viscoref._core.errors import InputError, ResourceError
+from viscoref._cli.ports import listen_on
+from viscoref._core.errors import InputError
 from viscoref._core.progress import warn
 
 _STYLES = {"ok": "green", "warning": "yellow", "error": "red"}
@@ -89,10 +89,7 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on 12
         return
     if not workspace.mlflow.exists():
         raise InputError(f"{workspace.root} has no runs yet; make some with `viscoref run`")
-    try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError as error:
-        raise ResourceError(f"port {port} can't be used; choose another with --port") from error
+    listen_on(port).close()
     out.print("MLflow is starting; Ctrl-C stops it. Tick some runs and press Compare:")
     for task, experiment in Tracker(workspace).experiments().items():
         # Without the last part, MLflow opens on its page for traces.

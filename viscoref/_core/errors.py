@@ -2,6 +2,9 @@
 
 import os
 
+# Matches the warnings that are part of an answer: what the model or the reader left out of a dialog.
+DIALOG_WARNINGS = "this model|.*nothing is read from the key"
+
 
 class ViscorefError(Exception):
     """Something in the user's files, settings or machine is wrong. The message says what, and what to do."""

@@ -76,10 +76,11 @@ def written_dialog(record: dict[str, Any]) -> WrittenDialog:
     return WrittenDialog(fields, list(dict.fromkeys(unread)), pictures, record, sources)
 
 
-def dialog_id(record: Any) -> str | int | None:
+def dialog_id(record: Any, number: int) -> str | int:
+    """The record's own id, or else its number."""
     values = {key.strip().lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
-    found = next((values[key] for key in ID_KEYS if values.get(key) is not None), None)
-    return found if isinstance(found, str | int | None) else str(found)
+    found = next((values[key] for key in ID_KEYS if values.get(key) is not None), number)
+    return found if isinstance(found, str | int) else str(found)
 
 
 def _is_message_and_no_round(turn: Any) -> bool:

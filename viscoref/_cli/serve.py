@@ -1,38 +1,16 @@
-"""`viscoref export` and `serve`, which put a trained model into other hands."""
+"""`viscoref serve`."""
 
-import socket
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from viscoref._cli.console import ModelOption, out
-from viscoref._core.errors import InputError, ResourceError
+from viscoref._cli.ports import listen_on
+from viscoref._core.errors import InputError
 
 if TYPE_CHECKING:
     from viscoref._core.settings import Task
-
-
-def export(
-    target: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make.", show_default=False)],
-    model: ModelOption = None,
-    ranker: Annotated[
-        bool, typer.Option("--ranker", help="Export the workspace's ranker, and not its resolver.")
-    ] = False,
-) -> None:
-    """Write a model's folder with its card, for a colleague or a model hub."""
-    from viscoref._core.formats.model_info import read_task
-    from viscoref.pipelines.tracking.exporting import CARD_FILE, export_model
-    from viscoref.pipelines.tracking.locate import model_folder
-
-    folder = model_folder("dialog" if ranker else "coref", model)
-    is_ranker = read_task(folder) == "dialog"
-    if ranker and not is_ranker:
-        raise InputError(f"{model} is a resolver; leave --ranker out, or name a ranker")
-    export_model(folder, target)
-    name = "ranker" if is_ranker else "resolver"
-    out.print(f"Wrote the {name} to {target}. Read its card, {CARD_FILE}, before you share it.")
 
 
 def serve(
@@ -49,11 +27,7 @@ def serve(
     ] = 8000,
 ) -> None:
     """Answer POST /resolve and POST /answer, for programs on this machine."""
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise ResourceError(f"port {port} can't be used; choose another with --port") from error
-    with listener:
+    with listen_on(port) as listener:
         folders = _named_models(model) if model else _workspaces_models()
 
         import uvicorn
