@@ -61,7 +61,7 @@ def print_summary(workspace: Workspace, seconds: float) -> None:
         out.print(f"  {command} resolve dialog.txt  # your own dialog, one utterance a line")
     out.print(f"  {command} ui  # curves and comparisons in MLflow")
     if workspace.synthetic:
-        out.print(f"  {command} init ../real --profile quick  # a resolver from real dialogs")
+        out.print(f"  {command} init ../quick --profile quick  # a resolver from real dialogs")
 
 
 def _print_pictures(found: list[Result]) -> None:
