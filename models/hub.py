@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from transformers.utils import logging
 
-from viscoref._core.errors import DownloadError
+from viscoref._core.errors import DownloadError, ViscorefError
 
 Loaded = TypeVar("Loaded")
 
@@ -20,8 +20,10 @@ def load_pretrained(load: Callable[..., Loaded], name: str, **options: Any) -> L
         pass
     try:
         return load(name, **options)
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().splitlines()[0]
+    except ViscorefError:
+        raise
+    except Exception as error:  # the HTTP client's errors, such as a proxy's refusal, are no OSError
+        cause = str(error).strip().partition("\n")[0]
         raise DownloadError(
             f"model {name!r} can't be loaded ({cause}); check the name and the connection to the model hub, "
             "or name a folder that holds the model"

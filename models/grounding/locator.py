@@ -6,6 +6,7 @@ from functools import lru_cache
 from PIL.Image import Image
 
 from viscoref._core.coco import CLASS_NAMES
+from viscoref._core.errors import loading_for_every_dialog
 from viscoref._core.formats.records import CorefDialog
 from viscoref._core.text.analysis import Span
 from viscoref.models.coref.referents import Referent
@@ -44,4 +45,5 @@ def _clearest(class_id: int | None, regions: Regions) -> list[Instance]:
 @lru_cache(maxsize=1)
 def _finder(name: str) -> BoxFinder:
     """Loaded at the first picture."""
-    return BoxFinder(name, best_device())
+    with loading_for_every_dialog():
+        return BoxFinder(name, best_device())

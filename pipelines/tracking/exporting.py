@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from viscoref._core.errors import InputError
-from viscoref._core.formats.model_info import read_task
+from viscoref._core.formats.model_info import INFO_FILE, read_task
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import warn
 from viscoref.pipelines.runtime.dvc import locked_stages
@@ -18,20 +18,41 @@ _HUB_HEADER = (
 
 
 def export_model(folder: Path, target: Path) -> None:
-    """Write `target` whole or not at all."""
+    """Fill `target`. The file that makes it a model comes last, so a part is never taken for the whole."""
     folder = folder.resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{target} is not an empty folder; name a new one")
     if target.resolve().is_relative_to(folder):
         raise InputError(f"{target} lies inside the model's own folder; name one outside it")
+    _check_that_it_loads(folder)
     card = _card(folder)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".viscoref-export-", dir=target.resolve().parent) as scratch:
+    # The folder is filled and never replaced, because it may be a mount point or the shell's own.
+    target.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".viscoref-export-", dir=target) as scratch:
         draft = Path(scratch, "model")
-        # copyfile leaves out the rights, because DVC's files may be read-only.
-        shutil.copytree(folder, draft, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns(".*"))
+        _copy(folder, draft)
         (draft / CARD_FILE).write_bytes(card)
-        draft.replace(target.resolve())
+        for part in sorted(draft.iterdir(), key=lambda part: part.name == INFO_FILE):
+            part.replace(target / part.name)
+
+
+def _check_that_it_loads(folder: Path) -> None:
+    """Torch is imported only now, so that a slip in the arguments is refused at once."""
+    from viscoref.models.coref.systems import load_resolver
+    from viscoref.models.dialog.systems import load_ranker
+
+    (load_resolver if read_task(folder) == "coref" else load_ranker)(folder)
+
+
+def _copy(folder: Path, target: Path) -> None:
+    try:
+        # copyfile leaves out the rights, because DVC's files may be read-only.
+        shutil.copytree(folder, target, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns(".*"))
+    except shutil.Error as error:
+        source, _, cause = error.args[0][0]
+        raise InputError(
+            f"{source} can't be copied ({cause}); check its rights and the free space"
+        ) from error
 
 
 def _card(folder: Path) -> bytes:

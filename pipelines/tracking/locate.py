@@ -18,9 +18,25 @@ _SERVER_VARIABLES = ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI")
 def model_folder(task: Task, model: str | Path | None) -> Path:
     if model is not None:
         return named_model(model)
+    workspace = nearest_workspace()
+    folder = workspace_model(workspace, task)
+    if task == "dialog" and not folder.is_dir() and not workspace.settings.run.dialog:
+        raise InputError(
+            "this workspace trains no ranker; make one that does with `viscoref init DIR --profile cpu`, "
+            "or name a ranker with --model"
+        )
+    return folder
+
+
+def nearest_workspace() -> Workspace:
     workspace = Workspace.nearest()
     if workspace is None:
         raise InputError(f"{Path.cwd()} is in no workspace; go to one, or name a model with --model")
+    return workspace
+
+
+def workspace_model(workspace: Workspace, task: Task) -> Path:
+    """The champion's folder, or else the main model's, which may not exist."""
     if _may_have_champion(workspace):
         from viscoref.pipelines.tracking.registry import Registry
 

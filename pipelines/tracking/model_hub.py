@@ -28,9 +28,9 @@ def fetch_from_hub(name: str) -> Path:
         raise DownloadError(
             f"{name} on the model hub has no {INFO_FILE}; name a model that `viscoref export` wrote"
         ) from error
-    except (OSError, ValueError) as error:
+    except Exception as error:  # the HTTP client's errors, such as a proxy's refusal, are no OSError
         cause = str(error).strip().partition("\n")[0]
         raise DownloadError(
             f"{name} is not a folder, and can't be fetched from the model hub ({cause}); "
-            "check the name, and set HF_TOKEN for a private model"
+            "check the name and the connection, and set HF_TOKEN for a private model"
         ) from error

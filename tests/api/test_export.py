@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -13,6 +14,7 @@ from ruamel.yaml import YAML
 
 from tests.api.workspaces import twin_of
 from tests.cli.running import run_command
+from tests.workspaces import change, folder_workspace
 from viscoref import Dialog, Ranker, Resolver
 from viscoref._core.files import folder_digest
 from viscoref.pipelines.tracking.model_hub import is_hub_id
@@ -53,6 +55,32 @@ def test_a_slip_costs_no_file(capsys, tmp_path, resolver_folder):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("notes.txt", "mine")]
 
 
+def test_the_folder_that_the_shell_is_in_is_filled(capsys, tmp_path, monkeypatch, resolver_folder):
+    monkeypatch.chdir(tmp_path)
+    assert run_command(capsys, "export", ".", "--model", resolver_folder).code == 0
+    assert {one.name for one in Path().iterdir()} == {
+        "README.md",
+        *(one.name for one in resolver_folder.iterdir()),
+    }
+
+
+def test_a_damaged_model_is_not_exported(capsys, tmp_path, resolver_folder):
+    model, target = shutil.copytree(resolver_folder, tmp_path / "model"), tmp_path / "out"
+    (model / "notes.txt").symlink_to("gone")
+    assert "notes.txt can't be copied" in run_command(capsys, "export", target, "--model", model).err
+    (model / "notes.txt").unlink()
+    os.truncate(model / "weights.safetensors", 1000)
+    assert "missing or damaged" in run_command(capsys, "export", target, "--model", model).error
+    assert not list(target.iterdir())
+
+
+def test_a_workspace_that_trains_no_ranker_says_so(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(folder_workspace(tmp_path).root)
+    assert "train one with `viscoref run`" in run_command(capsys, "export", "out", "--ranker").error
+    change(tmp_path, run={"dialog": []})
+    assert "trains no ranker" in run_command(capsys, "export", "out", "--ranker").error
+
+
 def test_a_card_has_scores_only_if_they_are_this_models(capsys, tmp_path, monkeypatch, demo_run):
     monkeypatch.chdir(twin_of(demo_run, tmp_path / "workspace").root)
     lock = shutil.copy(demo_run.root / "dvc.lock", tmp_path / "workspace" / "dvc.lock")
@@ -87,6 +115,9 @@ def hub(resolver_folder):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.wfile.write(self.do_HEAD())
+
+        def do_CONNECT(self):
+            self.send_error(407)  # as a proxy that wants a password
 
         def do_HEAD(self):
             path, headers = urlsplit(self.path).path, {"X-Repo-Commit": COMMIT}
@@ -140,3 +171,6 @@ def test_a_model_is_fetched_by_its_hub_id_and_then_works_offline(tmp_path, hub, 
     for name, cause in (("team/other", "has no model.json"), ("team/absent", "is not a folder, and can't")):
         (line,) = export(name, "unused").stderr.splitlines()
         assert cause in line
+    refusing = {"HF_ENDPOINT": "https://127.0.0.1:9", "https_proxy": hub, "no_proxy": "", "NO_PROXY": ""}
+    (line,) = export("team/resolver", "unused", **refusing).stderr.splitlines()
+    assert "407" in line

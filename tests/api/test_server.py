@@ -1,4 +1,6 @@
 import base64
+import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -120,6 +122,23 @@ def test_a_workspace_with_one_model_serves_that_one(tmp_path, untrained):
         assert ask("/resolve", json={"turns": TURNS}).json()["pronouns"]
         assert "no model for /answer" in ask("/answer", json={"turns": TURNS}).json()["error"]
     assert not (tmp_path / ".viscoref" / "mlflow").exists()
+
+
+def test_a_missing_detector_is_the_servers_fault_and_costs_no_other_dialog(
+    capfd, tmp_path, ranker_folder, cat_photo
+):
+    model = shutil.copytree(ranker_folder, tmp_path / "model")
+    info = json.loads((model / "model.json").read_text())
+    info["detect"]["model"] = str(tmp_path)
+    (model / "model.json").write_text(json.dumps(info))
+    uri = "data:image/jpeg;base64," + base64.b64encode(cat_photo.read_bytes()).decode()
+    pictured = {"id": "a", "turns": TURNS, "image": uri}
+    with serving(tmp_path, "--model", model) as ask:
+        alone = ask("/answer", json=pictured)
+        failed, answered = ask("/answer", json=[pictured, {"turns": TURNS}]).json()
+    assert alone.status_code == 503 and alone.json() == failed and "has no config.json" in failed["error"]
+    assert answered["answers"]
+    assert "synthetic demo corpus" in capfd.readouterr().err
 
 
 def test_what_keeps_it_from_starting_is_named(capsys, tmp_path, monkeypatch, resolver_folder):

@@ -8,7 +8,7 @@ from functools import lru_cache
 from PIL.Image import Image
 
 from viscoref._api.dialog import PictureSource
-from viscoref._core.errors import InputError
+from viscoref._core.errors import InputError, loading_for_every_dialog
 from viscoref._core.files import users_path
 from viscoref._core.formats.pictures import MAX_PICTURE_BYTES, checked_picture, decode_picture
 from viscoref._core.settings import DetectSettings
@@ -63,4 +63,5 @@ def _from_base64(text: str) -> bytes:
 @lru_cache(maxsize=2)
 def _detector(settings: DetectSettings) -> Detector:
     """Load the detector on first use. A resolver and a ranker with the same settings share it."""
-    return load_detector(settings, best_device())
+    with loading_for_every_dialog():
+        return load_detector(settings, best_device())

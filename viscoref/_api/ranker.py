@@ -11,7 +11,7 @@ from viscoref._api.dialog import Dialog, dialogs_in, turns_of
 from viscoref._api.logs import log_entries
 from viscoref._api.pictures import detect_in, open_picture
 from viscoref._api.results import Answer, LogResult, Ranking
-from viscoref._core.errors import InputError
+from viscoref._core.errors import InputError, ResourceError
 from viscoref._core.formats.records import string_id
 from viscoref._core.formats.strings import FreshStrings
 from viscoref._core.formats.turns import Turn, last_question, ranker_dialog
@@ -96,7 +96,7 @@ class Ranker:
             return None
         regions = detect_in(dialog.picture, info.detect).regions
         if regions.features.shape[1] != info.feature_width:
-            raise InputError(
+            raise ResourceError(
                 f"the detector {info.detect.model} is not the one that {self._folder} was trained with; "
                 "restore it, or train the model again"
             )

@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -28,12 +28,17 @@ ROUTES = ("resolve", "answer")
 Model = Callable[[Dialog], Resolution | Ranking]
 
 
+class _Result(NamedTuple):
+    fields: dict[str, Any]
+    status: int  # of a request for this dialog alone
+
+
 def application(models: Mapping[str, Model]) -> Starlette:
     """`models` has the call behind each route that is served."""
     # A model uses every core, and Python has one list of warnings for all threads.
     one_at_a_time = threading.Lock()
 
-    def results(model: Model, records: list[Any], with_pictures: bool) -> list[dict[str, Any]]:
+    def results(model: Model, records: list[Any], with_pictures: bool) -> list[_Result]:
         with one_at_a_time:
             return [_result(model, one, number, with_pictures) for number, one in enumerate(records, 1)]
 
@@ -43,13 +48,8 @@ def application(models: Mapping[str, Model]) -> Starlette:
             raise HTTPException(404, f"this server has no model for /{route}; start it with one")
         with_pictures, body = _wants_pictures(request), await _json_body(request)
         records = body if isinstance(body, list) else [body]
-        try:
-            found = await run_in_threadpool(results, models[route], records, with_pictures)
-        except ViscorefError as error:  # not the request's fault, as when the detector can't be fetched
-            raise HTTPException(503, str(error)) from error
-        if isinstance(body, list):
-            return _response(found)
-        return _response(found[0], 400 if "error" in found[0] else 200)
+        found = await run_in_threadpool(results, models[route], records, with_pictures)
+        return _response([one.fields for one in found]) if isinstance(body, list) else _response(*found[0])
 
     async def health(request: Request) -> Response:
         return _response({"version": __version__, "routes": [f"/{route}" for route in models]})
@@ -62,16 +62,18 @@ def application(models: Mapping[str, Model]) -> Starlette:
     )
 
 
-def _result(model: Model, record: Any, number: int, with_pictures: bool) -> dict[str, Any]:
+def _result(model: Model, record: Any, number: int, with_pictures: bool) -> _Result:
     result: dict[str, Any] = {"id": dialog_id(record, number)}
+    status = 200
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.filterwarnings("always", DIALOG_WARNINGS)
         try:
             result |= asdict(model(dialog_of(written_record(record), None, with_pictures)))
-        except InputError as error:
-            result["error"] = str(error)
-    return result | ({"warnings": [str(one.message) for one in caught]} if caught else {})
+        except ViscorefError as error:
+            # The other kinds are not the request's fault, as when the detector can't be fetched.
+            result["error"], status = str(error), 400 if isinstance(error, InputError) else 503
+    return _Result(result | ({"warnings": [str(one.message) for one in caught]} if caught else {}), status)
 
 
 def _wants_pictures(request: Request) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from viscoref._cli.notices import plain_warnings, say_if_synthetic
 from viscoref._cli.ports import listen_on
 from viscoref._core.errors import InputError
 
@@ -37,10 +38,14 @@ def serve(
         from viscoref._api.server import Model, application
 
         models: dict[str, Model] = {}
-        if "coref" in folders:
-            models["resolve"] = Resolver(folders["coref"]).resolve
-        if "dialog" in folders:
-            models["answer"] = Ranker(folders["dialog"]).answer
+        with plain_warnings():
+            resolver = Resolver(folders["coref"]) if "coref" in folders else None
+            ranker = Ranker(folders["dialog"]) if "dialog" in folders else None
+        if resolver:
+            models["resolve"] = resolver.resolve
+        if ranker:
+            models["answer"] = ranker.answer
+        say_if_synthetic(any(one.synthetic for one in (resolver, ranker) if one))
         for route in models:
             print(f"POST http://127.0.0.1:{listener.getsockname()[1]}/{route}", flush=True)
         with suppress(KeyboardInterrupt):
@@ -59,9 +64,10 @@ def _named_models(names: list[str]) -> "dict[Task, Path]":
 
 def _workspaces_models() -> "dict[Task, Path]":
     from viscoref._core.settings import TASKS
-    from viscoref.pipelines.tracking.locate import model_folder
+    from viscoref.pipelines.tracking.locate import nearest_workspace, workspace_model
 
-    folders = {task: folder for task in TASKS if (folder := model_folder(task, None)).is_dir()}
+    workspace = nearest_workspace()
+    folders = {task: folder for task in TASKS if (folder := workspace_model(workspace, task)).is_dir()}
     if not folders:
         raise InputError(
             "the workspace has no model; train one with `viscoref run`, or name one with --model"

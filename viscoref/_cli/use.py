@@ -1,18 +1,15 @@
 """The commands that put a trained model to a person's own dialog."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, replace
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from viscoref._cli.console import JsonFlag, ModelOption, out, print_json
-from viscoref._core.errors import DIALOG_WARNINGS, InputError
-from viscoref._core.progress import counted, stderr, warn
+from viscoref._cli.notices import plain_warnings, say_if_synthetic
+from viscoref._core.errors import InputError
+from viscoref._core.progress import counted
 
 if TYPE_CHECKING:
     from viscoref._api.dialog import Dialog
@@ -87,7 +84,7 @@ def resolve(
     if target:
         from viscoref._cli.use_on_logs import resolve_log
 
-        with _plain_warnings():
+        with plain_warnings():
             return _report(
                 *resolve_log(file, target, rewritten, model, not no_pictures, rewriting), target, as_json
             )
@@ -102,7 +99,7 @@ def resolve(
     from viscoref._api.resolver import Resolver
     from viscoref._cli.use_display import show_resolution
 
-    with _plain_warnings():
+    with plain_warnings():
         resolver = Resolver(model, **rewriting)
         resolution = resolver.resolve(dialog)
     if draw and dialog.picture:
@@ -111,7 +108,7 @@ def resolve(
         print_json(asdict(resolution))
     else:
         show_resolution(dialog, resolution)
-    return _say_if_synthetic(resolver.synthetic)
+    return say_if_synthetic(resolver.synthetic)
 
 
 def answer(
@@ -134,7 +131,7 @@ def answer(
     if target:
         from viscoref._cli.use_on_logs import answer_log
 
-        with _plain_warnings():
+        with plain_warnings():
             return _report(*answer_log(file, target, model, not no_pictures), target, as_json)
 
     from viscoref._api.dialog import turns_of
@@ -151,14 +148,14 @@ def answer(
     from viscoref._api.ranker import Ranker
     from viscoref._cli.use_display import show_ranking
 
-    with _plain_warnings():
+    with plain_warnings():
         ranker = Ranker(model)
         ranking = ranker.answer(dialog)
     if as_json:
         print_json(asdict(ranking))
     else:
         show_ranking(ranking)
-    return _say_if_synthetic(ranker.synthetic)
+    return say_if_synthetic(ranker.synthetic)
 
 
 def _check_flags(target: Path | None, for_one_dialog: dict[str, Any], for_logs: dict[str, Any]) -> None:
@@ -174,31 +171,13 @@ def _report(counts: dict[str, int], synthetic: bool, target: Path, as_json: bool
         print_json(counts)
     else:
         out.print(f"Wrote {counted(counts['dialogs'], 'line')} to {target}.")
-    _say_if_synthetic(synthetic)
+    say_if_synthetic(synthetic)
 
 
 def _read(file: Path, image: Path | None) -> "Dialog":
     """Before torch is loaded, so that a bad file is refused at once."""
     from viscoref._api.reading import read_dialog
 
-    with _plain_warnings():
+    with plain_warnings():
         dialog = read_dialog(file)
     return dialog if image is None else replace(dialog, picture=image)
-
-
-@contextmanager
-def _plain_warnings() -> Iterator[None]:
-    """Print each distinct warning once, as a line."""
-    warn_once = cache(warn)
-    with warnings.catch_warnings():
-        # These are part of the command's answer, whatever PYTHONWARNINGS says.
-        warnings.filterwarnings("always", DIALOG_WARNINGS)
-        warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
-        yield
-
-
-def _say_if_synthetic(synthetic: bool) -> None:
-    if synthetic:
-        stderr.print(
-            "This model was trained on the synthetic demo corpus, and knows little else.", style="dim"
-        )

@@ -1,6 +1,8 @@
 """Errors that a user can fix. The command line prints them as one line, with no traceback."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # Matches the warnings that are part of an answer: what the model or the reader left out of a dialog.
 DIALOG_WARNINGS = "this model|.*nothing is read from the key"
@@ -28,6 +30,15 @@ class DownloadError(ViscorefError):
 
 class ResourceError(ViscorefError):
     """The machine or cluster lacks what the run needs."""
+
+
+@contextmanager
+def loading_for_every_dialog() -> Iterator[None]:
+    """A bad file of a model that is loaded on first use must not pass for a fault of that one dialog."""
+    try:
+        yield
+    except InputError as error:
+        raise ResourceError(str(error)) from error
 
 
 def explain(error: OSError) -> str:
