@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from transformers.utils import logging
 
-from viscoref._core.errors import DownloadError, ViscorefError
+from viscoref._core.errors import DownloadError, ViscorefError, first_line
 
 Loaded = TypeVar("Loaded")
 
@@ -23,7 +23,7 @@ def load_pretrained(load: Callable[..., Loaded], name: str, **options: Any) -> L
     except ViscorefError:
         raise
     except Exception as error:  # the HTTP client's errors, such as a proxy's refusal, are no OSError
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         raise DownloadError(
             f"model {name!r} can't be loaded ({cause}); check the name and the connection to the model hub, "
             "or name a folder that holds the model"

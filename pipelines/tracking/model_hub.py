@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from viscoref._core.errors import DownloadError
+from viscoref._core.errors import DownloadError, first_line
 from viscoref._core.formats.model_info import INFO_FILE
 
-_HUB_ID = re.compile(r"(?P<repository>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(?:@(?P<revision>\S+))?")
+_HUB_ID = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*(?:@\S+)?")
 
 
 def is_hub_id(name: str) -> bool:
@@ -29,7 +29,7 @@ def fetch_from_hub(name: str) -> Path:
             f"{name} on the model hub has no {INFO_FILE}; name a model that `viscoref export` wrote"
         ) from error
     except Exception as error:  # the HTTP client's errors, such as a proxy's refusal, are no OSError
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         raise DownloadError(
             f"{name} is not a folder, and can't be fetched from the model hub ({cause}); "
             "check the name and the connection, and set HF_TOKEN for a private model"

@@ -14,8 +14,8 @@ import pytest
 import requests
 from typer.testing import CliRunner
 
-from tests.api.rounding import rounded
 from tests.api.workspaces import twin_of
+from tests.rounding import rounded
 from viscoref import Resolver, ViscorefError
 from viscoref._cli.main import app
 from viscoref.pipelines.tracking.locate import model_folder

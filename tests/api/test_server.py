@@ -12,8 +12,8 @@ from dataclasses import asdict
 import pytest
 import requests
 
-from tests.api.rounding import rounded
 from tests.cli.running import run_command
+from tests.rounding import rounded
 from tests.workspaces import folder_workspace
 from viscoref import Dialog, Ranker, Resolver
 

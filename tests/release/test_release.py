@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.rounding import rounded
 from tests.workspaces import change, viscoref
 from viscoref._core.files import folder_digest, read_json
 from viscoref._core.paths import Workspace
@@ -16,11 +17,7 @@ pytestmark = pytest.mark.slow
 
 
 def roughly(value):
-    if isinstance(value, dict):
-        return {key: roughly(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [roughly(inner) for inner in value]
-    return pytest.approx(value, abs=1e-5) if isinstance(value, float) else value
+    return rounded(value, within=1e-5)
 
 
 def as_released(value):

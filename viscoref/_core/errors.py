@@ -41,6 +41,11 @@ def loading_for_every_dialog() -> Iterator[None]:
         raise ResourceError(str(error)) from error
 
 
+def first_line(cause: Exception | str) -> str:
+    """Another program's message, cut to fit inside one of ours."""
+    return str(cause).strip().partition("\n")[0]
+
+
 def explain(error: OSError) -> str:
     cause = os.strerror(error.errno) if error.errno else str(error)  # Arrow's own text is longer
     return f"{error.filename or 'a file'}: {cause}; check the path, its rights and free space"

@@ -8,7 +8,7 @@ from typing import Any
 import stanza
 from stanza.resources import common as resources
 
-from viscoref._core.errors import DownloadError, SettingsError
+from viscoref._core.errors import DownloadError, SettingsError, first_line
 from viscoref._core.text.analysis import Analysis, Span
 from viscoref._core.text.pronouns import PRONOUNS
 from viscoref._core.text.tokens import plain_apostrophes, tokenise
@@ -127,4 +127,4 @@ def _what_is_missing(folder: Path) -> str | None:
 
 
 def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0] or type(error).__name__
+    return first_line(error) or type(error).__name__

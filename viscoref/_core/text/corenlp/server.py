@@ -12,7 +12,7 @@ from typing import IO, Any, Self
 
 from stanza.server import AnnotationException, CoreNLPClient, StartServer, TimeoutException
 
-from viscoref._core.errors import ResourceError
+from viscoref._core.errors import ResourceError, first_line
 from viscoref._core.text.corenlp.jars import jar_folder, require_corenlp
 
 _LAUNCHER = Path(__file__).with_name("LoopbackServer.java")
@@ -50,7 +50,7 @@ class Server:
         self.close = weakref.finalize(self, _stop, self._process, self._folder)
         output: IO[bytes] = self._process.stdout  # type: ignore[assignment]
         if not (port := output.readline().strip()).isdigit():
-            cause = self._log.read_text(errors="replace").strip().partition("\n")[0]
+            cause = first_line(self._log.read_text(errors="replace"))
             self.close()
             raise ResourceError(f"CoreNLP doesn't start ({cause}); it needs a JDK of version 11 or later")
         self.port = int(port)
@@ -77,7 +77,7 @@ class Server:
                 text, output_format="json", properties=self._properties, proxies={"http": ""}
             )
         except (AnnotationException, TimeoutException) as error:
-            cause = str(error).strip().partition("\n")[0][:200]
+            cause = first_line(error)[:200]
             raise ResourceError(f"CoreNLP failed ({cause}); see that 4 GB of memory are free") from error
         if [len(one["tokens"]) for one in found["sentences"]] != list(map(len, document)):
             raise ResourceError(f"CoreNLP changed the tokens that it was given, in {text[:80]!r}")
