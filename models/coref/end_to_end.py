@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 from transformers import AutoModel
@@ -28,7 +29,7 @@ from viscoref.models.coref.predictions import Decoded
 from viscoref.models.coref.pruning import CoarseToFine, top_spans
 from viscoref.models.coref.recurrent import RecurrentEncoder, Sentences, sentence_batch
 from viscoref.models.coref.scorers import HIDDEN_WIDTH, SpanEncoder, VisualScorer, WordStates
-from viscoref.models.coref.targets import Labels
+from viscoref.models.coref.targets import IGNORED, Labels, phrase_targets
 from viscoref.models.precision import ATTENTION
 
 _GLOVE_FILE = "glove.json"
@@ -47,6 +48,7 @@ class Document(NamedTuple):
     speakers: Tensor  # [the dialog's words]
     picture: Tensor  # [picture_width]; zeros without a picture
     clusters: Tensor  # [pool + spans]: cluster numbers; 0 means no cluster
+    is_mention: Tensor  # [spans]: 1, 0 or IGNORED
 
 
 class Batch(NamedTuple):
@@ -58,6 +60,7 @@ class Scored(NamedTuple):
     kept: Tensor  # [mentions]: rows of `spans`, in reading order
     scores: Tensor  # [mentions, 1 + pool + mentions]; "none" is first
     alignment: Tensor | None  # [mentions, 1 + objects]
+    mention_scores: Tensor  # [spans]
 
 
 class EndToEnd(ResolverNetwork):
@@ -133,16 +136,11 @@ class EndToEnd(ResolverNetwork):
         return Batch(sentence_batch(self.batcher, self._glove_rows, distinct), documents)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """Equation 1. It is the only loss, so mentions are found only by their use as antecedents."""
-        losses = []
-        for document, found in zip(batch.documents, self._score(batch), strict=True):
-            in_pool, in_dialog = document.clusters.split([len(document.pool), len(document.spans)])
-            own = in_dialog[found.kept]
-            right = (own[:, None] == torch.cat([in_pool, own])) & (own[:, None] > 0)
-            right &= found.scores[:, 1:] > _IMPOSSIBLE / 2
-            right = torch.cat([~right.any(1, keepdim=True), right], dim=1)
-            losses.append(-found.scores.log_softmax(1).masked_fill(~right, _IMPOSSIBLE).logsumexp(1).sum())
-        return {"antecedent": torch.stack(losses).sum() / _LOSS_SCALE}
+        scored = list(zip(batch.documents, self._score(batch), strict=True))
+        losses = {"antecedent": torch.stack([_antecedent_loss(*one) for one in scored]).sum()}
+        if weight := self.info.settings.mention_loss_weight:
+            losses["mention"] = weight * torch.stack([_mention_loss(*one) for one in scored]).sum()
+        return {name: loss / _LOSS_SCALE for name, loss in losses.items()}
 
     @torch.inference_mode()
     def decode(self, inputs: Sequence[CorefInput], align: bool = False) -> list[Decoded]:
@@ -175,9 +173,8 @@ class EndToEnd(ResolverNetwork):
         scores, allowed = self.contextual(
             candidates.vectors[0], mention_scores[rows], speakers, document.picture, visual
         )
-        return Scored(
-            kept, functional.pad(scores.float().masked_fill(~allowed, _IMPOSSIBLE), (1, 0)), alignment
-        )
+        scores = functional.pad(scores.float().masked_fill(~allowed, _IMPOSSIBLE), (1, 0))
+        return Scored(kept, scores, alignment, mention_scores[pool:])
 
     def _document(self, one: CorefInput, labels: Labels | None, words: list[int]) -> Document:
         settings = self.info.settings
@@ -205,6 +202,7 @@ class EndToEnd(ResolverNetwork):
             speakers=padded([one.speaker_of], 0)[0],
             picture=picture,
             clusters=padded([[cluster_of.get(place, 0) for place in places]], 0)[0],
+            is_mention=padded([_mention_targets(one, labels, spans) if labels else []], IGNORED)[0],
         )
 
     def _decoded(self, one: CorefInput, document: Document, found: Scored, align: bool) -> Decoded:
@@ -221,6 +219,32 @@ class EndToEnd(ResolverNetwork):
             if found.alignment is not None:
                 alignment[rows] = found.alignment.float().cpu().numpy()
         return Decoded(mentions, same, decide_groups(self.info.settings, chances, same), None, alignment)
+
+
+def _antecedent_loss(document: Document, found: Scored) -> Tensor:
+    """Equation 1, which is the paper's only loss."""
+    in_pool, in_dialog = document.clusters.split([len(document.pool), len(document.spans)])
+    own = in_dialog[found.kept]
+    right = (own[:, None] == torch.cat([in_pool, own])) & (own[:, None] > 0)
+    right &= found.scores[:, 1:] > _IMPOSSIBLE / 2
+    right = torch.cat([~right.any(1, keepdim=True), right], dim=1)
+    return -found.scores.log_softmax(1).masked_fill(~right, _IMPOSSIBLE).logsumexp(1).sum()
+
+
+def _mention_loss(document: Document, found: Scored) -> Tensor:
+    """Equation 1 teaches nothing about a span that was pruned, but this loss reaches every span."""
+    return functional.binary_cross_entropy_with_logits(
+        found.mention_scores,
+        (document.is_mention == 1).float(),
+        weight=(document.is_mention != IGNORED).float(),
+        reduction="sum",
+    )
+
+
+def _mention_targets(one: CorefInput, labels: Labels, spans: list[Span]) -> NDArray[np.int64]:
+    bounds = np.array(spans, np.int64).reshape(-1, 2)
+    is_pronoun = (bounds[:, 0] == bounds[:, 1]) & np.isin(bounds[:, 0], one.pronouns)
+    return np.where(is_pronoun, 1, phrase_targets(one, labels, bounds))
 
 
 def _texts(one: CorefInput) -> list[tuple[str, ...]]:

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pack_padded_sequence
 
 from viscoref.models.base import padded
 from viscoref.models.coref.batches import Batcher, Texts
-from viscoref.models.coref.encoding import encode_by_length
+from viscoref.models.coref.frozen_states import KeptStates, every_layer
 
 _CHARACTER_WIDTH = 8
 _FILTERS, _FILTER_WIDTHS = 50, (3, 4, 5)
@@ -58,18 +58,16 @@ class RecurrentEncoder(nn.Module):
         self.lstms.register_state_dict_post_hook(_clone_weights)
         self.gates = nn.ModuleList(nn.Linear(self.width, self.width) for _ in inputs[1:])
         self.embedding_dropout, self.lstm_dropout = nn.Dropout(_EMBEDDING_DROPOUT), nn.Dropout(_LSTM_DROPOUT)
+        self._kept_states = KeptStates()
 
     def forward(self, transformer: Any, batch: Sentences) -> tuple[Tensor, Tensor]:
         """Each word's state and its embedding, in one flat table of all the sentences' words."""
         texts, present = batch.texts, batch.texts.word_starts >= 0
         starts = texts.word_starts[present]
-
-        def every_layer(pieces: Tensor, mask: Tensor) -> Tensor:
-            found = transformer.eval()(pieces, attention_mask=mask, output_hidden_states=True)
-            return torch.cat(found.hidden_states, dim=-1)
-
+        # A GPU encodes a sentence again sooner than it could be looked up.
+        encode = self._kept_states if self.training and starts.is_cpu else every_layer
         with torch.no_grad():
-            layers = encode_by_length(every_layer, texts).flatten(0, 1)[starts]
+            layers = encode(transformer, texts).flatten(0, 1)[starts]
             layers = layers.unflatten(1, (len(self.layer_weights), -1)).mT
             if self.glove is None:
                 fixed = transformer.get_input_embeddings()(texts.pieces.flatten()[starts])

@@ -104,7 +104,7 @@ def training_batch(batcher: Batcher, examples: Sequence[tuple[CorefInput, Labels
     targets = Targets(
         is_phrase=padded(
             [
-                _phrase_targets(*example, spans)
+                phrase_targets(*example, spans)
                 for example, spans in zip(examples, batch.spans.numpy(), strict=True)
             ],
             IGNORED,
@@ -131,7 +131,7 @@ def _mentions(one: CorefInput, labels: Labels) -> list[Span]:
     return sorted(phrases | {(word, word) for word in one.pronouns})
 
 
-def _phrase_targets(one: CorefInput, labels: Labels, spans: NDArray[np.int64]) -> NDArray[np.int64]:
+def phrase_targets(one: CorefInput, labels: Labels, spans: NDArray[np.int64]) -> NDArray[np.int64]:
     phrases, placed = set(labels.phrases), spans + one.offset
     is_phrase = [(first, last) in phrases for first, last in placed.tolist()]
     return np.where((spans[:, 0] >= 0) & (placed[:, 1] < labels.phrases_known_until), is_phrase, IGNORED)
