@@ -11,6 +11,7 @@ from viscoref import Dialog, Resolver, ViscorefError
 from viscoref._api.dialog import turns_of
 from viscoref._api.passages import passages
 from viscoref._core.text.pronouns import PRONOUNS, find_pronouns
+from viscoref.models.coref.calibration import Calibration
 
 PIECES = [*PRONOUNS, "He", "IT", "\u2019s", "n't", "a dog", "the cafe\u0301", "\u0130", "🐕", *"    \t?.,"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
@@ -122,3 +123,11 @@ def test_every_public_name_exists_and_importing_loads_no_torch():
     assert all(getattr(viscoref, name) for name in viscoref.__all__)
     script = "import sys, viscoref._cli.main; viscoref.Dialog(['a']); sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_confidence_is_calibrated_if_the_model_has_a_calibration(resolver, resolver_folder, tmp_path):
+    folder = shutil.copytree(resolver_folder, tmp_path / "model")
+    Calibration(linked=(1.0, 30.0), unlinked=(1.0, 30.0)).save(folder)
+    dialog = Dialog(["Is he old?"], caption="A man")
+    assert resolver.resolve(dialog).pronouns[0].confidence < 0.99
+    assert Resolver(folder).resolve(dialog).pronouns[0].confidence > 0.99

@@ -4,6 +4,7 @@ import base64
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
 from PIL.Image import Image
 
@@ -38,6 +39,17 @@ def open_picture(source: PictureSource) -> Image:
         return decode_picture(source, "the picture")
     if data_uri := _DATA_URI.match(str(source)):
         return decode_picture(_from_base64(str(source)[data_uri.end() :]), "the picture's data URI")
+    return decode_picture(_file_bytes(source), str(users_path(source)))
+
+
+def portable_picture(source: PictureSource) -> PictureSource:
+    """The same picture, in a form that needs none of this machine's files."""
+    return (
+        source if isinstance(source, Image | bytes) or _DATA_URI.match(str(source)) else _file_bytes(source)
+    )
+
+
+def _file_bytes(source: str | Path) -> bytes:
     # As a Path, an address has lost its second slash.
     if re.match(r"https?:/", str(source), re.IGNORECASE):
         raise InputError(f"the picture {source!s:.200} is an address, which is never fetched; download it")
@@ -50,7 +62,7 @@ def open_picture(source: PictureSource) -> Image:
         raise InputError(f"the picture {path!s:.200} can't be read: {cause}; check the path") from error
     if len(content) > MAX_PICTURE_BYTES:
         raise InputError(f"{path} is larger than {MAX_PICTURE_BYTES >> 20} MiB; scale it down")
-    return decode_picture(content, str(path))
+    return content
 
 
 def _from_base64(text: str) -> bytes:

@@ -8,13 +8,17 @@ from typing import NamedTuple
 
 from viscoref._api.dialog import Dialog, dialogs_in, speaker_count, turns_of
 from viscoref._api.logs import LogEntry, log_entries
+from viscoref._api.name_links import with_names_linked
+from viscoref._api.other_pronouns import OTHER_ONE
 from viscoref._api.passages import Passage, passages
 from viscoref._api.pictures import DetectedPicture, detect_in, open_picture
 from viscoref._api.results import DetectedObject, LogResult, Mention, Pronoun, ReferenceType, Resolution
-from viscoref._api.rewriting.rewriter import Link, RewriteOptions, rewrite
+from viscoref._api.rewriting.conjunctions import joined_antecedent
+from viscoref._api.rewriting.rewriter import Link, RewriteOptions, referent_of, rewrite
 from viscoref._core.errors import InputError
 from viscoref._core.formats.records import PronounType
 from viscoref._core.formats.turns import Turn
+from viscoref.models.coref.calibration import Calibration
 from viscoref.models.coref.referents import Referent, find_referents
 from viscoref.models.coref.systems import load_resolver
 from viscoref.models.grounding.locator import locate
@@ -37,6 +41,11 @@ class _Input(NamedTuple):
     passages: list[Passage]
 
 
+class _Read(NamedTuple):
+    passage: Passage
+    referents: list[Referent]  # of its new words
+
+
 class Resolver:
     """Finds what each pronoun of a dialog refers to.
 
@@ -56,7 +65,8 @@ class Resolver:
         once_a_sentence: bool = False,
     ) -> None:
         self._rewriting = RewriteOptions(min_confidence, last_turn_only, once_a_sentence)
-        self._model = load_resolver(model_folder("coref", model))
+        folder = model_folder("coref", model)
+        self._model, self._calibration = load_resolver(folder), Calibration.saved(folder)
         if "caption" not in self._model.info.settings.protocols:
             warnings.warn(
                 "this model never read a caption in training, so it may miss what one names; "
@@ -84,8 +94,11 @@ class Resolver:
         A dialog that can't be used gives an error in its result, and the others go on.
         With `pictures=False`, the dialogs' pictures are not opened.
         """
+        return self._log_results(log_entries(path, start, pictures))
+
+    def _log_results(self, entries: Iterable[LogEntry]) -> Iterator[LogResult[Resolution]]:
         batch: list[tuple[LogEntry, _Input | InputError]] = []
-        for entry in log_entries(path, start, pictures):
+        for entry in entries:
             try:
                 found = self._input(entry.dialog) if isinstance(entry.dialog, Dialog) else entry.dialog
             except InputError as error:
@@ -94,11 +107,11 @@ class Resolver:
             # A picture, decoded or in a data URI, is large, so a batch holds only one.
             has_picture = isinstance(entry.dialog, Dialog) and entry.dialog.picture is not None
             if has_picture or len(batch) == _LOG_BATCH:
-                yield from self._log_results(batch)
+                yield from self._batch_results(batch)
                 batch = []
-        yield from self._log_results(batch)
+        yield from self._batch_results(batch)
 
-    def _log_results(
+    def _batch_results(
         self, batch: list[tuple[LogEntry, _Input | InputError]]
     ) -> Iterator[LogResult[Resolution]]:
         resolutions = iter(self._resolve([found for _, found in batch if isinstance(found, _Input)]))
@@ -115,14 +128,30 @@ class Resolver:
         return _Input(turns, speaker_count(dialog), detected, parts)
 
     def _resolve(self, inputs: Sequence[_Input]) -> list[Resolution]:
-        referents = iter(
-            find_referents(self._model, [part.dialog for one in inputs for part in one.passages])
-        )
+        """Each round takes every dialog's next passage, because a passage builds on the one before it."""
+        read: list[list[_Read]] = [[] for _ in inputs]
+        for number in range(max((len(one.passages) for one in inputs), default=0)):
+            parts = {
+                row: _continuing(read[row][-1], one.passages[number]) if number else one.passages[0]
+                for row, one in enumerate(inputs)
+                if number < len(one.passages)
+            }
+            found = find_referents(self._model, [part.dialog for part in parts.values()])
+            for (row, part), referents in zip(parts.items(), found, strict=True):
+                read[row].append(self._read(part, referents))
         box_finder = self._model.info.settings.box_finder
-        return [
-            _resolution(one, [next(referents) for _ in one.passages], box_finder, self._rewriting)
-            for one in inputs
+        return [_resolution(*one, box_finder, self._rewriting) for one in zip(inputs, read, strict=True)]
+
+    def _read(self, passage: Passage, referents: list[Referent]) -> _Read:
+        if self._calibration:
+            referents = list(map(self._calibration.applied_to, referents))
+        referents = [
+            replace(one, antecedents=list(map(passage.as_written, one.antecedents))) for one in referents
         ]
+        return _Read(
+            passage,
+            [one for one in with_names_linked(passage, referents) if one.word >= passage.first_new_word],
+        )
 
     def _detect(self, dialog: Dialog) -> DetectedPicture | None:
         if dialog.picture is None:
@@ -134,15 +163,17 @@ class Resolver:
         return None
 
 
+def _continuing(before: _Read, passage: Passage) -> Passage:
+    """A chain goes on past the reading window, because the next passage reads its phrase again."""
+    return passage.recalling(
+        before.passage, [one.antecedents[0] for one in before.referents if one.antecedents]
+    )
+
+
 def _resolution(
-    dialog: _Input, referents: Sequence[list[Referent]], box_finder: str | None, rewriting: RewriteOptions
+    dialog: _Input, read: Sequence[_Read], box_finder: str | None, rewriting: RewriteOptions
 ) -> Resolution:
-    found = [
-        (passage, referent)
-        for passage, own in zip(dialog.passages, referents, strict=True)
-        for referent in own
-        if referent.word >= passage.first_new_word
-    ]
+    found = [(passage, referent) for passage, referents in read for referent in referents]
     links = [
         Link(
             passage.mention((referent.word, referent.word)),
@@ -156,9 +187,7 @@ def _resolution(
         Pronoun(
             **vars(replace(link.pronoun, objects=objects)),
             type=_TYPES[referent.type],
-            antecedents=[
-                replace(one, objects=objects) for one in sorted(link.antecedents, key=_reading_order)
-            ],
+            antecedents=[replace(one, objects=objects) for one in _whole_antecedents(dialog.turns, link)],
             object=objects[0] if objects else None,
             confidence=referent.confidence,
             unchanged=reason,
@@ -170,18 +199,33 @@ def _resolution(
     return Resolution(pronouns, texts)
 
 
+def _whole_antecedents(turns: Sequence[Turn], link: Link) -> list[Mention]:
+    """In reading order, with "Nora and Felix" as one."""
+    antecedents = set(link.antecedents)
+    if referent_of(link.pronoun.text.lower()) == "several":
+        joined = {
+            joined_antecedent(turns[one.turn].text, one, link.antecedents) or one for one in antecedents
+        }
+        antecedents = {
+            one for one in joined if (one.turn, one.end) <= (link.pronoun.turn, link.pronoun.start)
+        } or antecedents
+    return sorted(antecedents, key=_reading_order)
+
+
 def _objects(
     found: Sequence[tuple[Passage, Referent]], detected: DetectedPicture | None, box_finder: str | None
 ) -> list[list[DetectedObject]]:
     if detected is None:
         return [[] for _ in found]
     pronouns = [(passage.dialog, referent) for passage, referent in found]
+    located = locate(box_finder, detected.picture, detected.regions, pronouns)
     return [
         [
             DetectedObject(one.label, list(map(round, one.in_pixels(detected.picture.size))), one.score)
-            for one in instances
+            # Its antecedent is the whole group, and nothing says which member is the other.
+            for one in (instances if passage.mention((referent.word,) * 2).text.lower() != OTHER_ONE else [])
         ]
-        for instances in locate(box_finder, detected.picture, detected.regions, pronouns)
+        for (passage, referent), instances in zip(found, located, strict=True)
     ]
 
 

@@ -10,6 +10,7 @@ Unchanged = Literal[
     "not_a_pronoun",
     "quoted",
     "set_phrase",
+    "reflexive",
     "no_name",
     "number_differs",
     "ambiguous",

@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from viscoref._api.rewriting.tagged import Tagged, tagged
+from viscoref._api.names import NAMES_THAT_ARE_WORDS, is_name_by_its_form
+from viscoref._api.tagged import Tagged, tagged
 from viscoref._core.text.lexicon import read_lexicon
 from viscoref._core.text.pronouns import PRONOUNS
 
@@ -46,6 +47,14 @@ _SHORTENED_NOUNS = {
     "url",
     "id",
 }
+_PLURAL_ENDINGS = (
+    ("men", "man"),
+    ("people", "person"),
+    ("children", "child"),
+    ("ies", "y"),
+    ("s", ""),
+    ("es", ""),
+)
 _ALWAYS_PLURAL = {"cattle", "police", "people"}
 
 # Openings that say how much there is, or ask for it, and are no part of the name.
@@ -68,16 +77,6 @@ _PART_OR_QUESTION = re.compile(
 )
 _BRACKETS = {"(": ")", "[": "]", "\u201c": "\u201d", '"': '"'}
 _MAKES_PHRASE_UNFINISHED = {"IN", "DT", "CC", "TO", "PRP$", "WDT", "WP"}
-
-# At the start of a sentence, a capital doesn't tell these from the nouns that are spelt alike.
-_NAMES_THAT_ARE_WORDS = frozenset(
-    """amber april art august basil bill bob brook buck bud buddy carol charity cherry chip chuck clay cliff
-    crystal daisy dale dawn dean drew earl faith frank gene ginger grace grant hank harry hazel heather holly
-    hope hunter iris ivy jack jade jay jean jenny jimmy joe john josh joy june ken kit lily marge maria mark
-    martin mason matt max may mike miles molly nick olive pat patty pearl penny peter poppy ray reed rich
-    rob robin rod rose ruby sally sandy skip sue summer teddy tony victor violet wade warren will
-    grandma grandpa granny grandad mom mum mommy mummy dad daddy papa mama auntie santa""".split()  # noqa: SIM905
-)
 
 
 class Name(NamedTuple):
@@ -109,6 +108,29 @@ def definite(phrase: str, opens_sentence: bool, referent: Referent) -> Name | No
     if is_proper and (not owner or owner.split()[-1][0].isupper() or not owner[0].isalpha()):
         return Name(words.text, _number(words) if "'s" in words.words else "one")
     return Name(f"the {first if written.istitle() and not is_proper else written}{rest}", _number(words))
+
+
+def the_other(name: Name) -> Name | None:
+    """What "the other one" means among "the two dogs": "the other dog". None if it has no plain noun."""
+    words = tagged(name.text)
+    if (
+        words.word(0) != "the"
+        or {"IN", "CC", "POS", "VBG"} & set(words.tags)
+        or not words.written(len(words.words) - 1).islower()
+    ):
+        return None
+    noun = words.words[-1]
+    forms = [noun] if name.number == "one" or noun in _SAME_IN_PLURAL else _singular_forms(noun)
+    singular = next((form for form in forms if read_lexicon().get(form) == "NN"), None)
+    # "The two teddy bears" keeps "teddy", but "the two black dogs" needn't keep "black".
+    kind = [
+        word for word, tag in zip(words.words[1:-1], words.tags[1:-1], strict=True) if tag.startswith("NN")
+    ]
+    return Name(" ".join(["the other", *kind, singular]), "one") if singular else None
+
+
+def _singular_forms(plural: str) -> list[str]:
+    return [plural.removesuffix(ending) + own for ending, own in _PLURAL_ENDINGS if plural.endswith(ending)]
 
 
 def _trimmed(phrase: str) -> str:
@@ -166,7 +188,7 @@ def _without_verb(words: Tagged, referent: Referent) -> str:
 
 def _is_noun(words: Tagged, index: int) -> bool:
     word = words.word(index)
-    is_name = words.written(index).istitle() and (word in _NAMES_THAT_ARE_WORDS or words.tag(index) == "FW")
+    is_name = words.written(index).istitle() and (word in NAMES_THAT_ARE_WORDS or words.tag(index) == "FW")
     return is_name or (words.tag(index).startswith("NN") and word not in _VAGUE)
 
 
@@ -197,10 +219,9 @@ def _is_proper(words: Tagged, opens_sentence: bool, referent: Referent) -> bool:
         return not words.is_word(1) and word not in _SHORTENED_NOUNS
     if not opens_sentence or not written.istitle() or words.written(1).istitle():
         return True
-    if word in _NAMES_THAT_ARE_WORDS:
+    if word in NAMES_THAT_ARE_WORDS:
         return words.word(1) == "'s" or (referent == "person" and not words.is_word(1))
-    if word not in lexicon:  # a name, unless it is made from a word, as "snowboarder" and "zebras" are
-        stem = re.sub(r"(?:er|ist)s?$|s$", "", word)
-        return stem == word or len(stem) < 4 or lexicon.get(stem, "NNP") == "NNP"
+    if word not in lexicon:
+        return is_name_by_its_form(word)
     is_nationality = lexicon[word] == "JJ" and re.search(r"(?:an|ese|ish|ch|ss|ai|eek)$", word)
     return lexicon[word] in ("NNP", "FW") or bool(is_nationality and lexicon.get(written) == "JJ")

@@ -3,8 +3,9 @@
 import re
 from functools import lru_cache
 
+from viscoref._api.other_pronouns import DEMONSTRATIVES, REFLEXIVES
 from viscoref._api.results import Unchanged
-from viscoref._api.rewriting.tagged import Tagged, tagged
+from viscoref._api.tagged import AUXILIARIES, Tagged, tagged
 from viscoref._core.text.analysis import Span
 
 _JOINER = r"[-._@#\\\u00ad\u200b-\u200d\u2010\u2011\u2060]"
@@ -15,13 +16,14 @@ _QUOTATION = re.compile(
       | (?<!\w)['\u2018](?=\w) (?:[^'\u2018\u2019\n]|(?<=\w)['\u2019](?=\w)){1,300} ['\u2019](?!\w)""",
     re.VERBOSE | re.DOTALL,
 )
-_AUXILIARIES = frozenset(
-    """is are was were do does did has have had can ca could will wo would should ai
-    isnt arent dont doesnt""".split()  # noqa: SIM905
-)
 _IMPERSONAL = re.compile(
     r"(?:is|was|'s) (?:\w+ )?(?:hard|difficult|impossible|possible|likely|unclear) (?:to|that|whether|if)\b"
     r"|depends\b|(?:seems|appears) that\b"
+)
+
+_ABOUT_WHAT_WAS_SAID = frozenset(
+    """right correct wrong true false ok okay alright fine good bad possible enough clear helpful necessary
+    sure normal mean take happen sound help work""".split()  # noqa: SIM905
 )
 
 _MAX_OWNED_WORDS = 12
@@ -58,7 +60,11 @@ def reason_to_keep(turn: Tagged, index: int) -> Unchanged | None:
         return "not_a_pronoun"
     if _is_inside(_quotations(turn.text), turn.places[index]):
         return "quoted"
-    is_subject = turn.word(index - 1) in _AUXILIARIES  # as in "is it all black?"
+    if word in REFLEXIVES:
+        return "reflexive"
+    if word in DEMONSTRATIVES and not _asks_about_a_thing(turn, index):
+        return "ambiguous"
+    is_subject = turn.word(index - 1) in AUXILIARIES  # as in "is it all black?"
     is_counted = word in ("them", "it") and turn.word(index + 1) in ("all", "both", "each") and not is_subject
     is_own = word in ("his", "her", "its", "their") and turn.word(index + 1) == "own"
     is_impersonal = word == "it" and _IMPERSONAL.match(following)
@@ -75,7 +81,7 @@ def is_possessive(turn: Tagged, index: int) -> bool | None:
     if following[:2] in (["or", "his"], ["/", "his"]):
         return True
     # An object can't open a sentence, or follow the "are" that opens a question.
-    is_subject = turn.opens_sentence(index) or (previous in _AUXILIARIES and turn.opens_sentence(index - 1))
+    is_subject = turn.opens_sentence(index) or (previous in AUXILIARIES and turn.opens_sentence(index - 1))
     if is_subject and following and following[0].isalnum() and following[0] not in ("and", "or"):
         return True
     if not _is_owned(following, previous):
@@ -101,7 +107,7 @@ def _is_another_word(turn: Tagged, index: int) -> bool:
     if (
         written.istitle()
         and follows_word
-        and previous not in ("no", *_AUXILIARIES)
+        and previous not in ("no", *AUXILIARIES)
         and not turn.text.istitle()
     ):
         return True  # part of a title
@@ -111,15 +117,25 @@ def _is_another_word(turn: Tagged, index: int) -> bool:
     return is_note or (previous in ("a", "an", "the") and not turn.written(index - 1).isupper())
 
 
+def _asks_about_a_thing(turn: Tagged, index: int) -> bool:
+    """As in "is that ripe?". Elsewhere it may mean what was said, or ask what something is."""
+    if not index or not turn.opens_question(index - 1) or turn.word(index + 1) in _ABOUT_WHAT_WAS_SAID:
+        return False
+    opening = turn.sentence_start(index)
+    if turn.tag(opening).startswith("W") and index - opening > 2:
+        return True  # "what color is that?", "how much do those cost?"
+    return turn.tag(index + 1) in ("JJ", "VBN", "VBG", "VBD") and not turn.tag(opening).startswith("W")
+
+
 def _is_misspelt_their(turn: Tagged, index: int) -> bool:
     """Whether "there" or "they're" is meant, as in "is their a dog" and "their just sitting"."""
     words = _following(turn, index)
     if _is_owned(words, "") or words[:1] == ["$"]:
         return False
     # The tagger takes "their needs" and "their shipping is slow" for verbs.
-    is_noun = turn.tag(index + 1) in ("NN", "NNS") and (turn.word(index + 1) not in _AUXILIARIES)
+    is_noun = turn.tag(index + 1) in ("NN", "NNS") and (turn.word(index + 1) not in AUXILIARIES)
     is_gerund = turn.word(index + 1).endswith("ing") and turn.opens_sentence(index)
-    return not is_noun or (is_gerund and turn.word(index + 2) not in _AUXILIARIES)
+    return not is_noun or (is_gerund and turn.word(index + 2) not in AUXILIARIES)
 
 
 def _is_in_tag_question(turn: Tagged, index: int) -> bool:
@@ -127,7 +143,7 @@ def _is_in_tag_question(turn: Tagged, index: int) -> bool:
     is_negative = turn.word(index - 1) == "n't"
     verb = index - 1 - is_negative
     after = index + 1 + (turn.word(index + 1) == "not")
-    if turn.word(verb) not in _AUXILIARIES or turn.is_word(after) or turn.opens_sentence(verb):
+    if turn.word(verb) not in AUXILIARIES or turn.is_word(after) or turn.opens_sentence(verb):
         return False
     # "If so, does she?" asks something new.
     statement = range(turn.sentence_start(verb), verb)
@@ -154,7 +170,7 @@ def _is_owned(words: list[str], before_owner: str) -> bool:
     tags = rest.tags
     if tags[0] in ("VB", "VBP", "VBZ"):
         # "her look", "her shoes", but "let her go" and "the man behind her looks old".
-        is_verb = words[0] in (*_AUXILIARIES, "be", "'s", "looks", "look")
+        is_verb = words[0] in (*AUXILIARIES, "be", "'s", "looks", "look")
         return not is_verb and tags[0] != "VBZ" and before_owner not in _TAKES_A_VERB
     for position, tag in enumerate(tags):
         if tag.startswith("NN") or (tag == "VB" and tags[position - 1] == "VBG"):

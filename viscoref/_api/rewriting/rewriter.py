@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import NamedTuple
 
+from viscoref._api.other_pronouns import OTHER_ONE, OWNERS, READ_AS, WITHOUT_APOSTROPHE
 from viscoref._api.results import Mention, Unchanged
-from viscoref._api.rewriting.naming import Name, Referent, definite
+from viscoref._api.rewriting.conjunctions import joined_antecedent
+from viscoref._api.rewriting.naming import Name, Referent, definite, the_other
 from viscoref._api.rewriting.pronoun_uses import is_possessive, reason_to_keep
-from viscoref._api.rewriting.tagged import Tagged, tagged
+from viscoref._api.tagged import Tagged, tagged
 from viscoref._core.errors import InputError
 from viscoref._core.formats.turns import Turn
 
@@ -89,10 +90,10 @@ class _Rewriter:
         if link.confidence < self._options.min_confidence:
             return "low_confidence"
         names = list(self._names(link))
-        name = next((one.text for one in names if _agrees(one, turn.words[index])), None)
+        name = next((one.text for one in names if _agrees(one, pronoun.text.lower())), None)
         if name is None:
             return "number_differs" if names else "no_name"
-        if (edit := _replacement(turn, index, name)) is None:
+        if (edit := _replacement(turn, index, pronoun.end, name)) is None:
             return "ambiguous"
         # "he/she" and "his or her" are one mention.
         if edits and edits[-1].name == name and _ALTERNATIVE.fullmatch(turn.text, edits[-1].end, edit.start):
@@ -116,22 +117,15 @@ class _Rewriter:
         return "".join([*parts, text[position:end]])
 
     def _names(self, link: Link) -> Iterator[Name]:
-        referent = _REFERENTS[link.pronoun.text.lower()]
+        pronoun = link.pronoun.text.lower()
+        referent = referent_of(pronoun)
         for antecedent in link.antecedents:
-            turn = tagged(self._turns[antecedent.turn].text)
-            start, end = antecedent.start, antecedent.end
-            name = self._name(antecedent.turn, start, end, referent)
-            if referent == "several" and (joined := _with_conjuncts(turn, antecedent)) != (start, end):
-                # In "a kettle and two mugs", the mugs alone are "they", unless the kettle is linked too.
-                has_others = any(
-                    other.turn == antecedent.turn
-                    and other != antecedent
-                    and joined[0] <= other.start < joined[1]
-                    for other in link.antecedents
-                )
-                if has_others or not name or name.number == "one":
-                    is_clear = _has_clear_end(turn, joined[1], link.antecedents, antecedent.turn)
-                    name = self._name(antecedent.turn, *joined, referent) if is_clear else None
+            whole: Mention | None = antecedent
+            if referent == "several":
+                whole = joined_antecedent(self._turns[antecedent.turn].text, antecedent, link.antecedents)
+            name = whole and self._name(whole.turn, whole.start, whole.end, referent)
+            if name and pronoun == OTHER_ONE:
+                name = the_other(name)
             if name and (text := self._as_said_in(name.text, antecedent.turn, link.pronoun.turn)):
                 yield Name(text, name.number)
 
@@ -160,62 +154,35 @@ class _Rewriter:
         return _FIRST_OR_SECOND_PERSON.sub(lambda found: _OTHER_SPEAKERS[found[0].lower()], name)
 
 
+def referent_of(pronoun: str) -> Referent:
+    """`pronoun` is in lower case."""
+    return _REFERENTS[READ_AS.get(pronoun, [pronoun])[0]]
+
+
 def _agrees(name: Name, pronoun: str) -> bool:
     """The verb would be wrong in "are the skier tired". "Their" has no verb, and may be one person's."""
-    wanted = "several" if _REFERENTS[pronoun] == "several" else "one"
-    return name.number in (wanted, "either") or pronoun == "their"
+    wanted = "several" if referent_of(pronoun) == "several" and pronoun != OTHER_ONE else "one"
+    return name.number in (wanted, "either") or pronoun in ("their", "theirs")
 
 
-def _with_conjuncts(turn: Tagged, antecedent: Mention) -> tuple[int, int]:
-    """The slice that also has the phrases which "and" joins to this one."""
-    first, last = turn.index_at(antecedent.start), turn.index_at(antecedent.end) - 1
-    starts, ends = {end: start for start, end in turn.phrases}, dict(turn.phrases)
-    # The tagger may take a name for another kind of word.
-    for index in (first - 2, last + 2):
-        if turn.written(index).istitle() and turn.tag(index) in ("VB", "MD", "FW", "JJ"):
-            starts.setdefault(index, index)
-            ends.setdefault(index, index)
-    joins_next = turn.word(last + 1) == "and" and last + 2 in ends
-    joins_previous = turn.word(first - 1) == "and" and first - 2 in starts
-    if not (joins_next or joins_previous):
-        return antecedent.start, antecedent.end
-    while turn.word(first - 1) in ("and", ",") and first - 2 in starts:
-        first = starts[first - 2]
-    if joins_next:
-        # A name ends with its capitals, whatever the chunker makes of the verb after it.
-        name = list(
-            takewhile(lambda index: turn.written(index).istitle(), range(last + 2, ends[last + 2] + 1))
-        )
-        last = name[-1] if name and turn.word(name[-1] + 1) != "'s" else ends[last + 2]
-    return turn.places[first][0], turn.places[last][1]
-
-
-def _has_clear_end(turn: Tagged, end: int, antecedents: Sequence[Mention], number: int) -> bool:
-    """The chunker takes "his son fish" of "a man and his son fish" for a phrase, so two nouns are unclear."""
-    last = turn.index_at(end) - 1
-    two_nouns = (
-        turn.tag(last).startswith("NN")
-        and turn.tag(last - 1).startswith("NN")
-        and turn.written(last).islower()
-    )
-    return not two_nouns or any((one.turn, one.end) == (number, end) for one in antecedents)
-
-
-def _replacement(turn: Tagged, index: int, name: str) -> _Edit | None:
+def _replacement(turn: Tagged, index: int, end: int, name: str) -> _Edit | None:
     """None if the wording allows two readings."""
-    (start, end), word, written, text = turn.places[index], turn.words[index], turn.written(index), name
+    start, word, written, text = turn.places[index][0], turn.words[index], turn.written(index), name
     clitic = turn.word(index + 1)
-    if clitic in _SPELT_OUT and turn.places[index + 1][0] == end:
+    if word in WITHOUT_APOSTROPHE:
+        ending = WITHOUT_APOSTROPHE[word][1]
+        text += f" {_SPELT_OUT[ending]}" if ending in _SPELT_OUT else ending
+    elif clitic in _SPELT_OUT and turn.places[index + 1][0] == end:
         verb = next(later for later in range(index + 2, len(turn.words) + 3) if turn.tag(later) != "RB")
         if clitic == "'d" and turn.word(verb) in _SAME_AS_PARTICIPLE:
             return None
         had = clitic == "'d" and (turn.tag(verb) in ("VBN", "VBD") or turn.word(verb) == "better")
         text, end = f"{name} {'had' if had else _SPELT_OUT[clitic]}", turn.places[index + 1][1]
-    elif (owns := is_possessive(turn, index)) is None:
+    elif (owns := word in OWNERS or is_possessive(turn, index)) is None:
         return None
     elif owns:
         apostrophe = "\u2019" if "\u2019" in turn.text else "'"
-        is_plural = word == "their" and re.search(r"[^su]s$", name, re.IGNORECASE)
+        is_plural = word in ("their", "theirs") and re.search(r"[^su]s$", name, re.IGNORECASE)
         text += apostrophe if is_plural else f"{apostrophe}s"
     if written.isupper():
         text = text.upper()

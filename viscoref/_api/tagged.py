@@ -1,4 +1,4 @@
-"""A text's words and their tags, as the rewriting rules read them."""
+"""A text's words and their tags, as the rules for names, pronouns and rewriting read them."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -7,6 +7,12 @@ from functools import lru_cache
 from viscoref._core.text.analysis import Span
 from viscoref._core.text.lexicon import LexiconAnalyser
 from viscoref._core.text.tokens import plain_apostrophes
+
+AUXILIARIES = frozenset(
+    """is are was were do does did has have had can ca could will wo would should ai
+    isnt arent dont doesnt""".split()  # noqa: SIM905
+)
+_BEFORE_QUESTION = {",", "and", "or", "but", "so"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,13 @@ class Tagged:
             return True
         gap = self.text[self.places[index - 1][1] : self.places[index][0]]
         return "\n" in gap or self.words[index - 1][-1] in ".?!"
+
+    def opens_question(self, index: int) -> bool:
+        """Whether this is the verb that a question begins with, or that follows its "what color" or "so"."""
+        opening = self.sentence_start(index)
+        return self.words[index] in AUXILIARIES and (
+            index == opening or self.tags[opening].startswith("W") or self.word(index - 1) in _BEFORE_QUESTION
+        )
 
     def sentence_start(self, index: int) -> int:
         return next(earlier for earlier in range(index, -1, -1) if self.opens_sentence(earlier))

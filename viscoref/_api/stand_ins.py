@@ -1,0 +1,28 @@
+"""The words that the resolver reads. Familiar ones stand in for those that VisPro didn't teach it."""
+
+from viscoref._api.names import find_names
+from viscoref._api.other_pronouns import other_pronouns
+from viscoref._core.formats.turns import Turn, resolver_words
+from viscoref._core.text.analysis import Span
+
+# A word as the resolver reads it, and the slice of the turn that it stands for.
+Word = tuple[str, Span]
+
+
+def words_with_stand_ins(turn: Turn) -> list[Word]:
+    """A name gets "the" before it, with an empty slice, so that it looks like the phrases of VisPro."""
+    written = resolver_words(turn)
+    pronouns = {place[0]: (place, words) for place, words in other_pronouns(turn.text)}
+    name_ends = dict(find_names(turn.text))
+    read: list[Word] = []
+    pronoun, name = (0, 0), (0, 0)
+    for word, (start, end) in written[:-1]:
+        if start in pronouns:
+            pronoun, stand_ins = pronouns[start]
+            read += [(one, pronoun) for one in stand_ins]
+        elif start in name_ends:
+            name = (start, name_ends[start])
+            read += [("the", (start, start)), (word, name)]
+        elif start >= pronoun[1]:
+            read.append((word, name if start < name[1] else (start, end)))
+    return read + written[-1:]
