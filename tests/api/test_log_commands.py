@@ -7,6 +7,8 @@ import pytest
 
 from tests.cli.running import run_command
 from viscoref import Dialog, Resolver
+from viscoref._cli import log_workers
+from viscoref.pipelines.runtime.cluster import ray_cluster
 
 TURNS = ["Q: Who has a dog?", "A: A man. He is near it.", "Q: Is his dog old?"]
 
@@ -119,3 +121,29 @@ def test_after_a_kill_no_line_is_lost_or_doubled(capsys, tmp_path, resolver_fold
     write_log(tmp_path / "log.jsonl", records[:2])
     assert "starting again" in run_command(capsys, *arguments).err
     assert [line["id"] for line in lines_of(out)] == [0, 1]
+
+
+@pytest.mark.heavy
+def test_ray_workers_give_the_same_lines(capsys, tmp_path, monkeypatch, resolver_folder, ranker_folder):
+    records = [{"turns": [f"Is a dog near {number} cats?", "It is", "Is it old?"]} for number in range(9)]
+    records[2:2] = [{"turns": TURNS, "picture": "absent.jpg"}, {"turns": "none"}]
+    log = write_log(tmp_path / "log.jsonl", records)
+
+    def lines(command, model, number=float):
+        run_command(capsys, command, log, "--out", tmp_path / "out.jsonl", "--model", model)
+        return [
+            json.loads(line, parse_float=number) for line in (tmp_path / "out.jsonl").read_text().splitlines()
+        ]
+
+    commands = [("resolve", resolver_folder), ("answer", ranker_folder)]
+    alone = [lines(*command, lambda text: pytest.approx(float(text), abs=1e-4)) for command in commands]
+    monkeypatch.setattr(log_workers, "_DIALOGS_IN_JOB", 2)
+    with ray_cluster():
+        for workers, command, expected in zip("21", commands, alone, strict=True):
+            monkeypatch.setenv("VISCOREF_WORKERS", workers)
+            assert lines(*command) == expected
+        monkeypatch.setenv("VISCOREF_WORKERS", "999")
+        error = run_command(
+            capsys, "resolve", log, "--out", tmp_path / "more", "--model", resolver_folder
+        ).error
+    assert "999 workers are wanted" in error

@@ -1,11 +1,16 @@
 """`resolve` and `answer` with --out. Each returns its counts, and whether the model is synthetic."""
 
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from viscoref._api.logs import write_rewritten_log
+from viscoref._api.logs import log_entries, write_rewritten_log
+from viscoref._api.results import LogResult
 from viscoref._cli.bulk import count_dialogs, write_results
 from viscoref._core.files import folder_digest
+from viscoref._core.resources import asked_resources
 from viscoref._core.version import __version__
 from viscoref.pipelines.tracking.locate import model_folder
 
@@ -22,14 +27,14 @@ def resolve_log(
 
     from viscoref._api.resolver import Resolver
 
-    folder = model_folder("coref", model)
-    resolver = Resolver(folder, **rewriting)
+    folder, load = model_folder("coref", model), partial(Resolver, **rewriting)
+    resolver = load(folder)
     counts = write_results(
         log,
         total,
         target,
         [__version__, folder_digest(folder), pictures, rewriting],
-        lambda start: resolver.resolve_log(log, start=start, pictures=pictures),
+        _results_from(resolver, load, folder, log, total, pictures),
         then=lambda: write_rewritten_log(log, target, rewritten) if rewritten else None,
     )
     return counts, resolver.synthetic
@@ -44,6 +49,19 @@ def answer_log(log: Path, target: Path, model: str | None, pictures: bool) -> tu
     ranker = Ranker(folder)
     job = [__version__, folder_digest(folder), pictures]
     counts = write_results(
-        log, total, target, job, lambda start: ranker.answer_log(log, start=start, pictures=pictures)
+        log, total, target, job, _results_from(ranker, Ranker, folder, log, total, pictures)
     )
     return counts, ranker.synthetic
+
+
+def _results_from(
+    model: Any, load: Callable[[Path], Any], folder: Path, log: Path, total: int, pictures: bool
+) -> Callable[[int], Iterator[LogResult[Any]]]:
+    """A function that gives the results after the first so many. It uses Ray only if the user asks for it."""
+    asked = asked_resources()
+    if not (asked.workers or asked.gpus or os.environ.get("RAY_ADDRESS")):
+        return lambda start: model._log_results(log_entries(log, start, pictures))
+
+    from viscoref._cli.log_workers import results_on_actors
+
+    return lambda start: results_on_actors(load, folder, log_entries(log, start, pictures), total - start)
