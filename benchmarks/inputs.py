@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 from viscoref._core.formats.catalog import Catalog
-from viscoref._core.formats.records import CorefDialog
+from viscoref._core.formats.chats import read_chats
+from viscoref._core.formats.records import CorefDialog, all_or_error
 from viscoref._core.formats.visdial import VisDialFile
 from viscoref._core.formats.vispro import read_whole_vispro
 
@@ -15,6 +16,11 @@ def val_file(folder: Path) -> VisDialFile:
 
 def vispro_file(folder: Path, split: str) -> list[CorefDialog]:
     return read_whole_vispro(_find(folder, "vispro", split, f"{split}.vispro.1.1.jsonlines"), labelled=True)
+
+
+def chats_file(folder: Path, split: str) -> list[CorefDialog]:
+    path = _find(folder, "chats", split, f"{split}.jsonlines with labelled chats")
+    return list(all_or_error(read_chats(path), path))
 
 
 def _find(folder: Path, kind: str, split: str, name: str) -> Path:

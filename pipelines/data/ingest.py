@@ -11,10 +11,11 @@ from pathlib import Path
 
 from viscoref._core.errors import InputError
 from viscoref._core.formats.boxes import GOLD_BOXES, read_gold_boxes
+from viscoref._core.formats.chats import read_chats
 from viscoref._core.formats.coco_instances import PICTURE_OBJECTS, read_instances
 from viscoref._core.formats.data_files import DataFile
 from viscoref._core.formats.own_dialogs import OwnDialogsFile
-from viscoref._core.formats.records import Record, Rejection, all_or_error, string_id
+from viscoref._core.formats.records import CorefDialog, Record, Rejection, all_or_error, string_id
 from viscoref._core.formats.rejects import set_aside
 from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, RELEVANCE, STRINGS, Table, shards
 from viscoref._core.formats.visdial import VisDialFile, read_relevance
@@ -55,12 +56,13 @@ class _Reading:
                 read_vispro(path, labelled=True, evaluation=evaluation), COREF_DIALOGS, "coref"
             )
         if kind == "vd-ref":
-            # VD-Ref marks only some phrases, and training takes the others from analyse.
             records = list(read_vd_ref(path))
-            dialogs = (record for record in records if not isinstance(record, Rejection))
-            texts = (" ".join(sentence) for dialog in dialogs for sentence in dialog.sentences)
-            self._store_strings({string_id(text): text for text in texts})
+            self._store_sentences(records)
             self._store_boxes({one.place for one in records if isinstance(one, Rejection)})
+            return self._store(records, COREF_DIALOGS, "coref")
+        if kind == "chats":
+            records = list(read_chats(path, unnamed=f"{self.file.name}:"))
+            self._store_sentences([] if evaluation else records)
             return self._store(records, COREF_DIALOGS, "coref")
         reader = OwnDialogsFile(path, self.file.picture_keys) if kind == "dialogs" else VisDialFile(path)
         counts = self._store(reader.records(one_per_picture=evaluation), DIALOGS, "dialogs")
@@ -94,6 +96,12 @@ class _Reading:
                 f"the boxes of {counted(len(bad), 'dialog')} in {self.path.name} can't be read and won't "
                 f"be scored; the first is at {bad[0].place}: {bad[0].reason}"
             )
+
+    def _store_sentences(self, records: Iterable[CorefDialog | Rejection]) -> None:
+        """Clusters have only some of the phrases, and training takes the others from analyse."""
+        dialogs = (record for record in records if not isinstance(record, Rejection))
+        texts = (" ".join(sentence) for dialog in dialogs for sentence in dialog.sentences)
+        self._store_strings({string_id(text): text for text in texts})
 
     def _store_strings(self, texts: Mapping[int, str]) -> None:
         buckets = defaultdict(list)

@@ -81,7 +81,7 @@ def _data_folder(root: Path, data: Path) -> str:
         raise InputError(f"the workspace can't lie in the data folder {data}; make it somewhere else")
     catalog.add_folder(folder)
     if not catalog.files:
-        raise InputError(f"{data} holds no data files, such as visdial_1.0_train.json; see docs/data.md")
+        raise InputError(catalog.why_empty(data))
     return str(folder.relative_to(root.resolve()) if folder.is_relative_to(root.resolve()) else folder)
 
 

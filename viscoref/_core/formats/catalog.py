@@ -8,7 +8,15 @@ from functools import cache
 from pathlib import Path
 
 from viscoref._core.errors import InputError
-from viscoref._core.formats.data_files import DataFile, Kind, recognise, why_unread
+from viscoref._core.formats.conll import has_conll_name
+from viscoref._core.formats.data_files import (
+    DataFile,
+    Kind,
+    recognise,
+    recognise_by_content,
+    why_misnamed,
+    why_unread,
+)
 from viscoref._core.formats.named_pictures import has_official_name, match_pictures
 from viscoref._core.formats.own_dialogs import OwnDialogsFile
 from viscoref._core.formats.picture_files import PictureFile, zipped_files
@@ -33,11 +41,13 @@ class Catalog:
             self.add(path)
 
     def add(self, path: Path) -> None:
-        found, readable = recognise(path), os.fsencode(path).decode(errors="replace")
+        found, readable = recognise_by_content(path), os.fsencode(path).decode(errors="replace")
         if readable != str(path) and (found or path.suffix.lower() in (".zip", *PICTURE_SUFFIXES)):
             raise InputError(f"the name of {readable} is not UTF-8; rename it")
         if found:
             self._add_data_file(found)
+        elif reason := why_misnamed(path):
+            self.passed_over[reason].append(readable)
         elif path.suffix.lower() == ".zip":
             self.picture_paths.append(path)
             self._add_zip(path)
@@ -66,6 +76,17 @@ class Catalog:
                 self.passed_over[f"is a copy of {original.path}, which is used"].append(file.path)
             else:
                 kept.append(file)
+
+    def score_on_val_without_test(self) -> None:
+        """With no test file, the val chats take its place. Training then holds out chats of its own."""
+        if self.has("vispro", "test") or self.has("chats", "test"):
+            return
+        for file in [one for one in self.files.values() if (one.kind, one.split) == ("chats", "val")]:
+            self.files[file.name] = replace(file, split="test")
+            self._dialog_warnings.append(
+                f"there is no test file, so the resolver is scored on {file.path}, which therefore has no "
+                "say in the choice of its checkpoint"
+            )
 
     def match_named_pictures(self) -> None:
         """Find the pictures that the user's own dialogs name, and settle their keys."""
@@ -103,9 +124,13 @@ class Catalog:
             lines[at_most:] = [f"the number of further files that are passed over is {unlisted:,}"]
         return [*self._dialog_warnings, *lines]
 
+    def why_empty(self, folder: Path) -> str:
+        advice = "; ".join(self.warnings(at_most=3)) or "docs/data.md gives their names"
+        return f"{folder} holds no data files, such as visdial_1.0_train.json; {advice}"
+
     def _add_data_file(self, file: DataFile) -> None:
         first, folder = self.files.get(file.name), Path(file.path).parent
-        if first and file.kind == "dialogs" and Path(first.path).parent != folder:
+        if first and file.kind in ("dialogs", "chats") and Path(first.path).parent != folder:
             self._add_data_file(replace(file, name=f"{file.name}~{folder.name.lower()}"))
         elif first:
             self.passed_over[f"has the same name as {first.path}, which is used"].append(file.path)
@@ -118,7 +143,7 @@ class Catalog:
             member = Path(str(file.member))
             if member.suffix.lower() in PICTURE_SUFFIXES:
                 self._found_pictures.append(file)
-            elif recognise(member) or member.suffix.lower() == ".zip":
+            elif recognise(member) or member.suffix.lower() == ".zip" or has_conll_name(member):
                 self.passed_over["is inside a zip, where only pictures are read; unpack it"].append(
                     file.place
                 )

@@ -100,10 +100,10 @@ class Pronoun:
 
 @dataclass(frozen=True)
 class CorefDialog:
-    """A VisPro or VD-Ref dialog. The caption is sentence 0; spans are inclusive, over all sentences."""
+    """A resolver's dialog. Sentence 0 is the caption, empty in a chat; spans are inclusive, over all."""
 
     key: str
-    source: Literal["vispro", "vd-ref"]
+    source: Literal["vispro", "vd-ref", "chat"]
     picture: str
     sentences: list[list[str]]
     speakers: list[str]

@@ -8,7 +8,7 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
@@ -21,6 +21,7 @@ from viscoref._core.formats.records import Record, Rejection
 MAX_STREAMED_BYTES = 16 << 30
 MAX_LOADED_BYTES = 512 << 20
 _MAX_BROKEN_IN_A_ROW = 100
+_START_BYTES = 1 << 20
 _ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")  # with files, empty, and in parts
 
 
@@ -91,6 +92,12 @@ def read_text(path: Path, limit: int) -> str:
     return b"".join(_chunks(path, limit)).decode()
 
 
+def read_start(path: Path) -> str:
+    """Enough of the text to tell its format by."""
+    with open_utf8(path) as stream:
+        return stream.read(_START_BYTES).decode()
+
+
 def text_digest(path: Path) -> str:
     """A digest that is the same however the file is packed or encoded, and whatever its line endings."""
     digest = hashlib.sha256()
@@ -113,8 +120,17 @@ def read_records(
     path: Path, parse: Callable[[Any], Record], name: Callable[[Record], str] | None
 ) -> Iterator[Record | Rejection]:
     """Parse each record of a JSON Lines file or a JSON array. No two may have the same `name`."""
+    return parse_records(json_values(path), parse, name)
+
+
+def parse_records(
+    values: Iterable[tuple[str, Any] | Rejection],
+    parse: Callable[[Any], Record],
+    name: Callable[[Record], str] | None,
+) -> Iterator[Record | Rejection]:
+    """`values` has each record's place in its file, and its value."""
     seen = set()
-    for found in _values(path):
+    for found in values:
         if isinstance(found, Rejection):
             yield found
             continue
@@ -131,7 +147,7 @@ def read_records(
             yield record
 
 
-def _values(path: Path) -> Iterator[tuple[str, Any] | Rejection]:
+def json_values(path: Path) -> Iterator[tuple[str, Any] | Rejection]:
     text = read_text(path, MAX_LOADED_BYTES).replace("\r\n", "\n").replace("\r", "\n")
     if not text.strip():
         raise InputError(f"{path} is empty; fill it or remove it")

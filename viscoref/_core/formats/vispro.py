@@ -115,10 +115,10 @@ def vd_ref_id(dialog: CorefDialog) -> str:
 
 def _vispro_dialog(raw: _RawVisPro) -> CorefDialog:
     length = _word_count(raw.sentences)
-    _check_spans("correct_caption_NPs", raw.correct_caption_NPs or [], len(raw.sentences[0]))
-    _check_spans("clusters", [span for cluster in raw.clusters or [] for span in cluster], length)
+    check_spans("correct_caption_NPs", raw.correct_caption_NPs or [], len(raw.sentences[0]))
+    check_spans("clusters", [span for cluster in raw.clusters or [] for span in cluster], length)
     for info in raw.pronoun_info or []:
-        _check_spans("pronoun_info", [info.current_pronoun, *info.candidate_NPs, *info.correct_NPs], length)
+        check_spans("pronoun_info", [info.current_pronoun, *info.candidate_NPs, *info.correct_NPs], length)
     if unknown := set(raw.object_detection or []) - set(CLASS_NAMES):
         raise RecordError(f"object_detection has {min(unknown)}, which is not one of COCO's ids from 1 to 90")
     if raw.speakers is None:
@@ -159,7 +159,7 @@ def _vd_ref_dialog(value: Any) -> CorefDialog:
     for reference in raw.text_ref:
         if not 0 <= reference.sentence_id < len(sentences):
             raise RecordError(f"text_ref names sentence {reference.sentence_id} of {len(sentences)}")
-        _check_spans("text_ref", [(reference.start, reference.end)], len(sentences[reference.sentence_id]))
+        check_spans("text_ref", [(reference.start, reference.end)], len(sentences[reference.sentence_id]))
         start = starts[reference.sentence_id]
         clusters[reference.cluster_id].add((start + reference.start, start + reference.end))
     picture = picture_key(raw.image)
@@ -185,7 +185,7 @@ def _word_count(sentences: list[list[str]]) -> int:
     return length
 
 
-def _check_spans(field: str, spans: Iterable[Span], length: int) -> None:
+def check_spans(field: str, spans: Iterable[Span], length: int) -> None:
     for first, last in spans:
         if not 0 <= first <= last < length:
             raise RecordError(f"{field} has [{first}, {last}], which is no inclusive span of {length} tokens")
