@@ -11,7 +11,8 @@ from viscoref._core.errors import InputError
 from viscoref._core.progress import counted, tracked, warn
 
 if TYPE_CHECKING:
-    from viscoref._core.formats.model_info import ModelInfo
+    from viscoref._core.formats.model_info import CorefInfo, ModelInfo
+    from viscoref._core.formats.records import CorefDialog
     from viscoref.pipelines.data.region_store import RegionStore
 
 app = typer.Typer(help="Write predictions in the official formats.", no_args_is_help=True)
@@ -26,30 +27,56 @@ class Protocol(StrEnum):
 
 @app.command()
 def coref(
-    file: Annotated[Path, typer.Argument(help="A VisPro file, with or without labels.")],
-    target: OutOption,
-    protocol: Annotated[Protocol, typer.Option(help="docs/scores.md explains the two.")] = Protocol.pool,
+    file: Annotated[Path, typer.Argument(help="VisPro, VD-Ref, or chats in JSON Lines or CoNLL-2012.")],
+    target: Annotated[
+        Path,
+        typer.Option("--out", help="The file to write: CoNLL-2012 if it ends in .conll.", show_default=False),
+    ],
+    protocol: Annotated[
+        Protocol | None,
+        typer.Option(help="docs/scores.md explains the two.", show_default="pool from VisPro to JSON Lines"),
+    ] = None,
     model: ModelOption = None,
 ) -> None:
-    """Resolve the pronouns of a VisPro file."""
-    from viscoref._core.formats.predictions import write_coref_predictions
-    from viscoref._core.formats.vispro import read_whole_vispro
+    """Resolve the pronouns of a file of tokenised dialogs, with or without labels."""
+    from viscoref._core.formats.conll import has_conll_name
+    from viscoref._core.formats.labelled import read_coref_dialogs
+    from viscoref._core.formats.predictions import write_conll_predictions, write_coref_predictions
     from viscoref.pipelines.tracking.locate import model_folder
 
     _check_target(file, target)
-    dialogs, folder = read_whole_vispro(file, labelled=False), model_folder("coref", model)
+    as_conll = has_conll_name(target)
+    if as_conll and protocol == Protocol.pool:
+        raise InputError(
+            "CoNLL has no place for a pool's phrases; use --protocol caption, or write JSON Lines"
+        )
+    (dialogs, titles), folder = read_coref_dialogs(file, labelled=False), model_folder("coref", model)
+    source = dialogs[0].source
+    protocol = protocol or (Protocol.pool if source == "vispro" and not as_conll else Protocol.caption)
 
     from viscoref.models.coref.decoding import predict
     from viscoref.models.coref.systems import load_resolver
-    from viscoref.pipelines.data.coref_data import with_objects, with_picture_vectors
 
     resolver = load_resolver(folder)
-    if protocol not in resolver.info.settings.protocols:
+    if source != "chat" and protocol not in resolver.info.settings.protocols:
         warn(f"the model was not trained under the {protocol} protocol")
-    if any(dialog.objects is None for dialog in dialogs) and (store := _regions(resolver.info)):
+    if source != "chat":
+        dialogs = _with_pictures(dialogs, resolver.info)
+    predictions = predict(resolver, dialogs, "pool" if protocol == "pool" else "caption")
+    if as_conll:
+        write_conll_predictions(target, dialogs, predictions, titles)
+    else:
+        write_coref_predictions(target, predictions)
+    _report(resolver.info, counted(len(dialogs), "dialog"), target)
+
+
+def _with_pictures(dialogs: "list[CorefDialog]", info: "CorefInfo") -> "list[CorefDialog]":
+    from viscoref.pipelines.data.coref_data import with_objects, with_picture_vectors
+
+    if any(dialog.objects is None for dialog in dialogs) and (store := _regions(info)):
         dialogs = with_objects(dialogs, store)
-    if resolver.info.picture_width:
-        if store := _regions(resolver.info):
+    if info.picture_width:
+        if store := _regions(info):
             dialogs = with_picture_vectors(dialogs, store.get)
         if unseen := sum(dialog.picture_vector is None for dialog in dialogs):
             warn(f"no picture was detected for {counted(unseen, 'dialog')}, so its vector is zeros")
@@ -58,8 +85,7 @@ def coref(
             f"{counted(missing, 'dialog has', 'dialogs have')} neither object_detection nor a detected "
             "picture, so only the text is read"
         )
-    write_coref_predictions(target, predict(resolver, dialogs, "pool" if protocol == "pool" else "caption"))
-    _report(resolver.info, counted(len(dialogs), "dialog"), target)
+    return dialogs
 
 
 @app.command()

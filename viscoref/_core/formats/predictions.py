@@ -1,7 +1,7 @@
-"""The two official prediction formats: VisPro's clusters and EvalAI's ranks."""
+"""The official prediction formats: clusters as VisPro and CoNLL-2012 write them, and EvalAI's ranks."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +10,15 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from viscoref._core.errors import InputError, RecordError
 from viscoref._core.files import whole_file
-from viscoref._core.formats.records import OPTION_COUNT, Dialog, ImageId, all_or_error, picture_key
+from viscoref._core.formats.conll import Title, conll_text
+from viscoref._core.formats.records import (
+    OPTION_COUNT,
+    CorefDialog,
+    Dialog,
+    ImageId,
+    all_or_error,
+    picture_key,
+)
 from viscoref._core.formats.streams import read_records
 from viscoref._core.text.analysis import Span
 
@@ -46,6 +54,21 @@ def read_coref_predictions(path: Path) -> list[CorefPrediction]:
 def write_coref_predictions(path: Path, predictions: Iterable[CorefPrediction]) -> None:
     with whole_file(path) as draft:
         draft.write_text("".join(f"{found.model_dump_json()}\n" for found in predictions), encoding="utf-8")
+
+
+def write_conll_predictions(
+    path: Path,
+    dialogs: Sequence[CorefDialog],
+    predictions: Sequence[CorefPrediction],
+    titles: Mapping[str, Title],
+) -> None:
+    """A dialog that was read from CoNLL keeps the title that `titles` has for its key."""
+    texts = (
+        conll_text(titles.get(one.key, (one.key, 0)), one.sentences, one.speakers, found.predicted_clusters)
+        for one, found in zip(dialogs, predictions, strict=True)
+    )
+    with whole_file(path) as draft:
+        draft.write_text("".join(texts), encoding="utf-8")
 
 
 def read_ranks(path: Path) -> list[RankedRound]:

@@ -1,13 +1,15 @@
 """Whether a mention got the right box. docs/scores.md gives the rule."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from viscoref._core.errors import InputError
 from viscoref._core.formats.boxes import Box, BoxedMention, BoxPrediction, GoldBoxes, GoldMention
+from viscoref._core.metrics.coref import check_same_dialogs
 from viscoref._core.metrics.intervals import ratio_interval, score
-from viscoref._core.progress import counted
 
+# Whether the mentions of each kind are pronouns.
+MENTION_KINDS = {"pronouns": True, "noun_phrases": False}
 _MIN_OVERLAP = 0.5
 # VD-Ref's boxes were drawn by hand, and may overhang the picture a little.
 _MAX_OVERHANG = 1.1
@@ -44,32 +46,15 @@ def fits_picture(gold: GoldBoxes, size: tuple[int, int]) -> bool:
 
 def score_boxes(golds: Sequence[GoldBoxes], predictions: Iterable[BoxPrediction]) -> dict[str, Any]:
     by_key = {one.key: one for one in predictions}
-    if missing := sorted({gold.key for gold in golds} - by_key.keys()):
-        raise InputError(
-            f"{counted(len(missing), 'dialog has', 'dialogs have')} no prediction, such as {missing[0]}; "
-            "predict them all"
-        )
-    if extra := sorted(by_key.keys() - {gold.key for gold in golds}):
-        raise InputError(
-            f"{counted(len(extra), 'prediction has', 'predictions have')} no dialog, such as {extra[0]}; "
-            "check the gold file"
-        )
+    check_same_dialogs({gold.key for gold in golds}, by_key.keys())
     for gold in golds:
         if not fits_picture(gold, by_key[gold.key].size):
             raise InputError(
                 f"the boxes of {gold.key} lie outside its picture; use the pictures at full size"
             )
     scores = {}
-    for name, of_pronouns in (("pronouns", True), ("noun_phrases", False)):
-        tallies, floors = [], []
-        for gold in golds:
-            found, mentions = by_key[gold.key], [one for one in gold.mentions if one.pronoun == of_pronouns]
-            tallies.append(
-                (sum(is_right(_boxes_for(one, found.mentions), one.boxes) for one in mentions), len(mentions))
-            )
-            floors.append(
-                (sum(is_right([(0, 0, *found.size)], one.boxes) for one in mentions), len(mentions))
-            )
+    for name, of_pronouns in MENTION_KINDS.items():
+        tallies, floors = box_tallies(golds, by_key, of_pronouns)
         scores[name] = {
             "accuracy": score(tallies),
             "accuracy_interval": ratio_interval(tallies),
@@ -78,6 +63,20 @@ def score_boxes(golds: Sequence[GoldBoxes], predictions: Iterable[BoxPrediction]
             "gold": sum(count for _, count in tallies),
         }
     return scores
+
+
+def box_tallies(
+    golds: Sequence[GoldBoxes], by_key: Mapping[str, BoxPrediction], of_pronouns: bool
+) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
+    """Each dialog's tally for its predicted boxes, and for the whole picture."""
+    tallies, floors = [], []
+    for gold in golds:
+        found, mentions = by_key[gold.key], [one for one in gold.mentions if one.pronoun == of_pronouns]
+        tallies.append(
+            (sum(is_right(_boxes_for(one, found.mentions), one.boxes) for one in mentions), len(mentions))
+        )
+        floors.append((sum(is_right([(0, 0, *found.size)], one.boxes) for one in mentions), len(mentions)))
+    return tallies, floors
 
 
 def _boxes_for(gold: GoldMention, predicted: Sequence[BoxedMention]) -> Sequence[Box]:

@@ -1,7 +1,7 @@
 """VisPro's link score, and a strict one. docs/scores.md gives both rules."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any, NamedTuple
 
 from viscoref._core.errors import InputError
@@ -19,21 +19,24 @@ _IGNORED_PRONOUNS = {form for word in (*PRONOUNS, "hers", "theirs") for form in 
 def count_links(dialogs: Sequence[CorefDialog], predictions: Iterable[CorefPrediction]) -> Counter[str]:
     """Counts that add up over dialogs, so that workers can score a share each."""
     by_key = {prediction.doc_key: prediction for prediction in predictions}
-    keys = {dialog.key for dialog in dialogs}
-    if missing := sorted(keys - set(by_key)):
-        raise InputError(
-            f"{counted(len(missing), 'dialog has', 'dialogs have')} no prediction, such as {missing[0]}; "
-            "predict them all"
-        )
-    if extra := sorted(set(by_key) - keys):
-        raise InputError(
-            f"{counted(len(extra), 'prediction has', 'predictions have')} no dialog, such as {extra[0]}; "
-            "check the gold file"
-        )
+    check_same_dialogs({dialog.key for dialog in dialogs}, by_key.keys())
     counts: Counter[str] = Counter()
     for dialog in dialogs:
         counts.update(_count_dialog(dialog, by_key[dialog.key]))
     return counts
+
+
+def check_same_dialogs(keys: Set[str], predicted: Set[str]) -> None:
+    if missing := sorted(keys - predicted):
+        raise InputError(
+            f"{counted(len(missing), 'dialog has', 'dialogs have')} no prediction, such as {missing[0]}; "
+            "predict them all"
+        )
+    if extra := sorted(predicted - keys):
+        raise InputError(
+            f"{counted(len(extra), 'prediction has', 'predictions have')} no dialog, such as {extra[0]}; "
+            "check the gold file"
+        )
 
 
 def link_tally(counts: Counter[str], group: str = "overall") -> Tally:

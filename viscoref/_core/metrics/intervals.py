@@ -19,15 +19,25 @@ def paired_difference(ours: Sequence[Tally], theirs: Sequence[Tally]) -> dict[st
     """Our score minus theirs on the same dialogs, with a 95% interval from resampling both alike."""
     if len(ours) != len(theirs):
         raise ValueError("a paired difference needs the same dialogs on both sides")
-    return {
-        "difference": score(ours) - score(theirs),
-        **_central_95_percent(_resampled(ours) - _resampled(theirs)),
-    }
+    return difference_of(draws(ours), draws(theirs))
 
 
 def score(tallies: Sequence[Tally] | NDArray[np.float64]) -> float:
     part, whole = np.sum(tallies, axis=0)
     return float(100 * part / whole) if whole else 0.0
+
+
+def draws(tallies: Sequence[Tally]) -> NDArray[np.float64]:
+    """The score, and then its bootstrap samples. Arithmetic on several scores carries over to these."""
+    return np.array([score(tallies), *_resampled(tallies)])
+
+
+def interval_of(drawn: NDArray[np.float64]) -> dict[str, float]:
+    return _central_95_percent(drawn[1:])
+
+
+def difference_of(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> dict[str, float]:
+    return {"difference": float(ours[0] - theirs[0]), **interval_of(ours - theirs)}
 
 
 def _resampled(tallies: Sequence[Tally]) -> NDArray[np.float64]:

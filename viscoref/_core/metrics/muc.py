@@ -3,6 +3,8 @@
 from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple
 
+from viscoref._core.metrics.intervals import Tally, score
+
 Clusters = Sequence[Collection[Hashable]]
 
 
@@ -16,14 +18,15 @@ class Muc(NamedTuple):
 
 def muc(key: Clusters, response: Clusters) -> Muc:
     """Each side's clusters must be disjoint. A mention that one side lacks is a singleton there."""
-    precision, recall = _links_kept(response, key), _links_kept(key, response)
+    precision, recall = score([links_kept(response, key)]), score([links_kept(key, response)])
     return Muc(precision, recall, 2 * precision * recall / (precision + recall) if recall else 0.0)
 
 
-def _links_kept(clusters: Clusters, others: Clusters) -> float:
+def links_kept(clusters: Clusters, others: Clusters) -> Tally:
+    """How many links of `clusters` are in `others`, and how many it has."""
     part_of = {mention: number for number, other in enumerate(others) for mention in other}
     kept = 0
     for cluster in clusters:
         parts = [part_of[mention] for mention in cluster if mention in part_of]
         kept += len(parts) - len(set(parts))
-    return 100 * kept / sum(len(cluster) - 1 for cluster in clusters if cluster) if kept else 0.0
+    return kept, sum(len(cluster) - 1 for cluster in clusters if cluster)

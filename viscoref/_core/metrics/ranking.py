@@ -12,6 +12,8 @@ from viscoref._core.formats.records import Dialog
 from viscoref._core.formats.visdial import Relevance
 from viscoref._core.metrics.intervals import Tally
 
+RECALL_RANKS = (1, 5, 10)
+
 
 def ranks_from(scores: ArrayLike, option_ids: Sequence[int]) -> list[int]:
     """Return each option's rank, from 1. String ids break ties, so the options' order has no effect."""
@@ -50,7 +52,7 @@ def rank_scores(rank_counts: Counter[int]) -> dict[str, float]:
     ranks = np.array(sorted(rank_counts.elements()))
     return {
         "mrr": float(100 * np.mean(1 / ranks)),
-        **{f"r_at_{k}": float(100 * np.mean(ranks <= k)) for k in (1, 5, 10)},
+        **{f"r_at_{k}": float(100 * np.mean(ranks <= k)) for k in RECALL_RANKS},
         "mean_rank": float(np.mean(ranks)),
     }
 
@@ -64,13 +66,17 @@ def round_ndcg(relevance: Sequence[float], ranks: Sequence[int]) -> float:
 
 def ndcg(relevances: Iterable[Relevance], ranked: Iterable[RankedRound]) -> float | None:
     """The mean NDCG over the ranked rounds that have a relevant option, or None if there are none."""
+    values = ndcg_values(relevances, ranked)
+    return float(100 * np.mean(values)) if values else None
+
+
+def ndcg_values(relevances: Iterable[Relevance], ranked: Iterable[RankedRound]) -> list[float]:
     given = {(found.picture, found.round_id): found.ranks for found in ranked}
-    values = [
+    return [
         round_ndcg(label.relevance, given[label.picture, label.round_id])
         for label in relevances
         if (label.picture, label.round_id) in given and any(label.relevance)
     ]
-    return float(100 * np.mean(values)) if values else None
 
 
 def score_ranks(
