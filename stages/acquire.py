@@ -30,8 +30,9 @@ def run(workspace: Workspace, write_demo_corpus: Callable[[Path, DemoSettings], 
         if not settings.coco_objects:
             _pass_over_objects(catalog)
         if not catalog.files:
-            raise InputError(f"{workspace.data} holds no data files; docs/data.md gives their names")
+            raise InputError(catalog.why_empty(workspace.data))
         catalog.remove_copies()
+        catalog.score_on_val_without_test()
         catalog.match_named_pictures()
 
         def portable(path: str) -> str:

@@ -1,8 +1,10 @@
 """Fit one variant of the resolver."""
 
 from contextlib import nullcontext
+from pathlib import Path
 
 from viscoref._core.errors import InputError
+from viscoref._core.files import folder_digest
 from viscoref._core.formats.model_info import CorefInfo, write_info
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import counted, say
@@ -13,6 +15,7 @@ from viscoref.pipelines.runtime.cluster import ray_cluster
 from viscoref.pipelines.training.caption_guessing import guessing_examples, with_caption_guesser
 from viscoref.pipelines.training.coref import CorefTask
 from viscoref.pipelines.training.self_training import unlabelled_dialogs, with_teacher_labels
+from viscoref.pipelines.training.starting import shaped_like, start_folder
 from viscoref.stages._publishing import Work, publishing
 from viscoref.stages._training import record_untrained, train
 
@@ -21,8 +24,10 @@ def run(workspace: Workspace, variant: str) -> None:
     settings = workspace.settings.coref_variant(variant)
     self_training = settings.is_network and settings.self_training_share > 0
     inputs = ("ingest", "analyse", "detect", *["select"] * self_training)
-    with publishing(__name__, workspace, workspace.output("train_coref", variant), settings, inputs) as work:
-        task = build_task(workspace, variant, work)
+    target, start = workspace.output("train_coref", variant), start_folder(workspace, variant)
+    started_from = {"start_from": folder_digest(start)} if start else None
+    with publishing(__name__, workspace, target, settings, inputs, other_inputs=started_from) as work:
+        task = build_task(workspace, variant, work, start)
         if not settings.is_network:
             write_info(work.output, task.info)
             record_untrained(workspace, "coref", variant, {"system": settings.system}, work)
@@ -43,7 +48,7 @@ def run(workspace: Workspace, variant: str) -> None:
             train(workspace, "coref", variant, task, work, upstream, teacher)
 
 
-def build_task(workspace: Workspace, variant: str, work: Work) -> CorefTask:
+def build_task(workspace: Workspace, variant: str, work: Work, start: Path | None = None) -> CorefTask:
     settings, store = workspace.settings.coref_variant(variant), RegionStore(workspace.output("detect"))
     data = load_coref_data(workspace.output("ingest"), workspace.output("analyse"), store, settings)
     work.summary.update(
@@ -58,6 +63,10 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> CorefTask:
         f"{len(data.without_picture):,} with no objects; {data.left_out['in_evaluation']:,} are kept out "
         "because they are in val or test"
     )
+    if data.chats:
+        work.summary.update(chats=len(data.chats))
+        validating = sum(one.source == "chat" for one in data.val)
+        say(f"{counted(len(data.chats), 'chat')} to train on, and {validating:,} to choose the checkpoint")
     picture_width = None
     if settings.picture_vector:
         vectors = [one.picture_vector for one in data.vispro if one.picture_vector is not None]
@@ -75,9 +84,11 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> CorefTask:
         negatives=data.negatives,
         picture_width=picture_width,
     )
-    if settings.guesses_captions:
+    if start:
+        info, data = shaped_like(start, info, data)
+    elif settings.guesses_captions:
         ingested = workspace.output("ingest")
         examples = guessing_examples(ingested, data.excluded, settings, TrainingObjects(ingested, store))
         info, data = with_caption_guesser(info, data, examples, work.shared / "guesser")
         work.summary.update(for_guessing_captions=len(examples))
-    return CorefTask(info, data)
+    return CorefTask(info, data, start)

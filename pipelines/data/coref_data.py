@@ -4,6 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from math import ceil
 from pathlib import Path
 
 from viscoref._core.errors import InputError
@@ -25,6 +26,9 @@ from viscoref.pipelines.data.ranking_splits import ranking_evaluation
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
 
+_HELD_OUT_SHARE = 0.1
+_MAX_HELD_OUT = 500
+
 
 @dataclass(frozen=True)
 class CorefData:
@@ -35,6 +39,7 @@ class CorefData:
     excluded: set[str]  # identities that extra training dialogs must not have: labelled texts, and evaluation
     model_labelled: list[CorefDialog] = field(default_factory=list)
     guesser: CaptionGuesser | None = None
+    chats: list[tuple[CorefDialog, list[Span]]] = field(default_factory=list)  # as `vd_ref`
 
     @property
     def without_picture(self) -> list[CorefDialog]:
@@ -81,7 +86,7 @@ def with_picture_vectors(
 def evaluation_dialogs(ingested: Path, split: str, store: RegionStore) -> list[CorefDialog]:
     dialogs = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / split), store)
     if not dialogs:
-        raise InputError(f"the resolver needs {split}.vispro.1.1.jsonlines; add it, or set run.coref to []")
+        raise InputError(_lacking(split))
     return dialogs
 
 
@@ -98,7 +103,7 @@ def box_dialogs(
 
 
 def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings: CorefSettings) -> CorefData:
-    val = evaluation_dialogs(ingested, "val", store)
+    val = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / "val"), store)
     test = COREF_DIALOGS.read_folder(ingested / "coref" / "test")
     evaluation = {name for dialog in (*val, *test) for name in dialog.identities}
     if settings.keep_out_visdial:
@@ -121,16 +126,21 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
             kept.append(dialog)
             seen |= dialog.identities
 
-    vispro, vd_ref = ([one for one in kept if one.source == source] for source in ("vispro", "vd-ref"))
-    if not vispro:
+    vispro, vd_ref, chats = (
+        [one for one in kept if one.source == source] for source in ("vispro", "vd-ref", "chat")
+    )
+    if not val:
+        val, chats = _hold_out(chats)
+    if (vispro or vd_ref) and not settings.chat_share:
+        chats = []
+    if not (vispro or chats):
         raise InputError(
             "the resolver has no dialog to train on that isn't in val or test; "
-            "add train.vispro.1.1.jsonlines, or set run.coref to []"
+            "add train.vispro.1.1.jsonlines or your own chats as train.jsonl, or set run.coref to []"
         )
-    strings = StoredStrings(analysed) if vd_ref else None
-    parsed = [(one, _parsed_phrases(one, strings)) for one in vd_ref if strings]
+    excluded = evaluation | {name for name in seen if name.startswith("text:")}
     data = CorefData(
-        vispro, parsed, val, left_out, evaluation | {name for name in seen if name.startswith("text:")}
+        vispro, _parsed(vd_ref, analysed), val, left_out, excluded, chats=_parsed(chats, analysed)
     )
     if settings.without_picture == "refuse" and (missing := data.without_picture):
         raise InputError(
@@ -138,6 +148,28 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
             f"such as {missing[0].key}; add the pictures, or set train_coref.without_picture to text"
         )
     return data
+
+
+def _hold_out(chats: list[CorefDialog]) -> tuple[list[CorefDialog], list[CorefDialog]]:
+    """Split the chats into those that choose the checkpoint and the others, whatever the seed."""
+    if len(chats) < 2:
+        raise InputError(_lacking("val"))
+    count = min(ceil(len(chats) * _HELD_OUT_SHARE), _MAX_HELD_OUT)
+    order = sorted(chats, key=lambda one: seed_from(one.picture))
+    # Two training files may use one key, and scores tell dialogs apart by it.
+    return [replace(one, key=one.picture) for one in order[:count]], order[count:]
+
+
+def _lacking(split: str) -> str:
+    return (
+        f"the resolver needs {split}.vispro.1.1.jsonlines, or your own chats as {split}.jsonl; "
+        "add one, or set run.coref to []"
+    )
+
+
+def _parsed(dialogs: list[CorefDialog], analysed: Path) -> list[tuple[CorefDialog, list[Span]]]:
+    strings = StoredStrings(analysed) if dialogs else None
+    return [(one, _parsed_phrases(one, strings)) for one in dialogs if strings]
 
 
 def _parsed_phrases(dialog: CorefDialog, strings: StoredStrings) -> list[Span]:

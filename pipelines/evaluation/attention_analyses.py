@@ -50,7 +50,8 @@ def attention_shares(ranker: RankerInputs, dialogs: Sequence[Dialog]) -> tuple[P
 def antecedent_recall(ranker: RankerInputs, dialogs: Sequence[CorefDialog], analyser: Analyser) -> Points:
     """Figure 4: how often a piece of a true antecedent is among the k that a pronoun attends to most."""
     hits, chances = defaultdict(list), defaultdict(list)
-    for dialog in dialogs:
+    # The ranker reads a caption and rounds, which a chat doesn't have.
+    for dialog in (one for one in dialogs if one.source != "chat"):
         for weights, is_antecedent in _labelled_pronouns(ranker, dialog, analyser):
             order, count = np.argsort(-weights, kind="stable"), len(weights)
             for k in _TOP:

@@ -16,7 +16,7 @@ _PURPOSES = {
     "coref": "Finds what each third-person pronoun of a dialog about a picture refers to.",
     "dialog": "Ranks answers to the last question of a dialog about a picture.",
 }
-_SCORED_ON = {"coref": "the workspace's VisPro test file", "dialog": "the workspace's VisDial val file"}
+_SCORED_ON = {"coref": "the workspace's test files", "dialog": "the workspace's VisDial val file"}
 _SYNTHETIC = (
     "**Trained and scored on the synthetic demo corpus.** It knows that corpus's templates and little else, "
     "and its scores say nothing about real dialogs."
@@ -48,6 +48,7 @@ def model_card(folder: Path, evaluation: Path | None) -> str:
         "encoder": settings["encoder"],
         "layers": settings["layers"] or "all",
         "steps": settings["steps"],
+        "started from": settings.get("start_from"),
         "detector": info["detect"]["model"] if uses_pictures else "none: it was trained on text alone",
         "picture encoder": info["detect"].get("picture_encoder") if uses_pictures else None,
         "box finder": settings.get("box_finder") if uses_pictures else None,

@@ -12,7 +12,8 @@ from viscoref._core.files import seed_from
 from viscoref._core.formats.model_info import CorefInfo
 from viscoref._core.formats.records import CorefDialog
 from viscoref._core.metrics.coref import count_links, link_scores
-from viscoref._core.settings import CorefSettings
+from viscoref._core.settings import CorefProtocol, CorefSettings
+from viscoref.models.coref.chat_targets import as_typed, chat_labels
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.inputs import build_input
 from viscoref.models.coref.interface import ResolverNetwork
@@ -26,22 +27,23 @@ from viscoref.pipelines.training.task import Item, Rank, TrainingTask, untrained
 
 class CorefTask(TrainingTask):
     settings: CorefSettings
-    criterion = "f1"  # the mean over the protocols
+    criterion = "f1"  # the mean over VisPro's protocols and the chats
 
     def __init__(self, info: CorefInfo, data: CorefData, start: Path | None = None) -> None:
         """`start` is a model's folder, whose weights training begins with."""
         self.info, self.settings, self.data = info, info.settings, data
         self.addresses = addresses_in(info.settings) | ({"start": Address(start.absolute())} if start else {})
         self.addresses.pop("box_finder", None)  # training doesn't read it
+        self.addresses.pop("start_from", None)  # it is "start"
         # Every training caption supplies negatives. Otherwise an unfamiliar phrase would always be true.
         others = [*(vd_ref_example(*one)[0] for one in data.vd_ref), *data.model_labelled]
         self._negatives = [*info.negatives, *caption_phrases(others)]
 
     def build_model(self) -> ResolverNetwork:
-        model = untrained_model(NETWORKS[self.settings.system], self.info, self.addresses)
         if "start" in self.addresses:
-            model.load_weights(self.addresses["start"].local)
-        elif self.data.guesser:
+            return NETWORKS[self.settings.system].saved(self.addresses["start"].local, self.info).train()
+        model = untrained_model(NETWORKS[self.settings.system], self.info, self.addresses)
+        if self.data.guesser:
             model.get_submodule("guesser").load_state_dict(self.data.guesser.state_dict())
         return model
 
@@ -49,8 +51,16 @@ class CorefTask(TrainingTask):
         """A step uses one protocol and one seed, so its pools share most negatives and encode them once."""
         settings, model_labelled = self.settings, self.data.model_labelled
         is_model_labelled, own_step = _take_turns(step, settings.self_training_share if model_labelled else 0)
+        is_chat = False
+        if self.data.chats and not is_model_labelled:
+            is_chat, own_step = _take_turns(
+                own_step, settings.chat_share if self.data.vispro or self.data.vd_ref else 1
+            )
         positions = [position + (own_step - step) * settings.batch_size for position in positions]
-        if is_model_labelled:
+        protocol: CorefProtocol
+        if is_chat:
+            protocol, labelled = "caption", list(map(self._chat_example, positions))
+        elif is_model_labelled:
             protocol = settings.protocols[0]
             labelled = [
                 (one, vispro_labels(one)) for one in (self._at(model_labelled, at) for at in positions)
@@ -70,21 +80,30 @@ class CorefTask(TrainingTask):
         )
 
     def validate(self, model: ResolverNetwork, rank: Rank) -> Counter[tuple[str, str]]:
-        dialogs = rank.share(self.data.val)
-        return Counter(
-            {
-                (protocol, name): count
-                for protocol in self.settings.protocols
-                for name, count in count_links(dialogs, predict(model, dialogs, protocol)).items()
-            }
-        )
+        counts: Counter[tuple[str, str]] = Counter()
+        for part, (every, protocol) in self._validation_parts().items():
+            dialogs = rank.share(every)
+            found = count_links(dialogs, predict(model, dialogs, protocol))
+            counts.update({(part, name): count for name, count in found.items()})
+        return counts
 
     def scores(self, counts: Counter[tuple[str, str]]) -> dict[str, float]:
         scores = {}
-        for protocol in self.settings.protocols:
-            own = Counter({name: count for (found, name), count in counts.items() if found == protocol})
-            scores[f"{protocol}/f1"] = link_scores(own)["overall"]["f1"]
+        for part in self._validation_parts():
+            own = Counter({name: count for (found, name), count in counts.items() if found == part})
+            # The official score forgives a link to an unmarked phrase, and chats leave many unmarked.
+            scores[f"{part}/f1"] = link_scores(own)["strict" if part == "chats" else "overall"]["f1"]
         return {"f1": fmean(scores.values()), **scores}
+
+    def _validation_parts(self) -> dict[str, tuple[list[CorefDialog], CorefProtocol]]:
+        chats = [one for one in self.data.val if one.source == "chat"]
+        vispro = [one for one in self.data.val if one.source != "chat"]
+        parts: dict[str, tuple[list[CorefDialog], CorefProtocol]] = {
+            protocol: (vispro, protocol) for protocol in self.settings.protocols if vispro or not chats
+        }
+        if chats:
+            parts["chats"] = chats, "caption"
+        return parts
 
     def _with_object_dropout(self, dialog: CorefDialog, step: int) -> CorefDialog:
         """Sometimes remove the dialog's objects, so that the model also learns to work without a picture."""
@@ -94,11 +113,19 @@ class CorefTask(TrainingTask):
         return replace(dialog, objects=None) if is_hidden else dialog
 
     def _example(self, position: int) -> tuple[CorefDialog, Labels]:
-        is_vd_ref, place = _take_turns(position, self.settings.vd_ref_share if self.data.vd_ref else 0)
+        share = self.settings.vd_ref_share if self.data.vispro else 1
+        is_vd_ref, place = _take_turns(position, share if self.data.vd_ref else 0)
         if is_vd_ref:
             return vd_ref_example(*self._at(self.data.vd_ref, place))
         dialog = self._at(self.data.vispro, place)
         return dialog, vispro_labels(dialog)
+
+    def _chat_example(self, position: int) -> tuple[CorefDialog, Labels]:
+        """Scores read a chat in its file's tokens and `resolve` in its own, so the model learns both."""
+        chat, phrases = self._at(self.data.chats, position)
+        labels = chat_labels(chat, phrases)
+        is_typed = Random(seed_from(self.settings.seed, position)).random() < 0.5
+        return as_typed(chat, labels) if is_typed else (chat, labels)
 
     def _at(self, items: Sequence[Item], place: int) -> Item:
         return items[shuffled_index(place, (len(items),), self.settings.seed)[1]]

@@ -41,16 +41,20 @@ def with_teacher_labels(
     from viscoref.pipelines.training.ray_train import fit
 
     settings, teacher, record = task.settings, scratch / "teacher", scratch / "teacher.json"
+    start = task.addresses["start"].path if "start" in task.addresses else None
+    # A teacher with an encoder of its own can neither take the start's weights nor pass on its own.
+    teachers_start, students_start = (None, start) if settings.teacher_encoder else (start, teacher)
     if not record.exists():
         started = time.monotonic()
-        teacher_task = CorefTask(task.info.model_copy(update={"settings": settings.teacher}), task.data)
+        info = task.info.model_copy(update={"settings": settings.teacher})
+        teacher_task = CorefTask(info, task.data, teachers_start)
         teacher_task.build_model()  # fetches the encoder once for all workers
         best = fit(teacher_task, shared / "teaching", teacher, label="teacher's steps").best
         say(f"the teacher has validation F1 {best['val/f1']:.1f}")
         COREF_DIALOGS.write(scratch / "model-labelled.parquet", _labelled(teacher, unlabelled))
         write_json(record, {"seconds": time.monotonic() - started, "val_f1": best["val/f1"]})
     data = replace(task.data, model_labelled=COREF_DIALOGS.read(scratch / "model-labelled.parquet"))
-    return CorefTask(task.info, data, start=None if settings.teacher_encoder else teacher), read_json(record)
+    return CorefTask(task.info, data, students_start), read_json(record)
 
 
 def _labelled(teacher: Path, unlabelled: list[CorefDialog]) -> Iterator[CorefDialog]:

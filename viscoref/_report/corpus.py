@@ -81,8 +81,8 @@ def _resolver_use(workspace: Workspace, variant: str) -> Use:
     return Use(
         model="Resolver",
         variant=variant,
-        trained=trained["vispro"] + trained["vd_ref"],
-        trained_without_picture=trained["without_picture"],
+        trained=trained["vispro"] + trained["vd_ref"] + trained.get("chats", 0),
+        trained_without_picture=trained["without_picture"] + trained.get("chats", 0),
         validated=trained["val"],
         scored=scored["dialogs"],
         scored_without_picture=scored["without_picture"],

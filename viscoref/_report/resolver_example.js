@@ -66,9 +66,10 @@ function transcript(dialog, chains, numbers, pronoun, faults, fault) {
 
   const words = wordsOf(dialog), lines = [];
   sentenceSpans(dialog).forEach((span, number) => {
+    if (span[1] < span[0]) return;  // a chat's caption is empty
     const parts = marked(words, span, mentions);
     if (number === 0) lines.push(element("p", "caption", parts));
-    else if (dialog.speakers[number] === "answer") lines.at(-1).append(" ", element("span", "answer", parts));
+    else if (dialog.speakers[number] === "answer" && lines.length) lines.at(-1).append(" ", element("span", "answer", parts));
     else lines.push(element("p", "", parts));
   });
   const negatives = mentions.filter(({ span }) => isNegative(dialog, span));

@@ -1,0 +1,65 @@
+"""Going on from a trained resolver, which the setting `start_from` names."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from viscoref._core.errors import InputError, SettingsError
+from viscoref._core.formats.model_info import INFO_FILE, CorefInfo, read_info
+from viscoref._core.paths import Workspace
+from viscoref._core.progress import say
+from viscoref.models.coref.systems import saved_network
+from viscoref.pipelines.data.coref_data import CorefData
+from viscoref.pipelines.tracking.locate import named_model
+
+# The settings that decide which weights a network has.
+_SHAPE = ("encoder", "layers", "glove", "picture_vector")
+
+
+def start_folder(workspace: Workspace, variant: str) -> Path | None:
+    settings = workspace.settings.coref_variant(variant)
+    if not (settings.start_from and settings.is_network):
+        return None
+    name, path = settings.start_from, workspace.root / Path(settings.start_from).expanduser()
+    if path.resolve() == workspace.output("train_coref", variant).resolve():
+        raise SettingsError(
+            f"params.yaml: start_from is {name}, which this training replaces; "
+            "copy that model out with `viscoref export DIR`, and name the copy"
+        )
+    folder = named_model(path if path.exists() else name)
+    if not (folder / INFO_FILE).is_file():
+        raise SettingsError(
+            f"params.yaml: start_from is {name}, which holds no model; train it, or name another"
+        )
+    if (system := read_info(folder, CorefInfo).settings.system) != settings.system:
+        raise SettingsError(
+            f"params.yaml: {variant} has the system {settings.system}, and start_from names a model of "
+            f"{system}; set {variant}'s start_from to null, or its system to {system}"
+        )
+    return folder
+
+
+def shaped_like(start: Path, info: CorefInfo, data: CorefData) -> tuple[CorefInfo, CorefData]:
+    """Return `info` and `data` with the encoder and the caption guesser of the model in `start`."""
+    model, ours = saved_network(start), info.settings
+    theirs = model.info.settings
+    settings = ours.model_copy(
+        update={name: getattr(theirs, name) for name in _SHAPE}
+        | {"caption_guess_objects": theirs.guesses_from_objects}
+    )
+    info = info.model_copy(
+        update={
+            "settings": settings,
+            "negatives": info.negatives or model.info.negatives,
+            "picture_width": model.info.picture_width,
+            "guessed_words": model.info.guessed_words,
+        }
+    )
+    try:
+        type(model).saved(start, info)
+    except InputError as error:
+        raise SettingsError(
+            f"params.yaml: the weights of start_from, {ours.start_from}, don't fit these settings; give "
+            f"visual_weight, max_phrase_words and the network's sizes the values in {start / INFO_FILE}"
+        ) from error
+    say(f"starting from {ours.start_from}, which has {theirs.layers or 'all'} layers of {theirs.encoder}")
+    return info, replace(data, guesser=getattr(model, "guesser", None))
