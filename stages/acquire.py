@@ -9,7 +9,7 @@ from viscoref._core.errors import InputError
 from viscoref._core.files import file_digest
 from viscoref._core.formats.catalog import Catalog
 from viscoref._core.formats.data_files import DATA_FILES, recognise
-from viscoref._core.formats.picture_files import PICTURE_FILES
+from viscoref._core.formats.picture_files import PICTURE_FILES, EmbeddedPicture
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import counted, say, warn
 from viscoref._core.settings import AcquireSettings, DemoSettings
@@ -44,7 +44,11 @@ def run(workspace: Workspace, write_demo_corpus: Callable[[Path, DemoSettings], 
             replace(file, path=portable(file.path), digest=file_digest(Path(file.path)))
             for _, file in sorted(catalog.files.items())
         ]
-        pictures = [replace(one.with_digest(), path=portable(one.path)) for one in catalog.pictures()]
+        on_disk = (
+            one.saved_in(work.output / "embedded") if isinstance(one, EmbeddedPicture) else one
+            for one in catalog.pictures()
+        )
+        pictures = [replace(one.with_digest(), path=portable(one.path)) for one in on_disk]
         DATA_FILES.write(work.output / "files.parquet", files)
         PICTURE_FILES.write(work.output / "pictures.parquet", pictures)
         work.summary.update(

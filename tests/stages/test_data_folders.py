@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import zipfile
+from base64 import b64encode
 
 import pytest
 
@@ -96,6 +97,14 @@ def test_letter_case_does_not_matter_and_a_number_is_no_visdial_id(workspace):
     (_, walk), (key, mine) = pictures_of_dialogs(workspace)
     assert (walk, mine) == ("walk", "mine")
     assert key != "251385"
+
+
+def test_pictures_in_data_uris_are_used_and_each_is_kept_once(workspace):
+    uris = [f"data:image/png;base64,{b64encode(one).decode()}" for one in (b"long" * 999, b"short")]
+    add(workspace, {"dialogs.jsonl": [*uris, uris[0], "walk.jpg"], "walk.jpg": "walk"})
+    contents = [content for _, content in pictures_of_dialogs(workspace)]
+    assert contents == ["long" * 999, "short", "long" * 999, "walk"]
+    assert len(picture_files(workspace)) == 3 and not warnings_of(workspace)
 
 
 def test_a_copied_file_counts_once(workspace):

@@ -11,10 +11,9 @@ from PIL.Image import Image
 from viscoref._core.errors import InputError
 from viscoref._core.formats.labels import find_labels
 from viscoref._core.formats.transcripts import MAX_TURN_CHARACTERS, split_rounds
-from viscoref._core.formats.turns import Turn, read_turns
+from viscoref._core.formats.turns import MAX_TURNS, Turn, read_turns
 from viscoref._core.formats.visdial import MAX_UTTERANCE_CHARACTERS
 
-MAX_TURNS = 2000
 MAX_CHARACTERS = 100_000
 MAX_OPTIONS = 1000
 

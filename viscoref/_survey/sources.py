@@ -114,4 +114,5 @@ def _named_pictures(readers: Sequence[OwnDialogsFile], folder: Path | None) -> N
     named = match_pictures(names, list(dict.fromkeys(files)))
     for message in (*(one for reader in readers for one in reader.warnings()), *named.warnings()):
         warn(message)
+    named.pictures += [one for reader in readers for one in reader.embedded_pictures.values()]
     return named

@@ -30,6 +30,14 @@ def test_a_dialog_without_a_picture_is_named_by_its_text(opened):
     assert one.picture.startswith("none:") and one.picture != other.picture
 
 
+def test_as_long_a_dialog_as_resolve_takes_is_used_in_part_with_a_warning(opened):
+    long = ["User: " + "b" * 19_000 + "q" * 1000, "Assistant: " + "a" * 1000 + "b" * 19_000]
+    file = opened({"turns": long}, {"turns": ["is it wet", "no"] * 1000}, samples.own_dialog())
+    wordy, endless, _ = file.records()
+    assert wordy.rounds == [Round("q" * 1000, "a" * 1000)] and len(endless.rounds) == MAX_ROUNDS
+    assert "2 dialogs are used in part" in file.warnings()[0]
+
+
 def test_keys_of_the_users_own_are_passed_over(opened):
     extra = {"id": 4, "source": "chat", "image": "thumbnail.png"}
     plain, annotated = opened(samples.own_dialog(), samples.own_dialog() | extra).records()
@@ -43,9 +51,10 @@ def test_keys_of_the_users_own_are_passed_over(opened):
         ({"turns": []}, "at least 1"),
         ({"turns": "is it wet"}, "valid list"),
         ({"turns": ["is it wet", " ", "is it dry"]}, "turns.1 has no words"),
-        ({"turns": ["is it wet"] * (2 * MAX_ROUNDS + 1)}, f"at most {2 * MAX_ROUNDS}"),
+        ({"turns": ["is it wet"] * 2001}, "at most 2000"),
+        ({"turns": ["is it wet", "a" * 20_001]}, "more than 20,000 characters"),
         ({"turns": ["is it wet"], "image": "dog.jpg", "Image": "cat.jpg"}, "picture is given twice"),
-        ({"turns": ["is it wet"], "image": "data:image/png;base64,AAAA"}, "save it as a file"),
+        ({"turns": ["is it wet"], "image": "data:image/png;base64,AAA"}, "not whole base64"),
         ({"turns": ["is it wet"], "Captions": "a dog"}, "'Captions'; rename it to 'caption'"),
         ("is it wet", "should be a JSON object"),
     ],

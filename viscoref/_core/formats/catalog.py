@@ -91,12 +91,14 @@ class Catalog:
     def match_named_pictures(self) -> None:
         """Find the pictures that the user's own dialogs name, and settle their keys."""
         names, own = {}, [file for file in self.files.values() if file.kind == "dialogs"]
+        embedded = {}
         for file in own:
             reader = OwnDialogsFile(Path(file.path))
             names[reader.path] = reader.read_picture_names()
+            embedded |= reader.embedded_pictures
             self._dialog_warnings += reader.warnings()
         named = match_pictures(names, self._found_pictures)
-        self._found_pictures = named.pictures
+        self._found_pictures = [*named.pictures, *embedded.values()]
         self._dialog_warnings += named.warnings()
         for file in own:
             self.files[file.name] = replace(file, picture_keys=named.keys.get(Path(file.path), {}))

@@ -13,23 +13,30 @@ from pydantic import BaseModel, ConfigDict, Field
 from viscoref._core.errors import InputError, RecordError
 from viscoref._core.files import value_digest
 from viscoref._core.formats.json_stream import BoundedJson
+from viscoref._core.formats.picture_files import EmbeddedPicture
+from viscoref._core.formats.pictures import data_uri_content
 from viscoref._core.formats.records import Dialog, Rejection, picture_key, string_id
 from viscoref._core.formats.streams import open_utf8, read_records
-from viscoref._core.formats.turns import ranker_dialog, read_turns
+from viscoref._core.formats.transcripts import MAX_TURN_CHARACTERS
+from viscoref._core.formats.turns import MAX_TURNS, Turn, ranker_dialog, read_turns, shortened
 from viscoref._core.formats.visdial import MAX_ROUNDS, MAX_UTTERANCE_CHARACTERS, VisDialFile, normalise
 from viscoref._core.formats.written_dialogs import DIALOG_KEYS, unread_keys_warning, written_dialog
+from viscoref._core.progress import counted
 
 _EVENTS_TO_TELL_FORMAT = 1000
+_MAX_LABEL_CHARACTERS = 200
+_TURNS_USED = 2 * MAX_ROUNDS
 
-Text = Annotated[str, Field(max_length=MAX_UTTERANCE_CHARACTERS)]
+# Given a limit, pydantic also refuses half a surrogate pair, which Parquet can't store.
+Text = Annotated[str, Field(max_length=MAX_TURN_CHARACTERS + _MAX_LABEL_CHARACTERS)]
 
 
 class _RawDialog(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    turns: Annotated[list[Text], Field(min_length=1, max_length=2 * MAX_ROUNDS)]
+    turns: Annotated[list[Text], Field(min_length=1, max_length=MAX_TURNS)]
     caption: Text | None = None
-    picture: Text | None = None
+    picture: Annotated[str, Field(max_length=MAX_UTTERANCE_CHARACTERS)] | None = None
 
 
 class OwnDialogsFile:
@@ -40,6 +47,8 @@ class OwnDialogsFile:
         self._strings: dict[int, str] = {}
         self._picture_names: set[str] = set()
         self._unread_keys: set[str] = set()
+        self._shortened = 0
+        self.embedded_pictures: dict[str, EmbeddedPicture] = {}  # of the dialogs read so far, by key
 
     def records(self, one_per_picture: bool = False) -> Iterator[Dialog | Rejection]:
         name = (lambda dialog: f"picture {dialog.picture}") if one_per_picture else None
@@ -63,17 +72,32 @@ class OwnDialogsFile:
 
     def warnings(self) -> list[str]:
         """About the dialogs read so far."""
-        return [f"{self.path}: {unread_keys_warning(sorted(self._unread_keys))}"] if self._unread_keys else []
+        found = [unread_keys_warning(sorted(self._unread_keys))] if self._unread_keys else []
+        if self._shortened:
+            found.append(
+                f"{counted(self._shortened, 'dialog is', 'dialogs are')} used in part: up to "
+                f"{MAX_UTTERANCE_CHARACTERS:,} characters of a turn, and the first {_TURNS_USED} turns"
+            )
+        return [f"{self.path}: {warning}" for warning in found]
 
     def _dialog(self, value: Any) -> Dialog:
+        embedded = None
         if isinstance(value, dict):
             written = written_dialog(value)
-            value = written.fields | {"picture": written.picture()}
+            embedded = data_uri_content(str(written.picture()))
+            value = written.fields | {"picture": written.picture() if embedded is None else None}
             self._unread_keys.update(written.unread_keys)
-            if str(value.get("picture")).startswith("data:"):
-                raise RecordError("picture is a data URI; for training, save it as a file and give its path")
         raw = _RawDialog.model_validate(value)
-        dialog, name = _text_of(raw), (raw.picture or "").strip()
+        turns, name = _turns_of(raw), (raw.picture or "").strip()
+        used = [shortened(turn) for turn in turns[: _TURNS_USED + (turns[0].role == "caption")]]
+        dialog = ranker_dialog(used)
+        if not dialog.rounds:
+            raise RecordError("turns has no question")
+        self._shortened += used != turns
+        if embedded is not None:
+            picture = EmbeddedPicture.of(embedded, self.path)
+            self.embedded_pictures[picture.picture] = picture
+            return replace(dialog, picture=picture.picture)
         if not name:
             return replace(dialog, picture=f"none:{value_digest(dialog.caption, dialog.turns)[:16]}")
         self._picture_names.add(name)
@@ -94,7 +118,7 @@ def open_dialogs(path: Path) -> VisDialFile | OwnDialogsFile:
     return OwnDialogsFile(path) if in_lines else VisDialFile(path)
 
 
-def _text_of(raw: _RawDialog) -> Dialog:
+def _turns_of(raw: _RawDialog) -> list[Turn]:
     try:
         turns = read_turns(raw.caption, raw.turns, alternating=True)
     except InputError as error:
@@ -102,7 +126,6 @@ def _text_of(raw: _RawDialog) -> Dialog:
     for number, turn in enumerate(turns[-len(raw.turns) :]):
         if not normalise(turn.text, question=turn.role == "question"):
             raise RecordError(f"turns.{number} has no words")
-    dialog = ranker_dialog(turns)
-    if not dialog.rounds:
-        raise RecordError("turns has no question")
-    return dialog
+    if any(len(turn.text) > MAX_TURN_CHARACTERS for turn in turns):
+        raise RecordError(f"a turn has more than {MAX_TURN_CHARACTERS:,} characters")
+    return turns

@@ -1,9 +1,10 @@
 """Picture files, which lie loose or in a zip, and the acquire stage's list of them."""
 
+import hashlib
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Self
@@ -49,6 +50,27 @@ class PictureFile:
             return _archive(path).read(self.member) if self.member else path.read_bytes()
         except (OSError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
             raise RecordError(f"{self.place} can't be read ({error}); replace it") from error
+
+
+@dataclass(frozen=True)
+class EmbeddedPicture(PictureFile):
+    """A picture that a file of dialogs holds as a data URI. `path` is that file's."""
+
+    content: bytes = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, content: bytes, path: Path) -> Self:
+        digest = hashlib.sha256(content).hexdigest()
+        return cls(f"data-{digest[:16]}", str(path), None, digest, content)
+
+    def read(self, base: Path) -> bytes:
+        return self.content
+
+    def saved_in(self, folder: Path) -> PictureFile:
+        """Later stages read pictures from files."""
+        folder.mkdir(exist_ok=True)
+        (folder / self.picture).write_bytes(self.content)
+        return PictureFile(self.picture, str(folder / self.picture), None, self.digest)
 
 
 PICTURE_FILES = Table[PictureFile](

@@ -16,9 +16,11 @@ from viscoref._core.formats.labels import (
     without_labels,
 )
 from viscoref._core.formats.records import CorefDialog, Dialog, Round
-from viscoref._core.formats.visdial import normalise
+from viscoref._core.formats.visdial import MAX_UTTERANCE_CHARACTERS, normalise
 from viscoref._core.text.analysis import Span
 from viscoref._core.text.tokens import plain_apostrophes, tokenise
+
+MAX_TURNS = 2000
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,12 @@ def last_question(turns: Sequence[Turn]) -> int:
     if not numbers or not turns[numbers[-1]].text.strip(" ?"):
         raise InputError('there is no question to answer; end the dialog with one, after "Q:"')
     return numbers[-1]
+
+
+def shortened(turn: Turn) -> Turn:
+    """As much as the ranker reads. A long message usually asks at its end, and answers at its start."""
+    limit = MAX_UTTERANCE_CHARACTERS
+    return Turn(turn.role, turn.text[-limit:] if turn.role == "question" else turn.text[:limit])
 
 
 def ranker_dialog(turns: Sequence[Turn], picture: str = "") -> Dialog:
