@@ -15,8 +15,8 @@ from viscoref.pipelines.runtime.cluster import ray_cluster
 from viscoref.pipelines.training.caption_guessing import guessing_examples, with_caption_guesser
 from viscoref.pipelines.training.coref import CorefTask
 from viscoref.pipelines.training.self_training import unlabelled_dialogs, with_teacher_labels
-from viscoref.pipelines.training.starting import shaped_like, start_folder
 from viscoref.stages._publishing import Work, publishing
+from viscoref.stages._starting import shaped_like, start_folder
 from viscoref.stages._training import record_untrained, train
 
 

@@ -24,8 +24,8 @@ from viscoref.models.coref.decoding import predict
 from viscoref.pipelines.data.coref_data import evaluation_dialogs
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.training.loop import Learner
-from viscoref.pipelines.training.starting import start_folder
 from viscoref.pipelines.training.task import Rank
+from viscoref.stages._starting import start_folder
 from viscoref.stages.train_coref import build_task
 
 NAMES = [first + second for first in ("Al", "Bo", "Cy", "Di") for second in "abcde"]

@@ -55,7 +55,7 @@ def coref(
             *(f"{values[key]:.2f}" for key in _SHARES),
             *(f"{values[key]:,}" for key in ("correct", "predicted", "gold")),
         )
-    show(ours, against and scored(against)[0], table, intervals, as_json)
+    show(ours, scored(against)[0] if against else None, table, intervals, as_json)
 
 
 @app.command()
@@ -86,7 +86,7 @@ def clusters(
     for measure in MEASURES:
         table.add_row(heading(measure), *(f"{ours.scores[measure][key]:.2f}" for key in _SHARES))
     table.add_row("CoNLL", "", "", f"{ours.scores['conll_f1']:.2f}")
-    show(ours, against and scored(against), table, intervals, as_json)
+    show(ours, scored(against) if against else None, table, intervals, as_json)
 
 
 @app.command()
@@ -131,7 +131,7 @@ def ranks(
     title = f"Answer ranking in {counted(len(dialogs), 'dialog')}"
     table = Table(*right(*map(heading, ours.scores)), title=title)
     table.add_row(*("needs --dense" if value is None else f"{value:.2f}" for value in ours.scores.values()))
-    show(ours, against and scored(against)[0], table, intervals, as_json)
+    show(ours, scored(against)[0] if against else None, table, intervals, as_json)
 
 
 @app.command()
@@ -166,7 +166,7 @@ def boxes(
             *(f"{values[key]:.2f}" for key in ("accuracy", "whole_picture")),
             *(f"{values[key]:,}" for key in ("correct", "gold")),
         )
-    show(ours, against and scored(against), table, intervals, as_json)
+    show(ours, scored(against) if against else None, table, intervals, as_json)
 
 
 @contextmanager

@@ -51,7 +51,7 @@ def test_conll_reads_as_json_lines_do(tmp_path, clean, saved):
 
 def test_keys_and_speakers_may_be_left_out_or_written_otherwise(tmp_path, clean):
     bare = {key: chat()[key] for key in ("sentences", "clusters")}
-    records = [bare | {"speakers": ["user", "system", "user"]}, bare | {"id": 7}]
+    records = [bare | {"speakers": ["User", "system", " user"]}, bare | {"id": 7}]
     first, second = read_chats(save_lines(tmp_path / "file", records), unnamed="file:")
     assert first == replace(clean, key="file:1")
     assert (second.key, second.speakers[1:]) == ("7", ["user", "assistant", "user"])

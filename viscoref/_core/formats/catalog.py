@@ -91,7 +91,7 @@ class Catalog:
     def match_named_pictures(self) -> None:
         """Find the pictures that the user's own dialogs name, and settle their keys."""
         names, own = {}, [file for file in self.files.values() if file.kind == "dialogs"]
-        embedded = {}
+        embedded: dict[str, PictureFile] = {}
         for file in own:
             reader = OwnDialogsFile(Path(file.path))
             names[reader.path] = reader.read_picture_names()

@@ -48,7 +48,7 @@ def chat_dialog(document: Document) -> CorefDialog:
         # Keys such as "1" recur from file to file, so they can't show that two chats are the same.
         picture=f"none:{value_digest(sentences)[:16]}",
         sentences=[[], *sentences],
-        speakers=["caption", *speakers],
+        speakers=["caption", *(speaker.strip().lower() for speaker in speakers)],
         caption_phrases=[],
         objects=None,
         pronouns=None,
@@ -87,7 +87,7 @@ def typed_turns(chat: CorefDialog) -> Iterator[tuple[Turn, list[int]]]:
 
     The speaker called "user", or else the first, is the one who asks.
     """
-    speakers = [speaker.lower() for speaker in chat.speakers[1:]]
+    speakers = chat.speakers[1:]
     asker, start = "user" if "user" in speakers else speakers[0], 0
     for sentence, speaker in zip(chat.sentences[1:], speakers, strict=True):
         if text := " ".join(filter(None, sentence)):

@@ -128,7 +128,8 @@ def _first_token_line(lines: Iterable[tuple[int, str]]) -> int | None:
 
 def _marks(clusters: Iterable[list[Span]]) -> dict[int, str]:
     """Each token's last column. Ends come first, so that one can't close a mention that begins there."""
-    ends, starts = defaultdict(list), defaultdict(list)
+    ends: dict[int, list[str]] = defaultdict(list)
+    starts: dict[int, list[str]] = defaultdict(list)
     mentions = [(first, last, number) for number, cluster in enumerate(clusters) for first, last in cluster]
     for first, last, number in sorted(mentions, key=lambda one: (one[0], -one[1])):
         starts[first].append(f"({number})" if first == last else f"({number}")

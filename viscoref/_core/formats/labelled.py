@@ -16,30 +16,34 @@ from viscoref._core.progress import counted, warn
 
 LabelledFormat = Literal["vispro", "vd-ref", "chats"]
 
-# The first format that has one of its keys in the file is the file's.
-_KEYS: dict[LabelledFormat, Sequence[str]] = {
+# In this order, because VisPro has the keys of chats too.
+_LABEL_KEYS: dict[LabelledFormat, Sequence[str]] = {
     "vd-ref": ["text_ref"],
-    "vispro": ["pronoun_info", "correct_caption_NPs", "object_detection", "image_file"],
-    "chats": ["sentences"],
+    "vispro": ["pronoun_info"],
+    "chats": ["sentences", "clusters"],
 }
+# These show VisPro even where its labels were taken out.
+_VISPRO_KEYS = ("pronoun_info", "correct_caption_NPs", "object_detection", "image_file")
 
 
 def labelled_format(path: Path) -> LabelledFormat | None:
     """The format of a file that has labels for the resolver."""
     start = read_start(path)
-    has_labels = BEGIN.search(start) or has_key(start, ["text_ref", "pronoun_info", "clusters"])
-    return _format_of(start) if has_labels else None
+    if BEGIN.search(start):
+        return "chats"
+    return next(
+        (name for name, keys in _LABEL_KEYS.items() if all(has_key(start, [key]) for key in keys)), None
+    )
 
 
 def read_coref_dialogs(path: Path, labelled: bool) -> tuple[list[CorefDialog], dict[str, Title]]:
     """Read every dialog, and the titles that CoNLL gives them, by key. A bad record is an error."""
-    found = _format_of(read_start(path))
-    if found == "vispro":
-        return read_whole_vispro(path, labelled), {}
-    if found == "vd-ref":
+    if labelled_format(path) == "vd-ref":
         if labelled:
             raise InputError(f"{path} is VD-Ref, which labels no pronoun's links; use `score clusters`")
         return list(all_or_error(read_vd_ref(path), path)), {}
+    if has_key(read_start(path), _VISPRO_KEYS):
+        return read_whole_vispro(path, labelled), {}
     records = read_documents(path, lambda one: (chat_dialog(one), one.title), ("clusters",) * labelled)
     chats = list(all_or_error(records, path))
     if not chats:
@@ -49,7 +53,7 @@ def read_coref_dialogs(path: Path, labelled: bool) -> tuple[list[CorefDialog], d
 
 def read_clusters(path: Path, predicted: bool) -> list[Document]:
     """Read every document. A file of predictions may hold the gold clusters too, so its own come first."""
-    if _format_of(read_start(path)) == "vd-ref":
+    if labelled_format(path) == "vd-ref":
         dialogs = all_or_error(read_vd_ref(path), path)
         documents = [Document(one.key, one.sentences, one.speakers, one.clusters) for one in dialogs]
     else:
@@ -68,12 +72,6 @@ def read_clusters(path: Path, predicted: bool) -> list[Document]:
 def _repeats_a_mention(document: Document) -> bool:
     mentions = [span for cluster in document.clusters or [] for span in cluster]
     return len(set(mentions)) < len(mentions)
-
-
-def _format_of(start: str) -> LabelledFormat | None:
-    if BEGIN.search(start):
-        return "chats"
-    return next((name for name, keys in _KEYS.items() if has_key(start, keys)), None)
 
 
 def has_key(text: str, keys: Sequence[str]) -> bool:
