@@ -55,7 +55,8 @@ stages:
       cmd: viscoref stage train_coref ${item}
       params: [train_coref, "variants.coref.${item}"]
       deps: [outputs/ingest, outputs/analyse, outputs/select/dialogs, outputs/detect,
-             stages/train_coref.py, stages/_training.py, pipelines/data/coref_data.py, pipelines/data/option_pool.py,
+             stages/train_coref.py, stages/_starting.py, stages/_training.py,
+             pipelines/data/coref_data.py, pipelines/data/option_pool.py,
              pipelines/data/ranking_splits.py, pipelines/data/region_store.py, pipelines/data/training_objects.py,
              pipelines/training/caption_guessing.py, pipelines/training/coref.py, pipelines/training/loop.py,
              pipelines/training/order.py, pipelines/training/ray_train.py, pipelines/training/self_training.py,

@@ -102,6 +102,8 @@ train_coref:
   validate_every: 110
   protocols: [pool, caption]
   vd_ref_share: 0.3         # of the dialogs drawn, if there is a VD-Ref file
+  chat_share: 0.5           # of the steps, if there are both your own chats and VisPro or VD-Ref
+  start_from: null          # a trained resolver to go on from: a folder, an MLflow URI or a hub id
   keep_out_visdial: false   # also keep VisDial's val and test out, so that the ranker may use it
   max_phrase_words: 10
   visual_weight: 0.4

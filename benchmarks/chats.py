@@ -16,6 +16,7 @@ from inputs import chats_file
 from viscoref import Dialog, Mention, Resolution, Resolver, ViscorefError
 from viscoref._core.formats.chats import typed_turns
 from viscoref._core.formats.records import CorefDialog
+from viscoref._core.metrics.coref import nested
 from viscoref._core.metrics.intervals import ratio_interval, score
 from viscoref._core.text.analysis import Span
 
@@ -53,10 +54,6 @@ def verdicts(chat: CorefDialog, resolution: Resolution) -> Counter[str]:
         else:
             counts["wrong" if found else "unresolved"] += 1
     return counts
-
-
-def nested(one: Span, other: Span) -> bool:
-    return one[0] <= other[0] <= other[1] <= one[1] or other[0] <= one[0] <= one[1] <= other[1]
 
 
 if __name__ == "__main__":

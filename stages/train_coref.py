@@ -8,6 +8,8 @@ from viscoref._core.files import folder_digest
 from viscoref._core.formats.model_info import CorefInfo, write_info
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import counted, say
+from viscoref.models.coref.calibration import Calibration, judged_decisions
+from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.data.coref_data import load_coref_data
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
@@ -45,7 +47,20 @@ def run(workspace: Workspace, variant: str) -> None:
                     task, objects.added_to(unlabelled), work.scratch, work.shared
                 )
                 work.summary.update(model_labelled=len(unlabelled))
-            train(workspace, "coref", variant, task, work, upstream, teacher)
+            train(
+                workspace,
+                "coref",
+                variant,
+                task,
+                work,
+                upstream,
+                teacher,
+                lambda: _calibrate(task, work.output),
+            )
+
+
+def _calibrate(task: CorefTask, folder: Path) -> None:
+    Calibration.fitted(list(judged_decisions(load_resolver(folder), task.data.val))).save(folder)
 
 
 def build_task(workspace: Workspace, variant: str, work: Work, start: Path | None = None) -> CorefTask:

@@ -13,7 +13,7 @@ from scipy.special import expit, log_expit, logit
 from viscoref._core.errors import InputError
 from viscoref._core.files import write_json
 from viscoref._core.formats.records import CorefDialog, PronounType
-from viscoref._core.text.analysis import Span
+from viscoref._core.metrics.coref import nested
 from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.referents import Referent, find_referents
 
@@ -72,7 +72,7 @@ def judged_decisions(model: ResolverNetwork, dialogs: Sequence[CorefDialog]) -> 
             gold = labels[found.word]
             is_right = found.type == gold.type
             if found.type == PronounType.LISTED:
-                is_right = any(_nested(found.antecedents[0], one) for one in gold.antecedents)
+                is_right = any(nested(found.antecedents[0], one) for one in gold.antecedents)
             yield Decision(found, is_right)
 
 
@@ -92,7 +92,3 @@ def _fit(decisions: Sequence[Decision]) -> Line:
 
 def _log_odds(referent: Referent) -> float:
     return float(logit(min(max(referent.confidence, _MARGIN), 1 - _MARGIN)))
-
-
-def _nested(one: Span, other: Span) -> bool:
-    return one[0] <= other[0] <= other[1] <= one[1] or other[0] <= one[0] <= one[1] <= other[1]

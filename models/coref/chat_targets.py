@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from viscoref._core.formats.chats import is_phrase, typed_turns
 from viscoref._core.formats.records import CorefDialog
-from viscoref._core.formats.turns import resolver_words
 from viscoref._core.text.analysis import Span
+from viscoref.models.coref.stand_ins.words import words_with_stand_ins
 from viscoref.models.coref.targets import Labels, overlap
 
 
@@ -39,7 +39,7 @@ def as_typed(chat: CorefDialog, labels: Labels) -> tuple[CorefDialog, Labels]:
     sentences, speakers, length = [list[str]()], ["caption"], 0
     tokens_of: dict[int, list[int]] = defaultdict(list)
     for turn, word_at in typed_turns(chat):
-        words = resolver_words(turn)
+        words = words_with_stand_ins(turn)
         # The last is the closing mark that `resolve` adds.
         for token, (_, (start, _)) in enumerate(words[:-1], length):
             tokens_of[word_at[start]].append(token)

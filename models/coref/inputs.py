@@ -73,12 +73,13 @@ def build_input(
     numbers = [number for number in range(skipped, len(dialog.sentences)) for _ in dialog.sentences[number]]
     offset = len(dialog.words) - len(numbers)
     speakers = sorted(set(dialog.speakers))
+    has_pool = protocol == "pool" and dialog.source != "chat"  # a chat has no caption to hide
     return CorefInput(
         words=list(lower(dialog.words[offset:])),
         sentence_of=numbers,
         speaker_of=[speakers.index(dialog.speakers[number]) for number in numbers],
         offset=offset,
-        pool=_pool(dialog, negatives, random.Random(seed)) if protocol == "pool" else [],
+        pool=_pool(dialog, negatives, random.Random(seed)) if has_pool else [],
         objects=[tuple(CLASS_NAMES[found].split()) for found in sorted(set(dialog.objects or []))],
         picture_vector=dialog.picture_vector,
     )

@@ -1,9 +1,9 @@
 import pytest
 
 from viscoref import Dialog, Mention, Resolver
-from viscoref._api.other_pronouns import other_pronouns
 from viscoref._api.rewriting.rewriter import Link, RewriteOptions, rewrite
 from viscoref._core.formats.turns import visdial_turns
+from viscoref.models.coref.stand_ins.other_pronouns import other_pronouns
 
 
 def found_in(text):

@@ -7,12 +7,12 @@ from itertools import takewhile
 from typing import NamedTuple, Self
 
 from viscoref._api.results import Mention
-from viscoref._api.stand_ins import Word, words_with_stand_ins
 from viscoref._core.errors import InputError
 from viscoref._core.formats.records import CorefDialog
 from viscoref._core.formats.turns import Turn, resolver_dialog
 from viscoref._core.text.analysis import Span
 from viscoref._core.text.pronouns import PRONOUNS
+from viscoref.models.coref.stand_ins.words import Word, words_with_stand_ins
 from viscoref.models.vision.regions import Regions
 
 # A passage is about twice a training dialog. The network's memory grows with the square of its length.

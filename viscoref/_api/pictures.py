@@ -1,6 +1,5 @@
 """A dialog's picture, through the detector that the model was trained with."""
 
-import base64
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,13 +10,16 @@ from PIL.Image import Image
 from viscoref._api.dialog import PictureSource
 from viscoref._core.errors import InputError, loading_for_every_dialog
 from viscoref._core.files import users_path
-from viscoref._core.formats.pictures import MAX_PICTURE_BYTES, checked_picture, decode_picture
+from viscoref._core.formats.pictures import (
+    MAX_PICTURE_BYTES,
+    checked_picture,
+    data_uri_content,
+    decode_picture,
+)
 from viscoref._core.settings import DetectSettings
 from viscoref.models.precision import best_device
 from viscoref.models.vision.load import Detector, load_detector
 from viscoref.models.vision.regions import Regions
-
-_DATA_URI = re.compile(r"data:[^,]{0,200},", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,16 +39,16 @@ def open_picture(source: PictureSource) -> Image:
         return checked_picture(source, "the picture")
     if isinstance(source, bytes):
         return decode_picture(source, "the picture")
-    if data_uri := _DATA_URI.match(str(source)):
-        return decode_picture(_from_base64(str(source)[data_uri.end() :]), "the picture's data URI")
+    if (embedded := data_uri_content(str(source))) is not None:
+        return decode_picture(embedded, "the picture's data URI")
     return decode_picture(_file_bytes(source), str(users_path(source)))
 
 
 def portable_picture(source: PictureSource) -> PictureSource:
     """The same picture, in a form that needs none of this machine's files."""
-    return (
-        source if isinstance(source, Image | bytes) or _DATA_URI.match(str(source)) else _file_bytes(source)
-    )
+    if isinstance(source, Image | bytes) or data_uri_content(str(source)) is not None:
+        return source
+    return _file_bytes(source)
 
 
 def _file_bytes(source: str | Path) -> bytes:
@@ -63,13 +65,6 @@ def _file_bytes(source: str | Path) -> bytes:
     if len(content) > MAX_PICTURE_BYTES:
         raise InputError(f"{path} is larger than {MAX_PICTURE_BYTES >> 20} MiB; scale it down")
     return content
-
-
-def _from_base64(text: str) -> bytes:
-    try:
-        return base64.b64decode("".join(text.split()), validate=True)
-    except ValueError as error:
-        raise InputError("the picture's data URI is not whole base64; encode the file again") from error
 
 
 @lru_cache(maxsize=2)

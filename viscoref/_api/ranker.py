@@ -14,8 +14,8 @@ from viscoref._api.results import Answer, LogResult, Ranking
 from viscoref._core.errors import InputError, ResourceError
 from viscoref._core.formats.records import string_id
 from viscoref._core.formats.strings import FreshStrings
-from viscoref._core.formats.turns import Turn, last_question, ranker_dialog
-from viscoref._core.formats.visdial import MAX_UTTERANCE_CHARACTERS, normalise
+from viscoref._core.formats.turns import last_question, ranker_dialog, shortened
+from viscoref._core.formats.visdial import normalise
 from viscoref._core.text.backends import fetch_analyser, load_analyser
 from viscoref.models.dialog.answer_bank import AnswerBank
 from viscoref.models.dialog.systems import load_ranker
@@ -49,7 +49,7 @@ class Ranker:
         """
         turns = turns_of(dialog)
         last = last_question(turns)
-        history = ranker_dialog([_shortened(turn) for turn in turns[: last + 1]])
+        history = ranker_dialog([shortened(turn) for turn in turns[: last + 1]])
         options = list(dialog.options or self._bank.candidates(history.rounds[-1].question))
         normal = [normalise(option) for option in options]
         # Each distinct option is scored once, so that "Yes" and "yes" tie exactly.
@@ -101,9 +101,3 @@ class Ranker:
                 "restore it, or train the model again"
             )
         return regions
-
-
-def _shortened(turn: Turn) -> Turn:
-    """No longer than a turn in training. A long message usually asks at its end, and answers at its start."""
-    limit = MAX_UTTERANCE_CHARACTERS
-    return Turn(turn.role, turn.text[-limit:] if turn.role == "question" else turn.text[:limit])

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from viscoref._api.dialog import Dialog, dialogs_in, speaker_count, turns_of
 from viscoref._api.logs import LogEntry, log_entries
 from viscoref._api.name_links import with_names_linked
-from viscoref._api.other_pronouns import OTHER_ONE
 from viscoref._api.passages import Passage, passages
 from viscoref._api.pictures import DetectedPicture, detect_in, open_picture
 from viscoref._api.results import DetectedObject, LogResult, Mention, Pronoun, ReferenceType, Resolution
@@ -20,6 +19,7 @@ from viscoref._core.formats.records import PronounType
 from viscoref._core.formats.turns import Turn
 from viscoref.models.coref.calibration import Calibration
 from viscoref.models.coref.referents import Referent, find_referents
+from viscoref.models.coref.stand_ins.other_pronouns import OTHER_ONE
 from viscoref.models.coref.systems import load_resolver
 from viscoref.models.grounding.locator import locate
 from viscoref.pipelines.tracking.locate import model_folder

@@ -26,7 +26,7 @@ def command_name(folder: Path) -> str:
 def print_summary(workspace: Workspace, seconds: float) -> None:
     coref, dialog = (results(workspace, task) for task in TASKS)
     if coref:
-        table = _table("Pronoun resolution, VisPro test", coref, "Protocol", "F1 (95%)", "Strict F1", "Type")
+        table = _table("Pronoun resolution, test dialogs", coref, "Protocol", "F1 (95%)", "Strict F1", "Type")
         for found in coref:
             for protocol, scores in found.scores.items():
                 figures = _figures(scores, "strict_f1", "type_accuracy")

@@ -40,6 +40,7 @@ _MAY_BE_PATHS = {
     "stanza_folder",
     "picture_encoder",
     "box_finder",
+    "start_from",
 }
 
 # Released params.yaml files and saved models hold the old names, so list here each setting that is renamed,
@@ -167,6 +168,8 @@ class CorefSettings(TrainSettings):
     system: CorefSystem = "fine_tuned"
     protocols: Protocols
     vd_ref_share: Annotated[float, Field(ge=0, lt=1)]
+    chat_share: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    start_from: Name | None = None
     keep_out_visdial: bool = False
     max_phrase_words: Annotated[int, Field(ge=1, le=30)]
     visual_weight: Share

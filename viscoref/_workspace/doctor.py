@@ -29,7 +29,10 @@ _BYTES_PER_VARIANT = 0.5e9
 _DOWNLOAD_BYTES = 21e9
 _MEMORY_WANTED = 8e9
 _NEEDED: dict[Task, list[tuple[tuple[Kind, ...], str, str]]] = {
-    "coref": [(("vispro",), split, f"{split}.vispro.1.1.jsonlines") for split in ("train", "val", "test")],
+    "coref": [
+        (("vispro", "chats"), split, f"{split}.vispro.1.1.jsonlines (or your own chats as {split}.jsonl)")
+        for split in ("train", "val", "test")
+    ],
     "dialog": [
         (("visdial", "dialogs"), "train", "visdial_1.0_train.json"),
         (("visdial",), "val", "visdial_1.0_val.json"),
@@ -75,6 +78,8 @@ def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
     settings = workspace.settings
     catalog.add_folder(workspace.data)
     catalog.remove_copies()
+    if settings.acquire.source == "folder":
+        catalog.score_on_val_without_test()
     catalog.match_named_pictures()
     pictures = counted(len(catalog.pictures()), "picture")
     own = f"{counted(len(catalog.files), 'data file')} and {pictures} in {workspace.data}"
@@ -99,10 +104,12 @@ def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
     refusing = [
         name for name in settings.run.dialog if settings.dialog_variant(name).without_picture == "refuse"
     ]
-    if refusing and not catalog.picture_paths:
+    if refusing and not (catalog.picture_paths or catalog.picture_count()):
         message = f"{workspace.data} has no pictures; add them, or set train_dialog.without_picture to text"
         yield Finding("data", "error", message)
     for task, needs in _NEEDED.items():
+        if task == "coref" and catalog.has("chats", "train"):  # some of them can be held out for val
+            needs = [need for need in needs if need[1] != "val"]
         missing = [
             name for kinds, split, name in needs if not any(catalog.has(kind, split) for kind in kinds)
         ]
@@ -115,6 +122,10 @@ def _weights(workspace: Workspace) -> Iterator[Finding]:
     settings = workspace.settings
     if (file := settings.detect.weights) and not (workspace.root / Path(file).expanduser()).is_file():
         yield Finding("weights", "error", f"detect.weights: {file} is not a file; correct the path")
+    for variant in settings.run.coref:
+        start = settings.coref_variant(variant).start_from or ""
+        if start.startswith((".", "/", "~")) and not (workspace.root / Path(start).expanduser()).is_dir():
+            yield Finding("weights", "error", f"train_coref.start_from: {start} is no folder; correct it")
     for name in sorted(_hub_models(settings)):
         if (workspace.root / Path(name).expanduser()).is_dir():
             yield Finding("weights", "ok", f"{name} is a local folder")

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from viscoref._api.results import Mention
 from viscoref._api.rewriting.naming import definite
-from viscoref._api.tagged import Tagged, tagged
+from viscoref._core.text.tagged import Tagged, tagged
 
 
 def joined_antecedent(text: str, antecedent: Mention, antecedents: Sequence[Mention]) -> Mention | None:

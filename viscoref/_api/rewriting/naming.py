@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from viscoref._api.names import NAMES_THAT_ARE_WORDS, is_name_by_its_form
-from viscoref._api.tagged import Tagged, tagged
 from viscoref._core.text.lexicon import read_lexicon
 from viscoref._core.text.pronouns import PRONOUNS
+from viscoref._core.text.tagged import Tagged, tagged
+from viscoref.models.coref.stand_ins.names import NAMES_THAT_ARE_WORDS, is_name_by_its_form
 
 Number = Literal["one", "several", "either"]
 # What the pronoun says of its antecedent: "he" and "she", "it", or "they".

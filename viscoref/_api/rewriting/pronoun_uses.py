@@ -3,10 +3,10 @@
 import re
 from functools import lru_cache
 
-from viscoref._api.other_pronouns import DEMONSTRATIVES, REFLEXIVES
 from viscoref._api.results import Unchanged
-from viscoref._api.tagged import AUXILIARIES, Tagged, tagged
 from viscoref._core.text.analysis import Span
+from viscoref._core.text.tagged import AUXILIARIES, Tagged, tagged
+from viscoref.models.coref.stand_ins.other_pronouns import DEMONSTRATIVES, REFLEXIVES
 
 _JOINER = r"[-._@#\\\u00ad\u200b-\u200d\u2010\u2011\u2060]"
 _JOINED_BEFORE, _JOINED_AFTER = re.compile(rf"\w{_JOINER}\Z|[_@#]\Z"), re.compile(rf"{_JOINER}\w")

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from viscoref._api.other_pronouns import OTHER_ONE, OWNERS, READ_AS, WITHOUT_APOSTROPHE
 from viscoref._api.results import Mention, Unchanged
 from viscoref._api.rewriting.conjunctions import joined_antecedent
 from viscoref._api.rewriting.naming import Name, Referent, definite, the_other
 from viscoref._api.rewriting.pronoun_uses import is_possessive, reason_to_keep
-from viscoref._api.tagged import Tagged, tagged
 from viscoref._core.errors import InputError
 from viscoref._core.formats.turns import Turn
+from viscoref._core.text.tagged import Tagged, tagged
+from viscoref.models.coref.stand_ins.other_pronouns import OTHER_ONE, OWNERS, READ_AS, WITHOUT_APOSTROPHE
 
 _REFERENTS: dict[str, Referent] = {
     **dict.fromkeys(("he", "him", "his", "she", "her"), "person"),

@@ -31,6 +31,9 @@ _ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
         "object_dropout",
         "box_finder",
         "box_dialogs",
+        "chat_share",
+        "start_from",
+        "mention_loss_weight",
     ),
     DialogSettings: ("system", "matcher_epochs", "matcher_picture_epochs", "matcher_share"),
 }

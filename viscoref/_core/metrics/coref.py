@@ -116,6 +116,11 @@ def _official_links(pronoun: Pronoun, mentions: list[Span], negatives: list[Span
     return links
 
 
+def nested(one: Span, other: Span) -> bool:
+    """Whether either span contains the other, which is all that VisPro's score asks of a match."""
+    return one[0] <= other[0] <= other[1] <= one[1] or other[0] <= one[0] <= one[1] <= other[1]
+
+
 def _use_up_match(mention: Span, unused: list[Span]) -> bool:
     for span in unused:
         if span[0] <= mention[0] <= mention[1] <= span[1] or mention[0] <= span[0] <= span[1] <= mention[1]:

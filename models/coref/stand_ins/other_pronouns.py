@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from viscoref._api.tagged import Tagged, tagged
 from viscoref._core.text.analysis import Span
+from viscoref._core.text.tagged import Tagged, tagged
 
 OWNERS = {"hers": "her", "theirs": "them"}
 REFLEXIVES = {"himself": "him", "herself": "her", "itself": "it", "themselves": "them"}

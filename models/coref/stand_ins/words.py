@@ -1,9 +1,9 @@
-"""The words that the resolver reads. Familiar ones stand in for those that VisPro didn't teach it."""
+"""A turn's words as the resolver reads them, in `resolve` and in training on users' chats."""
 
-from viscoref._api.names import find_names
-from viscoref._api.other_pronouns import other_pronouns
 from viscoref._core.formats.turns import Turn, resolver_words
 from viscoref._core.text.analysis import Span
+from viscoref.models.coref.stand_ins.names import find_names
+from viscoref.models.coref.stand_ins.other_pronouns import other_pronouns
 
 # A word as the resolver reads it, and the slice of the turn that it stands for.
 Word = tuple[str, Span]

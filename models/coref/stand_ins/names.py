@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from viscoref._api.tagged import Tagged, tagged
 from viscoref._core.text.analysis import Span
 from viscoref._core.text.lexicon import read_lexicon
+from viscoref._core.text.tagged import Tagged, tagged
 
 # At the start of a sentence, a capital doesn't tell these from the nouns that are spelt alike.
 NAMES_THAT_ARE_WORDS = frozenset(
