@@ -91,9 +91,9 @@ def test_a_typed_example_is_what_resolve_would_read(alone):
     texts = [f"{who}: {' '.join(one)}" for who, one in zip(speakers, dialog.sentences[1:], strict=True)]
     [passage] = passages(read_turns(None, texts), None)
     assert (typed.sentences[1:], typed.speakers[1:]) == (passage.dialog.sentences, passage.dialog.speakers)
-    assert moved.clusters == [[(1, 2), (9, 9), (17, 17)], [(4, 4)]]
+    assert moved.clusters == [[(1, 2), (10, 10), (18, 18)], [(4, 5)]]  # "Ann" is read as "the Ann"
     assert [typed.words[word] for word in moved.types] == ["her", "it", "her"]
-    assert moved.types[12] == PronounType.NON_REFERENTIAL
+    assert moved.types[13] == PronounType.NON_REFERENTIAL
 
 
 def test_beside_vispro_chats_take_their_share_of_the_steps(tmp_path):

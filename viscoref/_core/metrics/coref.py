@@ -123,7 +123,7 @@ def nested(one: Span, other: Span) -> bool:
 
 def _use_up_match(mention: Span, unused: list[Span]) -> bool:
     for span in unused:
-        if span[0] <= mention[0] <= mention[1] <= span[1] or mention[0] <= span[0] <= span[1] <= mention[1]:
+        if nested(mention, span):
             unused.remove(span)
             return True
     return False
