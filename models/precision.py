@@ -1,7 +1,8 @@
 """When the networks compute in bfloat16. Weights, losses and scores are always float32."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 from transformers import AttentionInterface, AttentionMaskInterface
 
 from viscoref._core.settings import TrainSettings
+from viscoref.models.gpu import choose_kernels, explaining_full_memory
 
 Result = TypeVar("Result")
 ATTENTION = "viscoref_sdpa"
@@ -17,17 +19,20 @@ ATTENTION = "viscoref_sdpa"
 # grows a worker by more than a gigabyte.
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(_cache, "32")
+# Here, because every network imports this module.
+choose_kernels()
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
+@contextmanager
+def mixed_precision(device: torch.device) -> Iterator[None]:
     """For prediction, which on a CPU stays in float32, so that every CPU gives a model the same scores."""
-    return torch.autocast(
-        device.type, torch.bfloat16, enabled=device.type == "cuda" and _has_bfloat16(device)
-    )
+    enabled = device.type == "cuda" and _has_bfloat16(device)
+    with explaining_full_memory(), torch.autocast(device.type, torch.bfloat16, enabled=enabled):
+        yield
 
 
 def training_precision(device: torch.device, settings: TrainSettings) -> torch.autocast:
@@ -60,5 +65,10 @@ def _encoder_attention(
     return attend(lambda *states: sdpa(module, *states, *rest, **options), query, key, value)
 
 
+def _encoder_mask(*arguments: Any, **options: Any) -> Any:
+    """The library would first look whether there is any padding, for which the host waits on a GPU."""
+    return AttentionMaskInterface()["sdpa"](*arguments, **options | {"allow_is_bidirectional_skip": False})
+
+
 AttentionInterface.register(ATTENTION, _encoder_attention)
-AttentionMaskInterface.register(ATTENTION, AttentionMaskInterface()["sdpa"])
+AttentionMaskInterface.register(ATTENTION, _encoder_mask)

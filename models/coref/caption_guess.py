@@ -82,7 +82,8 @@ class CaptionGuesser(nn.Module):
         bags = self._bags(batch.dialogs.numbers)
         with torch.autocast(bags.device.type, enabled=False):
             guesses = torch.stack([self._guess(fold, bags, batch.classes) for fold in range(_FOLDS)])
-        guess = guesses[_folds(bags), range(len(bags))] if self.training else guesses.mean(0)
+        dialogs = torch.arange(len(bags), device=bags.device)
+        guess = guesses[_folds(bags), dialogs] if self.training else guesses.mean(0)
         gains = functional.logsigmoid(guess + self.prior.logit()) - self.prior.log()
         pool = batch.pool.clamp(min=0)
         words, is_content = batch.phrases.numbers[pool], batch.phrases.is_content[pool]

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from viscoref.models.coref.batches import Texts
+from viscoref.models.gpu import is_gpu
 
 _LENGTH_RATIO = 1.7  # of the longest text in one pass to the shortest
 
@@ -17,11 +18,14 @@ def encode_by_length(encode: Callable[[Tensor, Tensor], Tensor], texts: Texts) -
     `encode` takes word pieces and their mask. Most phrases have two words and a few have ten, so on a CPU
     padding would otherwise be most of the work.
     """
+    if is_gpu(texts.pieces.device):
+        # One pass is faster there, and the host would have to wait for the lengths.
+        return encode(texts.pieces, texts.attended)
     lengths, groups = texts.attended.sum(1), list[list[int]]()
     sizes, order = (part.tolist() for part in lengths.sort(stable=True))
     shortest = 0
     for size, row in zip(sizes, order, strict=True):
-        if not groups or (size > _LENGTH_RATIO * shortest and lengths.device.type == "cpu"):
+        if not groups or size > _LENGTH_RATIO * shortest:
             groups.append([])
             shortest = size
         groups[-1].append(row)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from viscoref.models.base import feed_forward
+from viscoref.models.base import feed_forward, to_device
 from viscoref.models.coref.batches import LEXICAL_FEATURES, MentionBatch
 from viscoref.models.coref.caption_guess import FIT_FEATURES
 from viscoref.models.coref.row_blocks import in_row_blocks
@@ -17,6 +17,7 @@ _PAIR_WIDTH = 256
 _OBJECT_WIDTH = 512
 _VISUAL_HIDDEN_WIDTH = 100
 DISTANCE_EDGES = (0, 1, 2, 3, 4, 6, 9, 15, 31)
+_EDGES = torch.tensor(DISTANCE_EDGES)
 
 
 class WordStates(NamedTuple):
@@ -223,4 +224,4 @@ def _at(states: Tensor, index: Tensor) -> Tensor:
 
 
 def distances(places: Tensor) -> Tensor:
-    return torch.bucketize(places[:, :, None] - places[:, None], places.new_tensor(DISTANCE_EDGES))
+    return torch.bucketize(places[:, :, None] - places[:, None], to_device(_EDGES, places.device))

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import groupby, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class Form(ABC):
         return self._sample(example.dialog, cache, negatives, rng)
 
     @abstractmethod
-    def pack(self, windows: Sequence[tuple[Window, Picture | None]]) -> Packed: ...
+    def pack(self, windows: Sequence[tuple[Window, Picture | None]], fixed_shapes: bool) -> Packed: ...
 
     @abstractmethod
     def pack_whole(self, utterances: Sequence[Pieces], picture: Picture | None) -> Packed:
@@ -61,10 +62,8 @@ class Form(ABC):
 class SharedForm(Form):
     """All options share one encoding of the dialog, and training takes a softmax over several."""
 
-    def pack(self, windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
-        if self.settings.option_separator:
-            return pack(windows)
-        return pack([(window.with_bare_options(), picture) for window, picture in windows])
+    def pack(self, windows: Sequence[tuple[Window, Picture | None]], fixed_shapes: bool) -> Packed:
+        return pack(windows, self.settings.option_separator, fixed_shapes)
 
     def pack_whole(self, utterances: Sequence[Pieces], picture: Picture | None) -> Packed:
         return pack([(Window(list(utterances), []), picture)])
@@ -80,18 +79,20 @@ class SharedForm(Form):
     ) -> list[Row]:
         if self.settings.hard_negatives == "similar":  # this needs every option, and one call is faster
             cache.pieces([option for round_ in dialog.rounds for option in round_.options or []])
-        rows = []
-        for number, truth, others in _answered(dialog):
-            options, chances = negatives.sample(truth, others, cache, rng)
-            rows.append(Row(number, options, [1.0] + [0.0] * (len(options) - 1), chances.tolist()))
+        rows, targets = [], [1.0] + [0.0] * (self.settings.options_per_round - 1)
+        # Neighbouring rounds with as many options, which usually means all, are sampled together.
+        for _, group in groupby(_answered(dialog), lambda round_: len(round_[1])):
+            numbers, offered = zip(*group, strict=True)
+            options, chances = negatives.sample_rounds(np.array(offered, np.int64), cache, rng)
+            rows += map(Row, numbers, options.tolist(), repeat(targets), chances.tolist())
         return rows
 
 
 class CrossForm(Form):
     """The paper's form: each option is encoded with its own copy of the dialog, and is judged on its own."""
 
-    def pack(self, windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
-        return pack_per_option(windows)
+    def pack(self, windows: Sequence[tuple[Window, Picture | None]], fixed_shapes: bool) -> Packed:
+        return pack_per_option(windows, fixed_shapes)
 
     def pack_whole(self, utterances: Sequence[Pieces], picture: Picture | None) -> Packed:
         last_round = (len(utterances) - 2, [utterances[-1]])
@@ -112,7 +113,7 @@ class CrossForm(Form):
         """Make a true and a random wrong sample for each round, and keep `samples_per_dialog` of them."""
         rows = [
             Row(number, [option], [target], [1.0])
-            for number, truth, others in _answered(dialog)
+            for number, (truth, *others) in _answered(dialog)
             for option, target in ((truth, 1.0), (others[rng.integers(len(others))], 0.0))
         ]
         return [
@@ -130,9 +131,9 @@ def _by_relevance(dialog: Dialog, dense: Relevance) -> Row:
     return Row(dense.round_id - 1, options, [one / total for one in dense.relevance], [1.0] * len(options))
 
 
-def _answered(dialog: Dialog) -> Iterator[tuple[int, int, list[int]]]:
-    """Each round's number, true answer and wrong options."""
+def _answered(dialog: Dialog) -> Iterator[tuple[int, list[int]]]:
+    """Each round's number, and its true answer followed by its wrong options."""
     for number, round_ in enumerate(dialog.rounds):
         if round_.options is not None and round_.true_option is not None:
             truth = round_.options[round_.true_option]
-            yield number, truth, [option for option in round_.options if option != truth] or [truth]
+            yield number, [truth, *([option for option in round_.options if option != truth] or [truth])]

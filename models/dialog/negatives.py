@@ -25,7 +25,11 @@ class Negatives:
     def __init__(
         self, settings: DialogSettings, word_embeddings: Tensor, answer_counts: Mapping[int, int]
     ) -> None:
-        self._settings, self._counts = settings, answer_counts
+        self._settings = settings
+        # Sorted arrays, in which a dialog's thousand options are looked up at once. The last id is a stop.
+        counted = sorted(answer_counts.items())
+        self._answers = np.array([*(answer for answer, _ in counted), np.iinfo(np.int64).max], np.int64)
+        self._counts = np.array([*(count for _, count in counted), 0], np.float64)
         # Its own copy on the CPU, where batches are made.
         self._vectors = (word_embeddings - word_embeddings.mean(0)).detach().cpu()
 
@@ -33,19 +37,30 @@ class Negatives:
         self, truth: int, others: Sequence[int], cache: PieceCache, rng: np.random.Generator
     ) -> tuple[list[int], Chances]:
         """Return the true answer followed by the sampled negatives, and each one's sampling probability."""
+        options, chances = self.sample_rounds(np.array([[truth, *others]], np.int64), cache, rng)
+        return options[0].tolist(), chances[0]
+
+    def sample_rounds(
+        self, offered: NDArray[np.int64], cache: PieceCache, rng: np.random.Generator
+    ) -> tuple[NDArray[np.int64], Chances]:
+        """`sample` for each row of `offered`, which has a round's true answer and then its wrong options."""
         count, share = self._settings.options_per_round - 1, self._settings.hard_negative_share
-        if self._settings.hard_negatives == "similar":
-            cosines = self._cosines(cache.pieces([truth, *others])).astype(np.float64)
-            chosen, expected = draw(_mixed_with_uniform(np.exp(cosines / _TEMPERATURE), share), count, rng)
-            chances = np.array([1.0, *expected])
+        is_similar = self._settings.hard_negatives == "similar"
+        if is_similar:
+            cosines = np.array([self._cosines(cache.pieces(ids)) for ids in offered.tolist()], np.float64)
+            weights = _mixed_with_uniform(np.exp(cosines / _TEMPERATURE), share)
         else:
-            counts = np.array([1 + self._counts.get(option, 0) for option in (truth, *others)], np.float64)
+            places = np.searchsorted(self._answers, offered)
+            counts = 1 + self._counts[places] * (self._answers[places] == offered)
             weights = _mixed_with_uniform(counts**_COUNT_POWER, share)
-            chosen, _ = draw(weights[1:], count, rng)
-            # These chances don't depend on which answer is true, so the true one is corrected as well.
-            # Without that, so few negatives would teach the model to shun frequent answers.
-            chances = np.minimum(count * weights[[0, *(1 + chosen)]], 1)
-        return [truth, *(others[index] for index in chosen)], chances
+        chosen, expected = _draw_rows(weights if is_similar else weights[:, 1:], count, rng)
+        rows, columns = np.arange(len(offered))[:, None], np.zeros((len(offered), 1 + count), np.int64)
+        columns[:, 1:] = 1 + chosen
+        if is_similar:
+            return offered[rows, columns], np.column_stack([np.ones(len(offered)), expected])
+        # These chances don't depend on which answer is true, so the true one is corrected as well.
+        # Without that, so few negatives would teach the model to shun frequent answers.
+        return offered[rows, columns], np.minimum(count * weights[rows, columns], 1)
 
     def _cosines(self, texts: Sequence[Pieces]) -> NDArray[np.float32]:
         """The cosine between the first text and each other one, by their pretrained word embeddings."""
@@ -57,19 +72,27 @@ class Negatives:
 
 
 def _mixed_with_uniform(hard: Chances, share: float) -> Chances:
-    return share * hard / float(hard.sum()) + (1 - share) / len(hard)
+    mixed: Chances = share * hard / hard.sum(1, keepdims=True) + (1 - share) / hard.shape[1]
+    return mixed
 
 
 def draw(weights: Chances, count: int, rng: np.random.Generator) -> tuple[NDArray[np.int64], Chances]:
     """`count` indices, distinct if there are that many, and how often each was expected to be drawn."""
-    expected = count * weights / weights.sum()
-    while count <= len(expected) and expected.max() > 1 + 1e-9:
+    chosen, expected = _draw_rows(weights[None], count, rng)
+    return chosen[0], expected[0]
+
+
+def _draw_rows(weights: Chances, count: int, rng: np.random.Generator) -> tuple[NDArray[np.int64], Chances]:
+    expected, width = count * weights / weights.sum(1, keepdims=True), weights.shape[1]
+    while count <= width and expected.max() > 1 + 1e-9:
         certain = expected >= 1
-        expected = np.where(
-            certain, 1, weights * (count - certain.sum()) / max(weights[~certain].sum(), 1e-12)
-        )
+        rest = np.maximum((weights * ~certain).sum(1, keepdims=True), 1e-12)
+        expected = np.where(certain, 1, weights * (count - certain.sum(1, keepdims=True)) / rest)
     # Systematic sampling: evenly spaced points over the chances laid end to end.
-    order = rng.permutation(len(expected))
-    places = np.searchsorted(expected[order].cumsum(), rng.random() + np.arange(count), side="right")
-    chosen = order[places.clip(max=len(order) - 1)]
-    return chosen, expected[chosen]
+    chosen, points = np.empty((len(weights), count), np.int64), np.arange(count)
+    for row, own in enumerate(expected):
+        order = rng.permutation(width)
+        chosen[row] = order.take(
+            own[order].cumsum().searchsorted(rng.random() + points, "right"), mode="clip"
+        )
+    return chosen, np.take_along_axis(expected, chosen, 1)

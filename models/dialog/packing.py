@@ -5,24 +5,25 @@ layers see. Only attention works on padded blocks, each of which names its queri
 An option's block holds its context and a few neighbours, so the work grows linearly with the options.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
-from viscoref.models.base import padded
+from viscoref.models.dialog.attention_rows import Indices, Ranges, Rows, blocks_of, offsets
 from viscoref.models.dialog.utterances import Pieces, Window
 from viscoref.models.encoders.blocks import Block, Layout
 from viscoref.models.vision.regions import Regions
 
 _OPTION_TOKENS_IN_ROW = 96
-Indices = NDArray[np.int64]
+# With fixed shapes. The full profile's batch then has two or three blocks of contexts, and five of options.
+_CONTEXTS_IN_BLOCK = 16
+_OPTION_ROWS_IN_BLOCK = 128
 
 
 @dataclass(frozen=True)
@@ -44,97 +45,100 @@ class Packed(NamedTuple):
     sentences: Tensor  # caption 0, question t at 2t - 1, its answer and options at 2t
     utterances: Tensor  # a number for each utterance and option of the batch
     windows: Tensor  # a token's window, or -1 in an option that shares its context
+    sizes: Tensor  # [utterances and options]: each one's number of tokens
     features: Tensor  # [pictures, regions, width]
     boxes: Tensor  # [pictures, regions, 4]
-    blocks: list[Block]
+    blocks: list[Block]  # their masks hide only padding
     slots: Tensor  # [tokens + all regions]: where each one is among the blocks' flattened queries
     options: Tensor  # [options]: utterance numbers, in the order given
     questions: Tensor  # [options]: the number of each one's question
     pictures: Tensor  # [options]: the row of each one's picture in `features`, or -1
+    shares_context: bool
 
     @property
     def layout(self) -> Layout:
-        """The attention layout. Regions have no position in the text, so they are given position 0."""
-        positions = torch.nn.functional.pad(self.positions, (0, len(self.slots) - len(self.positions)))
-        return Layout(self.blocks, self.slots, positions)
+        """The attention layout. The masks are large, so they are made here, on the network's device."""
+        regions = (0, len(self.slots) - len(self.positions))
+        blocks = self.blocks
+        if self.shares_context:
+            # Regions come before all text, and belong to no option.
+            time = functional.pad(self.sentences, regions, value=-1).int()
+            owner = functional.pad(self.utterances.masked_fill(self.windows >= 0, -1), regions, value=-1)
+            blocks = [_hiding_future_and_rivals(block, time, owner.int()) for block in blocks]
+        # Regions have no position in the text, so they are given position 0.
+        return Layout(blocks, self.slots, functional.pad(self.positions, regions))
 
 
-class _Table:
-    def __init__(self) -> None:
-        self.parts: list[Pieces] = []
-        self.facts: list[tuple[int, int, int]] = []
-        self.length = 0
-
-    def add(self, pieces: Pieces, position: int, sentence: int, window: int) -> Indices:
-        self.parts.append(pieces)
-        self.facts.append((position - self.length, sentence, window))
-        self.length += pieces.shape[1]
-        return np.arange(self.length - pieces.shape[1], self.length)
-
-    def columns(self) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Tensor]:
-        """The first six fields of `Packed`."""
-        lengths = torch.tensor([part.shape[1] for part in self.parts])
-        pieces, tags = torch.from_numpy(np.concatenate(self.parts, axis=1)).long()
-        shifts, sentences, windows = torch.tensor(self.facts).repeat_interleave(lengths, dim=0).unbind(1)
-        utterances = torch.arange(len(lengths)).repeat_interleave(lengths)
-        return pieces, tags, shifts + torch.arange(self.length), sentences, utterances, windows
+def _hiding_future_and_rivals(block: Block, time: Tensor, owner: Tensor) -> Block:
+    queries, keys = block.queries[:, None, :, None], block.keys[:, None, None]
+    in_sight = (owner[keys] < 0) | (owner[keys] == owner[queries])
+    return block._replace(allowed=block.allowed & (time[keys] <= time[queries]) & in_sight)
 
 
-def pack(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
-    pictures = [picture for _, picture in windows if picture is not None]
-    next_region = sum(
-        pieces.shape[1]
-        for window, _ in windows
-        for pieces in (*window.utterances, *(option for _, options in window.options for option in options))
-    )
-    table = _Table()
-    # Rows by block: 0 has the contexts, and each other one the options that follow that sentence.
-    rows: dict[int, list[tuple[Indices, Indices]]] = defaultdict(list)
-    options: list[int] = []
-    questions: list[int] = []
-    option_pictures: list[int] = []
-    picture_rows = count()
-    for number, (window, picture) in enumerate(windows):
-        picture_row = -1 if picture is None else next(picture_rows)
-        region_count = 0 if picture is None else len(picture.boxes) + 1
-        context = np.arange(next_region, next_region + region_count)
-        next_region += region_count
-        first_utterance, ends = len(table.parts), []
-        for sentence, pieces in enumerate(window.utterances):
-            context = np.concatenate(
-                [context, table.add(pieces, len(context) - region_count, sentence, number)]
-            )
-            ends.append(len(context))
-        rows[0].append((context, context))
+def pack(
+    windows: Sequence[tuple[Window, Picture | None]], separators: bool = True, fixed_shapes: bool = False
+) -> Packed:
+    """Without `separators` options lose their [SEP], which saves a fifth of the work. An empty one keeps it.
+
+    `fixed_shapes` changes only the padding, and so no result.
+    """
+    parts: list[Pieces] = []
+    # A run is one utterance, or the options of one round, which have a question.
+    runs: list[tuple[int, int, int, int]] = []
+    captions = []
+    for number, (window, _) in enumerate(windows):
+        captions.append(len(parts))
+        parts += window.utterances
+        runs += [(1, number, sentence, -1) for sentence in range(len(window.utterances))]
         for sentence, round_options in window.options:
-            options += range(len(table.parts), len(table.parts) + len(round_options))
-            questions += [first_utterance + sentence] * len(round_options)
-            option_pictures += [picture_row] * len(round_options)
-            placed = [
-                table.add(one, ends[sentence] - region_count, sentence + 1, -1) for one in round_options
-            ]
-            for row in _option_rows(placed):
-                rows[sentence].append((row, np.concatenate([context[: ends[sentence]], row])))
+            parts += round_options
+            runs.append((len(round_options), number, sentence + 1, captions[-1] + sentence))
+    counts, *facts = np.array(runs).T
+    window_of, sentences, questions = (np.repeat(fact, counts) for fact in facts)
+    is_option = questions >= 0
+    joined, sizes = _joined(parts)
+    if not separators:
+        is_cut = is_option & (sizes > 1)
+        joined, sizes = np.delete(joined, sizes.cumsum()[is_cut] - 1, axis=1), sizes - is_cut
+    starts, ends = offsets(sizes), sizes.cumsum()
+    positions = np.where(is_option, ends[questions], starts) - starts[captions][window_of]
 
-    columns = table.columns()
-    sentences, utterances, window_of = columns[3:]
-    # Regions come before all text, and belong to no option.
-    with_regions = (0, next_region - table.length)
-    time = torch.nn.functional.pad(sentences, with_regions, value=-1)
-    owner = torch.nn.functional.pad(utterances.masked_fill(window_of >= 0, -1), with_regions, value=-1)
-    blocks, slots = _blocks(list(rows.values()), time, owner)
+    pictures = [picture for _, picture in windows]
+    regions, picture_rows = _region_ranges(pictures, ends[-1])
+    lengths = ends[
+        [first + len(one.utterances) - 1 for first, (one, _) in zip(captions, windows, strict=True)]
+    ]
+    contexts = _side_by_side(regions, (starts[captions], lengths - starts[captions]))
+    options = np.flatnonzero(is_option)
+    firsts, tokens = _option_rows(sizes[options], np.repeat(np.arange(len(runs)), counts)[options])
+    firsts = options[firsts]
+    # A row of options sees its window's regions, the context up to its question, and itself.
+    own, seen = (starts[firsts], tokens), contexts.take(window_of[firsts])
+    seen.lengths[:, 1] = positions[firsts]
+    context_rows, option_rows = Rows(contexts, contexts), Rows(_side_by_side(own), _side_by_side(seen, own))
+    if fixed_shapes:
+        groups = [
+            *context_rows.in_fixed_counts(_CONTEXTS_IN_BLOCK),
+            *option_rows.in_fixed_counts(_OPTION_ROWS_IN_BLOCK),
+        ]
+    else:
+        rounds = sentences[firsts]
+        groups = [
+            context_rows,
+            *(option_rows.take(np.flatnonzero(rounds == one)) for one in np.unique(rounds)),
+        ]
     return Packed(
-        *columns,
+        *_table(joined, sizes, positions, sentences, np.where(is_option, -1, window_of)),
         *_regions(pictures),
-        blocks=blocks,
-        slots=slots,
-        options=torch.tensor(options),
-        questions=torch.tensor(questions),
-        pictures=torch.tensor(option_pictures),
+        *blocks_of(groups, ends[-1] + regions[1].sum(), fixed_shapes),
+        options=torch.from_numpy(options),
+        questions=torch.from_numpy(questions[options]),
+        pictures=torch.from_numpy(picture_rows[window_of[options]]),
+        shares_context=True,
     )
 
 
-def pack_per_option(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
+def pack_per_option(windows: Sequence[tuple[Window, Picture | None]], fixed_shapes: bool = False) -> Packed:
     """Pack in the paper's form: each option has its own copy of the context, with full attention."""
     samples = [
         ([*window.utterances[: question + 1], option], picture, number)
@@ -142,67 +146,73 @@ def pack_per_option(windows: Sequence[tuple[Window, Picture | None]]) -> Packed:
         for question, options in window.options
         for option in options
     ]
-    table, rows, options = _Table(), [], []
-    for utterances, _, number in samples:
-        start = table.length
-        for sentence, pieces in enumerate(utterances):
-            # One [SEP] a round: a question runs on into its answer.
-            table.add(pieces[:, :-1] if sentence % 2 else pieces, table.length - start, sentence, number)
-        rows.append(np.arange(start, table.length))
-        options.append(len(table.parts) - 1)
-    pictures, option_pictures, end = list[Picture](), [], table.length
-    for row, (_, picture, _) in enumerate(samples):
-        option_pictures.append(-1 if picture is None else len(pictures))
-        if picture is not None:
-            pictures.append(picture)
-            rows[row] = np.concatenate([rows[row], end + np.arange(len(picture.boxes) + 1)])
-            end += len(picture.boxes) + 1
-    keys = padded(rows, -1)
-    real, slots = keys >= 0, torch.empty(end, dtype=torch.long)
-    slots[keys[real]] = real.flatten().nonzero()[:, 0]
-    keys = keys.clamp(min=0)
+    # One [SEP] a round: a question runs on into its answer.
+    joined, sizes = _joined(
+        [
+            pieces[:, :-1] if sentence % 2 else pieces
+            for utterances, _, _ in samples
+            for sentence, pieces in enumerate(utterances)
+        ]
+    )
+    counts = np.array([len(utterances) for utterances, _, _ in samples])
+    captions, starts, pictures = offsets(counts), offsets(sizes), [picture for _, picture, _ in samples]
+    caption_of = np.repeat(captions, counts)
+    window_of = np.repeat([number for _, _, number in samples], counts)
+    regions, picture_rows = _region_ranges(pictures, sizes.sum())
+    whole = _side_by_side((starts[captions], np.add.reduceat(sizes, captions)), regions)
+    options = torch.from_numpy(captions + counts - 1)
     return Packed(
-        *table.columns(),
+        *_table(joined, sizes, starts - starts[caption_of], np.arange(len(sizes)) - caption_of, window_of),
         *_regions(pictures),
-        blocks=[Block(keys, keys, real[:, None, None])],
-        slots=slots,
-        options=torch.tensor(options),
-        questions=torch.tensor(options) - 1,
-        pictures=torch.tensor(option_pictures),
+        *blocks_of([Rows(whole, whole)], whole.lengths.sum(), fixed_shapes),
+        options=options,
+        questions=options - 1,
+        pictures=torch.from_numpy(picture_rows),
+        shares_context=False,
     )
 
 
-def _regions(pictures: Sequence[Picture]) -> tuple[Tensor, Tensor]:
+def _joined(parts: Sequence[Pieces]) -> tuple[Pieces, Indices]:
+    return np.concatenate(parts, axis=1), np.array([part.size for part in parts]) // 2
+
+
+def _table(
+    joined: Pieces, sizes: Indices, positions: Indices, sentences: Indices, windows: Indices
+) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor]:
+    """The first seven fields of `Packed`, from each part's size, first position, sentence and window."""
+    pieces, tags = torch.from_numpy(joined.astype(np.int64))
+    shifts, sentence_of, utterance_of, window_of = (
+        torch.from_numpy(np.repeat(fact, sizes))
+        for fact in (positions - offsets(sizes), sentences, np.arange(len(sizes)), windows)
+    )
+    places = torch.arange(len(pieces))
+    return pieces, tags, shifts + places, sentence_of, utterance_of, window_of, torch.from_numpy(sizes)
+
+
+def _regions(pictures: Sequence[Picture | None]) -> tuple[Tensor, Tensor]:
     return (
-        torch.from_numpy(np.array([picture.features for picture in pictures], np.float16)),
-        torch.from_numpy(np.array([picture.boxes for picture in pictures], np.float32)),
+        torch.from_numpy(np.array([picture.features for picture in pictures if picture], np.float16)),
+        torch.from_numpy(np.array([picture.boxes for picture in pictures if picture], np.float32)),
     )
 
 
-def _option_rows(options: list[Indices]) -> list[Indices]:
-    """Group whole options into rows of nearly equal length."""
-    rows: list[list[Indices]] = [[] for _ in range(1 + sum(map(len, options)) // _OPTION_TOKENS_IN_ROW)]
-    lengths = [0] * len(rows)
-    for option in sorted(options, key=len, reverse=True):
-        shortest = lengths.index(min(lengths))
-        rows[shortest].append(option)
-        lengths[shortest] += len(option)
-    return [np.concatenate(row) for row in rows if row]
+def _region_ranges(
+    pictures: Sequence[Picture | None], tokens: int
+) -> tuple[tuple[Indices, Indices], Indices]:
+    """Each picture's start and length in the table, where one more region is the whole; and its row."""
+    counts = np.array([len(picture.boxes) + 1 if picture else 0 for picture in pictures])
+    return (tokens + offsets(counts), counts), np.where(counts, (counts > 0).cumsum() - 1, -1)
 
 
-def _blocks(
-    groups: list[list[tuple[Indices, Indices]]], time: Tensor, owner: Tensor
-) -> tuple[list[Block], Tensor]:
-    blocks, slots, offset = [], torch.empty_like(time), 0
-    for rows in groups:
-        queries, keys = padded([row[0] for row in rows], -1), padded([row[1] for row in rows], -1)
-        real = queries >= 0
-        slots[queries[real]] = offset + real.flatten().nonzero()[:, 0]
-        offset += queries.numel()
-        # Padding repeats a real query, so that no row of the softmax is empty.
-        queries = torch.where(real, queries, queries[:, :1])
-        key_owner = owner[keys][:, None]
-        allowed = (keys >= 0)[:, None] & (time[keys][:, None] <= time[queries][..., None])
-        allowed &= (key_owner < 0) | (key_owner == owner[queries][..., None])
-        blocks.append(Block(queries, keys.clamp(min=0), allowed[:, None]))
-    return blocks, slots
+def _side_by_side(*ranges: tuple[Indices, Indices]) -> Ranges:
+    return Ranges(*map(np.column_stack, zip(*ranges, strict=True)))
+
+
+def _option_rows(sizes: Indices, rounds: Indices) -> tuple[Indices, Indices]:
+    """Cut each round's options into rows of nearly equal length. Gives each row's first option and length."""
+    _, firsts, rounds = np.unique(rounds, return_index=True, return_inverse=True)
+    starts, totals = offsets(sizes), np.add.reduceat(sizes, firsts)[rounds]
+    middles = starts - starts[firsts][rounds] + sizes // 2
+    rows = middles * (1 + totals // _OPTION_TOKENS_IN_ROW) // totals
+    firsts = np.flatnonzero(np.diff(rounds, prepend=-1) | np.diff(rows, prepend=-1))
+    return firsts, np.add.reduceat(sizes, firsts)

@@ -40,7 +40,9 @@ class RegionEmbedding(nn.Module):
     def forward(self, features: Tensor, boxes: Tensor) -> Tensor:
         features = self.standardised(features)
         features = torch.cat([features.mean(1, keepdim=True), features], dim=1)
-        boxes = torch.cat([boxes.new_tensor([0, 0, 1, 1]).expand(len(boxes), 1, 4), boxes], dim=1)
+        # The box (0, 0, 1, 1) is made on the device, because copying a list there would make the host wait.
+        whole = nn.functional.pad(boxes.new_ones(len(boxes), 1, 2), (2, 0))
+        boxes = torch.cat([whole, boxes], dim=1)
         areas = (boxes[..., 2:] - boxes[..., :2]).prod(-1, keepdim=True)
         embedded: Tensor = self.norm(
             self.features(features) + self.geometry(torch.cat([boxes, areas], dim=-1))

@@ -25,6 +25,7 @@ from viscoref.models.dialog.regions import GIST_WIDTH, RegionEmbedding
 from viscoref.models.dialog.targets import Answers, TrainingBatch, training_batch
 from viscoref.models.dialog.utterances import PieceCache, Pieces
 from viscoref.models.encoders.adapter import EncoderAdapter
+from viscoref.models.gpu import is_gpu
 from viscoref.models.precision import mixed_precision
 
 _RESOLVER_FOLDER = "resolver"
@@ -104,7 +105,8 @@ class DialogTransformer(RankerNetwork):
             )
 
     def training_batch(self, examples: Sequence[Example], cache: PieceCache) -> TrainingBatch:
-        return training_batch(examples, cache, self._negatives, self._form, self.tokenizer.mask_token_id)
+        mask_id = self.tokenizer.mask_token_id
+        return training_batch(examples, cache, self._negatives, self._form, mask_id, is_gpu(self.device))
 
     def score_options(
         self, cache: PieceCache, dialog: Dialog, picture: Picture | None, options: Mapping[int, Sequence[int]]
@@ -112,7 +114,7 @@ class DialogTransformer(RankerNetwork):
         scores = []
         for window in cache.windows(dialog, options, self.info.settings.max_positions):
             for part in self._form.scoring_parts(window, self.device.type):
-                packed = to_device(self._form.pack([(part, picture)]), self.device)
+                packed = to_device(self._form.pack([(part, picture)], is_gpu(self.device)), self.device)
                 with mixed_precision(self.device):
                     scores += self.option_scores(self.encode(packed), packed).tolist()
         return scores
@@ -144,8 +146,7 @@ class DialogTransformer(RankerNetwork):
         return logits[:, 0].float()
 
     def _matches(self, hidden: Tensor, packed: Packed) -> Tensor:
-        sizes = torch.bincount(packed.utterances)
-        tokens = hidden[: len(packed.utterances)]
+        sizes, tokens = packed.sizes, hidden[: len(packed.utterances)]
         means = (
             tokens.new_zeros(len(sizes), self.width).index_add(0, packed.utterances, tokens) / sizes[:, None]
         )

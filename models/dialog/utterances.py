@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, filterfalse, groupby
 from typing import Any
 
 import numpy as np
@@ -28,14 +28,6 @@ class Window:
     utterances: list[Pieces]  # the caption, then questions and answers in turn, up to the last question
     options: list[tuple[int, list[Pieces]]]  # for each scored round: its question's index, and its options
 
-    def with_bare_options(self) -> "Window":
-        """A copy whose options have no [SEP], which saves a fifth of the work. An empty one keeps it."""
-        bare = [
-            (question, [option[:, : max(option.shape[1] - 1, 1)] for option in options])
-            for question, options in self.options
-        ]
-        return Window(self.utterances, bare)
-
 
 class PieceCache:
     """Tokenises each distinct string once."""
@@ -48,7 +40,7 @@ class PieceCache:
         self._pieces: dict[int, Pieces] = {}
 
     def pieces(self, ids: Sequence[int]) -> list[Pieces]:
-        self._tokenise_new_strings(ids)
+        self.tokenise(ids)
         return [self._pieces[string] for string in ids]
 
     def windows(
@@ -56,7 +48,7 @@ class PieceCache:
     ) -> list[Window]:
         """`options` has the string ids to score for each of some rounds, counted from 0."""
         texts = [string_id(text) for text in (dialog.caption, *dialog.turns)]
-        self._tokenise_new_strings([*texts, *(option for ids in options.values() for option in ids)])
+        self.tokenise(chain(texts, *options.values()))
         caption, *turns = (self._pieces[text] for text in texts)
         caption = self.with_cls(caption)
         room = max_positions - _OPTION_POSITIONS - caption.shape[1]
@@ -81,17 +73,9 @@ class PieceCache:
         """The caption with [CLS] put before it."""
         return np.concatenate([[[self._tokenizer.cls_token_id], [NO_TAG]], caption], axis=1, dtype=np.int32)
 
-    def _with_antecedents(self, question: Pieces, words: str) -> Pieces:
-        if not words:
-            return question
-        added = self._tokenizer(f"({words})", add_special_tokens=False, split_special_tokens=True)[
-            "input_ids"
-        ]
-        parts = [question[:, :-1], np.array([added, [NO_TAG] * len(added)]), question[:, -1:]]
-        return np.concatenate(parts, axis=1, dtype=np.int32)
-
-    def _tokenise_new_strings(self, ids: Iterable[int]) -> None:
-        new = [string for string in dict.fromkeys(ids) if string not in self._pieces]
+    def tokenise(self, ids: Iterable[int]) -> None:
+        """Tokenise those of the strings that are new."""
+        new = list(dict.fromkeys(filterfalse(self._pieces.__contains__, ids)))
         if not new:
             return
         found = self.strings.lookup(new)
@@ -104,6 +88,15 @@ class PieceCache:
             self._pieces[string] = np.array(
                 [[*pieces, self._tokenizer.sep_token_id], [*tags, NO_TAG]], np.int32
             )
+
+    def _with_antecedents(self, question: Pieces, words: str) -> Pieces:
+        if not words:
+            return question
+        added = self._tokenizer(f"({words})", add_special_tokens=False, split_special_tokens=True)[
+            "input_ids"
+        ]
+        parts = [question[:, :-1], np.array([added, [NO_TAG] * len(added)]), question[:, -1:]]
+        return np.concatenate(parts, axis=1, dtype=np.int32)
 
 
 def pieces_with_places(tokenizer: Any, texts: list[str]) -> Iterator[tuple[list[int], list[Span]]]:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,15 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, distributed
-from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader, Dataset
 
 from viscoref._core.errors import InputError, SettingsError, ViscorefError
 from viscoref._core.files import folder_digest, read_json, seed_from, write_json
 from viscoref._core.settings import TrainSettings
 from viscoref.models.base import EncoderModel, to_device
+from viscoref.models.gpu import explaining_full_memory
 from viscoref.models.precision import training_precision
+from viscoref.pipelines.training.gradients import copy_first_workers_state, sum_gradients_over_workers
 from viscoref.pipelines.training.task import Rank, TrainingTask
 
 MODEL_FOLDER = "model"
@@ -26,13 +27,14 @@ _MAX_GRADIENT_NORM = 1.0
 _WEIGHT_DECAY = 0.01
 _CURVE_POINTS = 100
 _MAX_STEPS_PER_POINT = 100
-_LOADERS_PER_GPU = 3
+_MIN_LOADERS, _MAX_LOADERS = 3, 6  # for each GPU
 
 # One point of the curves: its step, and the values there.
 Point = dict[str, float]
 
 
 class Learner:
+    @explaining_full_memory()
     def __init__(self, task: TrainingTask, rank: Rank, device: torch.device) -> None:
         self.task, self.rank, self.device = task, rank, device
         torch.manual_seed(task.settings.seed)
@@ -40,22 +42,20 @@ class Learner:
         self.step = 0
         self.curve: list[Point] = []
         self._optimiser = _optimiser(self.model, task.settings)
-        self._parallel: torch.nn.Module = self.model
+        # At first the worker's whole share of a batch. It is halved whenever a pass runs out of memory.
+        self.dialogs_in_pass = len(rank.share(range(task.settings.batch_size)))
         if rank.count > 1:
-            # A batch with no picture, or a variant with a loss switched off, leaves parameters unused.
-            self._parallel = DistributedDataParallel(
-                self.model, find_unused_parameters=True, gradient_as_bucket_view=True
-            )
+            copy_first_workers_state(self.model)
 
-    def batches(self) -> Iterator[Any]:
-        """Yield this worker's share of each remaining batch. For a GPU, they are prefetched and pinned."""
+    def batches(self) -> Iterator[list[Any]]:
+        """Yield this worker's share of each remaining batch, in passes. For a GPU, they are made ahead."""
         on_gpu = self.device.type == "cuda"
         steps = range(self.step, self.task.settings.steps)
         loader = DataLoader(
-            _Batches(self.task, self.model, self.rank),
+            _Batches(self.task, self.model, self.rank, self.dialogs_in_pass),
             batch_size=None,
             sampler=steps,
-            num_workers=_LOADERS_PER_GPU * on_gpu,
+            num_workers=min(max(torch.get_num_threads() - 1, _MIN_LOADERS), _MAX_LOADERS) * on_gpu,
             multiprocessing_context="fork" if on_gpu else None,
             pin_memory=on_gpu,
         )
@@ -64,25 +64,36 @@ class Learner:
                 raise batch
             yield batch
 
-    def backward(self, batch: Any) -> dict[str, Tensor]:
+    def backward(self, passes: Sequence[Any]) -> dict[str, Tensor]:
         """Compute the gradient of the whole batch's mean loss, and return this worker's part of each loss."""
-        self._optimiser.zero_grad()
-        torch.manual_seed(seed_from(self.task.settings.seed, self.step, self.rank.index))
-        with training_precision(self.device, self.task.settings):
-            sums = self._parallel(to_device(batch, self.device))
-        losses = {name: loss / self.task.settings.batch_size for name, loss in sums.items()}
-        # DDP averages the workers' gradients, but their shares must be summed.
-        (torch.stack(list(losses.values())).sum() * self.rank.count).backward()
-        return {name: loss.detach() for name, loss in losses.items()}
+        losses = self._accumulate(passes)
+        self._share_gradients()
+        return losses
 
+    def steps(self) -> Iterator[dict[str, Tensor]]:
+        """Take the remaining steps, and yield each one's losses. Nothing here waits for the device."""
+        while self.step < self.task.settings.steps:
+            for passes in self.batches():
+                try:
+                    losses = self._accumulate(passes)
+                except torch.OutOfMemoryError:
+                    if self.dialogs_in_pass <= 1:
+                        raise
+                    # The other workers have seen nothing of this step yet, so this one may begin it again.
+                    self.dialogs_in_pass = -(-self.dialogs_in_pass // 2)
+                    break
+                self._share_gradients()
+                self._update()
+                yield losses
+
+    @explaining_full_memory()
     def fit(self, on_point: Callable[[], None], on_validation: Callable[[Point], None]) -> None:
         settings = self.task.settings
         interval = min(max(settings.steps // _CURVE_POINTS, 1), _MAX_STEPS_PER_POINT)
         sums: Counter[str] = Counter()
         since, started = self.step, time.perf_counter()
-        for batch in self.batches():
-            sums.update(self.backward(batch))
-            self._update()
+        for losses in self.steps():
+            sums.update(losses)
             validating = self.step % settings.validate_every == 0 or self.step == settings.steps
             if validating or self.step % interval == 0:
                 point = self._point(sums, self.step - since, time.perf_counter() - started)
@@ -102,6 +113,7 @@ class Learner:
         progress = {"format": 1, "step": self.step, "curve": self.curve}
         write_json(folder / _PROGRESS_FILE, progress | {"model": folder_digest(folder / MODEL_FOLDER)})
 
+    @explaining_full_memory()
     def restore(self, folder: Path) -> None:
         try:
             progress, tensors = (
@@ -117,6 +129,22 @@ class Learner:
             index, name = key.split("/")
             state.setdefault(int(index), {})[name] = value
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
+
+    def _accumulate(self, passes: Sequence[Any]) -> dict[str, Tensor]:
+        self._optimiser.zero_grad()
+        torch.manual_seed(seed_from(self.task.settings.seed, self.step, self.rank.index))
+        totals: dict[str, Tensor] = {}
+        for batch in passes:
+            with training_precision(self.device, self.task.settings):
+                sums = self.model(to_device(batch, self.device))
+            losses = {name: loss / self.task.settings.batch_size for name, loss in sums.items()}
+            torch.stack(list(losses.values())).sum().backward()
+            totals |= {name: loss.detach() + totals.get(name, 0) for name, loss in losses.items()}
+        return totals
+
+    def _share_gradients(self) -> None:
+        if self.rank.count > 1:
+            sum_gradients_over_workers(self.model)
 
     def _update(self) -> None:
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), _MAX_GRADIENT_NORM, foreach=True)
@@ -158,15 +186,17 @@ class Learner:
 
 
 class _Batches(Dataset[Any]):
-    def __init__(self, task: TrainingTask, model: EncoderModel, rank: Rank) -> None:
-        self._task, self._model, self._rank = task, model, rank
+    def __init__(self, task: TrainingTask, model: EncoderModel, rank: Rank, dialogs_in_pass: int) -> None:
+        self._task, self._model, self._rank, self._dialogs_in_pass = task, model, rank, dialogs_in_pass
 
     def __getitem__(self, step: int) -> Any:
         size = self._task.settings.batch_size
+        positions = self._rank.share(range(step * size, (step + 1) * size))
         try:
-            return self._task.batch(
-                self._model, step, self._rank.share(range(step * size, (step + 1) * size))
-            )
+            return [
+                self._task.batch(self._model, step, positions[first : first + self._dialogs_in_pass])
+                for first in range(0, len(positions), self._dialogs_in_pass)
+            ]
         except ViscorefError as error:
             return error  # raised in a loader's process, it would come back wrapped in a traceback
 
