@@ -1,4 +1,4 @@
-"""Grouping the rows of attention into padded blocks: tightly for a CPU, and in a few fixed shapes for a GPU."""
+"""Grouping attention's rows into padded blocks: tightly for a CPU, and in a few fixed shapes for a GPU."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
