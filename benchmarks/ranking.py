@@ -1,8 +1,12 @@
-"""How fast one encoder scores real val dialogs with 37 regions, in three forms.
+"""How fast one encoder scores real val dialogs with 37 regions, in several forms.
 
-shared  one pass a dialog, with no [SEP] after an option, as in the cpu and full profiles
-cross   one pass an option, with no padding
-paper   one pass an option, with the text padded to 255 positions as in the authors' code
+shared      one pass a dialog, with the cpu profile's settings, which the full profile shares
+separators  the same with a [SEP] after each option, as in the demo profile
+cross       one pass an option, with no padding
+paper       one pass an option, with the text padded to 255 positions as in the authors' code
+
+All compute at the precision that the product uses on this device, so each ratio is at equal precision.
+`--trials` also times the shared form on a CPU in bfloat16 and in dynamic int8, which the product doesn't use.
 
 The two slow forms score the first `--options` of every round, and their times are scaled to all 100. Speed
 depends on neither weights nor pixels, so the heads are untrained and the regions random. Tagging and
@@ -14,13 +18,14 @@ import json
 import sys
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from inputs import val_file
+from profiles import profile_settings
 from torch.nn import functional
 
 from viscoref import ViscorefError
@@ -28,7 +33,6 @@ from viscoref._core.coco import CLASS_SLOTS
 from viscoref._core.formats.model_info import DialogInfo
 from viscoref._core.formats.records import OPTION_COUNT, Dialog
 from viscoref._core.formats.strings import FreshStrings
-from viscoref._core.settings import load_settings
 from viscoref._core.text.lexicon import LexiconAnalyser
 from viscoref.models.base import to_device
 from viscoref.models.dialog.packing import Picture, pack_per_option
@@ -49,18 +53,22 @@ def main() -> None:
     parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--dialogs", type=int, default=6)
     parser.add_argument("--options", type=int, default=OPTION_COUNT if torch.cuda.is_available() else 20)
+    parser.add_argument("--trials", action="store_true")
     arguments = parser.parse_args()
 
     file = val_file(arguments.data)
     *dialogs, warm_up = file.evaluation_dialogs()
     dialogs = dialogs[:: max(len(dialogs) // arguments.dialogs, 1)][: arguments.dialogs]
-    shared, cross = (build(arguments.encoder, attention) for attention in ("shared", "cross"))
+    shared, cross = build(arguments.encoder), build(arguments.encoder, attention="cross")
     cache = shared.piece_cache(FreshStrings(file.used_strings(), LexiconAnalyser()))
     forms = {
         "shared": (partial(score_options, shared), OPTION_COUNT),
+        "separators": (partial(score_options, build(arguments.encoder, option_separator=True)), OPTION_COUNT),
         "cross": (partial(score_options, cross), arguments.options),
         "paper": (partial(score_padded, cross), arguments.options),
     }
+    if arguments.trials:
+        forms |= {name: (score, OPTION_COUNT) for name, score in trials(arguments.encoder).items()}
     picture, seconds = random_picture(), Counter[str]()
     for score, count in forms.values():  # warms each up
         score(cache, warm_up, picture, {0: (warm_up.rounds[0].options or [])[:count]})
@@ -82,23 +90,36 @@ def main() -> None:
     figures = {
         "encoder": arguments.encoder,
         "device": shared.device.type,
+        "precision": precision(shared.device),
         "threads": torch.get_num_threads(),
         "dialogs": len(dialogs),
         "seconds_per_dialog": {name: total / len(dialogs) for name, total in seconds.items()},
         "speedup_vs_paper": seconds["paper"] / seconds["shared"],
         "speedup_vs_cross": seconds["cross"] / seconds["shared"],
+        "each_forms_speedup_vs_paper": {name: seconds["paper"] / seconds[name] for name in forms},
     }
     print(json.dumps(figures))
 
 
-def build(encoder: str, attention: str) -> DialogTransformer:
-    settings = load_settings(Path(__file__).parents[1] / "params.yaml")
-    changes = {"encoder": encoder, "layers": None, "attention": attention, "option_separator": False}
+def precision(device: torch.device) -> str:
+    with mixed_precision(device):
+        return "bfloat16" if torch.is_autocast_enabled(device.type) else "float32"
+
+
+def trials(encoder: str) -> dict[str, Callable[..., dict[int, list[float]]]]:
+    halved, quantised = build(encoder).cpu(), build(encoder).cpu()
+    halved.adapter.encode = torch.autocast("cpu", torch.bfloat16)(halved.adapter.encode)
+    torch.ao.quantization.quantize_dynamic(quantised.encoder.base_model, {torch.nn.Linear}, inplace=True)
+    return {"bfloat16": partial(score_options, halved), "int8": partial(score_options, quantised)}
+
+
+def build(encoder: str, **changes: object) -> DialogTransformer:
+    settings = profile_settings("cpu")
     info = DialogInfo(
         synthetic=False,
         detect=settings.detect,
         analyse=settings.analyse,
-        settings=settings.train_dialog.model_copy(update=changes),
+        settings=settings.train_dialog.model_copy(update={"encoder": encoder, **changes}),
         feature_width=FEATURE_WIDTH,
     )
     return DialogTransformer.untrained(info).eval().to(best_device())

@@ -1,24 +1,20 @@
 """A small workspace that the first release made with its own code, taken from git history."""
 
-import io
 import json
 import os
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
 
 from tests.models.tiny import save_tiny_bert, save_tiny_detector
+from tests.release.installing import RELEASE, install_release
 from tests.survey.simulated import rows_of, save, write_visdial
 from tests.workspaces import change
 from viscoref._core.paths import Workspace
 from viscoref._survey.keys import read_keys
-
-RELEASE = "50002d6"
-TEMPLATE = ("dvc.yaml", "params.yaml", ".dvcignore", ".dvc/config", ".dvc/.gitignore", "data/README.md")
 
 
 @pytest.fixture(scope="module")
@@ -39,24 +35,10 @@ def released(tmp_path_factory):
         yield Workspace.at(shutil.copytree(folder / "untouched", folder / "workspace", symlinks=True))
 
 
-def install_release(site):
-    """Laid out as its wheel is."""
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=Path(__file__).parents[2], capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"needs commit {RELEASE} in git history")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(site / "checkout", filter="data")
-    (site / "checkout" / "viscoref").rename(site / "viscoref")
-    for name in ("models", "pipelines", "stages"):
-        (site / "checkout" / name).rename(site / "viscoref" / name)
-    for name in TEMPLATE:
-        (site / "checkout" / name).parent.mkdir(exist_ok=True)
-        os.renames(site / "checkout" / name, site / "viscoref" / "_template" / name)
-
-
 def build(folder):
     site, root = folder / "site", folder / "workspace"
-    install_release(site)
+    if not install_release(site):
+        pytest.skip(f"needs commit {RELEASE} in git history")
 
     def python(*arguments, cwd=root):
         environment = os.environ | {"PYTHONPATH": str(site)}
