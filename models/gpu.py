@@ -17,7 +17,7 @@ def choose_kernels() -> None:
     # From the H100 on, torch prefers cuDNN's attention, which plans each new shape for most of a second.
     torch.backends.cuda.enable_cudnn_sdp(False)
     # The resolver's backward pass has outer products, which torch gives to Triton, and so to a C compiler.
-    python_native.triton.enabled = False
+    python_native.triton.enabled = False  # type: ignore[attr-defined]
 
 
 def is_gpu(device: torch.device) -> bool:

@@ -66,7 +66,8 @@ def blocks_of(groups: Iterable[Rows], places: int, fixed_shapes: bool) -> tuple[
 
 def offsets(lengths: Indices) -> Indices:
     """Where each part starts, if parts of these lengths are laid end to end."""
-    return lengths.cumsum() - lengths
+    starts: Indices = lengths.cumsum() - lengths
+    return starts
 
 
 def _rounded_up(sizes: Indices, multiple: int) -> Indices:

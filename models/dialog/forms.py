@@ -79,7 +79,7 @@ class SharedForm(Form):
     ) -> list[Row]:
         if self.settings.hard_negatives == "similar":  # this needs every option, and one call is faster
             cache.pieces([option for round_ in dialog.rounds for option in round_.options or []])
-        rows, targets = [], [1.0] + [0.0] * (self.settings.options_per_round - 1)
+        rows, targets = list[Row](), [1.0] + [0.0] * (self.settings.options_per_round - 1)
         # Neighbouring rounds with as many options, which usually means all, are sampled together.
         for _, group in groupby(_answered(dialog), lambda round_: len(round_[1])):
             numbers, offered = zip(*group, strict=True)

@@ -105,10 +105,8 @@ def pack(
 
     pictures = [picture for _, picture in windows]
     regions, picture_rows = _region_ranges(pictures, ends[-1])
-    lengths = ends[
-        [first + len(one.utterances) - 1 for first, (one, _) in zip(captions, windows, strict=True)]
-    ]
-    contexts = _side_by_side(regions, (starts[captions], lengths - starts[captions]))
+    last_turns = np.array(captions) + [len(window.utterances) - 1 for window, _ in windows]
+    contexts = _side_by_side(regions, (starts[captions], ends[last_turns] - starts[captions]))
     options = np.flatnonzero(is_option)
     firsts, tokens = _option_rows(sizes[options], np.repeat(np.arange(len(runs)), counts)[options])
     firsts = options[firsts]
