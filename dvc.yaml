@@ -46,7 +46,7 @@ stages:
     params: [detect]
     deps: [outputs/acquire/pictures.parquet,
            stages/detect.py, pipelines/data/detect.py, pipelines/data/file_lists.py, pipelines/data/region_store.py,
-           models/hub.py, models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
+           models/hub.py, models/gpu.py, models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
            viscoref/_core/formats, viscoref/_core/settings.py, viscoref/_core/text]
     outs: [outputs/detect]
   train_coref:
@@ -58,10 +58,10 @@ stages:
              stages/train_coref.py, stages/_starting.py, stages/_training.py,
              pipelines/data/coref_data.py, pipelines/data/option_pool.py,
              pipelines/data/ranking_splits.py, pipelines/data/region_store.py, pipelines/data/training_objects.py,
-             pipelines/training/caption_guessing.py, pipelines/training/coref.py, pipelines/training/loop.py,
+             pipelines/training/caption_guessing.py, pipelines/training/coref.py, pipelines/training/gradients.py, pipelines/training/loop.py,
              pipelines/training/order.py, pipelines/training/ray_train.py, pipelines/training/self_training.py,
              pipelines/training/task.py, pipelines/training/worker.py, models/base.py, models/weights_file.py,
-             models/coref, models/encoders, models/hub.py, models/precision.py, models/vision/regions.py,
+             models/coref, models/encoders, models/hub.py, models/gpu.py, models/precision.py, models/vision/regions.py,
              viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics,
              viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/train_coref/${item}"]
@@ -73,10 +73,10 @@ stages:
       deps: [outputs/options, outputs/analyse, outputs/detect,
              stages/train_dialog.py, stages/_training.py, pipelines/data/dense_labels.py, pipelines/data/option_pool.py,
              pipelines/data/ranker_inputs.py, pipelines/data/ranking_splits.py, pipelines/data/region_store.py,
-             pipelines/training/dialog.py, pipelines/training/loop.py, pipelines/training/matcher_fitting.py,
+             pipelines/training/dialog.py, pipelines/training/gradients.py, pipelines/training/loop.py, pipelines/training/matcher_fitting.py,
              pipelines/training/order.py, pipelines/training/ray_train.py, pipelines/training/task.py,
              pipelines/training/worker.py, models/base.py, models/weights_file.py, models/dialog, models/encoders,
-             models/hub.py, models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
+             models/hub.py, models/gpu.py, models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
              viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/train_dialog/${item}"]
   evaluate_coref:
@@ -90,7 +90,7 @@ stages:
              pipelines/data/region_store.py, pipelines/data/training_objects.py, pipelines/evaluation/alignments.py,
              pipelines/evaluation/box_predictions.py, pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py,
              models/base.py, models/weights_file.py, models/coref, models/encoders, models/grounding, models/hub.py,
-             models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
+             models/gpu.py, models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
              viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/evaluate/coref-${item}/details", "outputs/evaluate/coref-${item}/manifest.json"]
       metrics: ["outputs/evaluate/coref-${item}/scores.json"]
@@ -106,7 +106,7 @@ stages:
              stages/evaluate_dialog.py, stages/_evaluating.py, pipelines/data/ranker_inputs.py,
              pipelines/data/region_store.py, pipelines/evaluation/attention_analyses.py, pipelines/evaluation/sample.py,
              pipelines/evaluation/scoring.py, models/base.py, models/weights_file.py, models/dialog, models/encoders,
-             models/hub.py, models/precision.py, models/vision/regions.py, viscoref/_core/coco.py,
+             models/hub.py, models/gpu.py, models/precision.py, models/vision/regions.py, viscoref/_core/coco.py,
              viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
              viscoref/_core/text]
       outs: ["outputs/evaluate/dialog-${item}/details", "outputs/evaluate/dialog-${item}/manifest.json"]
@@ -122,7 +122,7 @@ stages:
     params: [evaluate_coref]
     deps: [outputs/ingest, outputs/options,
            stages/baselines.py, pipelines/data/option_pool.py, pipelines/evaluation/scoring.py, models/base.py,
-           models/weights_file.py, models/coref, models/dialog, models/encoders, models/hub.py, models/precision.py,
+           models/weights_file.py, models/coref, models/dialog, models/encoders, models/hub.py, models/gpu.py, models/precision.py,
            models/vision/regions.py, viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats,
            viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
     outs: [outputs/evaluate/baselines/details, outputs/evaluate/baselines/manifest.json]

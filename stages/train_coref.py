@@ -1,6 +1,7 @@
 """Fit one variant of the resolver."""
 
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 from viscoref._core.errors import InputError
@@ -47,16 +48,8 @@ def run(workspace: Workspace, variant: str) -> None:
                     task, objects.added_to(unlabelled), work.scratch, work.shared
                 )
                 work.summary.update(model_labelled=len(unlabelled))
-            train(
-                workspace,
-                "coref",
-                variant,
-                task,
-                work,
-                upstream,
-                teacher,
-                lambda: _calibrate(task, work.output),
-            )
+            calibrate = partial(_calibrate, task, work.output)
+            train(workspace, "coref", variant, task, work, upstream, teacher, then=calibrate)
 
 
 def _calibrate(task: CorefTask, folder: Path) -> None:

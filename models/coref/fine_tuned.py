@@ -118,14 +118,16 @@ class VisCoref(ResolverNetwork):
 
         # Equation 1: the likelihood of all the right antecedents together.
         likelihood = links.log_antecedent.masked_fill(~targets.antecedents, _IMPOSSIBLE).logsumexp(-1)
-        linked, spanned = targets.links != IGNORED, targets.is_phrase != IGNORED
-        same = links.same_entity[:, batch.inputs.pool.shape[1] :][linked]
+        # Unlabelled cells are multiplied by 0. Selecting the others would make the host wait for a GPU.
+        same = links.same_entity[:, batch.inputs.pool.shape[1] :]
+        right = torch.where(targets.links == 1, same, 1 - same)
         losses = {
-            "antecedent": -likelihood[targets.antecedents.any(-1)].sum(),
-            "link": -(torch.where(targets.links[linked] == 1, same, 1 - same) + 1e-5).log().sum(),
+            "antecedent": -(likelihood * targets.antecedents.any(-1)).sum(),
+            "link": -((right + 1e-5).log() * (targets.links != IGNORED)).sum(),
             "phrase": functional.binary_cross_entropy_with_logits(
-                self.phrase_logits(encoded, batch.inputs)[spanned],
-                targets.is_phrase[spanned].float(),
+                self.phrase_logits(encoded, batch.inputs),
+                (targets.is_phrase == 1).float(),
+                weight=(targets.is_phrase != IGNORED).float(),
                 reduction="sum",
             )
             / 4,
@@ -133,8 +135,8 @@ class VisCoref(ResolverNetwork):
             * functional.cross_entropy(links.type_logits.mT, targets.types, reduction="sum"),
         }
         if links.alignment is not None and (weight := self.info.settings.alignment_loss_weight):
-            chances = (links.alignment.float() * targets.objects).sum(-1)[targets.objects.any(-1)]
-            losses["alignment"] = -weight * (chances + 1e-5).log().sum()
+            chances = (links.alignment.float() * targets.objects).sum(-1)
+            losses["alignment"] = -weight * ((chances + 1e-5).log() * targets.objects.any(-1)).sum()
         return {name: loss / _LOSS_SCALE for name, loss in losses.items()}
 
     @torch.inference_mode()
