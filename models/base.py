@@ -31,7 +31,8 @@ class EncoderModel(nn.Module):
     def __init__(self, info: Any, encoder: Any, tokenizer: Any) -> None:
         super().__init__()
         self.info, self.encoder, self.tokenizer = info, encoder, tokenizer
-        self.width: int = encoder.config.hidden_size
+        self._encoder_config = encoder.config
+        self.width: int = encoder.config.get_text_config().hidden_size
         # Narrower than the layers in ALBERT and ELECTRA-small.
         self.embedding_width: int = encoder.get_input_embeddings().embedding_dim
         encoder.get_input_embeddings().requires_grad_(not info.settings.freeze_word_embeddings)
@@ -48,12 +49,14 @@ class EncoderModel(nn.Module):
 
     @classmethod
     def saved(cls, folder: Path, info: ModelInfo, *more: Any) -> Self:
+        # Left alone, the library would offer to run any code that the folder's configuration names.
+        options: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
         try:
-            config = AutoConfig.from_pretrained(folder / _ENCODER_FOLDER, local_files_only=True)
-            tokenizer = read_tokenizer(folder / _ENCODER_FOLDER, local_files_only=True)
+            config = AutoConfig.from_pretrained(folder / _ENCODER_FOLDER, **options)
+            tokenizer = read_tokenizer(folder / _ENCODER_FOLDER, **options)
         except (OSError, ValueError) as error:
             raise InputError(f"{folder / _ENCODER_FOLDER} is missing or damaged; restore it") from error
-        model = cls(info, cls.auto_class.from_config(config), tokenizer, *more)
+        model = cls(info, cls.auto_class.from_config(config, trust_remote_code=False), tokenizer, *more)
         model.load_weights(folder)
         return model.eval()
 
@@ -66,7 +69,7 @@ class EncoderModel(nn.Module):
 
     def save(self, folder: Path) -> None:
         write_info(folder, self.info)
-        self.encoder.config.save_pretrained(folder / _ENCODER_FOLDER)
+        self._encoder_config.save_pretrained(folder / _ENCODER_FOLDER)
         self.tokenizer.save_pretrained(folder / _ENCODER_FOLDER)
         save_weights(self, folder)
 

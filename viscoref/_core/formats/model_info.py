@@ -31,8 +31,17 @@ _ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
         "object_dropout",
         "box_finder",
         "box_dialogs",
+        "own_settings",
     ),
-    DialogSettings: ("system", "matcher_epochs", "matcher_picture_epochs", "matcher_share"),
+    DialogSettings: (
+        "system",
+        "matcher_epochs",
+        "matcher_picture_epochs",
+        "matcher_share",
+        "recurrent_width",
+        "recurrent_layers",
+        "own_settings",
+    ),
 }
 
 
