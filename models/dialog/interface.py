@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL.Image import Image
 
 from viscoref._core.formats.model_info import DialogInfo
 from viscoref._core.formats.records import Dialog
@@ -16,6 +17,18 @@ from viscoref.models.base import EncoderModel
 from viscoref.models.dialog.matcher import WordMatcher
 from viscoref.models.dialog.packing import Picture
 from viscoref.models.dialog.utterances import PieceCache, Pieces
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pixels(Picture):
+    """The picture itself, with no regions, for a ranker that has its own way of seeing."""
+
+    image: Image
+
+    @classmethod
+    def of_image(cls, image: Image) -> Self:
+        nothing = np.empty((0, 0), np.float16)
+        return cls(nothing, np.empty((0, 4), np.float32), nothing, image=image)
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,12 @@ class RankerNetwork(EncoderModel, ABC):
     info: DialogInfo
     # Fitted after the network, and loaded beside it. `ranking.score_options` mixes its scores in.
     matcher: WordMatcher | None = None
+    # Whether its pictures are `Pixels`, and not the detector's regions.
+    reads_pixels: ClassVar[bool] = False
+
+    @property
+    def uses_pictures(self) -> bool:
+        return self.reads_pixels or bool(self.info.feature_width)
 
     def piece_cache(self, strings: Strings) -> PieceCache:
         return PieceCache(self.tokenizer, strings)

@@ -8,14 +8,25 @@ from viscoref._core.settings import DialogSettings, TrainSettings
 
 # The tests compare these with the library's own forward pass. Any other family is tried when it is named.
 TESTED_FAMILIES = ("bert", "roberta", "mpnet", "distilbert", "modernbert", "albert", "electra")
+# SmolVLM's. Sharing the cache needs plain positions and full attention, which not every family has.
+VISION_LANGUAGE_FAMILY = "idefics3"
 
 
 def check_encoder(config: Mapping[str, Any], settings: TrainSettings) -> None:
-    is_ranker, family = isinstance(settings, DialogSettings), config.get("model_type")
+    family = config.get("model_type")
+    # Only this ranker rearranges the encoder's tokens and attention.
+    is_transformer = isinstance(settings, DialogSettings) and settings.system == "transformer"
+    if isinstance(settings, DialogSettings) and settings.system == "vision_language":
+        if family != VISION_LANGUAGE_FAMILY:
+            raise SettingsError(
+                f"params.yaml: the encoder {settings.encoder} is a {family} model, but vision_language needs "
+                f"an {VISION_LANGUAGE_FAMILY} model; name one, such as HuggingFaceTB/SmolVLM-256M-Instruct"
+            )
+        return
     if family not in TESTED_FAMILIES:
         from viscoref.models.encoders.trial import reason_unusable
 
-        if reason := reason_unusable(config, is_ranker):
+        if reason := reason_unusable(config, is_transformer):
             raise SettingsError(
                 f"params.yaml: the encoder {settings.encoder} is a {family} model, which {reason}; "
                 f"choose an encoder of one of these families: {', '.join(TESTED_FAMILIES)}"

@@ -10,10 +10,13 @@ from PIL.Image import Image
 from viscoref._core.formats.catalog import pictures_in
 from viscoref._core.formats.picture_files import PictureFile
 from viscoref._core.formats.pictures import decode_picture
+from viscoref._core.paths import Workspace
 from viscoref._core.settings import DetectSettings
 from viscoref.models.precision import best_device
 from viscoref.models.vision.load import Detector, load_detector
 from viscoref.models.vision.regions import Regions
+from viscoref.pipelines.data.file_lists import picture_files
+from viscoref.pipelines.data.region_store import RegionStore
 
 
 class FreshRegions:
@@ -41,3 +44,12 @@ class FreshRegions:
     @cached_property
     def _detector(self) -> Detector:
         return load_detector(self._settings, best_device())
+
+
+def workspace_pictures(workspace: Workspace, as_pixels: bool) -> RegionStore | FreshRegions:
+    """The pictures that the detect stage could read: their stored regions, or else their files."""
+    store = RegionStore(workspace.output("detect"))
+    if not as_pixels:
+        return store
+    files = {one.picture: one for one in picture_files(workspace) if one.picture in store}
+    return FreshRegions(store.detector, files, workspace.output("acquire"))

@@ -1,21 +1,35 @@
 """What the ranker reads beside a dialog. Training, evaluation and prediction all come through here."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+from PIL.Image import Image
 
 from viscoref._core.formats.predictions import RankedRound
 from viscoref._core.formats.records import CorefDialog, Dialog
 from viscoref._core.formats.strings import Strings
-from viscoref.models.dialog.interface import RankerNetwork
+from viscoref.models.dialog.interface import Pixels, RankerNetwork
 from viscoref.models.dialog.packing import Picture
 from viscoref.models.dialog.ranking import rank, score_options
 from viscoref.models.vision.regions import RegionLookup
 
 
+class PictureLookup(Protocol):
+    """The pictures themselves, by name. `FreshRegions` is one."""
+
+    def __contains__(self, picture: str, /) -> bool: ...
+
+    def open(self, picture: str, /) -> Image: ...
+
+
 class RankerInputs:
-    def __init__(self, model: RankerNetwork, strings: Strings, regions: RegionLookup | None) -> None:
+    def __init__(
+        self, model: RankerNetwork, strings: Strings, regions: RegionLookup | PictureLookup | None
+    ) -> None:
+        """For a model that reads pixels, `regions` must be a `PictureLookup`, and else a `RegionLookup`."""
         self.model = model
         self.cache = model.piece_cache(strings)
-        self._regions = regions if model.info.feature_width else None
+        self._regions: Any = regions if model.uses_pictures else None
 
     def has_picture(self, dialog: Dialog) -> bool:
         return self._regions is not None and dialog.picture in self._regions
@@ -24,7 +38,11 @@ class RankerInputs:
         return self.picture_named(dialog.picture)
 
     def picture_named(self, name: str) -> Picture | None:
-        regions = self._regions.get(name) if self._regions else None
+        if self._regions is None or name not in self._regions:
+            return None
+        if self.model.reads_pixels:
+            return Pixels.of_image(self._regions.open(name))
+        regions = self._regions.get(name)
         return Picture.of(regions) if regions else None
 
     def scores(self, dialog: Dialog, options: Mapping[int, Sequence[int]]) -> dict[int, list[float]]:

@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from PIL.Image import Image
 from scipy.special import softmax
 
 from viscoref._api.dialog import Dialog, dialogs_in, turns_of
@@ -19,8 +21,8 @@ from viscoref._core.formats.visdial import MAX_UTTERANCE_CHARACTERS, normalise
 from viscoref._core.text.backends import fetch_analyser, load_analyser
 from viscoref.models.dialog.answer_bank import AnswerBank
 from viscoref.models.dialog.systems import load_ranker
-from viscoref.models.vision.regions import Regions
-from viscoref.pipelines.data.ranker_inputs import RankerInputs
+from viscoref.models.vision.regions import RegionLookup
+from viscoref.pipelines.data.ranker_inputs import PictureLookup, RankerInputs
 from viscoref.pipelines.tracking.locate import model_folder
 
 
@@ -55,10 +57,8 @@ class Ranker:
         # Each distinct option is scored once, so that "Yes" and "yes" tie exactly.
         ids = sorted({string_id(text) for text in normal})
         texts = {string_id(text): text for text in (history.caption, *history.turns, *normal)}
-        regions = self._regions(dialog)
-        inputs = RankerInputs(
-            self._model, FreshStrings(texts, self._analyser), {history.picture: regions} if regions else None
-        )
+        pictures = self._pictures(dialog, history.picture)
+        inputs = RankerInputs(self._model, FreshStrings(texts, self._analyser), pictures)
         [scores] = inputs.scores(history, {len(history.rounds) - 1: ids}).values()
         score_of = dict(zip(ids, scores, strict=True))
         probabilities = softmax([score_of[string_id(text)] for text in normal]).tolist()
@@ -84,8 +84,11 @@ class Ranker:
     def _bank(self) -> AnswerBank:
         return AnswerBank(self._folder)
 
-    def _regions(self, dialog: Dialog) -> Regions | None:
+    def _pictures(self, dialog: Dialog, name: str) -> RegionLookup | PictureLookup | None:
+        """The dialog's picture under that name, in the form that the model reads."""
         info = self._model.info
+        if self._model.reads_pixels:
+            return None if dialog.picture is None else _OnePicture(open_picture(dialog.picture))
         if dialog.picture is None:
             if info.feature_width and info.settings.without_picture == "refuse":
                 warnings.warn("this model always had a picture in training; give it one", stacklevel=3)
@@ -100,7 +103,18 @@ class Ranker:
                 f"the detector {info.detect.model} is not the one that {self._folder} was trained with; "
                 "restore it, or train the model again"
             )
-        return regions
+        return {name: regions}
+
+
+@dataclass(frozen=True)
+class _OnePicture:
+    image: Image
+
+    def __contains__(self, picture: str) -> bool:
+        return True
+
+    def open(self, picture: str) -> Image:
+        return self.image
 
 
 def _shortened(turn: Turn) -> Turn:
