@@ -16,8 +16,9 @@ from filelock import FileLock
 from viscoref._core.files import remove, value_digest, write_json
 from viscoref._core.formats.manifest import read_manifest, write_manifest
 from viscoref._core.locks import exclusive
+from viscoref._core.own_code import OWN_CODE, own_code_digest
 from viscoref._core.paths import PUBLISHED_FILE, Workspace
-from viscoref._core.settings import Section
+from viscoref._core.settings import Section, TrainSettings
 from viscoref._core.source_code import imported_code_digest
 from viscoref.pipelines.runtime.finished_shards import FinishedShards
 from viscoref.pipelines.runtime.storage import Storage, shared_storage
@@ -57,6 +58,8 @@ def publishing(
     A stage whose shards are named after their own inputs gives in `recipe` a digest of all else.
     `other_inputs` has the digests of inputs that are no stage's output.
     """
+    if isinstance(settings, TrainSettings) and (code := own_code_digest(settings.system, workspace.root)):
+        other_inputs = {**(other_inputs or {}), OWN_CODE: code}
     manifests = {name: read_manifest(workspace.output(name)) for name in inputs}
     synthetic = any(found.synthetic for found in manifests.values()) if inputs else workspace.synthetic
     digests = {name: found.digest for name, found in manifests.items()}

@@ -16,13 +16,19 @@ __all__ = [
     "Dialog",
     "LogResult",
     "Mention",
+    "ModelSetup",
     "Pronoun",
     "Ranker",
+    "RankerInput",
+    "RankerModel",
     "Ranking",
     "Resolution",
     "Resolver",
+    "ResolverInput",
+    "ResolverModel",
     "ViscorefError",
     "__version__",
+    "allow_code",
     "read_dialog",
 ]
 
@@ -32,14 +38,29 @@ if TYPE_CHECKING:
     from viscoref._api.reading import read_dialog
     from viscoref._api.resolver import Resolver
     from viscoref._api.results import Answer, DetectedObject, LogResult, Mention, Pronoun, Ranking, Resolution
+    from viscoref._core.own_code import allow_code
+    from viscoref.models.coref.own import ResolverInput, ResolverModel
+    from viscoref.models.dialog.own import RankerInput, RankerModel
+    from viscoref.models.own import ModelSetup
 else:
-    _MODULES = {"Dialog": "dialog", "Ranker": "ranker", "Resolver": "resolver", "read_dialog": "reading"}
+    _MODULES = {
+        "Dialog": "_api.dialog",
+        "ModelSetup": "models.own",
+        "Ranker": "_api.ranker",
+        "RankerInput": "models.dialog.own",
+        "RankerModel": "models.dialog.own",
+        "Resolver": "_api.resolver",
+        "ResolverInput": "models.coref.own",
+        "ResolverModel": "models.coref.own",
+        "allow_code": "_core.own_code",
+        "read_dialog": "_api.reading",
+    }
 
     def __getattr__(name):
         """Import at first use, because torch takes seconds to load."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"viscoref._api.{_MODULES.get(name, 'results')}"), name)
+        return getattr(import_module(f"viscoref.{_MODULES.get(name, '_api.results')}"), name)
 
     def __dir__():
         return sorted({*globals(), *__all__})

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from viscoref._core.errors import InputError
 from viscoref._core.formats.model_info import CorefInfo, read_info
+from viscoref._core.settings import is_import_path
 from viscoref._core.text.lexicon import LexiconAnalyser
 from viscoref.models.coref.baseline import nearest_phrase
 from viscoref.models.coref.end_to_end import EndToEnd
 from viscoref.models.coref.fine_tuned import VisCoref
 from viscoref.models.coref.interface import Predictor, ResolverNetwork
+from viscoref.models.coref.own import OwnResolver
 from viscoref.models.precision import best_device
 
 
@@ -41,14 +43,18 @@ UNTRAINED_SYSTEMS: dict[str, Callable[[CorefInfo], AbstractContextManager[Predic
 }
 
 
+def network_class(system: str) -> type[ResolverNetwork]:
+    return OwnResolver if is_import_path(system) else NETWORKS[system]
+
+
 def saved_network(folder: Path) -> ResolverNetwork:
     """The resolver in this folder, on the CPU."""
     info = read_info(folder, CorefInfo)
-    if info.settings.system not in NETWORKS:
+    if not info.settings.is_network:
         raise InputError(
             f"{folder} holds {info.settings.system}, which is only for comparison; name a trained model"
         )
-    return NETWORKS[info.settings.system].saved(folder, info)
+    return network_class(info.settings.system).saved(folder, info)
 
 
 def load_resolver(folder: Path) -> ResolverNetwork:

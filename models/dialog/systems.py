@@ -3,18 +3,34 @@
 from pathlib import Path
 
 from viscoref._core.formats.model_info import DialogInfo, read_info
+from viscoref._core.settings import is_import_path
+from viscoref.models.dialog.hierarchical import HierarchicalEncoder
 from viscoref.models.dialog.interface import RankerNetwork
+from viscoref.models.dialog.late_fusion import LateFusion
 from viscoref.models.dialog.matcher import MATCHER_FOLDER, WordMatcher
+from viscoref.models.dialog.memory_network import MemoryNetwork
+from viscoref.models.dialog.own import OwnRanker
 from viscoref.models.dialog.transformer import DialogTransformer
+from viscoref.models.dialog.vision_language import VisionLanguageRanker
 from viscoref.models.precision import best_device
 
-NETWORKS: dict[str, type[RankerNetwork]] = {"transformer": DialogTransformer}
+NETWORKS: dict[str, type[RankerNetwork]] = {
+    "transformer": DialogTransformer,
+    "late_fusion": LateFusion,
+    "hierarchical": HierarchicalEncoder,
+    "memory_network": MemoryNetwork,
+    "vision_language": VisionLanguageRanker,
+}
+
+
+def network_class(system: str) -> type[RankerNetwork]:
+    return OwnRanker if is_import_path(system) else NETWORKS[system]
 
 
 def load_ranker(folder: Path) -> RankerNetwork:
     """The ranker in this folder, on a GPU if there is one."""
     info = read_info(folder, DialogInfo)
-    ranker = NETWORKS[info.settings.system].saved(folder, info).to(best_device())
+    ranker = network_class(info.settings.system).saved(folder, info).to(best_device())
     if info.settings.matcher_epochs:
         ranker.matcher = WordMatcher.saved(folder / MATCHER_FOLDER)
     return ranker

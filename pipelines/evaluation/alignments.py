@@ -15,7 +15,8 @@ def alignment(model: ResolverNetwork, dialog: CorefDialog, protocol: CorefProtoc
     if not (one.objects and one.pronouns and model.info.settings.visual_weight):
         return None
     [decoded] = model.decode([one], align=True)
-    assert decoded.alignment is not None
+    if decoded.alignment is None:
+        return None
     return {
         "objects": [" ".join(words) for words in one.objects],
         "mentions": [(first + one.offset, last + one.offset) for first, last in decoded.mentions],

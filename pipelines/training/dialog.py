@@ -15,7 +15,7 @@ from viscoref._core.formats.tables import DIALOGS, shards
 from viscoref._core.metrics.ranking import rank_scores, ranks_from, round_ndcg, true_ranks
 from viscoref._core.settings import DialogSettings
 from viscoref.models.dialog.interface import Example, RankerNetwork
-from viscoref.models.dialog.systems import NETWORKS
+from viscoref.models.dialog.systems import network_class
 from viscoref.pipelines.data.dense_labels import DenseLabels
 from viscoref.pipelines.data.option_pool import read_answer_counts
 from viscoref.pipelines.data.ranker_inputs import RankerInputs
@@ -46,12 +46,16 @@ class DialogTask(TrainingTask):
         self._inputs: RankerInputs | None = None
 
     def build_model(self) -> RankerNetwork:
-        model = untrained_model(NETWORKS[self.settings.system], self.info, self.addresses)
+        model = untrained_model(network_class(self.settings.system), self.info, self.addresses)
         pictures = list(filter(None, map(self._inputs_of(model).picture_named, self._sample)))
         # Downloaded here, because the data loaders are forked and can't share a connection to storage.
         options = self._options
         model.start_training(pictures, lambda: read_answer_counts(options))
         return model
+
+    def save_untrained(self, folder: Path) -> None:
+        """For a system that is only scored. Building it fetches its weights, and finds a wrong setting."""
+        untrained_model(network_class(self.settings.system), self.info, self.addresses).save(folder)
 
     def batch(self, model: RankerNetwork, step: int, positions: Sequence[int]) -> Any:
         inputs, examples = self._inputs_of(model), []

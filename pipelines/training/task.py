@@ -9,9 +9,13 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from viscoref._core.formats.model_info import CorefInfo, DialogInfo
+from viscoref._core.own_code import own_code_paths, search_also
 from viscoref._core.settings import TrainSettings
 from viscoref.models.base import EncoderModel
 from viscoref.pipelines.runtime.addresses import Address, with_local_paths
+
+# The addresses of a researcher's own modules have names that start with this.
+_CODE = "code/"
 
 Item = TypeVar("Item")
 Model = TypeVar("Model", bound=EncoderModel)
@@ -39,7 +43,9 @@ class TrainingTask(ABC):
     def shared_by(self, share: Callable[[Path], Address]) -> Self:
         """A copy whose addresses also work on other machines."""
         shared = copy(self)
-        shared.addresses = {name: share(address.path) for name, address in self.addresses.items()}
+        shared.addresses = {name: share(address.path) for name, address in self.addresses.items()} | {
+            f"{_CODE}{path.name}": share(path) for path in own_code_paths(self.settings.system, Path.cwd())
+        }
         return shared
 
     @abstractmethod
@@ -62,6 +68,9 @@ def untrained_model(
     system: type[Model], info: CorefInfo | DialogInfo, addresses: Mapping[str, Address]
 ) -> Model:
     """Build the model from this machine's copies of its files. Its info keeps the paths from params.yaml."""
+    for name, address in addresses.items():
+        if name.startswith(_CODE):
+            search_also(address.local.parent)
     model = system.untrained(info.model_copy(update={"settings": with_local_paths(info.settings, addresses)}))
     model.info = info
     return model

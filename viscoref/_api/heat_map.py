@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from viscoref._core.errors import InputError
 from viscoref._core.files import whole_file
 from viscoref._core.formats.records import CorefDialog
+from viscoref._core.settings import is_import_path
 from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.pipelines.evaluation.alignments import alignment
 
@@ -17,6 +18,8 @@ _CELL_INCHES = (0.7, 0.25)
 
 
 def draw_heat_map(model: ResolverNetwork, dialog: CorefDialog, target: Path) -> None:
+    if is_import_path(system := model.info.settings.system):
+        raise InputError(f"{system} doesn't say how it ties phrases to objects; name another model")
     if not model.info.settings.visual_weight:
         raise InputError("this model's visual_weight is 0, so it ties nothing to objects; name another")
     if (found := alignment(model, dialog, "caption")) is None:
