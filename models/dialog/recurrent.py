@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.rnn import pack_padded_sequence
 from transformers import AutoModel
 
 from viscoref._core.formats.model_info import DialogInfo
@@ -42,7 +41,7 @@ class RecurrentRanker(RankerNetwork):
         self.encoder = encoder.get_input_embeddings()
         self.width = info.settings.recurrent_width
         self.dropout = nn.Dropout(info.settings.dropout)
-        self.option_reader = nn.LSTM(self.embedding_width, self.width)
+        self.option_reader = nn.LSTM(self.embedding_width, self.width, batch_first=True)
         # The picture's vector is as wide as the LSTMs, or has no width if no training dialog had a picture.
         self.picture_width = self.width if info.feature_width else 0
         if info.feature_width:
@@ -65,16 +64,18 @@ class RecurrentRanker(RankerNetwork):
 
     def read(self, reader: nn.LSTM, texts: Texts, added: Tensor | None = None) -> Tensor:
         """The reader's last state for each text. A text's row of `added` follows each of its words."""
-        rows = torch.arange(len(texts.pieces), device=texts.pieces.device)[:, None].expand_as(texts.pieces)
-        # The ids are packed, so that no padding is ever embedded.
-        packed = pack_padded_sequence(
-            torch.stack([texts.pieces, rows], -1), texts.lengths.cpu(), batch_first=True, enforce_sorted=False
-        )
-        words = self.embed(packed.data[:, 0])
-        if added is not None:
-            words = torch.cat([words, added[packed.data[:, 1]]], -1)
-        _, (states, _) = reader(packed._replace(data=words))
-        last: Tensor = states[-1]
+        # Texts of about one length are padded and read together. A packed sequence needs no padding, but on
+        # a CPU each of its steps fills a gradient as large as the whole input, which takes longer.
+        groups = texts.lengths.log2().ceil()
+        last = torch.zeros(len(groups), self.width, device=self.device)
+        for group in groups.unique():
+            rows = (groups == group).nonzero()[:, 0]
+            lengths = texts.lengths[rows]
+            words = self.embed(texts.pieces[rows, : int(lengths.max())])
+            if added is not None:
+                words = torch.cat([words, added[rows, None].expand(-1, words.shape[1], -1)], -1)
+            states, _ = reader(words)
+            last = last.index_copy(0, rows, states.take_along_dim(lengths[:, None, None] - 1, dim=1)[:, 0])
         return last
 
     def start_training(
