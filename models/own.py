@@ -1,11 +1,12 @@
 """What a researcher's own resolver and ranker share. docs/own-models.md is their contract."""
 
+from contextlib import AbstractContextManager
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from torch import Tensor, nn
+from torch import OutOfMemoryError, Tensor, nn
 from transformers import AutoModel
 
 from viscoref._core.errors import InputError, ViscorefError
@@ -61,8 +62,12 @@ class OwnNetwork(EncoderModel):
 
     def build(self, base: type[Own], feature_width: int | None = None) -> Own:
         own_class, settings = import_class(self.system, base), deepcopy(self.info.settings.own_settings or {})
-        with errors_of(self.system):
+        with self.own_errors():
             return own_class(ModelSetup(self.encoder, self.tokenizer, settings, feature_width))
+
+    def own_errors(self) -> AbstractContextManager[None]:
+        """A full GPU is no fault in the code, and is left to whoever chose the batch's size."""
+        return errors_of(self.system, OutOfMemoryError)
 
     def summed_loss(self, mean: Any, dialogs: int) -> dict[str, Tensor]:
         if not (isinstance(mean, Tensor) and mean.ndim == 0 and mean.requires_grad):

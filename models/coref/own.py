@@ -12,7 +12,6 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from viscoref._core.formats.model_info import CorefInfo
-from viscoref._core.own_code import errors_of
 from viscoref._core.text.lexicon import LexiconAnalyser
 from viscoref.models.coref.inputs import CorefInput
 from viscoref.models.coref.interface import ResolverNetwork
@@ -71,14 +70,14 @@ class OwnResolver(OwnNetwork, ResolverNetwork):
         return batch
 
     def forward(self, batch: _Batch) -> dict[str, Tensor]:
-        with errors_of(self.system):
+        with self.own_errors():
             mean = self.own.loss(batch.dialogs, batch.targets)
         return self.summed_loss(mean, len(batch.dialogs))
 
     @torch.inference_mode()
     def decode(self, inputs: Sequence[CorefInput], align: bool = False) -> list[Decoded]:
         dialogs = list(map(self._input, inputs))
-        with errors_of(self.system):
+        with self.own_errors():
             found = self.own(dialogs)
         try:
             links = [_checked(dialog, own) for dialog, own in zip(dialogs, found, strict=True)]

@@ -12,7 +12,6 @@ from torch.nn import functional
 
 from viscoref._core.formats.model_info import DialogInfo
 from viscoref._core.formats.records import Dialog
-from viscoref._core.own_code import errors_of
 from viscoref.models.dialog.forms import SharedForm
 from viscoref.models.dialog.interface import Example, RankerNetwork
 from viscoref.models.dialog.negatives import Negatives
@@ -85,7 +84,7 @@ class OwnRanker(OwnNetwork, RankerNetwork):
 
     def forward(self, batch: _Batch) -> dict[str, Tensor]:
         targets = [one.to(self.device) for one in batch.targets]
-        with errors_of(self.system):
+        with self.own_errors():
             mean = self.own.loss(self._on_device(batch.rounds), targets)
         return self.summed_loss(mean, batch.dialogs)
 
@@ -95,7 +94,7 @@ class OwnRanker(OwnNetwork, RankerNetwork):
         scores = []
         # One round at a time, because a later round's history holds this one's answer.
         for one in self._on_device(_inputs(cache, dialog, picture, options)):
-            with errors_of(self.system):
+            with self.own_errors():
                 found = self.own([one])
             if not _are_scores_of(found, one):
                 raise self.broken_contract(
@@ -114,7 +113,7 @@ class OwnRanker(OwnNetwork, RankerNetwork):
 
 
 def _are_scores_of(found: Any, scored: RankerInput) -> bool:
-    rows = list(found) if isinstance(found, Sequence) or getattr(found, "ndim", 0) else []
+    rows = list(found) if isinstance(found, Sequence) or (isinstance(found, Tensor) and found.ndim) else []
     shapes = [row.shape if isinstance(row, Tensor) else None for row in rows]
     return shapes == [(len(scored.options),)] and bool(rows[0].isfinite().all())
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 import torch
 from PIL.Image import Image
 from torch import Tensor
-from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor, DynamicCache
+from transformers import DynamicCache
 
 from viscoref._core.errors import SettingsError
 from viscoref._core.formats.model_info import DialogInfo, write_info
@@ -41,6 +41,9 @@ class VisionLanguageRanker(RankerNetwork):
 
     @classmethod
     def untrained(cls, info: Any) -> Self:
+        # Imported here, because the processors bring in libraries that the other rankers don't need.
+        from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
+
         def load(kind: Any, **options: Any) -> Any:
             name = info.settings.encoder
             return load_pretrained(kind.from_pretrained, name, trust_remote_code=False, **options)

@@ -1,6 +1,7 @@
 """Checking an encoder's config.json against the settings. For tested families this doesn't import torch."""
 
 from collections.abc import Mapping
+from math import inf
 from typing import Any
 
 from viscoref._core.errors import SettingsError
@@ -38,7 +39,7 @@ def check_encoder(config: Mapping[str, Any], settings: TrainSettings) -> None:
             "lower it, or set it to null"
         )
     positions = config.get("max_position_embeddings")
-    if isinstance(settings, DialogSettings) and positions and settings.max_positions > positions:
+    if isinstance(settings, DialogSettings) and is_transformer and settings.max_positions > (positions or inf):
         raise SettingsError(
             f"params.yaml: max_positions is {settings.max_positions}, but {settings.encoder} has "
             f"{positions}; lower it"

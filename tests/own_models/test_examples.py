@@ -73,13 +73,20 @@ def test_the_manuals_resolver_learns_and_resolves(workspace, tmp_path):
         Pronoun(word, PronounType.LISTED, phrases, [one], True)
         for word, one in zip((7, 11), phrases, strict=True)
     ]
-    turns = ["the man with the dog .", "is he wet ?", "yes it is ."]
+    turns = ["the man with the tail .", "is he wet ?", "yes it is ."]
     labelled = made_up("1", *turns, phrases=phrases, pronouns=pronouns)
     point = fitted(coref_task(workspace, [labelled]), tmp_path / "model")
     assert (point["val/pool/f1"], point["val/caption/f1"]) == (100, 100)
-    dialog = viscoref.Dialog(["Q: Is he wet?", "A: Yes it is."], caption="The man with the dog.")
+    dialog = viscoref.Dialog(["Q: Is he wet?", "A: Yes it is."], caption="The man with the tail.")
     found = viscoref.Resolver(tmp_path / "model").resolve(dialog).pronouns
-    assert [[one.text for one in pronoun.antecedents] for pronoun in found] == [["The man"], ["the dog"]]
+    assert [[one.text for one in pronoun.antecedents] for pronoun in found] == [["The man"], ["the tail"]]
+
+
+@pytest.mark.parametrize("protocol", ["pool", "caption"])
+def test_a_dialog_without_pronouns_is_no_trouble_to_the_manuals_resolver(workspace, protocol):
+    model, dialog = OwnResolver.untrained(resolver_info(workspace)), made_up("1", "the tail", "yes")
+    batch = model.training_batch([(build_input(dialog, protocol, NEGATIVES, 0), vispro_labels(dialog))])
+    assert model(batch)["own"] == 0 and predict(model, [dialog], protocol)[0].predicted_clusters == []
 
 
 def test_a_ranker_is_not_shown_which_option_is_true(workspace):

@@ -88,11 +88,11 @@ def search_also(folder: Path) -> None:
 
 
 @contextmanager
-def errors_of(system: str) -> Iterator[None]:
+def errors_of(system: str, *left_alone: type[Exception]) -> Iterator[None]:
     """Turn a fault in the user's code into one line that says where it is. No retry would mend it."""
     try:
         yield
-    except ViscorefError:
+    except (ViscorefError, *left_alone):
         raise
     except Exception as error:
         places = [
