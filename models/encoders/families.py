@@ -39,7 +39,11 @@ def check_encoder(config: Mapping[str, Any], settings: TrainSettings) -> None:
             "lower it, or set it to null"
         )
     positions = config.get("max_position_embeddings")
-    if isinstance(settings, DialogSettings) and is_transformer and settings.max_positions > (positions or inf):
+    if (
+        isinstance(settings, DialogSettings)
+        and is_transformer
+        and settings.max_positions > (positions or inf)
+    ):
         raise SettingsError(
             f"params.yaml: max_positions is {settings.max_positions}, but {settings.encoder} has "
             f"{positions}; lower it"
