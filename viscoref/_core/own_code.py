@@ -92,9 +92,9 @@ def errors_of(system: str, *left_alone: type[Exception]) -> Iterator[None]:
     """Turn a fault in the user's code into one line that says where it is. No retry would mend it."""
     try:
         yield
-    except (ViscorefError, *left_alone):
-        raise
     except Exception as error:
+        if isinstance(error, (ViscorefError, *left_alone)):
+            raise
         places = [
             f" at {frame.f_code.co_filename}, line {line}"
             for frame, line in traceback.walk_tb(error.__traceback__)
