@@ -170,9 +170,11 @@ class EndToEnd(ResolverNetwork):
             labelled = present[:, : len(document.objects)]
             aligned = self.visual.alignment(candidates, objects, labelled)
             visual, alignment = self.visual(aligned, len(kept))[0].float(), aligned[0, pool:]
-        scores, allowed = self.contextual(
-            candidates.vectors[0], mention_scores[rows], speakers, document.picture, visual
-        )
+        in_links = mention_scores[rows]
+        if self.info.settings.mention_loss_weight:
+            # That loss drives a pronoun's score ever higher, which says nothing about its links.
+            in_links = functional.logsigmoid(in_links)
+        scores, allowed = self.contextual(candidates.vectors[0], in_links, speakers, document.picture, visual)
         scores = functional.pad(scores.float().masked_fill(~allowed, _IMPOSSIBLE), (1, 0))
         return Scored(kept, scores, alignment, mention_scores[pool:])
 

@@ -34,8 +34,17 @@ _ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
         "chat_share",
         "start_from",
         "mention_loss_weight",
+        "own_settings",
     ),
-    DialogSettings: ("system", "matcher_epochs", "matcher_picture_epochs", "matcher_share"),
+    DialogSettings: (
+        "system",
+        "matcher_epochs",
+        "matcher_picture_epochs",
+        "matcher_share",
+        "recurrent_width",
+        "recurrent_layers",
+        "own_settings",
+    ),
 }
 
 
