@@ -61,7 +61,8 @@ stages:
              pipelines/training/caption_guessing.py, pipelines/training/coref.py, pipelines/training/gradients.py, pipelines/training/loop.py,
              pipelines/training/order.py, pipelines/training/ray_train.py, pipelines/training/self_training.py,
              pipelines/training/task.py, pipelines/training/worker.py, models/base.py, models/weights_file.py,
-             models/coref, models/encoders, models/hub.py, models/gpu.py, models/precision.py, models/vision/regions.py,
+             models/coref, models/encoders, models/hub.py, models/own.py, models/precision.py,
+             models/vision/regions.py,
              viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics,
              viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/train_coref/${item}"]
@@ -76,8 +77,9 @@ stages:
              pipelines/training/dialog.py, pipelines/training/gradients.py, pipelines/training/loop.py, pipelines/training/matcher_fitting.py,
              pipelines/training/order.py, pipelines/training/ray_train.py, pipelines/training/task.py,
              pipelines/training/worker.py, models/base.py, models/weights_file.py, models/dialog, models/encoders,
-             models/hub.py, models/gpu.py, models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
-             viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
+             models/hub.py, models/own.py, models/precision.py, models/vision, viscoref/_core/coco.py,
+             viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
+             viscoref/_core/text]
       outs: ["outputs/train_dialog/${item}"]
   evaluate_coref:
     foreach: ${run.coref}
@@ -90,7 +92,7 @@ stages:
              pipelines/data/region_store.py, pipelines/data/training_objects.py, pipelines/evaluation/alignments.py,
              pipelines/evaluation/box_predictions.py, pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py,
              models/base.py, models/weights_file.py, models/coref, models/encoders, models/grounding, models/hub.py,
-             models/gpu.py, models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
+             models/own.py, models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
              viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/evaluate/coref-${item}/details", "outputs/evaluate/coref-${item}/manifest.json"]
       metrics: ["outputs/evaluate/coref-${item}/scores.json"]
@@ -103,10 +105,11 @@ stages:
     do:
       cmd: viscoref stage evaluate_dialog ${item}
       deps: ["outputs/train_dialog/${item}", outputs/options, outputs/ingest, outputs/analyse, outputs/detect,
-             stages/evaluate_dialog.py, stages/_evaluating.py, pipelines/data/ranker_inputs.py,
+             stages/evaluate_dialog.py, stages/_evaluating.py, pipelines/data/file_lists.py,
+             pipelines/data/fresh_regions.py, pipelines/data/ranker_inputs.py,
              pipelines/data/region_store.py, pipelines/evaluation/attention_analyses.py, pipelines/evaluation/sample.py,
              pipelines/evaluation/scoring.py, models/base.py, models/weights_file.py, models/dialog, models/encoders,
-             models/hub.py, models/gpu.py, models/precision.py, models/vision/regions.py, viscoref/_core/coco.py,
+             models/hub.py, models/own.py, models/precision.py, models/vision, viscoref/_core/coco.py,
              viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
              viscoref/_core/text]
       outs: ["outputs/evaluate/dialog-${item}/details", "outputs/evaluate/dialog-${item}/manifest.json"]

@@ -45,6 +45,28 @@ variants:
     # The paper's form, with its schedule of 30,000 steps up and 40,000 down.
     cross: {attention: cross, warmup_share: 0.43, min_learning_rate_share: 0.1}
     with_resolver: {resolver: outputs/train_coref/main}
+    # That table's first three rows, from Das et al. 2017.
+    lf: &recurrent
+      system: late_fusion
+      steps: 300
+      batch_size: 8
+      validate_every: 150
+      learning_rate: 2.0e-4
+      head_learning_rate: 6.0e-3
+      warmup_share: 0.05
+      options_per_round: 20
+      hard_negatives: frequent
+      hard_negative_share: 0.9
+      matcher_epochs: 0
+      resolver: null
+    hre: {<<: *recurrent, system: hierarchical}
+    mn: {<<: *recurrent, system: memory_network}
+    # A pretrained vision-language model, which is scored but not trained.
+    smolvlm:
+      system: vision_language
+      encoder: HuggingFaceTB/SmolVLM-256M-Instruct
+      matcher_epochs: 0
+      resolver: null
 
 acquire:
   source: demo              # demo (generated), folder, or download (the official files)
@@ -125,7 +147,7 @@ train_coref:
   without_picture: text     # text or refuse
 
 train_dialog:
-  system: transformer
+  system: transformer       # docs/settings.md lists the others
   encoder: sentence-transformers/all-MiniLM-L6-v2
   layers: 2
   freeze_word_embeddings: true
@@ -157,6 +179,8 @@ train_dialog:
   matcher_epochs: 0         # passes of the word matcher over the training dialogs; 0 leaves it out
   matcher_picture_epochs: 2 # its passes over those that have a picture
   matcher_share: 0.5        # of the score from the text; the transformer has the rest
+  recurrent_width: 128      # of the LSTMs in lf, hre and mn
+  recurrent_layers: 1
   without_picture: text
 
 evaluate_coref:

@@ -10,8 +10,8 @@ from viscoref._core.progress import counted, say, tracked
 from viscoref._core.text.backends import fetch_analyser, load_analyser
 from viscoref.models.dialog.interface import ShowsAttention
 from viscoref.models.dialog.systems import load_ranker
+from viscoref.pipelines.data.fresh_regions import workspace_pictures
 from viscoref.pipelines.data.ranker_inputs import RankerInputs
-from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.evaluation.attention_analyses import (
     antecedent_recall,
     attention_example,
@@ -31,9 +31,8 @@ def run(workspace: Workspace, variant: str) -> None:
     inputs = (trained, "options", "ingest", "analyse", "detect")
     with publishing(__name__, workspace, workspace.evaluation("dialog", variant), None, inputs) as work:
         dialogs, model = ranking_dialogs(workspace.output("options")), load_ranker(workspace.output(trained))
-        ranker = RankerInputs(
-            model, StoredStrings(workspace.output("analyse")), RegionStore(workspace.output("detect"))
-        )
+        pictures = workspace_pictures(workspace, model.reads_pixels)
+        ranker = RankerInputs(model, StoredStrings(workspace.output("analyse")), pictures)
         ranked = list(ranker.rank(tracked("dialogs", dialogs)))
         scores, recall = score_ranker(dialogs, ranked, workspace.output("ingest"), work.output / "details")
         write_plot(work, "recall", recall)

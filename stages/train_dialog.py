@@ -20,7 +20,7 @@ from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.training.dialog import DialogTask
 from viscoref.pipelines.training.matcher_fitting import fit_matcher
 from viscoref.stages._publishing import Work, publishing
-from viscoref.stages._training import train
+from viscoref.stages._training import record_untrained, train
 
 _CALIBRATION_PICTURES = 128
 
@@ -37,15 +37,14 @@ def run(workspace: Workspace, variant: str) -> None:
     ) as work:
         task = build_task(workspace, variant, work)
         upstream = workspace.settings.model_dump(include=set(inputs))
-        train(
-            workspace,
-            "dialog",
-            variant,
-            task,
-            work,
-            upstream,
-            then=partial(_add_matcher, workspace, task.info, work),
-        )
+        if settings.is_trained:
+            add_matcher = partial(_add_matcher, workspace, task.info, work)
+            train(workspace, "dialog", variant, task, work, upstream, then=add_matcher)
+        else:
+            task.save_untrained(work.output)
+            record_untrained(
+                workspace, "dialog", variant, settings.model_dump(include={"system", "encoder"}), work
+            )
         texts = map(without_options, shards(workspace.output("options") / "train"))
         write_answer_bank(work.output, chain.from_iterable(texts))
 

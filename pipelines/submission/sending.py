@@ -11,6 +11,7 @@ from typing import Any
 from viscoref._core.errors import ResourceError, SettingsError
 from viscoref._core.files import value_digest
 from viscoref._core.formats.catalog import walk
+from viscoref._core.own_code import own_code_paths, own_systems
 from viscoref._core.paths import SUBMITTED_DATA, Submitter, Workspace
 from viscoref._core.progress import say
 from viscoref._core.provenance import git_tags
@@ -103,6 +104,7 @@ def _model_paths(workspace: Workspace) -> set[str]:
     sections = [settings.analyse, settings.detect, *map(settings.coref_variant, settings.run.coref)]
     sections += map(settings.dialog_variant, settings.run.dialog)
     names = {name for section in sections for name in relative_paths(section, root)}
+    names |= {path.name for system in own_systems(settings) for path in own_code_paths(system, root)}
     for name in names:
         if ".." in Path(name).parts:
             raise SettingsError(

@@ -45,6 +45,7 @@ def model_card(folder: Path, evaluation: Path | None) -> str:
     task, settings = info["task"], info["settings"]
     uses_pictures = settings["visual_weight"] if task == "coref" else info["feature_width"]
     facts = {
+        "system": settings.get("system"),
         "encoder": settings["encoder"],
         "layers": settings["layers"] or "all",
         "steps": settings["steps"],
@@ -54,6 +55,8 @@ def model_card(folder: Path, evaluation: Path | None) -> str:
         "box finder": settings.get("box_finder") if uses_pictures else None,
         "viscoref": __version__,
     }
+    if settings.get("system") == "vision_language":
+        facts = {"pretrained model, not trained further": settings["encoder"], "viscoref": __version__}
     has_counts = (folder / MANIFEST_FILE).exists()
     sections = [
         f"# viscoref {task} model",

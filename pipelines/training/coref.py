@@ -17,7 +17,7 @@ from viscoref.models.coref.chat_targets import as_typed, chat_labels
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.inputs import build_input
 from viscoref.models.coref.interface import ResolverNetwork
-from viscoref.models.coref.systems import NETWORKS
+from viscoref.models.coref.systems import network_class
 from viscoref.models.coref.targets import Labels, vd_ref_example, vispro_labels
 from viscoref.pipelines.data.coref_data import CorefData, caption_phrases
 from viscoref.pipelines.runtime.addresses import Address, addresses_in
@@ -41,8 +41,8 @@ class CorefTask(TrainingTask):
 
     def build_model(self) -> ResolverNetwork:
         if "start" in self.addresses:
-            return NETWORKS[self.settings.system].saved(self.addresses["start"].local, self.info).train()
-        model = untrained_model(NETWORKS[self.settings.system], self.info, self.addresses)
+            return network_class(self.settings.system).saved(self.addresses["start"].local, self.info).train()
+        model = untrained_model(network_class(self.settings.system), self.info, self.addresses)
         if self.data.guesser:
             model.get_submodule("guesser").load_state_dict(self.data.guesser.state_dict())
         return model

@@ -55,8 +55,22 @@ def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
+    allowed: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--allow-code",
+            metavar="MODULE:CLASS",
+            help="Let a model that was made by this class import its module. Name only code that you trust.",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
     switch_off_telemetry()
+    if allowed:
+        from viscoref._core.own_code import allow_code
+
+        for system in allowed:
+            allow_code(system)
 
 
 def main() -> None:

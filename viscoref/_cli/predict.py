@@ -121,12 +121,14 @@ def ranks(
     regions: RegionLookup | None = None
     if pictures:
         regions = FreshRegions.of_folder(ranker.info.detect, pictures, {one.picture for one in dialogs})
-        if not ranker.info.feature_width:
+        if not ranker.uses_pictures:
             warn("this model was trained on text alone, so the pictures are not used")
+    elif ranker.reads_pixels:
+        raise InputError("this model looks at the pictures themselves; name their folder with --pictures")
     elif ranker.info.feature_width:
         regions = _regions(ranker.info)
     inputs = RankerInputs(ranker, strings, regions)
-    if ranker.info.feature_width and (missing := sum(not inputs.has_picture(dialog) for dialog in dialogs)):
+    if ranker.uses_pictures and (missing := sum(not inputs.has_picture(dialog) for dialog in dialogs)):
         place = pictures or "the workspace's detect stage"
         unseen = counted(missing, "dialog has", "dialogs have")
         warn(f"{unseen} no picture in {place}, so only the text is read")

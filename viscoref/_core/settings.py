@@ -1,11 +1,21 @@
 """The types of params.yaml. A setting added after a release needs a default, so that older files load."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -26,7 +36,7 @@ CorefSystem = Literal[
     "corenlp_statistical",
     "corenlp_neural",
 ]
-DialogSystem = Literal["transformer"]
+DialogSystem = Literal["transformer", "late_fusion", "hierarchical", "memory_network", "vision_language"]
 Protocols = Annotated[list[CorefProtocol], Field(min_length=1)]
 Task = Literal["coref", "dialog"]
 TASKS: tuple[Task, ...] = get_args(Task)
@@ -48,6 +58,23 @@ _MAY_BE_PATHS = {
 FORMER_SETTINGS: dict[str, str | None] = {}
 # The validation context for settings that viscoref stored itself.
 STORED = "stored"
+
+
+def is_import_path(system: str) -> bool:
+    """Whether it names a researcher's own system, as in `my_models.ranker:MyRanker`."""
+    return bool(re.fullmatch(r"([^\W\d]\w*\.)*[^\W\d]\w*:[^\W\d]\w*", system))
+
+
+def _built_in_or_own(built_in: Any) -> AfterValidator:
+    def check(system: str) -> str:
+        if system not in get_args(built_in) and not is_import_path(system):
+            raise ValueError(
+                f"{system!r} is not one of {', '.join(get_args(built_in))}; "
+                "name a system of your own as module:Class"
+            )
+        return system
+
+    return AfterValidator(check)
 
 
 class Section(BaseModel):
@@ -148,6 +175,8 @@ class DetectSettings(Section):
 
 
 class TrainSettings(Section):
+    system: str
+    own_settings: dict[str, JsonValue] | None = None
     encoder: Name
     layers: Count | None
     freeze_word_embeddings: bool
@@ -165,7 +194,7 @@ class TrainSettings(Section):
 
 
 class CorefSettings(TrainSettings):
-    system: CorefSystem = "fine_tuned"
+    system: Annotated[str, _built_in_or_own(CorefSystem)] = "fine_tuned"
     protocols: Protocols
     vd_ref_share: Annotated[float, Field(ge=0, lt=1)]
     chat_share: Annotated[float, Field(ge=0, lt=1)] = 0.5
@@ -191,7 +220,7 @@ class CorefSettings(TrainSettings):
 
     @property
     def is_network(self) -> bool:
-        return self.system != "nearest_agreeing" and not self.system.startswith("corenlp")
+        return self.system in ("fine_tuned", "end_to_end") or is_import_path(self.system)
 
     @property
     def guesses_captions(self) -> bool:
@@ -219,7 +248,7 @@ class CorefSettings(TrainSettings):
 
 
 class DialogSettings(TrainSettings):
-    system: DialogSystem = "transformer"
+    system: Annotated[str, _built_in_or_own(DialogSystem)] = "transformer"
     attention: Literal["shared", "cross"] = "shared"
     samples_per_dialog: Count = 8
     options_per_round: Annotated[int, Field(ge=2, le=100)]
@@ -238,6 +267,20 @@ class DialogSettings(TrainSettings):
     matcher_epochs: Annotated[int, Field(ge=0)] = 0
     matcher_picture_epochs: Count = 2
     matcher_share: Share = 0.5
+    recurrent_width: Count = 128
+    recurrent_layers: Count = 1
+
+    @property
+    def is_trained(self) -> bool:
+        return self.system != "vision_language"
+
+    @model_validator(mode="after")
+    def _fits_the_system(self) -> Self:
+        if self.system != "transformer" and (self.matcher_epochs or self.resolver):
+            raise ValueError(
+                "matcher_epochs and resolver are for the system transformer; set them to 0 and null here"
+            )
+        return self
 
     @model_validator(mode="after")
     def _dense_steps_fit(self) -> Self:

@@ -13,7 +13,7 @@ from viscoref._core.files import file_digest, folder_digest, value_digest
 # These decide where work runs, how it is logged and how it fails, but never what it computes.
 _PLUMBING = (
     *(f"viscoref._core.{name}" for name in ("errors", "locks", "progress", "provenance", "resources")),
-    *(f"viscoref._core.{name}" for name in ("paths", "source_code", "telemetry", "version")),
+    *(f"viscoref._core.{name}" for name in ("own_code", "paths", "source_code", "telemetry", "version")),
     "viscoref.pipelines.runtime",
     "viscoref.pipelines.tracking",
     "viscoref.stages._publishing",

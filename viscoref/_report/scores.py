@@ -9,7 +9,7 @@ from viscoref._core.files import read_json
 from viscoref._core.formats.manifest import read_manifest
 from viscoref._core.paths import BASELINES, Workspace
 from viscoref._core.progress import counted
-from viscoref._core.settings import CorefSettings, Settings, Task
+from viscoref._core.settings import CorefSettings, DialogSettings, Settings, Task
 from viscoref._report.charts import Chart, Line, by_rank, linear
 from viscoref.pipelines.evaluation.comparisons import Differences
 from viscoref.pipelines.evaluation.results import PictureGain, picture_gains, results
@@ -99,6 +99,8 @@ def _describe(settings: Settings, task: Task, variant: str) -> str:
     changes = (settings.variants.coref if task == "coref" else settings.variants.dialog)[variant]
     if isinstance(trained, CorefSettings) and not trained.is_network:
         return f"{trained.system}, not trained here"
+    if isinstance(trained, DialogSettings) and not trained.is_trained:
+        return f"{PureWindowsPath(trained.encoder).name}, not trained here"
     # An encoder may be a local folder, whose path has no place in a page that gets passed on.
     parts = [PureWindowsPath(trained.encoder).name]
     if trained.layers:

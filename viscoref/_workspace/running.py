@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import warn
+from viscoref._workspace.edited_code import outdate_edited_systems
 from viscoref.pipelines.runtime.dvc import (
     call_dvc,
     dvc_targets,
@@ -19,11 +20,11 @@ def reproduce(workspace: Workspace, stages: Sequence[str] = (), force: bool = Fa
     with run_lock(workspace):
         tell_dvc_about_git(workspace)
         existing = [path for path in recorded_outputs(workspace) if (workspace.root / path).exists()]
-        status = 0
+        status, flags = 0, outdate_edited_systems(workspace) + ["--force"] * force
         # DVC doesn't look into linked folders, so it can't tell whether they have changed.
         if any(path.is_symlink() and path.is_dir() for path in workspace.data.rglob("*")):
             status = call_dvc(workspace, "repro", "--force", "acquire")
-        status = status or call_dvc(workspace, "repro", *targets, *["--force"] * force, afresh=force)
+        status = status or call_dvc(workspace, "repro", *targets, *flags, afresh=force)
         # DVC removes a stage's outputs before it runs it. This brings the last good ones back.
         lost = [path for path in existing if status and not (workspace.root / path).exists()]
         if lost and call_dvc(workspace, "checkout", "--quiet", *lost):

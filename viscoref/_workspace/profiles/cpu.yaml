@@ -31,3 +31,6 @@ variants:
   coref:
     # The other two published networks take these from it.
     end_to_end: {steps: 800, batch_size: 2, validate_every: 400}
+  dialog:
+    # hre and mn take these from it.
+    lf: {steps: 2400, validate_every: 600}

@@ -49,3 +49,14 @@ variants:
       head_learning_rate: 5.0e-5
       mask_share: 0.15
       validate_every: 10000
+    # The sizes of Das et al.'s code, for 8 passes over VisDial. hre and mn take these from it.
+    lf:
+      recurrent_width: 512
+      recurrent_layers: 2
+      steps: 25000
+      batch_size: 40
+      validate_every: 2500
+      head_learning_rate: 1.0e-3
+      dropout: 0.3
+      options_per_round: 100
+      hard_negative_share: 0.0
