@@ -1,12 +1,15 @@
-"""Sum up the run on one page."""
+"""Sum up the run on one page, and in a few figures for DVC."""
 
 from collections.abc import Callable, Mapping
 
+from viscoref._core.errors import InputError
 from viscoref._core.files import write_json
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import say
 from viscoref._core.settings import TASKS, Task
 from viscoref.pipelines.evaluation.comparisons import Differences, differences
+from viscoref.pipelines.evaluation.headlines import headlines
+from viscoref.pipelines.evaluation.results import missing_seeds, results
 from viscoref.stages._publishing import publishing
 
 # Takes the workspace, whether its data is synthetic, and the differences between its variants.
@@ -17,6 +20,14 @@ def run(workspace: Workspace, render_page: PageRenderer) -> None:
     inputs = ["acquire", "ingest", "analyse", "select", "options", "detect", "evaluate/baselines"]
     inputs += [f"evaluate/{task}-{variant}" for task in TASKS for variant in workspace.settings.enabled(task)]
     with publishing(__name__, workspace, workspace.report.parent, None, inputs) as work:
+        found = {task: results(workspace, task) for task in TASKS}
+        # A dvc.yaml from before `run.seeds` comes here without them.
+        if problem := missing_seeds(workspace, [*found["coref"], *found["dialog"]]):
+            raise InputError(problem)
+        (work.output / "headlines").mkdir()
+        for task in TASKS:
+            for one in (one for one in found[task] if one.system in workspace.settings.enabled(task)):
+                write_json(work.output / "headlines" / f"{task}-{one.system}.json", headlines(task, one))
         compared = {task: differences(workspace, task) for task in TASKS}
         page = render_page(workspace, work.synthetic, compared).encode()
         (work.output / workspace.report.name).write_bytes(page)

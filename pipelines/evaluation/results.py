@@ -1,12 +1,15 @@
-"""A workspace's scores, as the closing summary and the report show them."""
+"""A workspace's scores, as the closing summary, the report and `compare` show them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from viscoref._core.files import read_json
+from viscoref._core.metrics.spread import mean_scores
 from viscoref._core.paths import BASELINES, Workspace
 from viscoref._core.settings import Task
+from viscoref.pipelines.evaluation.seeds import evaluations, was_trained
 
 _PARTS = {
     "all": "",
@@ -22,28 +25,69 @@ _PARTS = {
 class Result:
     system: str  # a variant, or the baseline
     synthetic: bool
-    scores: dict[str, Any]  # the resolver's are by protocol
+    scores: dict[str, Any]  # means over the seeds; the resolver's are by protocol
+    folders: list[Path]  # each seed's evaluation
+    is_trained: bool = False
     boxes: dict[str, Any] | None = None  # the resolver's, if VD-Ref's pictures were there
+
+    @property
+    def seeds(self) -> int:
+        return len(self.folders)
 
 
 def results(workspace: Workspace, task: Task) -> list[Result]:
     """Of the variants that are switched on and have been scored, and then of the baseline."""
     found = []
     for variant in workspace.settings.enabled(task):
-        if (path := workspace.evaluation(task, variant) / "scores.json").exists():
-            scores = read_json(path)
+        if (workspace.evaluation(task, variant) / "scores.json").exists():
+            folders = evaluations(workspace, task, variant)
+            scores = mean_scores([read_json(folder / "scores.json") for folder in folders])
             synthetic, boxes = scores.pop("data") == "synthetic", scores.pop("boxes", None)
-            found.append(Result(variant, synthetic, scores, boxes))
+            found.append(Result(variant, synthetic, scores, folders, was_trained(folders[0]), boxes))
     if (path := workspace.baselines / "scores.json").exists() and task in (scores := read_json(path)):
-        found.append(Result(BASELINES[task], scores["data"] == "synthetic", scores[task]))
+        found.append(Result(BASELINES[task], scores["data"] == "synthetic", scores[task], [path.parent]))
     return found
+
+
+def missing_seeds(workspace: Workspace, found: Sequence[Result]) -> str | None:
+    """A line that names the systems that have fewer seeds than params.yaml asks for, if there are any."""
+    wanted = workspace.settings.run.seeds
+    short = dict.fromkeys(
+        f"{one.system} has {one.seeds}" for one in found if one.is_trained and one.seeds < wanted
+    )
+    return f"run.seeds is {wanted}, but {', '.join(short)}; `viscoref run` trains the rest" if short else None
+
+
+def with_spread(scores: Mapping[str, Any], name: str, digits: int = 1) -> str:
+    """A mean over seeds as "61.2 ± 0.4", a single figure as "61.2", and a missing one as a dash."""
+    if scores.get(name) is None:
+        return "-"
+    spread = f" ± {scores[f'{name}_sd']:.{digits}f}" if f"{name}_sd" in scores else ""
+    return f"{scores[name]:.{digits}f}{spread}"
+
+
+def seeds_note(found: Sequence[Result]) -> str:
+    """How many seeds the figures of these systems come from."""
+    trained = [one for one in found if one.is_trained]
+    if not trained:
+        return "No system here is trained, so none has a seed."
+    counts = sorted({one.seeds for one in trained})
+    if counts == [1]:
+        return (
+            "Trained systems' figures are from one seed, so intervals allow only for the choice of dialogs."
+        )
+    several = " or ".join(str(count) for count in counts if count > 1)
+    note = f"A figure with ± is the mean and standard deviation of {several} seeds."
+    single = ", ".join(one.system for one in trained if one.seeds == 1)
+    note += " The intervals allow for the seeds and for the choice of dialogs."
+    return f"{note} From one seed only: {single}." if single else note
 
 
 @dataclass(frozen=True)
 class PictureGain:
     system: str
     measure: str
-    figures: dict[str, float]  # with, without, difference, low and high
+    figures: dict[str, float]  # with, without, difference, low and high, and over seeds their spreads
     is_overall: bool
 
 

@@ -16,10 +16,18 @@ from viscoref._core.errors import InputError, SettingsError
 from viscoref._core.files import whole_file
 from viscoref._core.locks import exclusive
 from viscoref._core.paths import Workspace
+from viscoref._core.progress import say
 from viscoref._core.provenance import is_under_git
 from viscoref._core.settings import TASKS
 from viscoref._core.telemetry import switch_off_telemetry
 from viscoref.pipelines.runtime.stopping import wait_or_stop
+
+_SEEDS_STAGE = {
+    "cmd": "viscoref stage seeds",
+    "params": ["run"],
+    "deps": ["outputs/evaluate"],
+    "outs": [{"outputs/seeds": {"persist": True}}],
+}
 
 
 def run_lock(workspace: Workspace) -> AbstractContextManager[None]:
@@ -42,6 +50,23 @@ def set_local_config(workspace: Workspace, section: str, values: Mapping[str, st
     if any(local.get(section, {}).get(name) != value for name, value in values.items()):
         local.setdefault(section, {}).update(values)
         local.write()
+
+
+def add_seeds_stage(workspace: Workspace) -> None:
+    """Give a dvc.yaml from before `run.seeds` that stage, once params.yaml asks for several seeds."""
+    path = workspace.root / "dvc.yaml"
+    if workspace.settings.run.seeds == 1 or "seeds" in _stages_in(path):
+        return
+    yaml = YAML()
+    yaml.width, yaml.preserve_quotes = 110, True
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    dag = yaml.load(path)
+    dag["stages"]["seeds"] = _SEEDS_STAGE
+    if report := dag["stages"].get("report"):
+        report["deps"].append("outputs/seeds")
+    with whole_file(path) as draft:
+        yaml.dump(dag, draft)
+    say("dvc.yaml had no stage for run.seeds, so it is added")
 
 
 def dvc_targets(workspace: Workspace, stages: Sequence[str]) -> list[str]:

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from viscoref._core.files import read_json, value_digest, write_json
+from viscoref._core.paths import PUBLISHED_FILE, Workspace
 from viscoref._core.settings import Section
 from viscoref._core.source_code import imported_code_digest
+from viscoref.pipelines.runtime.storage import Storage
 
 _RECORD_FILE = "purpose.json"
 
@@ -36,6 +38,13 @@ def read_work_record(folder: Path) -> dict[str, Any] | None:
         return dict(read_json(folder / _RECORD_FILE))
     except (OSError, ValueError):
         return None
+
+
+def remove_published_work(workspace: Workspace) -> None:
+    """In a job, a stage leaves its work in shared storage. Call this once its output is safe elsewhere."""
+    if (published := workspace.state / PUBLISHED_FILE).exists():
+        Storage.at(read_json(published)).remove()
+        published.unlink()
 
 
 def settings_digest(settings: Section | None) -> str:

@@ -17,6 +17,7 @@ from viscoref._core.files import read_json, write_json
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import warn
 from viscoref.pipelines.runtime.dvc import (
+    add_seeds_stage,
     call_dvc,
     dvc_targets,
     locked_stages,
@@ -69,6 +70,7 @@ class Submission:
 def submit(
     workspace: Workspace, stages: list[str], address: str, storage: Storage, force: bool
 ) -> Submission:
+    add_seeds_stage(workspace)
     targets, jobs = dvc_targets(workspace, stages), Jobs(address)
     with run_lock(workspace):
         _check_previous_job(workspace)

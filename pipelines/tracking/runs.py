@@ -1,4 +1,4 @@
-"""MLflow runs: one for each variant and baseline, in an experiment for each task."""
+"""MLflow runs: one for each variant, seed and baseline, in an experiment for each task."""
 
 import logging
 import os
@@ -11,6 +11,7 @@ from typing import Any, Self
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param
 from mlflow.exceptions import MlflowException
+from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 
 from viscoref._core.errors import ResourceError
 from viscoref._core.files import read_json
@@ -91,6 +92,34 @@ class Tracker:
             run.tag({"copy_of": record["run_id"]})
             run.log_curve(record["curve"])
         return run
+
+    def group_seeds(self, task: Task, models: Mapping[int, Path], scores: Mapping[str, Any]) -> None:
+        """Nest the runs of one variant's `models`, by seed, under a run with their mean `scores`."""
+        records = {seed: read_json(model / TRAINING_FILE) for seed, model in models.items()}
+        first = records[min(records)]
+        label = " (synthetic)" * first["synthetic"]
+        with _explained():
+            experiment = self._experiment(task)
+            earlier = self.client.search_runs([experiment], f"tags.first_seed = '{first['run_id']}'")
+        shared = {name: value for name, value in first["settings"].items() if name != "seed"}
+        parent = (
+            Run(self.client, earlier[0].info.run_id)
+            if earlier
+            else self.start_training(task, first | {"settings": shared})
+        )
+        with parent, _explained():
+            name = f"{first['variant']}, mean of {len(records)} seeds{label}"
+            parent.tag({"first_seed": first["run_id"], "seeds": len(records), MLFLOW_RUN_NAME: name})
+            parent.log_metrics({"score": scores})
+            # After `run.seeds` is lowered, some of these are no longer in the mean.
+            for child in self.client.search_runs(
+                [experiment], f"tags.{MLFLOW_PARENT_RUN_ID} = '{parent.id}'"
+            ):
+                self.client.delete_tag(child.info.run_id, MLFLOW_PARENT_RUN_ID)
+            for seed, record in records.items():
+                if run := self.find(record["run_id"]):  # this store may lack it, as after `dvc pull`
+                    name = f"{record['variant']}, seed {seed}{label}"
+                    run.tag({MLFLOW_PARENT_RUN_ID: parent.id, MLFLOW_RUN_NAME: name})
 
     def experiments(self) -> dict[Task, str]:
         with _explained():

@@ -35,7 +35,7 @@ def test_a_training_setting_reruns_only_its_model_and_the_report(copy):
     workspace = change(copy, train_dialog={"steps": 2, "layers": 1})
     resolver = folder_digest(workspace.output("train_coref"))
     done = viscoref(copy, "run")
-    assert stages_run(done) == {"train_dialog@main", "evaluate_dialog@main", "report"}
+    assert stages_run(done) == {"train_dialog@main", "evaluate_dialog@main", "seeds", "report"}
     assert folder_digest(workspace.output("train_coref")) == resolver
     assert read_json(workspace.output("train_dialog", "main") / "training.json")["best_step"] == 2
     assert done.stdout.count("(synthetic)") == 3
@@ -51,9 +51,10 @@ def test_a_failed_stage_leaves_the_earlier_outputs(copy):
 
 def test_dvc_has_the_scores_and_plots_labelled_synthetic(demo_run, tmp_path):
     metrics = json.loads(dvc(demo_run.root, "metrics", "show", "--json").stdout)[""]["data"]
-    assert len(metrics) == 4
+    assert len(metrics) == 2 and sum(len(file["data"]) for file in metrics.values()) == 12
     assert {file["data"]["data"] for file in metrics.values()} == {"synthetic"}
-    assert 0 < metrics["outputs/evaluate/dialog-main/scores.json"]["data"]["ndcg"] <= 100
+    scores = read_json(demo_run.evaluation("dialog", "main") / "scores.json")
+    assert metrics["outputs/report/headlines/dialog-main.json"]["data"]["ndcg"] == scores["ndcg"]
     plots = json.loads(dvc(demo_run.root, "plots", "show", "--json", "--out", tmp_path).stdout)
     assert len(plots["data"]) == 9 and not plots.get("errors")
 

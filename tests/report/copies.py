@@ -12,6 +12,7 @@ from viscoref._core.formats.tables import shards
 from viscoref._core.paths import Workspace
 from viscoref._workspace.stages import run_stage
 from viscoref.pipelines.data.region_store import write_index
+from viscoref.pipelines.evaluation.seeds import further_seeds, recorded_keys
 
 
 def copy_of(workspace, root):
@@ -49,6 +50,29 @@ def change_table(table, folder, **changes):
 def add_variant(root, task, name):
     for pattern in (f"train_{task}/{{}}", f"evaluate/{task}-{{}}"):
         shutil.copytree(root / "outputs" / pattern.format("main"), root / "outputs" / pattern.format(name))
+
+
+def add_seeds(root, task, variant, shifts):
+    """Further seeds whose F1 or MRR, with their pictures, is that many points from the first seed's."""
+    workspace = Workspace.at(root)
+    folder = workspace.output("seeds")
+    keys = recorded_keys(folder)
+    for seed, shift in zip(further_seeds(workspace, task, variant), shifts, strict=True):
+        shutil.copytree(workspace.evaluation(task, variant), seed.scores)
+        for path in seed.scores.rglob("*.json"):
+            if path.name.endswith("-tallies.json"):
+                write_json(path, [(part + whole * shift / 100, whole) for part, whole in read_json(path)])
+            elif path.name.endswith(("scores.json", "-links.json")):
+                write_json(path, _shifted(read_json(path), shift))
+        keys[seed.scores.relative_to(folder).as_posix()] = seed.scores_key
+    write_manifest(folder, True, {"keys": keys})
+
+
+def _shifted(scores, shift):
+    moved = {name: scores[name] + shift for name in ("f1", "mrr", "with", "difference") if name in scores}
+    return (
+        scores | moved | {name: _shifted(one, shift) for name, one in scores.items() if isinstance(one, dict)}
+    )
 
 
 def remove_pictures(root):

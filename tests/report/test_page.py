@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from tests.report.copies import change_json, report, set_params
+from tests.report.copies import add_seeds, add_variant, change_json, report, set_params
 from viscoref._core.errors import InputError
-from viscoref._core.files import remove
+from viscoref._core.files import read_json, remove
 from viscoref._core.formats.manifest import read_manifest
 from viscoref._report import published
 from viscoref._report.charts import Line, linear
@@ -32,6 +32,7 @@ def test_the_listed_inputs_give_the_same_bytes_in_another_folder(copy, demo_page
 def test_the_page_is_one_small_file_with_no_address(demo_page):
     assert sorted(path.name for path in demo_page.parent.iterdir()) == [
         "differences.json",
+        "headlines",
         "index.html",
         "manifest.json",
     ]
@@ -59,6 +60,29 @@ def test_a_variant_that_was_not_scored_is_an_error(copy):
     set_params(copy, "run", coref=["main", "text_only"])
     with pytest.raises(InputError, match="coref-text_only has not been made"):
         report(copy)
+
+
+def test_seeds_are_shown_as_mean_and_spread_and_widen_the_differences(copy):
+    add_variant(copy, "dialog", "c1")
+    set_params(copy, "run", coref=[], dialog=["main", "c1"], seeds=3)
+    add_seeds(copy, "dialog", "main", [-1, -2])
+    with pytest.raises(InputError, match=r"run\.seeds is 3, but c1 has 1; `viscoref run`"):
+        report(copy)
+    add_seeds(copy, "dialog", "c1", [-2, -4])
+    page = report(copy)
+    text = re.sub(r"<[^>]*>", "", page.read_text())
+    first = read_json(copy / "outputs/evaluate/dialog-main/scores.json")
+    assert f"{first['mrr'] - 1:.1f} ± 1.0" in text and "main model, 3 seeds" in text
+    assert f"{first['picture_gain']['all']['difference'] - 2:+.1f} ± 2.0 (" in text
+    found = read_json(page.with_name("differences.json"))["dialog"]["c1"]["mrr"]
+    assert found["low"] < -3 < found["difference"] == pytest.approx(-1)
+    headline = read_json(page.parent / "headlines" / "dialog-main.json")
+    assert [headline[name] for name in ("seeds", "mrr", "mrr_sd")] == pytest.approx([3, first["mrr"] - 1, 1])
+
+
+def test_a_figure_from_one_seed_says_so(demo_page):
+    html = demo_page.read_text()
+    assert "main model, one seed" in html and html.count("figures are from one seed") == 2
 
 
 def test_the_published_tables_are_the_papers(shared):

@@ -12,9 +12,16 @@ from rich.table import Table
 from viscoref._cli.console import out
 from viscoref._core.formats.manifest import MANIFEST_FILE, read_manifest
 from viscoref._core.paths import MAIN_VARIANT, Workspace
-from viscoref._core.progress import counted
+from viscoref._core.progress import counted, warn
 from viscoref._core.settings import TASKS
-from viscoref.pipelines.evaluation.results import Result, picture_gains, results
+from viscoref.pipelines.evaluation.results import (
+    Result,
+    missing_seeds,
+    picture_gains,
+    results,
+    seeds_note,
+    with_spread,
+)
 
 
 def command_name(folder: Path) -> str:
@@ -39,6 +46,10 @@ def print_summary(workspace: Workspace, seconds: float) -> None:
             table.add_row(found.system, _with_interval(found.scores, "mrr"), *figures)
         out.print(table, soft_wrap=False)
     _print_pictures([*coref, *dialog])
+    if coref or dialog:
+        out.print(seeds_note([*coref, *dialog]))
+    if problem := missing_seeds(workspace, [*coref, *dialog]):
+        warn(problem)
     if any(found.synthetic for found in (*coref, *dialog)):
         out.print("Synthetic scores show that the models learn. They say nothing about real dialogs.")
     _print_left_out(workspace)
@@ -59,6 +70,8 @@ def print_summary(workspace: Workspace, seconds: float) -> None:
         out.print(f"  {command} run  # the other stages")
     if made["resolver"].exists():
         out.print(f"  {command} resolve dialog.txt  # your own dialog, one utterance a line")
+    if workspace.settings.run.seeds > 1 or max(len(coref), len(dialog)) > 2:
+        out.print(f"  {command} compare  # the systems' differences, beside the papers' figures")
     out.print(f"  {command} ui  # curves and comparisons in MLflow")
     if workspace.synthetic:
         out.print(f"  {command} init ../quick --profile quick  # a resolver from real dialogs")
@@ -103,11 +116,11 @@ def _table(title: str, rows: list[Result], *columns: str) -> Table:
 
 def _with_interval(scores: dict[str, Any], name: str) -> str:
     interval = scores[f"{name}_interval"]
-    return f"{scores[name]:.1f} ({interval['low']:.1f} to {interval['high']:.1f})"
+    return f"{with_spread(scores, name)} ({interval['low']:.1f} to {interval['high']:.1f})"
 
 
 def _figures(scores: dict[str, Any], *names: str) -> list[str]:
-    return ["-" if scores[name] is None else f"{scores[name]:.1f}" for name in names]
+    return [with_spread(scores, name) for name in names]
 
 
 def _shown(path: Path, folder: Path) -> str:

@@ -12,7 +12,7 @@ from viscoref._core.progress import counted
 from viscoref._core.settings import CorefSettings, Settings, Task
 from viscoref._report.charts import Chart, Line, by_rank, linear
 from viscoref.pipelines.evaluation.comparisons import Differences
-from viscoref.pipelines.evaluation.results import PictureGain, picture_gains, results
+from viscoref.pipelines.evaluation.results import PictureGain, picture_gains, results, seeds_note
 
 _PATHS = ("resolver", "glove", "teacher_encoder")
 _COLOURS = 8  # in report.css
@@ -23,7 +23,8 @@ class System:
     name: str
     colour: str
     description: str
-    scores: dict[str, Any]  # the resolver's are by protocol
+    scores: dict[str, Any]  # means over the seeds; the resolver's are by protocol
+    seeds: int | None = None  # if it is trained
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class TaskScores:
     differences: Differences
     picture_gains: list[PictureGain]
     boxes: dict[str, dict[str, Any]]  # by variant, for those whose boxes were scored
+    seeds_note: str
 
     @property
     def systems(self) -> list[System]:
@@ -48,8 +50,15 @@ def task_scores(workspace: Workspace, task: Task, differences: Differences) -> T
         return None
     found = results(workspace, task)
     scores = {one.system: one.scores for one in found}
+    seeds = {one.system: one.seeds for one in found if one.is_trained}
     variants = [
-        System(name, f"colour-{number % _COLOURS}", _describe(workspace.settings, task, name), scores[name])
+        System(
+            name,
+            f"colour-{number % _COLOURS}",
+            _describe(workspace.settings, task, name),
+            scores[name],
+            seeds.get(name),
+        )
         for number, name in enumerate(names)
     ]
     baseline = System(BASELINES[task], "colour-none", "baseline", scores[BASELINES[task]])
@@ -73,7 +82,9 @@ def task_scores(workspace: Workspace, task: Task, differences: Differences) -> T
         charts.append(by_rank("Recall at k", [*lines("recall", "k", "recall"), floor]))
     dialogs = read_manifest(workspace.evaluation(task, names[0])).summary["dialogs"]
     boxes = {one.system: one.boxes for one in found if one.boxes}
-    return TaskScores(variants, baseline, dialogs, charts, differences, picture_gains(found), boxes)
+    return TaskScores(
+        variants, baseline, dialogs, charts, differences, picture_gains(found), boxes, seeds_note(found)
+    )
 
 
 def _visual_weights(settings: Settings, variants: list[System]) -> list[Chart]:

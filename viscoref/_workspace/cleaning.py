@@ -10,8 +10,9 @@ from viscoref._core.errors import InputError
 from viscoref._core.files import remove
 from viscoref._core.formats.manifest import read_manifest
 from viscoref._core.paths import Workspace
-from viscoref._core.settings import Section, Settings
+from viscoref._core.settings import TASKS, Section
 from viscoref._core.source_code import imported_code_digest
+from viscoref.pipelines.evaluation.seeds import further_seeds
 from viscoref.pipelines.runtime.work_folders import lock_of, read_work_record, settings_digest
 
 
@@ -42,11 +43,15 @@ def _still_matches(workspace: Workspace, record: Mapping[str, Any]) -> bool:
         code = imported_code_digest(record["stage"])
     except (InputError, KeyError, ModuleNotFoundError):  # the last two for another release's record
         return False
-    current = {settings_digest(section) for section in (None, *_sections(workspace.settings))}
+    current = {settings_digest(section) for section in (None, *_sections(workspace))}
     return (record["code"], record["inputs"]) == (code, inputs) and record["settings"] in current
 
 
-def _sections(settings: Settings) -> Iterator[Section]:
+def _sections(workspace: Workspace) -> Iterator[Section]:
+    settings = workspace.settings
     yield from (section for name, section in settings if isinstance(section, Section) and "train" not in name)
     yield from map(settings.coref_variant, settings.variants.coref)
     yield from map(settings.dialog_variant, settings.variants.dialog)
+    for task in TASKS:
+        for variant in getattr(settings.variants, task):
+            yield from (seed.training for seed in further_seeds(workspace, task, variant))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import warn
 from viscoref.pipelines.runtime.dvc import (
+    add_seeds_stage,
     call_dvc,
     dvc_targets,
     recorded_outputs,
@@ -15,6 +16,7 @@ from viscoref.pipelines.runtime.dvc import (
 
 def reproduce(workspace: Workspace, stages: Sequence[str] = (), force: bool = False) -> int:
     """Run `dvc repro` and return its exit status. Its output goes to stderr."""
+    add_seeds_stage(workspace)
     targets = dvc_targets(workspace, stages)
     with run_lock(workspace):
         tell_dvc_about_git(workspace)

@@ -7,7 +7,7 @@ from viscoref._core.errors import SettingsError
 from viscoref._core.paths import Workspace
 from viscoref._core.settings import DemoSettings
 
-_PLAIN = ("acquire", "ingest", "analyse", "select", "options", "detect", "baselines", "report")
+_PLAIN = ("acquire", "ingest", "analyse", "select", "options", "detect", "baselines", "seeds", "report")
 _BY_VARIANT = ("train_coref", "train_dialog", "evaluate_coref", "evaluate_dialog")
 
 
@@ -24,6 +24,8 @@ def run_stage(workspace: Workspace, name: str, variant: str | None = None) -> No
         from viscoref._report.page import render_page
 
         run(workspace, render_page)
+    elif name == "seeds":
+        run(workspace, run_stage)
     elif variant:
         run(workspace, variant)
     else:

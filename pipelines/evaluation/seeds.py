@@ -1,0 +1,95 @@
+"""A variant's further seeds: where they are, and which of them still belong with its first.
+
+The first seed is the variant's own model. A further one is made from the first one's settings, and is good
+for as long as the first one is unchanged. So whatever makes DVC train the first again also replaces the rest.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from viscoref._core.files import read_json, value_digest
+from viscoref._core.formats.manifest import MANIFEST_FILE, read_manifest
+from viscoref._core.paths import Workspace
+from viscoref._core.settings import Settings, Task, TrainSettings
+
+
+@dataclass(frozen=True)
+class SeedWorkspace(Workspace):
+    """The workspace as a variant's train and evaluate stages see it when they make a further seed."""
+
+    base: Workspace
+    task: Task
+    variant: str
+    seed: int
+    folder: Path  # takes the place of outputs/ for those two stages
+
+    @cached_property
+    def settings(self) -> Settings:
+        base = self.base.settings
+        own = getattr(base.variants, self.task)
+        seeded = own | {self.variant: own[self.variant] | {"seed": self.seed}}
+        return base.model_copy(update={"variants": base.variants.model_copy(update={self.task: seeded})})
+
+    @property
+    def training(self) -> TrainSettings:
+        return _training(self.settings, self.task, self.variant)
+
+    def output(self, stage: str, variant: str = "") -> Path:
+        own = ("", f"train_{self.task}/{self.variant}", f"evaluate/{self.task}-{self.variant}")
+        name = f"{stage}/{variant}".strip("/")
+        return self.folder / name if name in own else super().output(stage, variant)
+
+    @property
+    def model(self) -> Path:
+        return self.output(f"train_{self.task}", self.variant)
+
+    @property
+    def scores(self) -> Path:
+        return self.evaluation(self.task, self.variant)
+
+    @property
+    def model_key(self) -> str:
+        """What the model is made from. Defaults are left out, so that a later release's change nothing."""
+        first = read_manifest(self.base.output(f"train_{self.task}", self.variant))
+        return value_digest(first.digest, self.training.model_dump(exclude_defaults=True))
+
+    @property
+    def scores_key(self) -> str:
+        return value_digest(read_manifest(self.base.evaluation(self.task, self.variant)).digest, self.seed)
+
+
+def further_seeds(
+    workspace: Workspace, task: Task, variant: str, folder: Path | None = None
+) -> list[SeedWorkspace]:
+    """Those that `run.seeds` asks for, in `folder` or else in the seeds stage's output."""
+    first, folder = _training(workspace.settings, task, variant).seed, folder or workspace.output("seeds")
+    return [
+        SeedWorkspace(workspace.root, workspace.home, workspace, task, variant, seed, folder / f"seed-{seed}")
+        for seed in range(first + 1, first + workspace.settings.run.seeds)
+    ]
+
+
+def was_trained(evaluation: Path) -> bool:
+    """A system that is only scored has no curve, and no seed would change it."""
+    return bool(read_json(evaluation / "loss.json"))
+
+
+def recorded_keys(folder: Path) -> dict[str, str]:
+    """The key of each model and evaluation in the seeds stage's output, by its path from there."""
+    keys = read_manifest(folder).summary["keys"] if (folder / MANIFEST_FILE).exists() else {}
+    return {place: key for place, key in keys.items() if (folder / place / MANIFEST_FILE).exists()}
+
+
+def evaluations(workspace: Workspace, task: Task, variant: str) -> list[Path]:
+    """The folders of a scored variant's seeds, the first included, without those that are out of date."""
+    folder, further = workspace.output("seeds"), further_seeds(workspace, task, variant)
+    keys = recorded_keys(folder) if further else {}
+    current = [
+        one for one in further if keys.get(one.scores.relative_to(folder).as_posix()) == one.scores_key
+    ]
+    return [workspace.evaluation(task, variant), *(one.scores for one in current)]
+
+
+def _training(settings: Settings, task: Task, variant: str) -> TrainSettings:
+    return settings.coref_variant(variant) if task == "coref" else settings.dialog_variant(variant)
