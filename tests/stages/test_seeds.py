@@ -7,6 +7,7 @@ from tests.api.workspaces import twin_of
 from tests.workspaces import change, folder_workspace
 from viscoref._core.files import folder_digest, read_json, write_json
 from viscoref._core.formats.manifest import read_manifest, write_manifest
+from viscoref._core.formats.tables import COREF_DIALOGS
 from viscoref._workspace.cleaning import clear_work
 from viscoref._workspace.stages import run_stage
 from viscoref.pipelines.evaluation.results import results
@@ -42,6 +43,8 @@ def run_seeds(root, count, stop_at=None, **listed):
 def test_each_seed_is_made_once_and_again_only_when_the_first_changes(demo_run, tmp_path):
     root = twin_of(demo_run, tmp_path / "twin").root
     workspace = change(root, run={"dialog": []}, evaluate_coref={"protocols": ["caption"]})
+    for path in workspace.output("ingest").glob("coref/*/*.parquet"):
+        COREF_DIALOGS.write(path, list(COREF_DIALOGS.read(path))[:4])
     for stage in ("train_coref", "evaluate_coref"):
         run_stage(workspace, stage, RULE)
     assert run_seeds(root, 2) == []  # it isn't trained
