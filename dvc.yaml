@@ -29,8 +29,7 @@ stages:
     deps: [outputs/ingest, outputs/analyse,
            stages/select.py, pipelines/data/select.py, viscoref/_core/files.py, viscoref/_core/formats,
            viscoref/_core/settings.py, viscoref/_core/text]
-    outs: [outputs/select/dialogs, outputs/select/manifest.json]
-    metrics: [outputs/select/statistics.json]
+    outs: [outputs/select/dialogs, outputs/select/manifest.json, outputs/select/statistics.json]
     plots:
       - outputs/select/pronouns.json: {x: count, y: pronoun, template: bar_horizontal_sorted}
   options:
@@ -46,8 +45,8 @@ stages:
     params: [detect]
     deps: [outputs/acquire/pictures.parquet,
            stages/detect.py, pipelines/data/detect.py, pipelines/data/file_lists.py, pipelines/data/region_store.py,
-           models/hub.py, models/gpu.py, models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
-           viscoref/_core/formats, viscoref/_core/settings.py, viscoref/_core/text]
+           models/gpu.py, models/hub.py, models/precision.py, models/vision, viscoref/_core/coco.py,
+           viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/settings.py, viscoref/_core/text]
     outs: [outputs/detect]
   train_coref:
     foreach: ${run.coref}
@@ -55,14 +54,13 @@ stages:
       cmd: viscoref stage train_coref ${item}
       params: [train_coref, "variants.coref.${item}"]
       deps: [outputs/ingest, outputs/analyse, outputs/select/dialogs, outputs/detect,
-             stages/train_coref.py, stages/_starting.py, stages/_training.py,
-             pipelines/data/coref_data.py, pipelines/data/option_pool.py,
-             pipelines/data/ranking_splits.py, pipelines/data/region_store.py, pipelines/data/training_objects.py,
-             pipelines/training/caption_guessing.py, pipelines/training/coref.py, pipelines/training/gradients.py, pipelines/training/loop.py,
-             pipelines/training/order.py, pipelines/training/ray_train.py, pipelines/training/self_training.py,
-             pipelines/training/task.py, pipelines/training/worker.py, models/base.py, models/weights_file.py,
-             models/coref, models/encoders, models/hub.py, models/own.py, models/precision.py,
-             models/vision/regions.py,
+             stages/train_coref.py, stages/_starting.py, stages/_training.py, pipelines/data/coref_data.py,
+             pipelines/data/option_pool.py, pipelines/data/ranking_splits.py, pipelines/data/region_store.py,
+             pipelines/data/training_objects.py, pipelines/training/caption_guessing.py, pipelines/training/coref.py,
+             pipelines/training/gradients.py, pipelines/training/loop.py, pipelines/training/order.py,
+             pipelines/training/ray_train.py, pipelines/training/self_training.py, pipelines/training/task.py,
+             pipelines/training/worker.py, models/base.py, models/coref, models/encoders, models/gpu.py, models/hub.py,
+             models/own.py, models/precision.py, models/vision/regions.py, models/weights_file.py,
              viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics,
              viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/train_coref/${item}"]
@@ -74,12 +72,12 @@ stages:
       deps: [outputs/options, outputs/analyse, outputs/detect,
              stages/train_dialog.py, stages/_training.py, pipelines/data/dense_labels.py, pipelines/data/option_pool.py,
              pipelines/data/ranker_inputs.py, pipelines/data/ranking_splits.py, pipelines/data/region_store.py,
-             pipelines/training/dialog.py, pipelines/training/gradients.py, pipelines/training/loop.py, pipelines/training/matcher_fitting.py,
-             pipelines/training/order.py, pipelines/training/ray_train.py, pipelines/training/task.py,
-             pipelines/training/worker.py, models/base.py, models/weights_file.py, models/dialog, models/encoders,
-             models/hub.py, models/own.py, models/precision.py, models/vision, viscoref/_core/coco.py,
-             viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
-             viscoref/_core/text]
+             pipelines/training/dialog.py, pipelines/training/gradients.py, pipelines/training/loop.py,
+             pipelines/training/matcher_fitting.py, pipelines/training/order.py, pipelines/training/ray_train.py,
+             pipelines/training/task.py, pipelines/training/worker.py, models/base.py, models/dialog, models/encoders,
+             models/gpu.py, models/hub.py, models/own.py, models/precision.py, models/vision, models/weights_file.py,
+             viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics,
+             viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/train_dialog/${item}"]
   evaluate_coref:
     foreach: ${run.coref}
@@ -91,11 +89,12 @@ stages:
              pipelines/data/file_lists.py, pipelines/data/option_pool.py, pipelines/data/ranking_splits.py,
              pipelines/data/region_store.py, pipelines/data/training_objects.py, pipelines/evaluation/alignments.py,
              pipelines/evaluation/box_predictions.py, pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py,
-             models/base.py, models/weights_file.py, models/coref, models/encoders, models/grounding, models/hub.py,
-             models/own.py, models/precision.py, models/vision, viscoref/_core/coco.py, viscoref/_core/files.py,
-             viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
-      outs: ["outputs/evaluate/coref-${item}/details", "outputs/evaluate/coref-${item}/manifest.json"]
-      metrics: ["outputs/evaluate/coref-${item}/scores.json"]
+             models/base.py, models/coref, models/encoders, models/gpu.py, models/grounding, models/hub.py,
+             models/own.py, models/precision.py, models/vision, models/weights_file.py, viscoref/_core/coco.py,
+             viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
+             viscoref/_core/text]
+      outs: ["outputs/evaluate/coref-${item}/details", "outputs/evaluate/coref-${item}/manifest.json",
+             "outputs/evaluate/coref-${item}/scores.json"]
       plots:
         - outputs/evaluate/coref-${item}/loss.json: {x: step, y: loss}
         - outputs/evaluate/coref-${item}/validation.json: {x: step, y: f1}
@@ -106,14 +105,14 @@ stages:
       cmd: viscoref stage evaluate_dialog ${item}
       deps: ["outputs/train_dialog/${item}", outputs/options, outputs/ingest, outputs/analyse, outputs/detect,
              stages/evaluate_dialog.py, stages/_evaluating.py, pipelines/data/file_lists.py,
-             pipelines/data/fresh_regions.py, pipelines/data/ranker_inputs.py,
-             pipelines/data/region_store.py, pipelines/evaluation/attention_analyses.py, pipelines/evaluation/sample.py,
-             pipelines/evaluation/scoring.py, models/base.py, models/weights_file.py, models/dialog, models/encoders,
-             models/hub.py, models/own.py, models/precision.py, models/vision, viscoref/_core/coco.py,
-             viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
-             viscoref/_core/text]
-      outs: ["outputs/evaluate/dialog-${item}/details", "outputs/evaluate/dialog-${item}/manifest.json"]
-      metrics: ["outputs/evaluate/dialog-${item}/scores.json"]
+             pipelines/data/fresh_regions.py, pipelines/data/ranker_inputs.py, pipelines/data/region_store.py,
+             pipelines/evaluation/attention_analyses.py, pipelines/evaluation/sample.py,
+             pipelines/evaluation/scoring.py, models/base.py, models/dialog, models/encoders, models/gpu.py,
+             models/hub.py, models/own.py, models/precision.py, models/vision, models/weights_file.py,
+             viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics,
+             viscoref/_core/settings.py, viscoref/_core/text]
+      outs: ["outputs/evaluate/dialog-${item}/details", "outputs/evaluate/dialog-${item}/manifest.json",
+             "outputs/evaluate/dialog-${item}/scores.json"]
       plots:
         - outputs/evaluate/dialog-${item}/loss.json: {x: step, y: loss}
         - outputs/evaluate/dialog-${item}/validation.json: {x: step, y: mrr}
@@ -125,18 +124,28 @@ stages:
     params: [evaluate_coref]
     deps: [outputs/ingest, outputs/options,
            stages/baselines.py, pipelines/data/option_pool.py, pipelines/evaluation/scoring.py, models/base.py,
-           models/weights_file.py, models/coref, models/dialog, models/encoders, models/hub.py, models/gpu.py, models/precision.py,
-           models/vision/regions.py, viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats,
-           viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
-    outs: [outputs/evaluate/baselines/details, outputs/evaluate/baselines/manifest.json]
-    metrics: [outputs/evaluate/baselines/scores.json]
+           models/coref, models/dialog, models/encoders, models/gpu.py, models/hub.py, models/precision.py,
+           models/vision/regions.py, models/weights_file.py, viscoref/_core/coco.py, viscoref/_core/files.py,
+           viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
+    outs: [outputs/evaluate/baselines/details, outputs/evaluate/baselines/manifest.json,
+           outputs/evaluate/baselines/scores.json]
+  seeds:
+    cmd: viscoref stage seeds
+    params: [run]
+    deps: [outputs/evaluate,
+           stages/seeds.py, pipelines/evaluation/results.py, pipelines/evaluation/seeds.py, viscoref/_core/files.py,
+           viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py]
+    outs:
+      - outputs/seeds: {persist: true}
   report:
     cmd: viscoref stage report
     params: [profile, run, variants, select, train_coref, train_dialog, evaluate_coref]
     deps: [outputs/acquire, outputs/ingest, outputs/analyse, outputs/select, outputs/options, outputs/detect,
-           outputs/evaluate,
+           outputs/evaluate, outputs/seeds,
            stages/report.py, pipelines/data/file_lists.py, pipelines/data/region_store.py,
-           pipelines/evaluation/comparisons.py, pipelines/evaluation/results.py, pipelines/evaluation/sample.py,
-           models/vision/regions.py, viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats,
-           viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text, viscoref/_report]
-    outs: [outputs/report]
+           pipelines/evaluation/comparisons.py, pipelines/evaluation/headlines.py, pipelines/evaluation/results.py,
+           pipelines/evaluation/sample.py, pipelines/evaluation/seeds.py, models/vision/regions.py,
+           viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics,
+           viscoref/_core/settings.py, viscoref/_core/text, viscoref/_report]
+    outs: [outputs/report/index.html, outputs/report/differences.json, outputs/report/manifest.json]
+    metrics: [outputs/report/headlines]

@@ -6,6 +6,7 @@ profile: demo
 run:
   coref: [main]
   dialog: [main]
+  seeds: 1                  # how many times to train each; scores are then a mean and spread
 
 # A variant is what it changes in train_coref or train_dialog.
 variants:

@@ -16,6 +16,7 @@ from viscoref._core.progress import counted, errors_as_one_line, say
 from viscoref.pipelines.runtime.cluster import plan_workers, ray_cluster
 from viscoref.pipelines.runtime.dvc import locked_stages, run_lock, write_lock
 from viscoref.pipelines.runtime.storage import Storage, jobs_area, transfer_all
+from viscoref.pipelines.runtime.work_folders import remove_published_work
 from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker
 from viscoref.pipelines.submission.tracked import dvc_repo, loose_files, planned_stages
 
@@ -60,8 +61,7 @@ def _forget_results(workspace: Workspace, ticket: Ticket, area: Area) -> None:
 
 def _reproduce(workspace: Workspace, ticket: Ticket, area: Area) -> list[str]:
     """Run the planned stages and return their names. Each is pushed as it ends, so a later job can resume."""
-    published = workspace.state / PUBLISHED_FILE
-    remove(published)
+    remove(workspace.state / PUBLISHED_FILE)
     with dvc_repo(workspace.root) as repo:
         stages, runs = planned_stages(repo, ticket.targets), Path(repo.stage_cache.cache_dir)
         stored = set(area.run_cache.sizes())
@@ -76,9 +76,7 @@ def _reproduce(workspace: Workspace, ticket: Ticket, area: Area) -> list[str]:
             for name in Storage.at(runs).sizes().keys() - stored:
                 (area.run_cache / name).put(runs / name)
                 stored.add(name)
-            if published.exists():
-                Storage.at(read_json(published)).remove()
-                published.unlink()
+            remove_published_work(workspace)
     return stages
 
 

@@ -7,6 +7,7 @@ import typer
 from viscoref import __version__
 from viscoref._cli import (
     cluster,
+    compare,
     corenlp,
     export,
     heat_map,
@@ -32,6 +33,7 @@ app.add_typer(predict.app, name="predict")
 app.command()(select.select)
 app.command(hidden=True)(stage.stage)
 app.add_typer(score.app, name="score")
+app.command()(compare.compare)
 app.command()(use.resolve)
 app.command()(use.answer)
 app.command()(serve.serve)

@@ -296,6 +296,7 @@ class EvaluateCorefSettings(Section):
 class RunSettings(Section):
     coref: list[VariantName]
     dialog: list[VariantName]
+    seeds: Count = 1
 
 
 class Variants(Section):

@@ -192,7 +192,7 @@ def _disk(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
     pictures = 133_351 if downloading else catalog.picture_count()
     # Each output is there twice: DVC keeps a copy.
     wanted = 2 * pictures * _BYTES_PER_PICTURE + _DOWNLOAD_BYTES * downloading
-    wanted += _BYTES_PER_VARIANT * (1 + len(settings.run.coref) + len(settings.run.dialog))
+    wanted += _BYTES_PER_VARIANT * (1 + settings.run.seeds * len(settings.run.coref + settings.run.dialog))
     if not os.access(workspace.root, os.W_OK):
         yield Finding("disk", "error", f"{workspace.root} can't be written to; change its rights")
     elif free < wanted:
