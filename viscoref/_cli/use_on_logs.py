@@ -27,14 +27,14 @@ def resolve_log(
 
     from viscoref._api.resolver import Resolver
 
-    folder, load = model_folder("coref", model), partial(Resolver, **rewriting)
-    resolver = load(folder)
+    folder = model_folder("coref", model)
+    resolver = Resolver(folder, **rewriting)
     counts = write_results(
         log,
         total,
         target,
         [__version__, folder_digest(folder), pictures, rewriting],
-        _results_from(resolver, load, folder, log, total, pictures),
+        _results_from(resolver, partial(Resolver, **rewriting), folder, log, total, pictures),
         then=lambda: write_rewritten_log(log, target, rewritten) if rewritten else None,
     )
     return counts, resolver.synthetic
