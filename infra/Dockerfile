@@ -1,17 +1,27 @@
 # From the repository's root: docker build --file infra/Dockerfile --tag viscoref:0.1.0 .
 # On Linux, torch's wheels bring their own CUDA libraries, so this one image serves CPUs and GPUs.
-FROM python:3.11-slim
+FROM python:3.11-slim AS base
 
-# KubeRay's probes call wget, and Ray's cluster launcher needs the rest to set workers up from the head.
+# On a GPU, torch's Triton compiles a little C against Python.h, which this base image has.
+# KubeRay's probes call wget, and Ray's cluster launcher needs ssh and rsync to set workers up from the head.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends git wget openssh-client rsync \
-    && rm -rf /var/lib/apt/lists/*
+    && apt-get install --yes --no-install-recommends gcc libc6-dev git wget openssh-client rsync \
+    && rm -rf /var/lib/apt/lists/* \
+    && echo '#include <Python.h>' | gcc -fsyntax-only $(python3-config --includes) -x c -
 
 COPY requirements.lock /source/
 RUN pip install --no-cache-dir --requirement /source/requirements.lock boto3
 COPY . /source
 RUN pip install --no-cache-dir --no-deps /source && rm -rf /source
 
+# With `--target beam`: a worker for Flink or Dataflow, which start it through Beam's own program.
+# It stays root, as Beam's images do, because runners mount folders that only root can write to.
+FROM base AS beam
+COPY --from=apache/beam_python3.11_sdk:2.78.0 /opt/apache/beam /opt/apache/beam
+ENV RUN_PYTHON_SDK_IN_DEFAULT_ENVIRONMENT=1
+ENTRYPOINT ["/opt/apache/beam/boot"]
+
+FROM base
 RUN useradd --create-home --uid 1000 viscoref
 USER viscoref
 WORKDIR /home/viscoref

@@ -49,11 +49,12 @@ setup_commands: []
 head_setup_commands: []
 worker_setup_commands: []
 
+# The launcher exports OMP_NUM_THREADS=1. Without it, Ray gives each worker a thread for each of its CPUs.
 head_start_ray_commands:
   - ray stop
   - >-
-    ulimit -n 65536; RAY_AUTH_MODE=token ray start --head --port=6379 --dashboard-host=127.0.0.1
+    unset OMP_NUM_THREADS; ulimit -n 65536; RAY_AUTH_MODE=token ray start --head --port=6379 --dashboard-host=127.0.0.1
     --autoscaling-config=~/ray_bootstrap_config.yaml --disable-usage-stats
 worker_start_ray_commands:
   - ray stop
-  - ulimit -n 65536; RAY_AUTH_MODE=token ray start --address=$RAY_HEAD_IP:6379
+  - unset OMP_NUM_THREADS; ulimit -n 65536; RAY_AUTH_MODE=token ray start --address=$RAY_HEAD_IP:6379

@@ -1,5 +1,6 @@
 # MLflow with PostgreSQL, and S3-compatible storage for it and for `viscoref submit`.
 # It takes its secrets from the environment, and listens on loopback unless BIND_ADDRESS names another.
+# If people reach this machine by a name, or by another address than that, put it into MLFLOW_HOST.
 name: viscoref
 
 x-s3-keys: &s3-keys
@@ -74,7 +75,9 @@ services:
       - --host=0.0.0.0
       - --backend-store-uri=postgresql+psycopg2://mlflow@database/mlflow
       - --artifacts-destination=s3://mlflow
-      - --allowed-hosts=localhost:5000,${BIND_ADDRESS:-127.0.0.1}:5000
+      # MLflow answers 403 at any other address, and to a browser that is on a page of any other origin.
+      - --allowed-hosts=localhost:5000,127.0.0.1:5000,mlflow:5000,${BIND_ADDRESS:-127.0.0.1}:5000,${MLFLOW_HOST:-mlflow}:5000
+      - --cors-allowed-origins=http://${BIND_ADDRESS:-127.0.0.1}:5000,http://mlflow:5000,http://${MLFLOW_HOST:-mlflow}:5000
     ports: ["${BIND_ADDRESS:-127.0.0.1}:5000:5000"]
 
 volumes:

@@ -39,12 +39,12 @@ def _answers(url):
 
 
 @contextmanager
-def mlflow_server(folder, port):
+def mlflow_server(folder, port, *flags):
     folder.mkdir(exist_ok=True)
     store = ["--backend-store-uri", f"sqlite:///{folder / 'mlflow.db'}", "--artifacts-destination", folder]
     place = ["--host", "127.0.0.1", "--port", port, "--workers", 1]
     with started(
-        folder, "mlflow", "server", *store, *place, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false"
+        folder, "mlflow", "server", *store, *place, *flags, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false"
     ) as server:
         server.wait_for(lambda: _answers(f"http://127.0.0.1:{port}/health"), "MLflow's start")
         yield server
