@@ -1,4 +1,4 @@
-"""A folder or an S3 prefix through which a stage's driver and its workers exchange files."""
+"""A folder, or a prefix in S3 or Google Cloud Storage, where drivers and workers exchange files."""
 
 import os
 import shutil
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from typing import Self, TypeVar
@@ -19,6 +20,11 @@ from viscoref._core.paths import Workspace
 Item = TypeVar("Item")
 _TRANSFERS_AT_ONCE = 8
 _BLOCK_BYTES = 8 << 20
+_GOOGLE_RETRY_SECONDS = 30  # Arrow's default is 15 minutes
+_WHAT_TO_CHECK = {
+    "s3": "the bucket, AWS_ENDPOINT_URL and the credentials",
+    "gs": "the bucket and Google's application default credentials",
+}
 
 
 @dataclass(frozen=True)
@@ -32,9 +38,12 @@ class Storage:
         scheme, is_uri, rest = str(place).partition("://")
         if not is_uri:
             return cls(str(Path(place).expanduser().absolute()))
-        if scheme != "s3" or not rest.strip("/"):
-            raise SettingsError(f"the storage {place} is neither a folder nor s3://BUCKET/PREFIX; correct it")
-        return cls(f"s3://{rest.strip('/')}")
+        if scheme not in _WHAT_TO_CHECK or not rest.strip("/"):
+            raise SettingsError(
+                f"the storage {place} is neither a folder nor s3://BUCKET/PREFIX or gs://BUCKET/PREFIX; "
+                "correct it"
+            )
+        return cls(f"{scheme}://{rest.strip('/')}")
 
     def __truediv__(self, name: str) -> Self:
         return type(self)(f"{self.uri}/{name}")
@@ -43,16 +52,23 @@ class Storage:
         return self.uri
 
     @property
+    def scheme(self) -> str | None:
+        """None for a folder."""
+        return next((one for one in _WHAT_TO_CHECK if self.uri.startswith(f"{one}://")), None)
+
+    @property
     def folder(self) -> Path | None:
-        return None if self.uri.startswith("s3://") else Path(self.uri)
+        return None if self.scheme else Path(self.uri)
 
     @property
     def path(self) -> str:
         """The path within `filesystem`."""
-        return self.uri.removeprefix("s3://")
+        return self.uri.removeprefix(f"{self.scheme}://")
 
     @property
     def filesystem(self) -> fs.FileSystem:
+        if self.scheme == "gs":
+            return _google_storage(os.environ.get("STORAGE_EMULATOR_HOST"))
         return fs.LocalFileSystem() if self.folder else _bucket(self.path.partition("/")[0])
 
     def read(self) -> bytes | None:
@@ -133,9 +149,7 @@ class Storage:
         try:
             yield
         except OSError as error:
-            what_to_check = (
-                "its rights" if self.folder else "the bucket, AWS_ENDPOINT_URL and the credentials"
-            )
+            what_to_check = _WHAT_TO_CHECK[self.scheme] if self.scheme else "its rights"
             raise ResourceError(f"{self} can't be used ({error}); check {what_to_check}") from error
 
 
@@ -170,4 +184,16 @@ def _bucket(name: str) -> fs.S3FileSystem:
         region=region or ("us-east-1" if endpoint else fs.resolve_s3_region(name)),
         connect_timeout=5,
         request_timeout=15,
+    )
+
+
+@cache
+def _google_storage(emulator: str | None) -> fs.GcsFileSystem:
+    """`emulator` is the address of another server than Google's, which is sent no credentials."""
+    patience = timedelta(seconds=_GOOGLE_RETRY_SECONDS)
+    if not emulator:
+        return fs.GcsFileSystem(retry_time_limit=patience)
+    scheme, _, host = emulator.rstrip("/").rpartition("://")
+    return fs.GcsFileSystem(
+        anonymous=True, scheme=scheme or "http", endpoint_override=host, retry_time_limit=patience
     )

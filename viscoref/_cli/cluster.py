@@ -28,7 +28,7 @@ def submit(
         str | None,
         typer.Option(
             envvar="VISCOREF_STORAGE",
-            help="A folder or s3://BUCKET/PREFIX that you and all nodes share. By default the last job's.",
+            help="A folder, s3://… or gs://… that you and all nodes share. By default the last job's.",
         ),
     ] = None,
     gpus: Annotated[int | None, typer.Option(min=0, help="GPUs to use. By default all.")] = None,

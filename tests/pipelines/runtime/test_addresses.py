@@ -1,5 +1,7 @@
 import os
 import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -64,7 +66,27 @@ def test_without_storage_a_worker_says_what_it_cannot_see(driver):
         _ = address.local
 
 
-@pytest.mark.parametrize("place", ["s3://", "ftp://host/folder"])
+@pytest.mark.parametrize("place", ["s3://", "gs://", "ftp://host/folder"])
 def test_other_kinds_of_storage_are_refused(place):
     with pytest.raises(SettingsError, match="neither a folder nor s3"):
         Storage.at(place)
+
+
+def test_a_google_bucket_that_refuses_is_named(monkeypatch):
+    requests = []
+
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append((self.path, self.headers["Authorization"]))
+            self.send_error(403)
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        try:
+            with pytest.raises(ResourceError, match=r"(?s)^gs://bucket/a/b can't be used.*Google's"):
+                (Storage.at("gs://bucket/a/") / "b").read()
+        finally:
+            server.shutdown()
+    assert "/b/bucket/o/a%2Fb" in requests[0][0] and requests[0][1] is None
