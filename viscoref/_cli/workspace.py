@@ -41,7 +41,7 @@ def init(
 
 
 def doctor(as_json: JsonFlag = False) -> None:
-    """Check the settings, data, weights, disk and resources, and say how to mend each."""
+    """Check the settings, data, weights, disk, resources and GPUs, and say how to mend each."""
     from viscoref._core.paths import Workspace
     from viscoref._workspace.doctor import examine
 
@@ -62,6 +62,7 @@ def run(
     """Check the workspace, then run the stages that are out of date."""
     from viscoref._cli.summary import print_summary
     from viscoref._core.paths import Workspace
+    from viscoref._core.resources import lift_a_ray_jobs_thread_limit
     from viscoref._workspace.doctor import examine
     from viscoref._workspace.running import reproduce
     from viscoref.pipelines.runtime.stopping import STOPPED_STATUSES
@@ -73,6 +74,7 @@ def run(
             raise InputError(finding.message)
         if finding.status != "ok" and finding.check != "files":  # the acquire stage warns of those
             warn(finding.message)
+    lift_a_ray_jobs_thread_limit()
     if status := reproduce(workspace, stages or [], force):
         raise typer.Exit(status if status in STOPPED_STATUSES else 1)
     print_summary(workspace, time.monotonic() - started)

@@ -18,10 +18,11 @@ from viscoref._core.formats.catalog import Catalog
 from viscoref._core.formats.data_files import Kind
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import counted
-from viscoref._core.resources import asked_resources
+from viscoref._core.resources import asked_resources, local_gpus, uses_local_gpus
 from viscoref._core.settings import Settings, Task, TrainSettings
 from viscoref._core.text.corenlp.jars import jar_folder, require_corenlp
 from viscoref.models.encoders.families import check_encoder
+from viscoref.pipelines.runtime.gpu_check import check_gpus
 
 _GB = 1e9
 _BYTES_PER_PICTURE = 210e3  # with the picture encoder's view
@@ -57,6 +58,7 @@ def examine(workspace: Workspace) -> list[Finding]:
         ("corenlp", _corenlp(settings)),
         ("disk", _disk(workspace, catalog)),
         ("resources", _resources()),
+        ("gpus", _gpus()),
         ("tracking", _tracking(workspace)),
     ):
         try:
@@ -199,7 +201,7 @@ def _resources() -> Iterator[Finding]:
         yield Finding("resources", "ok", f"detection and training go to the Ray cluster at {address}")
         return
     memory = psutil.virtual_memory().total
-    gpus = len(list(Path("/proc/driver/nvidia/gpus").glob("*")))
+    gpus = local_gpus()
     found = f"{os.cpu_count()} CPUs, {gpus} NVIDIA GPUs and {memory / _GB:.0f} GB of memory"
     if asked.gpus and asked.gpus > gpus:
         yield Finding("resources", "error", f"VISCOREF_GPUS is {asked.gpus}, with {found}; lower it")
@@ -209,6 +211,11 @@ def _resources() -> Iterator[Finding]:
         yield Finding("resources", "warning", f"{found}; if a worker is killed, set VISCOREF_WORKERS=1")
     else:
         yield Finding("resources", "ok", found)
+
+
+def _gpus() -> Iterator[Finding]:
+    if uses_local_gpus():
+        yield Finding("gpus", "ok", check_gpus())
 
 
 def _tracking(workspace: Workspace) -> Iterator[Finding]:
