@@ -30,6 +30,7 @@ spec:
               image: &image viscoref:0.1.0  # built from infra/Dockerfile; put your registry before it
               env:
                 - {name: XDG_CACHE_HOME, value: /volume/cache}
+                - {name: VISCOREF_CORES, value: "4"}  # as requested below, for Beam and the head's threads
                 - {name: VISCOREF_GPUS, value: "4"}
                 - {name: VISCOREF_WAIT_SECONDS, value: "1800"}  # for a pre-empted worker's successor
                 # - {name: MLFLOW_TRACKING_URI, value: "http://mlflow:5000"}

@@ -3,8 +3,8 @@
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import counted, say, warn
 from viscoref.pipelines.data.file_lists import data_files
-from viscoref.pipelines.data.ingest import Ingest, check_names_are_distinct
-from viscoref.pipelines.runtime.beam import for_beam_workers, run_step
+from viscoref.pipelines.data.ingest import check_names_are_distinct
+from viscoref.pipelines.data.ingest_parts import ingest_files
 from viscoref.stages._publishing import publishing
 
 
@@ -17,8 +17,7 @@ def run(workspace: Workspace) -> None:
     with publishing(__name__, workspace, target, settings, ["acquire"]) as work:
         files = data_files(workspace)
         paths = {file.name: (acquired / file.path).resolve() for file in files}
-        named = {file.name: (file, for_beam_workers(paths[file.name])) for file in files}
-        counts = run_step(Ingest(settings.max_rejected_share), named, work.finished_shards, work.output)
+        counts = ingest_files(files, paths, settings, work.finished_shards, work.scratch, work.output)
         check_names_are_distinct(work.output, paths)
         for file in files:
             kept, rejected = counts[f"{file.name}/kept"], counts[f"{file.name}/rejected"]

@@ -4,9 +4,12 @@ from viscoref._core.files import write_json
 from viscoref._core.formats.tables import shards
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import counted, say
+from viscoref._core.resources import processes_for
 from viscoref.pipelines.data.select import Select, statistics
 from viscoref.pipelines.runtime.beam import for_beam_workers, run_step
 from viscoref.stages._publishing import publishing
+
+_SECONDS_PER_SHARD = 0.2
 
 
 def run(workspace: Workspace) -> None:
@@ -19,8 +22,9 @@ def run(workspace: Workspace) -> None:
         named = {
             f"{path.parent.name}-{path.stem}": for_beam_workers(path) for path in shards(ingested / "dialogs")
         }
+        processes = processes_for(len(named) * _SECONDS_PER_SHARD)
         counts = run_step(
-            Select(settings, for_beam_workers(analysed)), named, work.finished_shards, work.output
+            Select(settings, for_beam_workers(analysed)), named, work.finished_shards, work.output, processes
         )
         found = statistics(counts)
         (work.output / "dialogs").mkdir(exist_ok=True)

@@ -15,7 +15,7 @@ import ray
 
 from viscoref._core.errors import ResourceError
 from viscoref._core.progress import counted, log_lines
-from viscoref._core.resources import AskedResources, asked_resources
+from viscoref._core.resources import AskedResources, asked_resources, environment
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.storage import shared_storage
 
@@ -141,8 +141,10 @@ def _start(home: Path) -> None:
     (home / ".ray").mkdir(mode=0o700)
     (home / ".ray" / "auth_token").touch(mode=0o600)
     (home / ".ray" / "auth_token").write_text(_TOKEN)
-    # Workers that use S3 storage need the user's credentials.
-    (home / ".aws").symlink_to(Path.home() / ".aws")
+    # Workers that use a bucket need the user's credentials.
+    (home / ".config").mkdir()
+    for credentials in (".aws", ".config/gcloud"):
+        (home / credentials).symlink_to(Path.home() / credentials)
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     defaults = {
         "HF_HOME": str(cache / "huggingface"),
@@ -151,7 +153,7 @@ def _start(home: Path) -> None:
         # Ray's default of 15 lets any other busy process starve the training.
         "RAY_worker_niceness": "0",
     }
-    with _environment({**defaults, **os.environ, "HOME": str(home)}):
+    with environment({**defaults, **os.environ, "HOME": str(home)}):
         ray.init(
             "local",
             include_dashboard=False,
@@ -159,17 +161,3 @@ def _start(home: Path) -> None:
             logging_level=logging.ERROR,
             log_to_driver=False,
         )
-
-
-@contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in values}
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value

@@ -16,6 +16,7 @@ def one_worker():
         patch.setenv("VISCOREF_GPUS", "0")
         # One thread, as on the cluster's nodes: another count rounds differently.
         patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 1}')
+        patch.setenv("VISCOREF_CORES", "1")
         yield
 
 

@@ -1,12 +1,13 @@
 """Reading VisDial's dialog and dense relevance files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from viscoref._core.errors import InputError, RecordError
@@ -71,7 +72,7 @@ class _StringTable:
     def __init__(self, name: str, entries: list[Any]) -> None:
         self._name = name
         usable = [isinstance(entry, str) and len(entry) <= MAX_UTTERANCE_CHARACTERS for entry in entries]
-        self._usable = np.array(usable, dtype=bool)
+        self._unusable = {index for index, fine in enumerate(usable) if not fine}
         self.texts = [
             normalise(entry, question=name == "questions") if fine else ""
             for entry, fine in zip(entries, usable, strict=True)
@@ -79,15 +80,32 @@ class _StringTable:
         self.ids = np.array([string_id(text) for text in self.texts], dtype=np.int64)
         self.used = np.zeros(len(entries), dtype=bool)
 
-    def use(self, indices: list[int]) -> None:
-        chosen = np.array(indices, dtype=np.int64)
-        if indices and chosen.max() >= len(self.texts):
-            raise RecordError(f"index {chosen.max()} is past the end of the {len(self.texts)} {self._name}")
-        if len(bad := chosen[~self._usable[chosen]]):
+    def use(self, index: int) -> None:
+        self._check([index], index)
+        self.used[index] = True
+
+    def use_all(self, indices: list[int]) -> NDArray[np.int64]:
+        """Return their ids."""
+        chosen = np.fromiter(indices, np.int64, len(indices))
+        self._check(indices, int(chosen.max()))
+        self.used[chosen] = True
+        return self.ids[chosen]
+
+    def _check(self, indices: list[int], largest: int) -> None:
+        if largest >= len(self.texts):
+            raise RecordError(f"index {largest} is past the end of the {len(self.texts)} {self._name}")
+        if self._unusable and (bad := [index for index in indices if index in self._unusable]):
             raise RecordError(
                 f"{self._name}[{bad[0]}] is not text of at most {MAX_UTTERANCE_CHARACTERS} characters"
             )
-        self.used[chosen] = True
+
+
+@dataclass(frozen=True)
+class StringUses:
+    """Which strings some of a file's dialogs have."""
+
+    captions: list[str]
+    table_entries: bytes  # a bit for each question and then for each answer
 
 
 class VisDialFile:
@@ -101,8 +119,19 @@ class VisDialFile:
 
     def records(self, one_per_picture: bool = False) -> Iterator[Dialog | Rejection]:
         """Yield each dialog or its rejection. With `one_per_picture`, a repeated picture is rejected."""
-        number, seen = 0, set()
-        for number, value in enumerate(json_items(self.path, "data.dialogs.item"), 1):
+        is_empty = True
+        for record in self.records_of(json_items(self.path, "data.dialogs.item"), one_per_picture):
+            is_empty = False
+            yield record
+        if is_empty:
+            raise InputError(f"{self.path} has no dialogs under data.dialogs; give a VisDial file")
+
+    def records_of(
+        self, values: Iterable[Any], one_per_picture: bool = False
+    ) -> Iterator[Dialog | Rejection]:
+        """As `records`, for JSON values that refer to this file's string tables."""
+        seen = set()
+        for number, value in enumerate(values, 1):
             try:
                 dialog = self._dialog(_RawDialog.model_validate(value))
                 if one_per_picture and dialog.picture in seen:
@@ -112,8 +141,6 @@ class VisDialFile:
             else:
                 seen.add(dialog.picture)
                 yield dialog
-        if not number:
-            raise InputError(f"{self.path} has no dialogs under data.dialogs; give a VisDial file")
 
     def evaluation_dialogs(self) -> list[Dialog]:
         return list(all_or_error(self.records(one_per_picture=True), self.path))
@@ -121,10 +148,27 @@ class VisDialFile:
     def used_strings(self) -> dict[int, str]:
         """The captions, questions, answers and options of the dialogs read so far, by id."""
         return self._captions | {
-            int(table.ids[index]): table.texts[index]
+            string: table.texts[index]
             for table in (self._questions, self._answers)
-            for index in np.flatnonzero(table.used)
+            for string, index in zip(
+                table.ids[table.used].tolist(), np.flatnonzero(table.used).tolist(), strict=True
+            )
         }
+
+    def take_uses(self) -> StringUses:
+        """Return the strings of the dialogs read so far, in a small form, and forget them."""
+        used = np.concatenate([self._questions.used, self._answers.used])
+        uses = StringUses(list(self._captions.values()), np.packbits(used).tobytes())
+        self._captions, self._questions.used[:], self._answers.used[:] = {}, False, False
+        return uses
+
+    def add_uses(self, uses: StringUses) -> None:
+        """Count as used what `take_uses` gave for other dialogs of this file."""
+        used = np.unpackbits(np.frombuffer(uses.table_entries, np.uint8)).astype(bool)
+        questions, answers = len(self._questions.used), len(self._answers.used)
+        self._questions.used |= used[:questions]
+        self._answers.used |= used[questions : questions + answers]
+        self._captions |= {string_id(caption): caption for caption in uses.captions}
 
     def _dialog(self, raw: _RawDialog) -> Dialog:
         rounds = [self._round(round_, number) for number, round_ in enumerate(raw.dialog, 1)]
@@ -137,8 +181,10 @@ class VisDialFile:
 
     def _round(self, raw: _RawRound, number: int) -> Round:
         answer, options, true_option = raw.answer, raw.answer_options, None
-        self._questions.use([raw.question])
-        self._answers.use((options or []) + ([] if answer is None else [answer]))
+        self._questions.use(raw.question)
+        option_ids = self._answers.use_all(options).tolist() if options else None
+        if answer is not None:
+            self._answers.use(answer)
         if options and raw.gt_index is not None:
             true_option = raw.gt_index
             answer = options[true_option] if answer is None else answer
@@ -153,7 +199,7 @@ class VisDialFile:
         return Round(
             self._questions.texts[raw.question],
             None if answer is None else self._answers.texts[answer],
-            self._answers.ids[options].tolist() if options else None,
+            option_ids,
             true_option,
         )
 
