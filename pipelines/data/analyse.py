@@ -1,56 +1,123 @@
 """Tokens, tags and noun phrases for each distinct string."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from viscoref._core.errors import InputError
-from viscoref._core.formats.tables import ANALYSES, STRINGS
+from viscoref._core.formats.tables import ANALYSES, STRINGS, Row, shards
 from viscoref._core.progress import warn
 from viscoref._core.settings import AnalyseSettings
+from viscoref._core.text.analysis import Analyser, Tagger
 from viscoref._core.text.backends import load_analyser
+from viscoref.pipelines.data.parsed_strings import read_parsed_strings
+from viscoref.pipelines.data.string_buckets import STRING_BUCKETS
 from viscoref.pipelines.runtime.addresses import Address, with_local_paths
 from viscoref.pipelines.runtime.beam import Step
 
+# Few enough that the slow parsers lose little work when they are stopped.
+STRINGS_IN_SHARD = {"lexicon": 16_000, "stanza": 2_000, "corenlp": 2_000}
+
 
 @dataclass(frozen=True)
-class Bucket:
+class BucketPart:
+    name: str
     strings: Address  # one of ingest's folders
-    previous: Address | None  # the same bucket's analyses, from before the data changed
+    previous: list[Address]  # the same bucket's analyses, from before the data changed
+    number: int
+    parts: int  # of the bucket
+
+    def rows_of(self, table: pa.Table) -> pa.Table:
+        return table.filter(table["id"].to_numpy() // STRING_BUCKETS % self.parts == self.number)
+
+
+def count_strings(folder: Path) -> int:
+    """A string counts once for each data file that has it."""
+    return sum(len(STRINGS.read_arrow(path, ["id"])) for path in shards(folder))
+
+
+def plan_parts(
+    strings: Path, previous: Path, settings: AnalyseSettings, share: Callable[[Path], Address]
+) -> dict[str, BucketPart]:
+    """Divide each of ingest's buckets by its size alone, so that any number of workers gives one output."""
+    planned = {}
+    for folder in sorted(strings.glob("*")):
+        parts = ceil(count_strings(folder) / STRINGS_IN_SHARD[settings.backend])
+        bucket, earlier = share(folder), list(map(share, sorted(previous.glob(f"{folder.name}*.parquet"))))
+        for number in range(parts):
+            name = folder.name if parts == 1 else f"{folder.name}-{number:03d}"
+            planned[name] = BucketPart(name, bucket, earlier, number, parts)
+    return planned
 
 
 @dataclass
-class Analyse(Step[Bucket]):
+class Analyse(Step[BucketPart]):
     settings: AnalyseSettings
     model_files: Mapping[str, Address]
+    parsed_strings: Address | None = None  # if given, any other string gets only tokens and tags
 
     def setup(self) -> None:
-        self._analyser = load_analyser(with_local_paths(self.settings, self.model_files))
+        if self.settings.backend == "stanza":
+            import torch
 
-    def process(self, shard: Bucket, output: Path) -> Counter[str]:
-        texts = {row["id"]: row["text"] for row in STRINGS.read_folder(shard.strings.local)}
-        kept = _previous_analyses(shard.previous.local if shard.previous else None)
-        kept = kept.filter(pc.is_in(kept["id"], pa.array(list(texts), pa.int64())))
-        new = sorted(texts.keys() - set(kept["id"].to_pylist()))
-        analyses = self._analyser.analyse([texts[string] for string in new]) if new else []
-        rows = [
-            {"id": string, "text": texts[string], **vars(analysis)}
-            for string, analysis in zip(new, analyses, strict=True)
-        ]
-        table = pa.concat_tables([pa.Table.from_pylist(rows, ANALYSES.schema), kept.cast(ANALYSES.schema)])
+            # Another number of threads rounds differently, which could change a tag.
+            torch.set_num_threads(1)
+        self._analyser = load_analyser(with_local_paths(self.settings, self.model_files), self.has_gpu)
+        self._parsed = read_parsed_strings(self.parsed_strings.local) if self.parsed_strings else None
+
+    def process(self, shard: BucketPart, output: Path) -> Counter[str]:
+        strings = shard.rows_of(pa.concat_tables(map(STRINGS.read_arrow, shards(shard.strings.local))))
+        texts = dict(zip(strings["id"].to_pylist(), strings["text"].to_pylist(), strict=True))
+        ids = strings["id"].to_numpy()
+        to_parse = ids if self._parsed is None else ids[np.isin(ids, self._parsed)]
+        kept = _reusable(shard.previous, ids, to_parse)
+        new, wanted = sorted(texts.keys() - set(kept["id"].to_pylist())), set(to_parse.tolist())
+        rows = _parsed_rows(self._analyser, {one: texts[one] for one in new if one in wanted})
+        rows += _tagged_rows(self._analyser, {one: texts[one] for one in new if one not in wanted})
+        table = pa.concat_tables([pa.Table.from_pylist(rows, ANALYSES.schema), kept])
         table = table.sort_by("id").combine_chunks()
-        ANALYSES.write_arrow(output / f"{shard.strings.path.name}.parquet", table)
-        tokens, phrases = (len(table[name].chunk(0).flatten()) for name in ("tokens", "phrases"))
-        return Counter(strings=len(table), tokens=tokens, phrases=phrases, new=len(new))
+        ANALYSES.write_arrow(output / f"{shard.name}.parquet", table)
+        tokens, phrases = (len(pc.list_flatten(table[name])) for name in ("tokens", "phrases"))
+        return Counter(strings=len(table), tokens=tokens, phrases=phrases, parsed=len(wanted), new=len(new))
 
 
-def _previous_analyses(path: Path | None) -> pa.Table:
+def _parsed_rows(analyser: Analyser, texts: Mapping[int, str]) -> list[Row]:
+    analyses = analyser.analyse(list(texts.values())) if texts else []
+    return [
+        {"id": string, "text": text, **vars(analysis)}
+        for (string, text), analysis in zip(texts.items(), analyses, strict=True)
+    ]
+
+
+def _tagged_rows(analyser: Analyser, texts: Mapping[int, str]) -> list[Row]:
+    if not texts:
+        return []
+    assert isinstance(analyser, Tagger)
+    return [
+        {"id": string, "text": text, "tokens": analysis.tokens, "tags": analysis.tags, "phrases": None}
+        for (string, text), analysis in zip(texts.items(), analyser.tag(list(texts.values())), strict=True)
+    ]
+
+
+def _reusable(previous: Sequence[Address], ids: NDArray[np.int64], to_parse: NDArray[np.int64]) -> pa.Table:
+    """The earlier rows of these strings, if they have phrases exactly when phrases are wanted."""
+    table = pa.concat_tables(
+        [ANALYSES.schema.empty_table(), *(_previous_rows(one.local) for one in previous)]
+    )
+    earlier, has_phrases = table["id"].to_numpy(), table["phrases"].is_valid().to_numpy()
+    return table.filter(np.isin(earlier, ids) & (np.isin(earlier, to_parse) == has_phrases))
+
+
+def _previous_rows(path: Path) -> pa.Table:
     try:
-        return ANALYSES.read_arrow(path) if path else ANALYSES.schema.empty_table()
+        return ANALYSES.read_arrow(path).cast(ANALYSES.schema)
     except InputError:
         warn(f"the earlier {path} is damaged; its strings are analysed again")
         return ANALYSES.schema.empty_table()

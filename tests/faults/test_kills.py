@@ -87,3 +87,21 @@ def test_a_killed_beam_worker_is_an_error_and_the_next_run_has_every_row(copy, r
     with started(copy.root, "viscoref", "stage", "analyse", **processes) as run:
         run.ends(succeeds=True)
     assert_same_tables(copy, reference, ["analyse"])
+
+
+@pytest.mark.parametrize("harm", ["a worker", "the stage", "Ctrl-C"])
+def test_no_process_outlives_a_text_stage_on_two_cores(copy, reference, harm):
+    def workers():
+        return found if len(found := run.named("spawn_main")) == 2 else None
+
+    remove(copy.output("analyse"))
+    with started(copy.root, "viscoref", "stage", "analyse", VISCOREF_CORES="2") as run:
+        worker = run.wait_for(workers, "its workers", 0.01)[0]
+        {"a worker": worker.kill, "the stage": run.process.kill, "Ctrl-C": run.interrupt}[harm]()
+        output = run.ends(succeeds=False, tracebacks=harm == "the stage")
+        until(lambda: not run.family(), "its processes to go")
+    if harm == "a worker":
+        assert "error: a worker process died" in output
+        with started(copy.root, "viscoref", "stage", "analyse", VISCOREF_CORES="2") as run:
+            run.ends(succeeds=True)
+        assert_same_tables(copy, reference, ["analyse"])

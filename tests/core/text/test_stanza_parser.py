@@ -16,8 +16,13 @@ from stanza.models.common.pretrain import Pretrain, PretrainedWordVocab
 from stanza.models.common.utils import set_random_seed
 from stanza.models.constituency import parser_training
 from stanza.models.constituency.tree_reader import read_trees
+from stanza.pipeline.constituency_processor import ConstituencyProcessor
 
-from viscoref._core.errors import DownloadError, SettingsError
+from tests.core.formats import samples
+from tests.workspaces import change, folder_workspace, run_stages
+from viscoref._core.errors import DownloadError, InputError, SettingsError
+from viscoref._core.files import folder_digest
+from viscoref._core.formats.tables import ANALYSES
 from viscoref._core.settings import AnalyseSettings
 from viscoref._core.text import stanza_parser
 from viscoref._core.text.analysis import Analysis
@@ -122,6 +127,42 @@ def test_odd_text_keeps_our_tokens(analyser):
         assert len(analysis.tags) == len(analysis.tokens)
         assert all(isinstance(tag, str) for tag in analysis.tags)
         assert all(0 <= first <= last < len(analysis.tokens) for first, last in analysis.phrases)
+
+
+def test_the_stage_parses_only_the_selected_and_the_labelled_dialogs(models, tmp_path, monkeypatch, capfd):
+    def stored(text):
+        rows = ANALYSES.read_folder(workspace.output("analyse"))
+        return next((row["tags"], row["phrases"]) for row in rows if row["text"] == text)
+
+    parse, parsed = ConstituencyProcessor.process, []
+    monkeypatch.setattr(
+        ConstituencyProcessor, "process", lambda *given: parsed.extend(given[1].sentences) or parse(*given)
+    )
+    monkeypatch.setenv("VISCOREF_GPUS", "0")
+    monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
+    workspace = folder_workspace(
+        tmp_path, analyse={"backend": "stanza", "stanza_folder": str(models)}, select={"min_pronouns": 1}
+    )
+    dialogs = [
+        {"caption": "the dog sees a ball", "turns": ["it's a dog", "a ball"]},
+        {"caption": "a dog sees the grass", "turns": ["the dog", "a ball"]},
+    ]
+    samples.save_lines(workspace.data / "dialogs.jsonl", dialogs)
+    samples.save_lines(workspace.data / "vd-ref.jsonlines", [samples.vd_ref()])
+    summary = run_stages(workspace, "acquire", "ingest", "analyse")
+    assert len(parsed) == summary["parsed"] == summary["strings"] - 2
+    assert stored("the dog sees a ball")[1] == [[0, 1], [3, 4]]
+    assert stored("a dog sees the grass") == (["DT", "NN", "VBZ", "DT", "NN"], None)
+    assert run_stages(workspace, "select")["selected"] == 1
+    narrow = folder_digest(workspace.output("analyse"))
+
+    wider = change(tmp_path, select={"min_pronouns": 0})
+    with pytest.raises(InputError, match="add select to analyse's params"):
+        run_stages(wider, "select")
+    assert run_stages(wider, "analyse", "select")["selected"] == 2
+    assert "(2 new)" in capfd.readouterr().err and stored("a dog sees the grass")[1] is not None
+    run_stages(change(tmp_path, select={"min_pronouns": 1}), "analyse")
+    assert folder_digest(workspace.output("analyse")) == narrow
 
 
 def test_a_phrase_around_a_pronoun_phrase_is_not_lowest():

@@ -17,7 +17,10 @@ class Strings(Protocol):
 
 
 class StoredStrings:
-    """The analyse stage's output. It stays in Arrow's form, a tenth the size of Python's."""
+    """The analyse stage's output. It stays in Arrow's form, a tenth the size of Python's.
+
+    Only the strings of selected or labelled dialogs are sure to have their phrases.
+    """
 
     def __init__(self, folder: Path, columns: list[str] | None = None) -> None:
         self._folder = folder
@@ -29,12 +32,19 @@ class StoredStrings:
 
     def lookup(self, ids: Sequence[int]) -> list[tuple[str, Analysis]]:
         return [
-            (row["text"], Analysis(spans(row["tokens"]), row["tags"], spans(row["phrases"])))
+            (row["text"], Analysis(spans(row["tokens"]), row["tags"], spans(row["phrases"] or [])))
             for row in self._take(ids).to_pylist()
         ]
 
     def count_phrases(self, ids: Sequence[int]) -> int:
-        return len(self._take(ids)["phrases"].combine_chunks().flatten())
+        phrases = self._take(ids)["phrases"].combine_chunks()
+        if phrases.null_count:
+            # An older workspace's dvc.yaml doesn't rerun analyse when the selection changes.
+            raise InputError(
+                f"{self._folder} was parsed for another selection of dialogs; add select to analyse's params "
+                "in dvc.yaml, and run `viscoref run`"
+            )
+        return len(phrases.flatten())
 
     def _take(self, ids: Sequence[int]) -> pa.Table:
         wanted = np.array(ids, dtype=np.int64)

@@ -169,9 +169,11 @@ RELEVANCE = Table[Relevance](
 )
 
 STRINGS = plain_table("strings", 1, {"id": pa.int64(), "text": pa.string()})
+# `phrases` is null for a string that was only tagged. In version 1 it never is.
 ANALYSES = plain_table(
     "analyses",
-    1,
+    2,
     {"id": pa.int64(), "text": pa.string(), "tokens": _SPANS, "tags": _WORDS, "phrases": _SPANS},
+    older_versions=(1,),
 )
 ANSWER_COUNTS = plain_table("answer_counts", 1, {"id": pa.int64(), "count": pa.int32()})

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 Span = tuple[int, int]
 
@@ -21,3 +21,11 @@ class Analysis:
 
 class Analyser(Protocol):
     def analyse(self, texts: Sequence[str]) -> list[Analysis]: ...
+
+
+@runtime_checkable
+class Tagger(Protocol):
+    """A back end that saves much time when no phrases are wanted."""
+
+    def tag(self, texts: Sequence[str]) -> list[Analysis]:
+        """As `analyse`, but with no phrases."""

@@ -7,12 +7,15 @@ from viscoref._core.text.analysis import Analyser
 from viscoref._core.text.corenlp.jars import require_corenlp
 
 
-def load_analyser(settings: AnalyseSettings) -> Analyser:
-    """Load the chosen back end. This never uses the network, so call `fetch_analyser` first."""
+def load_analyser(settings: AnalyseSettings, use_gpu: bool | None = None) -> Analyser:
+    """Load the chosen back end. This never uses the network, so call `fetch_analyser` first.
+
+    Only Stanza can use a GPU. By default it does if there is one.
+    """
     if settings.backend == "stanza":
         from viscoref._core.text.stanza_parser import StanzaAnalyser
 
-        return StanzaAnalyser(_stanza_folder(settings))
+        return StanzaAnalyser(stanza_folder(settings), use_gpu)
     if settings.backend == "corenlp":
         from viscoref._core.text.corenlp_parser import CoreNlpAnalyser
 
@@ -27,10 +30,12 @@ def fetch_analyser(settings: AnalyseSettings) -> None:
     if settings.backend == "stanza":
         from viscoref._core.text.stanza_parser import fetch_models
 
-        fetch_models(_stanza_folder(settings))
+        fetch_models(stanza_folder(settings) if settings.stanza_folder else None)
     elif settings.backend == "corenlp":
         require_corenlp()
 
 
-def _stanza_folder(settings: AnalyseSettings) -> Path | None:
-    return Path(settings.stanza_folder).expanduser() if settings.stanza_folder else None
+def stanza_folder(settings: AnalyseSettings) -> Path:
+    from stanza.resources.common import DEFAULT_MODEL_DIR
+
+    return Path(settings.stanza_folder or DEFAULT_MODEL_DIR).expanduser()

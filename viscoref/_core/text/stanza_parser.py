@@ -13,7 +13,8 @@ from viscoref._core.text.analysis import Analysis, Span
 from viscoref._core.text.pronouns import PRONOUNS
 from viscoref._core.text.tokens import plain_apostrophes, tokenise
 
-_PROCESSORS = ("tokenize", "pos", "constituency")
+_TAGGING = ("tokenize", "pos")
+_PROCESSORS = (*_TAGGING, "constituency")
 _TEXTS_PER_BATCH = 1000
 _HOW_TO_FIX = (
     f"fill a folder by stanza.download('en', model_dir=FOLDER, processors='{','.join(_PROCESSORS)}') and "
@@ -22,10 +23,9 @@ _HOW_TO_FIX = (
 
 
 class StanzaAnalyser:
-    """`folder` is laid out as `stanza.download` leaves it; None is Stanza's default place."""
+    """`folder` is laid out as `stanza.download` leaves it."""
 
-    def __init__(self, folder: Path | None) -> None:
-        folder = folder or Path(resources.DEFAULT_MODEL_DIR)
+    def __init__(self, folder: Path, use_gpu: bool | None) -> None:
         _require_models(folder)
         try:
             self._pipeline = stanza.Pipeline(
@@ -34,6 +34,7 @@ class StanzaAnalyser:
                 processors=_PROCESSORS,
                 tokenize_pretokenized=True,
                 download_method=None,
+                use_gpu=use_gpu,
                 logging_level="ERROR",
             )
         except (OSError, EOFError, RuntimeError, UnpicklingError) as error:
@@ -42,12 +43,18 @@ class StanzaAnalyser:
             ) from error
 
     def analyse(self, texts: Sequence[str]) -> list[Analysis]:
+        return self._in_batches(texts, parse=True)
+
+    def tag(self, texts: Sequence[str]) -> list[Analysis]:
+        return self._in_batches(texts, parse=False)
+
+    def _in_batches(self, texts: Sequence[str], parse: bool) -> list[Analysis]:
         analyses = []
         for first in range(0, len(texts), _TEXTS_PER_BATCH):
-            analyses += self._analyse_batch(texts[first : first + _TEXTS_PER_BATCH])
+            analyses += self._analyse_batch(texts[first : first + _TEXTS_PER_BATCH], parse)
         return analyses
 
-    def _analyse_batch(self, texts: Sequence[str]) -> list[Analysis]:
+    def _analyse_batch(self, texts: Sequence[str], parse: bool) -> list[Analysis]:
         tokens = [tokenise(text) for text in texts]
         # Stanza can't take a sentence of no words.
         sentences = {
@@ -55,11 +62,13 @@ class StanzaAnalyser:
             for index, text in enumerate(texts)
             if tokens[index]
         }
-        parsed = self._pipeline(list(sentences.values())).sentences if sentences else []
+        processors = _PROCESSORS if parse else _TAGGING
+        parsed = self._pipeline(list(sentences.values()), processors).sentences if sentences else []
         analyses = [Analysis([], [], []) for _ in texts]
         for index, sentence in zip(sentences, parsed, strict=True):
             tags = [word.xpos for word in sentence.words]
-            analyses[index] = Analysis(tokens[index], tags, lowest_noun_phrases(sentence.constituency))
+            phrases = lowest_noun_phrases(sentence.constituency) if parse else []
+            analyses[index] = Analysis(tokens[index], tags, phrases)
         return analyses
 
 
