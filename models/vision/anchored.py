@@ -5,7 +5,7 @@ probabilities. So this runs their parts in turn, and chooses detections by the s
 """
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,13 @@ from torchvision.transforms.functional import to_tensor
 from viscoref._core.coco import CLASS_NAMES, CLASS_SLOTS
 from viscoref._core.errors import InputError
 from viscoref._core.settings import DetectSettings
-from viscoref.models.vision.detector import BatchingDetector, Detections, with_background
+from viscoref.models.vision.detector import (
+    BatchingDetector,
+    Detections,
+    Shape,
+    whole_strides,
+    with_background,
+)
 from viscoref.models.vision.weights import torchvision_file
 
 # The library's 0.05 leaves most pictures far short of 36 regions. A lower floor changes none above it.
@@ -41,7 +47,7 @@ class AnchoredDetector(BatchingDetector):
         self.network.to(device, memory_format=torch.channels_last)
         self.is_coco_class = torch.tensor([slot in CLASS_NAMES for slot in range(CLASS_SLOTS)], device=device)
 
-    def prepare(self, picture: Image) -> Tensor:
+    def pixels_of(self, picture: Image) -> Tensor:
         # The library resizes in float32 without smoothing, which a camera's full size makes large and noisy.
         if (factor := max(picture.size) // max(self.long_side, 1333)) > 1:
             picture = picture.reduce(factor)
@@ -49,20 +55,22 @@ class AnchoredDetector(BatchingDetector):
         pixels: Tensor = transform.resize(transform.normalize(to_tensor(picture)))[0]
         return pixels
 
-    def find(self, pixels: Tensor) -> list[Detections]:
-        count, _, height, width = pixels.shape
-        # The feature pyramid needs sides that 32 divides. This margin depends on the picture alone.
-        padded = nn.functional.pad(pixels, (0, -width % 32, 0, -height % 32))
-        batch = ImageList(padded, [(height, width)] * count)
+    def canvas_for(self, shape: Shape) -> Shape:
+        """The feature pyramid needs sides that 32 divides. A wider margin would change the result."""
+        return whole_strides(shape[0]), whole_strides(shape[1])
+
+    def find(self, pixels: Tensor, shapes: Sequence[Shape]) -> list[Detections]:
         with self.autocast():
-            stages = self.network.backbone.body(padded)
+            stages = self.network.backbone.body(pixels)
             pyramid = self.network.backbone.fpn(stages)
         choose = self._faster_rcnn if self.settings.model.startswith("fasterrcnn") else self._retinanet
-        extent = pixels.new_tensor([width, height, width, height])
+        chosen, maps = choose(ImageList(pixels, list(shapes)), pyramid), list(stages.values())[-1].float()
         return [
-            Detections(boxes / extent, scores, classes, probabilities, feature_map)
-            for (boxes, scores, classes, probabilities), feature_map in zip(
-                choose(batch, pyramid), list(stages.values())[-1].float(), strict=True
+            Detections(
+                boxes / boxes.new_tensor([width, height] * 2), scores, classes, probabilities, features
+            )
+            for (boxes, scores, classes, probabilities), features, (height, width) in zip(
+                chosen, maps, shapes, strict=True
             )
         ]
 
@@ -74,10 +82,11 @@ class AnchoredDetector(BatchingDetector):
             logits, offsets = heads.box_predictor(heads.box_head(pooled))
         counts = [len(boxes) for boxes in proposals]
         all_boxes = heads.box_coder.decode(offsets.float(), proposals).split(counts)
-        for class_boxes, outputs in zip(all_boxes, logits.float().softmax(1).split(counts), strict=True):
+        all_outputs = logits.float().softmax(1).split(counts)
+        for class_boxes, outputs, shape in zip(all_boxes, all_outputs, batch.image_sizes, strict=True):
             probabilities = outputs * self.is_coco_class
             rows, classes = torch.where(probabilities > SCORE_FLOOR)
-            boxes = ops.clip_boxes_to_image(class_boxes[rows, classes], batch.image_sizes[0])
+            boxes = ops.clip_boxes_to_image(class_boxes[rows, classes], shape)
             kept = ops.remove_small_boxes(boxes, min_size=0.01)
             boxes, rows, classes = boxes[kept], rows[kept], classes[kept]
             scores = probabilities[rows, classes]
@@ -94,12 +103,13 @@ class AnchoredDetector(BatchingDetector):
         anchors = network.anchor_generator(batch, [level[:, :1].float() for level in levels])[0]
         per_cell = network.anchor_generator.num_anchors_per_location()[0]
         pairs_by_level = [level[0, 0].numel() * per_cell * CLASS_SLOTS for level in levels]
-        for logits, offsets in zip(outputs["cls_logits"], outputs["bbox_regression"], strict=True):
+        pictures = zip(outputs["cls_logits"], outputs["bbox_regression"], batch.image_sizes, strict=True)
+        for logits, offsets, shape in pictures:
             class_scores = logits.float().sigmoid() * self.is_coco_class
             pairs = _best_of_each_level(class_scores.flatten(), pairs_by_level, network.topk_candidates)
             rows, classes = pairs // CLASS_SLOTS, pairs % CLASS_SLOTS
             boxes = network.box_coder.decode_single(offsets[rows].float(), anchors[rows])
-            boxes = ops.clip_boxes_to_image(boxes, batch.image_sizes[0])
+            boxes = ops.clip_boxes_to_image(boxes, shape)
             scores = class_scores[rows, classes]
             kept = ops.batched_nms(boxes, scores, classes, network.nms_thresh)[: network.detections_per_img]
             yield boxes[kept], scores[kept], classes[kept], with_background(class_scores[rows[kept]])

@@ -1,22 +1,25 @@
-"""What every back end shares: batching by shape, and turning detections into `Regions`."""
+"""What every back end shares: batching, and turning detections into `Regions`."""
 
 import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import torch
 from PIL.Image import Image
 from torch import Tensor
+from torch.nn import functional
 from torchvision.ops import roi_align
 
 from viscoref._core.coco import CLASS_SLOTS
 from viscoref._core.errors import InputError
 from viscoref._core.settings import DetectSettings
+from viscoref.models.vision.margins import STRIDE
 from viscoref.models.vision.picture_encoder import PictureEncoder
 from viscoref.models.vision.regions import REGION_COUNT, Regions
 
+Shape = tuple[int, int]  # height and width
 _HALF_MAX = torch.finfo(torch.float16).max
 
 
@@ -31,47 +34,86 @@ class Detections:
     feature_map: Tensor  # [D, rows, columns]
 
 
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    picture: Image
+    pixels: Tensor  # [3, height, width] of the canvas, on the CPU
+    shape: Shape  # of the picture, which lies in the canvas's top left corner
+
+
 class BatchingDetector(ABC):
+    """Pictures share a pass if they have the same canvas, which each picture's own shape decides."""
+
     def __init__(self, settings: DetectSettings, device: torch.device) -> None:
         self.settings = settings
         self.device = device
         # On a CPU a larger batch is no faster, and a batch of one leaves no rounding to its mates.
-        self.pictures_per_pass = 1 if device.type == "cpu" else 8
+        self.pictures_per_pass = 1 if device.type == "cpu" else 4
+        # A GPU chooses and plans its kernels by the batch's shape, so there the shapes are few and fixed.
+        self.fixes_shapes = device.type != "cpu"
         # COCO detectors are trained at 800 by at most 1333.
         self.long_side = round(settings.short_side * 1333 / 800)
         self._encoder = PictureEncoder(settings.picture_encoder, device) if settings.picture_encoder else None
 
     @abstractmethod
-    def prepare(self, picture: Image) -> Tensor:
+    def pixels_of(self, picture: Image) -> Tensor:
         """The network's input for one picture: [3, height, width], on the CPU."""
 
     @abstractmethod
-    def find(self, pixels: Tensor) -> list[Detections]:
-        """Run the network once, on prepared pictures of one shape."""
+    def canvas_for(self, shape: Shape) -> Shape:
+        """The shape to which an input is padded."""
+
+    @abstractmethod
+    def find(self, pixels: Tensor, shapes: Sequence[Shape]) -> list[Detections]:
+        """Run the network once, on canvases that hold pictures of these shapes."""
 
     def autocast(self) -> torch.autocast:
         # Not bfloat16, whose 8 bits would move a box's edge by several pixels.
         return torch.autocast("cuda", torch.float16, enabled=self.device.type == "cuda")
 
-    @torch.inference_mode()
     def detect(self, pictures: Sequence[Image]) -> list[Regions]:
-        prepared = [self.prepare(picture) for picture in pictures]
-        # Padding to a common shape would make a picture's result depend on its batch mates.
-        places_by_shape: dict[torch.Size, list[int]] = defaultdict(list)
-        for place, pixels in enumerate(prepared):
-            places_by_shape[pixels.shape].append(place)
-        regions: dict[int, Regions] = {}
-        for (_, height, width), places in places_by_shape.items():
-            for start in range(0, len(places), self.pictures_per_pass):
-                batch = places[start : start + self.pictures_per_pass]
-                found = self.find(self._to_device(torch.stack([prepared[place] for place in batch])))
-                for place, detections in zip(batch, found, strict=True):
-                    self._check_finite(detections)
-                    regions[place] = to_regions(detections, height, width, self.settings.label_threshold)
-        return [self._with_view(regions[place], picture) for place, picture in enumerate(pictures)]
+        return self.detect_prepared(map(self.prepare, pictures))
 
-    def _with_view(self, regions: Regions, picture: Image) -> Regions:
-        return replace(regions, view=self._encoder.view(picture, regions.boxes)) if self._encoder else regions
+    def prepare(self, picture: Image) -> Prepared:
+        """The work for the CPU, which other threads may do while the device is busy."""
+        pixels = self.pixels_of(picture)
+        _, height, width = pixels.shape
+        rows, columns = self.canvas_for((height, width))
+        return Prepared(
+            picture, functional.pad(pixels, (0, columns - width, 0, rows - height)), (height, width)
+        )
+
+    @torch.inference_mode()
+    def detect_prepared(self, pictures: Iterable[Prepared]) -> list[Regions]:
+        """Each batch runs as soon as it is full, without waiting for the later pictures."""
+        regions: dict[int, Regions] = {}
+        batches: dict[torch.Size, dict[int, Prepared]] = defaultdict(dict)  # by canvas, and then by place
+        for place, one in enumerate(pictures):
+            batches[one.pixels.shape][place] = one
+            if len(batches[one.pixels.shape]) == self.pictures_per_pass:
+                regions |= self._one_pass(batches.pop(one.pixels.shape))
+        for batch in batches.values():
+            regions |= self._one_pass(batch)
+        return [regions[place] for place in sorted(regions)]
+
+    def _one_pass(self, batch: dict[int, Prepared]) -> dict[int, Regions]:
+        inputs = list(batch.values())
+        if self.fixes_shapes:
+            inputs += inputs[:1] * (self.pictures_per_pass - len(inputs))
+        pixels = self._to_device(torch.stack([one.pixels for one in inputs]))
+        found = self.find(pixels, [one.shape for one in inputs])
+        return {
+            place: self._regions(one, its) for (place, one), its in zip(batch.items(), found, strict=False)
+        }
+
+    def _regions(self, one: Prepared, found: Detections) -> Regions:
+        self._check_finite(found)
+        regions = to_regions(found, *one.shape, self.settings.label_threshold)
+        return (
+            replace(regions, view=self._encoder.view(one.picture, regions.boxes))
+            if self._encoder
+            else regions
+        )
 
     def _to_device(self, pixels: Tensor) -> Tensor:
         if self.device.type == "cuda":
@@ -84,6 +126,10 @@ class BatchingDetector(ABC):
                 f"detector {self.settings.weights or self.settings.model} gives NaN or infinity; "
                 "check its weights, and on a GPU that it works in float16"
             )
+
+
+def whole_strides(side: float) -> int:
+    return math.ceil(side / STRIDE) * STRIDE
 
 
 def with_background(class_scores: Tensor) -> Tensor:

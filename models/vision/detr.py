@@ -1,7 +1,9 @@
 """The Hugging Face back end: DETR and its relatives."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -15,7 +17,14 @@ from viscoref._core.coco import CLASS_IDS, CLASS_SLOTS
 from viscoref._core.errors import InputError, SettingsError
 from viscoref._core.settings import DetectSettings
 from viscoref.models.hub import load_pretrained
-from viscoref.models.vision.detector import BatchingDetector, Detections, with_background
+from viscoref.models.vision.detector import (
+    BatchingDetector,
+    Detections,
+    Shape,
+    whole_strides,
+    with_background,
+)
+from viscoref.models.vision.margins import can_ignore_margins, ignoring_margins
 from viscoref.models.vision.weights import huggingface_folder
 
 # These are trained on pictures squashed to a square, whose side their coarsest stride must divide.
@@ -38,24 +47,52 @@ class DetrDetector(BatchingDetector):
             self.size = {"height": side, "width": side}
             # Else they use the anchors of the size that they were trained at.
             config.anchor_image_size = None
+        self._can_pad = config.model_type not in _SQUARE_TYPES and can_ignore_margins(
+            self.network.model.backbone
+        )
         ids = _coco_ids(config.id2label, settings.model)
         self.coco_outputs = torch.tensor(list(ids), device=device)
         self.coco_ids = torch.tensor(list(ids.values()), device=device)
 
-    def prepare(self, picture: Image) -> Tensor:
+    def pixels_of(self, picture: Image) -> Tensor:
         inputs = self.processor(picture, size=self.size, do_resize=True, do_pad=False, return_tensors="pt")
         pixels: Tensor = inputs["pixel_values"][0]
         return pixels
 
-    def find(self, pixels: Tensor) -> list[Detections]:
+    def canvas_for(self, shape: Shape) -> Shape:
+        if not (self.fixes_shapes and self._can_pad):
+            return shape
+        # Five canvases: a square, and 4:3 and the longest in both directions. Rounding may add a pixel.
+        short = self.settings.short_side
+        sides = [whole_strides(side) for side in (short, short * 4 / 3, self.long_side, max(shape))]
+        height, width = (next(side for side in sides if side >= own) for own in shape)
+        return height, width
+
+    def find(self, pixels: Tensor, shapes: Sequence[Shape]) -> list[Detections]:
+        backbone, is_picture = self.network.model.backbone, None
+        if self.fixes_shapes and self._can_pad:
+            is_picture = torch.zeros_like(pixels[:, 0], dtype=torch.bool)
+            for canvas, (height, width) in zip(is_picture, shapes, strict=True):
+                canvas[:height, :width] = True
         # The backbone gives a (map, mask) pair for each level, and the model returns none of them.
         levels: list[tuple[Tensor, Tensor]] = []
-        hook = self.network.model.backbone.register_forward_hook(lambda _, __, output: levels.extend(output))
-        with hook, self.autocast():
-            output = self.network(pixel_values=pixels)
+        hook = backbone.register_forward_hook(lambda _, __, output: levels.extend(output))
+        with (
+            hook,
+            self.autocast(),
+            nullcontext() if is_picture is None else ignoring_margins(backbone, is_picture),
+        ):
+            output = self.network(pixel_values=pixels, pixel_mask=is_picture)
+        maps = list(levels[-1][0].float())
+        if is_picture is not None:
+            stride = pixels.shape[-1] // maps[0].shape[-1]
+            maps = [
+                one[:, : math.ceil(height / stride), : math.ceil(width / stride)]
+                for one, (height, width) in zip(maps, shapes, strict=True)
+            ]
         boxes = box_convert(output.pred_boxes.float(), "cxcywh", "xyxy")
         decode = self._from_softmax if self.network.config.model_type == "detr" else self._from_sigmoids
-        return list(map(decode, output.logits.float(), boxes, levels[-1][0].float()))
+        return list(map(decode, output.logits.float(), boxes, maps))
 
     def _by_coco_id(self, outputs: Tensor) -> Tensor:
         slots = outputs.new_zeros(len(outputs), CLASS_SLOTS)

@@ -1,6 +1,6 @@
 """The detector that the settings name. Each back end is imported only when it is used."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -18,10 +18,18 @@ from viscoref.models.vision.weights import (
 if TYPE_CHECKING:
     import torch
 
+    from viscoref.models.vision.detector import Prepared
+
 
 class Detector(Protocol):
     def detect(self, pictures: Sequence[Image]) -> list[Regions]:
         """One result for each RGB picture, in order. None depends on the other pictures."""
+
+    def prepare(self, picture: Image) -> "Prepared":
+        """The first half of `detect`, which needs only the CPU. Several threads may call it at once."""
+
+    def detect_prepared(self, pictures: Iterable["Prepared"]) -> list[Regions]:
+        """The second half."""
 
 
 def fetch_detector(settings: DetectSettings) -> list[Path]:

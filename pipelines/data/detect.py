@@ -1,9 +1,11 @@
 """A pool of Ray actors, each holding the detector once, that turns pictures into shards of regions.
 
-The driver reads the pictures and stores the shards, so actors need no access to those files.
+Actors read the pictures themselves if they can, and are sent the others. The driver stores the shards.
 """
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,15 +23,19 @@ from viscoref.pipelines.data.region_store import REGIONS, shard_bytes
 from viscoref.pipelines.runtime.actor_pool import map_on_actors
 from viscoref.pipelines.runtime.addresses import Address, addresses_in, with_local_paths
 from viscoref.pipelines.runtime.cluster import for_ray_workers, has_gpu, plan_workers, ray_cluster
-from viscoref.pipelines.runtime.storage import Storage, transfer_all
+from viscoref.pipelines.runtime.storage import Storage, shared_storage, transfer_all
 
 if TYPE_CHECKING:
+    from viscoref.models.vision.detector import Prepared
     from viscoref.models.vision.load import Detector
 
 SHARD_PICTURES = 32
+_DECODING_THREADS = 4
 
 Files = Sequence[PictureFile]
-Loaded = list[tuple[PictureFile, bytes | RecordError]]
+Content = bytes | RecordError
+# The contents are None if the actor is to read the files.
+Job = tuple[Files, list[Content] | None]
 
 
 @dataclass(frozen=True)
@@ -39,22 +45,44 @@ class Detected:
     rejections: list[Rejection]
 
 
-class DetectorActor:
-    def __init__(self, settings: DetectSettings, model_files: Mapping[str, Address]) -> None:
-        self._settings, self._model_files = settings, model_files
+@dataclass(frozen=True)
+class Unseen:
+    files: Files  # of a shard that the actor can't read all of
 
-    def work(self, loaded: Loaded) -> Detected:
-        pictures, rejections = {}, []
-        for file, content in loaded:
+
+class DetectorActor:
+    def __init__(self, settings: DetectSettings, model_files: Mapping[str, Address], base: Path) -> None:
+        self._settings, self._model_files, self._base = settings, model_files, base
+
+    def work(self, job: Job) -> Detected | Unseen:
+        files, contents = job
+        if contents is None:
+            if not all(os.access(self._base / file.path, os.R_OK) for file in files):
+                return Unseen(files)
+            contents = [_read(file, self._base) for file in files]
+        detector, kept, rejections = self._detector, list[PictureFile](), list[Rejection]()
+
+        def prepare(file: PictureFile, content: Content) -> "Prepared | RecordError":
             try:
                 if isinstance(content, RecordError):
                     raise content
-                pictures[file] = decode_picture(content, file.place)
+                return detector.prepare(decode_picture(content, file.place))
             except RecordError as error:
-                rejections.append(Rejection.of(file.place, error))
-        regions = self._detector.detect(list(pictures.values())) if pictures else []
-        found = {file.picture: one for file, one in zip(pictures, regions, strict=True)}
-        return Detected(list(pictures), shard_bytes(found, self._settings), rejections)
+                return error
+
+        def good(results: Iterator["Prepared | RecordError"]) -> Iterator["Prepared"]:
+            for file, result in zip(files, results, strict=True):
+                if isinstance(result, RecordError):
+                    rejections.append(Rejection.of(file.place, result))
+                else:
+                    kept.append(file)
+                    yield result
+
+        # The device works on one batch while these threads decode the next.
+        with ThreadPoolExecutor(_DECODING_THREADS if has_gpu() else 1) as threads:
+            regions = detector.detect_prepared(good(threads.map(prepare, files, contents)))
+        found = {file.picture: one for file, one in zip(kept, regions, strict=True)}
+        return Detected(kept, shard_bytes(found, self._settings), rejections)
 
     @cached_property
     def _detector(self) -> "Detector":
@@ -93,18 +121,28 @@ def detect_all(
 
 def detect_on_actors(settings: DetectSettings, files: Files, base: Path) -> Iterator[Detected]:
     groups = [files[start : start + SHARD_PICTURES] for start in range(0, len(files), SHARD_PICTURES)]
-    workers, model_files = plan_workers(at_most=len(groups)), addresses_in(settings, for_ray_workers)
-    return map_on_actors(DetectorActor, (settings, model_files), workers, groups, partial(_load, base))
+    arguments = (settings, addresses_in(settings, for_ray_workers), base.absolute())
+    # Shared storage on a cluster means that its nodes don't have the driver's files.
+    sends = bool(os.environ.get("RAY_ADDRESS") and shared_storage())
+    while groups:
+        workers, unseen = plan_workers(at_most=len(groups)), []
+        for result in map_on_actors(DetectorActor, arguments, workers, groups, partial(_job, base, sends)):
+            if isinstance(result, Unseen):
+                unseen.append(result.files)
+            else:
+                yield result
+        groups, sends = unseen, True
 
 
-def _load(base: Path, files: Files) -> Loaded:
-    loaded: Loaded = []
-    for file in files:
-        try:
-            loaded.append((file, file.read(base)))
-        except RecordError as error:
-            loaded.append((file, error))
-    return loaded
+def _job(base: Path, sends: bool, files: Files) -> Job:
+    return files, [_read(file, base) for file in files] if sends else None
+
+
+def _read(file: PictureFile, base: Path) -> Content:
+    try:
+        return file.read(base)
+    except RecordError as error:
+        return error
 
 
 def _store(found: Detected, folder: Path, finished: Storage) -> None:

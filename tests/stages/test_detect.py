@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,11 +8,13 @@ import torch
 from PIL import Image
 
 from tests.core.formats import samples
+from tests.models.tiny import save_tiny_detector
 from tests.workspaces import change, folder_workspace, run_stages
 from viscoref._core.errors import InputError
 from viscoref._core.formats.tables import shards
 from viscoref.models.vision.load import load_detector
 from viscoref.pipelines.data import detect
+from viscoref.pipelines.data.file_lists import picture_files
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.runtime.cluster import ray_cluster
 
@@ -33,6 +36,17 @@ def test_the_pool_stores_what_the_detector_finds_and_resumes(tmp_path, monkeypat
             run_stages(workspace, "acquire", "detect")
         written = {path.name: path.stat().st_mtime_ns for path in shards(workspace.work)}
         summary = run_stages(change(workspace.root, detect={"max_rejected_share": 0.25}), "detect")
+
+        # Only the driver reads a picture that the actor doesn't find, and it reads no other.
+        files = [one for one in picture_files(workspace) if one.picture != "broken"]
+        files[2], read = replace(files[2], path="only on the driver"), []
+        content = (workspace.data / "coffee.png").read_bytes()
+        monkeypatch.setattr(detect, "_read", lambda file, _: read.append(file) or content)
+        tiny = {"model": str(save_tiny_detector(tmp_path / "tiny", "detr")), "short_side": 64}
+        monkeypatch.setenv("VISCOREF_WORKERS", "1")
+        settings = workspace.settings.detect.model_copy(update=tiny)
+        found = list(detect.detect_on_actors(settings, files, workspace.output("acquire")))
+        assert [one.files for one in found] == [files[:2], files[2:]] and read == files[2:]
 
     # Only the bad picture was tried again.
     published = shards(workspace.output("detect") / "regions")

@@ -17,6 +17,7 @@ from safetensors.torch import load_file, save_file
 from tests.models.tiny import save_tiny_detector
 from viscoref._core.coco import CLASS_IDS, CLASS_NAMES
 from viscoref._core.errors import InputError, SettingsError
+from viscoref._core.files import read_json, write_json
 from viscoref._core.settings import DetectSettings
 from viscoref.models.vision.detector import Detections, to_regions
 from viscoref.models.vision.load import fetch_detector, load_detector
@@ -113,6 +114,43 @@ def test_batch_mates_change_nothing(detr, monkeypatch, pictures_per_pass):
     assert not np.allclose(mirrored.boxes[0], cat.boxes[0], atol=0.05)
     for name in ARRAYS:
         np.testing.assert_allclose(getattr(cat, name), getattr(detr.cat, name), atol=1e-3, rtol=2e-3)
+
+
+def assert_batches_as_on_a_gpu_change_nothing(detector, monkeypatch):
+    sizes = [(451, 300), (301, 407), (500, 130), (433, 300), (310, 400)]
+    pictures, passes, find = [CAT.resize(size) for size in sizes], [], detector.find
+    alone = detector.detect(pictures)
+    monkeypatch.setattr(detector, "pictures_per_pass", 3)
+    monkeypatch.setattr(detector, "fixes_shapes", True)
+    monkeypatch.setattr(detector, "find", lambda *batch: passes.append(batch[1]) or find(*batch))
+    for ours, expected in zip(detector.detect(pictures), alone, strict=True):
+        assert ours.scores == pytest.approx(expected.scores, abs=1e-4)
+        assert ours.boxes[0] == pytest.approx(expected.boxes[0], abs=1e-3)
+        np.testing.assert_allclose(ours.picture_vector, expected.picture_vector, atol=1e-3, rtol=2e-3)
+    return passes
+
+
+def test_pictures_of_different_shapes_share_a_pass(detr, monkeypatch):
+    monkeypatch.setattr(detr.detector, "settings", settings(short_side=96))
+    monkeypatch.setattr(detr.detector, "long_side", 160)
+    monkeypatch.setattr(detr.detector, "size", {"shortest_edge": 96, "longest_edge": 160})
+    passes = assert_batches_as_on_a_gpu_change_nothing(detr.detector, monkeypatch)
+    assert [len(shapes) for shapes in passes] == [3, 3, 3] and len(set(passes[0])) == 3
+
+
+@pytest.mark.parametrize("activation", ["relu", "silu"])
+def test_only_a_backbone_that_can_ignore_margins_is_given_any(tmp_path, monkeypatch, activation):
+    config = read_json(save_tiny_detector(tmp_path, "conditional_detr") / "config.json")
+    config["backbone_config"]["hidden_act"] = activation
+    write_json(tmp_path / "config.json", config)
+    detector = load_detector(settings(tmp_path, short_side=96), CPU)
+    for name, weight in detector.network.state_dict().items():
+        if weight.dim() > 1:
+            torch.nn.init.kaiming_normal_(weight, nonlinearity="linear")
+        elif "backbone" in name and name.endswith("bias"):
+            weight.fill_(0.5)
+    passes = assert_batches_as_on_a_gpu_change_nothing(detector, monkeypatch)
+    assert len(passes) == {"relu": 3, "silu": 5}[activation]
 
 
 def test_no_pictures_and_tiny_pictures(detr):

@@ -81,7 +81,10 @@ def test_it_agrees_with_the_library(tmp_path, monkeypatch, model):
         (expected,) = reference([to_tensor(CAT)])
 
     detector.pictures_per_pass = 2
-    mirrored, _, found = detector.detect([ImageOps.mirror(CAT), CAT.resize((200, 4000)), CAT])
+    # The first is a little narrower than the last, and shares its pass.
+    mirrored, _, found = detector.detect(
+        [ImageOps.mirror(CAT).resize((420, 300)), CAT.resize((200, 4000)), CAT]
+    )
 
     assert found.scores == pytest.approx(expected["scores"][:36].numpy(), rel=1e-3)
     assert found.scores != pytest.approx(mirrored.scores, rel=1e-3)
