@@ -13,14 +13,16 @@ stages:
     cmd: viscoref stage ingest
     params: [ingest]
     deps: [outputs/acquire/files.parquet,
-           stages/ingest.py, pipelines/data/file_lists.py, pipelines/data/ingest.py, viscoref/_core/coco.py,
-           viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/text]
+           stages/ingest.py, pipelines/data/file_lists.py, pipelines/data/ingest.py, pipelines/data/ingest_parts.py,
+           pipelines/data/string_buckets.py, pipelines/data/visdial_cutting.py, viscoref/_core/coco.py,
+           viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/settings.py, viscoref/_core/text]
     outs: [outputs/ingest]
   analyse:
     cmd: viscoref stage analyse
-    params: [analyse]
+    params: [analyse, select]
     deps: [outputs/ingest,
-           stages/analyse.py, pipelines/data/analyse.py, viscoref/_core/files.py, viscoref/_core/formats,
+           stages/analyse.py, pipelines/data/analyse.py, pipelines/data/parsed_strings.py,
+           pipelines/data/string_buckets.py, viscoref/_core/files.py, viscoref/_core/formats,
            viscoref/_core/settings.py, viscoref/_core/text]
     outs: [outputs/analyse]
   select:

@@ -4,7 +4,7 @@ The output has dialogs/, coref/, relevance/ and objects/, each by split; boxes/;
 holds every string in the bucket that its id names, so that analyse meets all its uses in one place.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,19 +17,18 @@ from viscoref._core.formats.data_files import DataFile
 from viscoref._core.formats.own_dialogs import OwnDialogsFile
 from viscoref._core.formats.records import CorefDialog, Record, Rejection, all_or_error, string_id
 from viscoref._core.formats.rejects import set_aside
-from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, RELEVANCE, STRINGS, Table, shards
+from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, RELEVANCE, Table, shards
 from viscoref._core.formats.visdial import VisDialFile, read_relevance
 from viscoref._core.formats.vispro import read_vd_ref, read_vispro
 from viscoref._core.progress import counted, warn
+from viscoref.pipelines.data.string_buckets import store_strings
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.beam import Step
-
-STRING_BUCKETS = 16
 
 
 @dataclass
 class Ingest(Step[tuple[DataFile, Address]]):
-    """Each data file is one shard of work, because JSON can only be read from its start."""
+    """Reads a whole data file as one shard of work."""
 
     max_rejected_share: float
 
@@ -104,12 +103,7 @@ class _Reading:
         self._store_strings({string_id(text): text for text in texts})
 
     def _store_strings(self, texts: Mapping[int, str]) -> None:
-        buckets = defaultdict(list)
-        for string in sorted(texts):
-            buckets[string % STRING_BUCKETS].append(string)
-        for bucket, strings in buckets.items():
-            rows = ({"id": string, "text": texts[string]} for string in strings)
-            STRINGS.write(self.output / "strings" / f"{bucket:02d}" / f"{self.file.name}.parquet", rows)
+        store_strings(texts, self.output, self.file.name)
 
 
 def check_names_are_distinct(output: Path, paths: Mapping[str, Path]) -> None:

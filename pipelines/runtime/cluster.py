@@ -12,11 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import ray
+from ray.exceptions import RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from viscoref._core.errors import ResourceError
-from viscoref._core.progress import counted, log_lines
+from viscoref._core.progress import counted, log_lines, warn
 from viscoref._core.resources import AskedResources, asked_resources, environment
 from viscoref.pipelines.runtime.addresses import Address
+from viscoref.pipelines.runtime.gpu_check import check_gpus
 from viscoref.pipelines.runtime.storage import shared_storage
 
 # Only descriptors and small tables go through the object store, which by default takes 30% of the memory.
@@ -66,6 +69,25 @@ def has_gpu() -> bool:
             "Ray gave a worker a GPU that torch can't use; check that node's driver and container"
         )
     return bool(ray.get_gpu_ids())
+
+
+def check_gpu_nodes() -> None:
+    """Raise if a node has GPUs that can't do the work. The trials reserve nothing, so they never wait."""
+    trial = ray.remote(num_cpus=0)(check_gpus)
+    trials = {
+        node["NodeManagerAddress"]: trial.options(
+            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+        ).remote()
+        for node in ray.nodes()
+        if node["Alive"] and node["Resources"].get("GPU") and node["Resources"].get("CPU")
+    }
+    for address, result in trials.items():
+        try:
+            ray.get(result)
+        except RayTaskError as error:
+            raise ResourceError(f"on the node {address}, {error.cause}") from None
+        except RayError:
+            warn(f"the node {address} went away before its GPUs were checked")
 
 
 def plan_workers(at_most: int) -> Workers:

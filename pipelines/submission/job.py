@@ -13,7 +13,8 @@ from viscoref._core.errors import SettingsError
 from viscoref._core.files import cache_folder, read_json, remove, value_digest, write_json
 from viscoref._core.paths import PUBLISHED_FILE, SUBMITTER_FILE, Workspace
 from viscoref._core.progress import counted, errors_as_one_line, say
-from viscoref.pipelines.runtime.cluster import plan_workers, ray_cluster
+from viscoref._core.resources import lift_a_ray_jobs_thread_limit
+from viscoref.pipelines.runtime.cluster import check_gpu_nodes, plan_workers, ray_cluster
 from viscoref.pipelines.runtime.dvc import locked_stages, run_lock, write_lock
 from viscoref.pipelines.runtime.storage import Storage, jobs_area, transfer_all
 from viscoref.pipelines.runtime.work_folders import remove_published_work
@@ -27,6 +28,7 @@ def run(storage: Storage, workspace_key: str, job: str) -> None:
     # Kept between jobs, so that the next one fetches only what has changed.
     workspace = Workspace.at(cache_folder() / "jobs" / value_digest(area.storage.uri)[:16])
     os.environ.update(ticket.environment, VISCOREF_STORAGE=storage.uri)
+    lift_a_ray_jobs_thread_limit()
     if (marker := remote_marker(ticket.remote, workspace_key)) and marker.read() is None:
         raise SettingsError(
             f"the cluster doesn't see DVC's remote {ticket.remote['url']}; make a shared one the default"
@@ -83,6 +85,8 @@ def _reproduce(workspace: Workspace, ticket: Ticket, area: Area) -> list[str]:
 def _check_cluster(workspace: Workspace) -> None:
     with ray_cluster():
         workers = plan_workers(at_most=sys.maxsize)
+        if workers.use_gpu:
+            check_gpu_nodes()
     if not workspace.tracking_uri.startswith("http"):
         raise SettingsError(
             "a job needs an MLflow server; set MLFLOW_TRACKING_URI to its address, here or on the cluster"

@@ -29,6 +29,7 @@ _REMOTE_SETTINGS = ("url", "endpointurl", "region", "sse", "sse_kms_key_id", "ac
 _FORWARDED_VARIABLES = (
     "MLFLOW_TRACKING_URI",
     "VISCOREF_BEAM_OPTIONS",
+    "VISCOREF_CORES",
     "VISCOREF_GPUS",
     "VISCOREF_WAIT_SECONDS",
     "VISCOREF_WORKERS",
@@ -90,8 +91,11 @@ def _remote(workspace: Workspace, storage: Storage) -> dict[str, Any]:
     own = dict(remotes.get(name, {})) | ({"url": (storage / "dvc").uri} if name == _REMOTE else {})
     if "url" not in own:
         raise SettingsError(f"DVC's default remote {name} isn't defined; add it with `dvc remote add`")
-    if own["url"].startswith("s3://") and not find_spec("dvc_s3"):
-        raise SettingsError("DVC needs its S3 plugin for this remote; install viscoref with the extra [s3]")
+    for scheme in ("s3", "gs"):
+        if own["url"].startswith(f"{scheme}://") and not find_spec(f"dvc_{scheme}"):
+            raise SettingsError(
+                f"DVC needs a plugin for this remote; install viscoref with the extra [{scheme}]"
+            )
     if name == _REMOTE and remotes.get(name, {}).get("url") != own["url"]:
         set_local_config(workspace, f'remote "{name}"', {"url": own["url"]})
         set_local_config(workspace, "core", {"remote": name})

@@ -10,12 +10,8 @@ from PIL.Image import Image
 from viscoref._api.dialog import PictureSource
 from viscoref._core.errors import InputError, loading_for_every_dialog
 from viscoref._core.files import users_path
-from viscoref._core.formats.pictures import (
-    MAX_PICTURE_BYTES,
-    checked_picture,
-    data_uri_content,
-    decode_picture,
-)
+from viscoref._core.formats.data_uris import data_uri_content
+from viscoref._core.formats.pictures import MAX_PICTURE_BYTES, checked_picture, decode_picture
 from viscoref._core.settings import DetectSettings
 from viscoref.models.precision import best_device
 from viscoref.models.vision.load import Detector, load_detector

@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from viscoref._core.errors import InputError, RecordError
 from viscoref._core.files import value_digest
+from viscoref._core.formats.data_uris import data_uri_content
 from viscoref._core.formats.json_stream import BoundedJson
 from viscoref._core.formats.picture_files import EmbeddedPicture
-from viscoref._core.formats.pictures import data_uri_content
 from viscoref._core.formats.records import Dialog, Rejection, picture_key, string_id
 from viscoref._core.formats.streams import open_utf8, read_records
 from viscoref._core.formats.transcripts import MAX_TURN_CHARACTERS

@@ -1,8 +1,6 @@
 """Pictures as people save them, decoded to upright RGB."""
 
-import base64
 import io
-import re
 import struct
 import warnings
 from collections.abc import Callable
@@ -19,7 +17,6 @@ MAX_ASPECT_RATIO = 20
 
 # Left alone, Pillow tries dozens of formats, and hands one of them to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
-_DATA_URI = re.compile(r"data:[^,]{0,200},", re.IGNORECASE)
 _TURN_BY_ORIENTATION = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -34,16 +31,6 @@ _TURN_BY_ORIENTATION = {
 def decode_picture(content: bytes, name: str) -> Image.Image:
     """The content decides the format, and `name` is only for messages. An animation gives its first frame."""
     return _upright_rgb(lambda: Image.open(io.BytesIO(content), formats=_FORMATS), name)
-
-
-def data_uri_content(text: str) -> bytes | None:
-    """The bytes that a data URI holds, or None if the text is no data URI."""
-    if not (found := _DATA_URI.match(text)):
-        return None
-    try:
-        return base64.b64decode("".join(text[found.end() :].split()), validate=True)
-    except ValueError as error:
-        raise RecordError("the picture's data URI is not whole base64; encode the file again") from error
 
 
 def checked_picture(picture: Image.Image, name: str) -> Image.Image:
