@@ -24,6 +24,7 @@ variants:
       decoding: links
       max_phrase_words: 20
       mention_loss_weight: 1.0
+      scale_coarse_score: true
       vd_ref_share: 0.0
       object_dropout: 0.0
       self_training_share: 0.0
@@ -143,6 +144,7 @@ train_coref:
   box_finder: google/owlvit-base-patch32  # finds boxes by their words; null gives the detector's box of a class
   box_dialogs: 200          # at most: VD-Ref's dialogs with a picture, kept out of training to score boxes on
   mention_loss_weight: 0.0  # for an end_to_end variant: teaches its mention scorer directly; the paper has 0
+  scale_coarse_score: false # for an end_to_end variant: divides the bilinear score as attention does
   picture_vector: false     # for an end_to_end variant: add the whole picture's features to each pair
   glove: null               # for an end_to_end variant: a GloVe text file
   without_picture: text     # text or refuse

@@ -36,7 +36,7 @@ class EncoderModel(nn.Module):
         # Narrower than the layers in ALBERT and ELECTRA-small.
         self.embedding_width: int = encoder.get_input_embeddings().embedding_dim
         encoder.get_input_embeddings().requires_grad_(not info.settings.freeze_word_embeddings)
-        # No loss reaches the pooler, and data-parallel training would wait for its gradient.
+        # No loss reaches the pooler, so the workers needn't exchange its gradient.
         if getattr(encoder.base_model, "pooler", None) is not None:
             encoder.base_model.pooler.requires_grad_(False)
 

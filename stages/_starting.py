@@ -11,8 +11,8 @@ from viscoref.models.coref.systems import saved_network
 from viscoref.pipelines.data.coref_data import CorefData
 from viscoref.pipelines.tracking.locate import named_model
 
-# The settings that decide which weights a network has.
-_SHAPE = ("encoder", "layers", "glove", "picture_vector")
+# The settings that decide which weights a network has, and what they mean.
+_SHAPE = ("encoder", "layers", "glove", "picture_vector", "scale_coarse_score")
 
 
 def start_folder(workspace: Workspace, variant: str) -> Path | None:

@@ -88,7 +88,11 @@ class EndToEnd(ResolverNetwork):
             [self.spans.width, HIDDEN_WIDTH, HIDDEN_WIDTH, 1], settings.dropout
         )
         self.contextual = CoarseToFine(
-            self.spans.width, info.picture_width or 0, settings.dropout, settings.visual_weight
+            self.spans.width,
+            info.picture_width or 0,
+            settings.dropout,
+            settings.visual_weight,
+            settings.scale_coarse_score,
         )
         if settings.visual_weight:
             self.visual = VisualScorer(self.spans.width, settings.dropout, priors=False)

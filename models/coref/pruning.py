@@ -25,8 +25,12 @@ def top_spans(spans: Tensor, scores: Tensor, count: int) -> Tensor:
 
 
 class CoarseToFine(nn.Module):
-    def __init__(self, width: int, picture_width: int, dropout: float, visual_weight: float) -> None:
+    def __init__(
+        self, width: int, picture_width: int, dropout: float, visual_weight: float, scaled: bool = False
+    ) -> None:
         super().__init__()
+        # The coarse score sums over width² weights, so unscaled, one step of Adam can move it by tens.
+        self._coarse_scale = width**-0.5 if scaled else 1.0
         self._visual_weight = visual_weight
         self.dropout = nn.Dropout(dropout)
         self.coarse = nn.Linear(width, width)
@@ -53,7 +57,7 @@ class CoarseToFine(nn.Module):
         places = torch.arange(len(candidates), device=candidates.device)
         is_earlier = places < places[pool:, None]
         bilinear = self.dropout(self.coarse(candidates[pool:])) @ self.dropout(candidates).T
-        coarse = mention_scores[pool:, None] + mention_scores + bilinear.float()
+        coarse = mention_scores[pool:, None] + mention_scores + bilinear.float() * self._coarse_scale
         chosen = (
             coarse.masked_fill(~is_earlier, -torch.inf).topk(min(MAX_ANTECEDENTS, len(candidates))).indices
         )

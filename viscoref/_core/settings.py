@@ -215,6 +215,7 @@ class CorefSettings(TrainSettings):
     box_finder: Name | None = None
     box_dialogs: Annotated[int, Field(ge=0)] = 0
     mention_loss_weight: Weight = 0.0
+    scale_coarse_score: bool = False
     picture_vector: bool = False
     glove: Name | None = None
 
@@ -240,8 +241,10 @@ class CorefSettings(TrainSettings):
 
     @model_validator(mode="after")
     def _fits_the_system(self) -> Self:
-        if self.system != "end_to_end" and (self.picture_vector or self.glove or self.mention_loss_weight):
-            raise ValueError("picture_vector, glove and mention_loss_weight are for the system end_to_end")
+        if self.system != "end_to_end" and (self.picture_vector or self.glove):
+            raise ValueError("picture_vector and glove are for the system end_to_end")
+        if self.system != "end_to_end" and (self.mention_loss_weight or self.scale_coarse_score):
+            raise ValueError("mention_loss_weight and scale_coarse_score are for the system end_to_end")
         if self.self_training_share and "caption" not in self.protocols:
             raise ValueError("self-training's teacher reads the caption; add caption to protocols")
         return self

@@ -14,6 +14,7 @@ from viscoref._core.metrics.coref import count_links
 from viscoref.models.coref import end_to_end
 from viscoref.models.coref.chains import best_link_groups
 from viscoref.models.coref.decoding import predict, predict_inputs
+from viscoref.models.coref.frozen_states import KeptStates, every_layer
 from viscoref.models.coref.glove import read_glove
 from viscoref.models.coref.pruning import MAX_ANTECEDENTS, CoarseToFine, top_spans
 from viscoref.models.coref.referents import find_referents
@@ -56,9 +57,9 @@ def dialogs(tmp_path_factory):
     ]
 
 
-def loss_of(model, dialogs, protocol="pool"):
+def loss_of(model, dialogs, protocol="pool", name="antecedent"):
     examples = list(zip(inputs_of(dialogs, protocol), map(vispro_labels, dialogs), strict=True))
-    return model(model.training_batch(examples))["antecedent"]
+    return model(model.training_batch(examples))[name]
 
 
 @each_variant
@@ -77,7 +78,7 @@ def test_it_learns_a_dialog_from_the_antecedent_loss_alone(build):
     he = Pronoun(5, PronounType.LISTED, [(0, 1), (3, 4)], [(3, 4)], True)
     # Its one word is the one span that pruning can keep.
     dialog = made_up("k", "a dog and a man", "he", phrases=[(0, 1), (3, 4)], objects=[1], pronouns=[he])
-    model = build("viscoref")
+    model = build("viscoref", mention_loss_weight=0.0, scale_coarse_score=False)
     optimiser = torch.optim.Adam(model.parameters(), 1e-4)
 
     def correct():
@@ -91,6 +92,41 @@ def test_it_learns_a_dialog_from_the_antecedent_loss_alone(build):
         loss_of(model, [dialog]).backward()
         optimiser.step()
     assert correct() == 1
+
+
+def test_the_mention_loss_brings_the_pronoun_and_the_phrases_through_the_pruning(build):
+    he = Pronoun(11, PronounType.LISTED, [(2, 3), (7, 8)], [(2, 3)], False)
+    dialog = made_up("k", "a park", "a man stands next to a dog", "yes and he is very tall", pronouns=[he])
+    model = build("end_to_end")
+    optimiser = torch.optim.Adam(model.parameters(), 2e-3)
+
+    def kept():
+        batch = model.training_batch([(inputs_of([dialog], "pool")[0], None)])
+        return {
+            (first + 2, last + 2)
+            for first, last in batch.documents[0].spans[model._score(batch)[0].kept].tolist()
+        }
+
+    wanted = {(2, 3), (7, 8), (11, 11)}
+    assert not wanted <= kept()
+    for _ in range(25):
+        optimiser.zero_grad()
+        loss_of(model, [dialog], name="mention").backward()
+        optimiser.step()
+    assert wanted <= kept()
+
+
+def test_kept_states_equal_fresh_ones_and_spare_the_encoder(build):
+    model, kept, rows = build("end_to_end"), KeptStates(), []
+    first, second = (
+        model.batcher.texts([text.split() for text in texts])
+        for texts in (["a dog", "is he wet"], ["a man and a dog", "a dog"])
+    )
+    kept(model.encoder, first)
+    expected = every_layer(model.encoder, second) * second.attended[..., None]
+    model.encoder.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0])))
+    torch.testing.assert_close(kept(model.encoder, second), expected)
+    assert rows == [1]
 
 
 @each_variant

@@ -34,6 +34,7 @@ _ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
         "chat_share",
         "start_from",
         "mention_loss_weight",
+        "scale_coarse_score",
         "own_settings",
     ),
     DialogSettings: (
