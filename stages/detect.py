@@ -12,23 +12,13 @@ from viscoref.pipelines.data.region_store import write_index
 from viscoref.pipelines.runtime.previous_output import copy_previous_output
 from viscoref.stages._publishing import publishing
 
-CODE = ("models.vision", "pipelines.data.detect", "pipelines.data.region_store", "_core.formats.pictures")
-# Edits that changed no picture's result, as today's digest of a module and the last release's. With them,
-# an upgraded workspace detects only its new pictures.
-SAME_AS_RELEASED = {
-    # models.vision
-    "ea3d0d388a7b072a": "24b462dae84e0f82861bfeec05cce5df6bcfa6bdb92398fbf71d861a4a481b14",
-    # pipelines.data.detect
-    "167a3b2ff1ab7f78": "3936e2e4c831132e3b484a3f7b3913ef38f57d3a3a79318b0ae071344f901d09",
-}
+_CODE = ("models.vision", "pipelines.data.detect", "pipelines.data.region_store", "_core.formats.pictures")
 
 
 def run(workspace: Workspace) -> None:
     settings, target, files = workspace.settings.detect, workspace.output("detect"), picture_files(workspace)
     weights = value_digest(list(map(file_digest, fetch_detector(settings) if files else [])))
-    recipe = recipe_digest(
-        [settings.identity, weights], CODE, ["torchvision", "transformers"], SAME_AS_RELEASED
-    )
+    recipe = recipe_digest([settings.identity, weights], _CODE, ["torchvision", "transformers"])
     with publishing(__name__, workspace, target, settings, ["acquire"], recipe=recipe) as work:
         previous, regions = work.scratch / "previous", work.output / "regions"
         copy_previous_output(workspace, target, recipe, previous)

@@ -8,14 +8,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from viscoref._core import source_code
-from viscoref._core.source_code import (
-    imported_code_digest,
-    imported_modules,
-    module_digest,
-    recipe_digest,
-    source_file,
-)
-from viscoref.stages.detect import CODE, SAME_AS_RELEASED
+from viscoref._core.source_code import imported_code_digest, imported_modules, recipe_digest, source_file
 
 CHECKOUT = Path(__file__).parents[2]
 STAGES = {
@@ -85,17 +78,3 @@ def test_unfinished_training_is_kept_after_an_edit_that_cannot_change_it(tmp_pat
 def test_a_module_that_has_moved_is_an_error():
     with pytest.raises(ModuleNotFoundError, match=r"viscoref\.pipelines\.detect"):
         recipe_digest(None, ["models.vision", "pipelines.detect"], [])
-
-
-def test_the_last_releases_features_are_reused():
-    """After an edit that changes no result, add the new digest to SAME_AS_RELEASED. After any other, remove
-    this test and that table, and say in docs/pipeline.md that pictures are detected again."""
-    released = dict(
-        zip(
-            CODE,
-            ["24b462dae84e0f82", "3936e2e4c831132e", "9596166cc50371de", "50b7971ba21b8f22"],
-            strict=True,
-        )
-    )
-    today = {name: module_digest(name)[:16] for name in CODE}
-    assert {name: SAME_AS_RELEASED.get(one, one)[:16] for name, one in today.items()} == released

@@ -1,7 +1,7 @@
 """Which source files a result depends on, and digests of them."""
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -46,21 +46,13 @@ def imported_code_digest(module: str) -> str:
     return value_digest({name: file_digest(source_file(name)) for name in imported_modules(module)})
 
 
-def recipe_digest(
-    settings: Any, modules: Sequence[str], libraries: Sequence[str], same_as: Mapping[str, str] | None = None
-) -> str:
-    """A digest of everything that decides a picture's or a string's result, apart from that input itself.
-
-    `same_as` maps the first 16 digits of a module's digest to the digest of a version with the same results.
-    """
-    code = [(same_as or {}).get(digest[:16], digest) for digest in map(module_digest, modules)]
+def recipe_digest(settings: Any, modules: Sequence[str], libraries: Sequence[str]) -> str:
+    """A digest of everything that decides a picture's or a string's result, apart from that input itself."""
+    paths = [source_file(f"viscoref.{name}") for name in modules]
+    code = [
+        folder_digest(one.parent, "*.py") if one.stem == "__init__" else file_digest(one) for one in paths
+    ]
     return value_digest(settings, code, list(map(version, libraries)))[:16]
-
-
-def module_digest(name: str) -> str:
-    """`name` is within viscoref. A package's digest covers all its modules."""
-    path = source_file(f"viscoref.{name}")
-    return folder_digest(path.parent, "*.py") if path.stem == "__init__" else file_digest(path)
 
 
 def imported_modules(module: str) -> set[str]:
