@@ -30,7 +30,7 @@ train_dialog:
 variants:
   coref:
     # The other two published networks take these from it.
-    end_to_end: {steps: 800, batch_size: 2, validate_every: 400}
+    end_to_end: {steps: 2400, batch_size: 2, validate_every: 300, warmup_share: 0.02, min_learning_rate_share: 0.0}
   dialog:
     # hre and mn take these from it.
     lf: {steps: 2400, validate_every: 600}
