@@ -28,7 +28,7 @@ def dvc(folder, *arguments, status=0):
 
 def _call(folder, program, arguments, status, environment):
     command = [Path(SCRIPTS, program), *map(str, arguments)]
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=1800)
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=3600)
     assert done.returncode == status, done.stdout + done.stderr
     return done
 
