@@ -4,14 +4,20 @@ import shutil
 import pytest
 
 from tests.workspaces import change, viscoref
+from viscoref._core.settings import DemoSettings
+from viscoref._demo.corpus import write_demo_corpus
 from viscoref.pipelines.data.sources import official_sources
 
 
 @pytest.mark.slow
-def test_vispros_three_files_give_a_resolver_to_use_and_export(demo_run, tmp_path):
+def test_vispros_three_files_give_a_resolver_to_use_and_export(tmp_path):
     root = tmp_path / "quick"
     viscoref(tmp_path, "init", root, "--profile", "quick")
-    for file in demo_run.output("acquire").rglob("*.vispro.1.1.jsonlines"):
+    sizes = DemoSettings(
+        seed=0, train_pictures=4, evaluation_pictures=4, ranking_dialogs=50, coref_dialogs=50
+    )
+    write_demo_corpus(tmp_path / "corpus", sizes)
+    for file in (tmp_path / "corpus").rglob("*.vispro.1.1.jsonlines"):
         shutil.copy(file, root / "data")
     # A download of any other file would fail, at a closed port of this machine.
     every = official_sources({}, with_pictures=True, with_objects=True)
