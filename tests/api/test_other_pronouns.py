@@ -1,9 +1,13 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from viscoref import Dialog, Mention, Resolver
+from viscoref._api.dialog import turns_of
 from viscoref._api.rewriting.rewriter import Link, RewriteOptions, rewrite
 from viscoref._core.formats.turns import visdial_turns
-from viscoref.models.coref.stand_ins.other_pronouns import other_pronouns
+from viscoref._core.text.pronouns import find_pronouns
+from viscoref.models.coref.stand_ins.other_pronouns import READ_AS, other_pronouns
 
 
 def found_in(text):
@@ -69,3 +73,43 @@ def test_each_is_resolved_as_the_pronoun_that_stands_in_for_it(resolver_folder):
     plain = decisions("Are they her?", "Yes", "Is them by it?")[1]
     assert [confidence for _, confidence in ours] == [confidence for _, confidence in plain]
     assert any(antecedents for antecedents, _ in ours)
+
+
+PIECES = [
+    *READ_AS,
+    "That",
+    "THOSE",
+    "Hes",
+    "it",
+    "they",
+    "she",
+    "Ann",
+    "Bob Lee",
+    "mom",
+    "a dog",
+    "two cats",
+    "is",
+]
+PIECES += [" and ", "'s", "\u0130", *"      ,.?-\n"]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=16).map("".join)
+
+
+@pytest.fixture(scope="module")
+def resolver(resolver_folder):
+    return Resolver(resolver_folder)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(st.lists(TEXTS.map(lambda text: f"Q: so {text}"), min_size=1, max_size=4))
+def test_stand_ins_never_show_in_the_offsets(resolver, turns):
+    texts = [turn.text for turn in turns_of(Dialog(turns))]
+    pronouns = resolver.resolve(Dialog(turns)).pronouns
+    assert [(one.turn, one.start, one.end) for one in pronouns] == [
+        (turn, *span)
+        for turn, text in enumerate(texts)
+        for span in sorted([*find_pronouns(text), *(place for place, _ in other_pronouns(text))])
+    ]
+    for pronoun in pronouns:
+        for one in pronoun.antecedents:
+            assert one.text and texts[one.turn][one.start : one.end] == one.text
+            assert (one.turn, one.end) <= (pronoun.turn, pronoun.start)

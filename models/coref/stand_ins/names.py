@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from viscoref._core.text.analysis import Span
 from viscoref._core.text.lexicon import read_lexicon
 from viscoref._core.text.tagged import Tagged, tagged
+from viscoref.models.coref.stand_ins.other_pronouns import READ_AS
 
 # At the start of a sentence, a capital doesn't tell these from the nouns that are spelt alike.
 NAMES_THAT_ARE_WORDS = frozenset(
@@ -58,7 +59,7 @@ def _may_have_name(text: str) -> bool:
 
 def _is_in_name(turn: Tagged, index: int) -> bool:
     word, lexicon = turn.word(index), read_lexicon()
-    if not turn.written(index)[:1].isupper() or _TIME.fullmatch(word):
+    if not turn.written(index)[:1].isupper() or word in READ_AS or _TIME.fullmatch(word):
         return word in _RELATIVES
     if word not in lexicon:
         return not turn.opens_sentence(index) or is_name_by_its_form(word)
