@@ -6,9 +6,8 @@ from viscoref._api.passages import Passage
 from viscoref._core.formats.records import PronounType
 from viscoref._core.text.analysis import Span
 from viscoref.models.coref.referents import Referent
+from viscoref.models.grounding.descriptions import GENDERS, PLURAL_PRONOUNS
 
-_GENDERS = {"he": "male", "him": "male", "his": "male", "she": "female", "her": "female"}
-_PLURALS = {"they", "them", "their"}
 _BEFORE_PLACE = {"in", "at", "near", "on", "around", "across"}
 _JOINERS = (["and"], [","], [",", "and"], ["&"])
 # About the share of such links that are right in MuDoCo's training chats.
@@ -23,10 +22,10 @@ def with_names_linked(passage: Passage, referents: list[Referent]) -> list[Refer
     linked = []
     for referent in referents:
         pronoun, earlier = words[referent.word], [one for one in lists if one[-1][1] < referent.word]
-        gender, phrase = _GENDERS.get(pronoun), None
-        if referent.antecedents and pronoun not in _PLURALS:
+        gender, phrase = GENDERS.get(pronoun), None
+        if referent.antecedents and pronoun not in PLURAL_PRONOUNS:
             referent = replace(referent, antecedents=_of_one_name(words, passage.names, referent.antecedents))
-        elif not referent.antecedents and pronoun in _PLURALS:
+        elif not referent.antecedents and pronoun in PLURAL_PRONOUNS:
             phrase = next(((one[0][0], one[-1][1]) for one in reversed(earlier) if len(one) > 1), None)
         elif not referent.antecedents and gender:
             fitting = (
