@@ -90,11 +90,11 @@ stages:
              stages/evaluate_coref.py, stages/_evaluating.py, pipelines/data/coref_data.py,
              pipelines/data/file_lists.py, pipelines/data/option_pool.py, pipelines/data/ranking_splits.py,
              pipelines/data/region_store.py, pipelines/data/training_objects.py, pipelines/evaluation/alignments.py,
-             pipelines/evaluation/box_predictions.py, pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py,
-             models/base.py, models/coref, models/encoders, models/gpu.py, models/grounding, models/hub.py,
-             models/own.py, models/precision.py, models/vision, models/weights_file.py, viscoref/_core/coco.py,
-             viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
-             viscoref/_core/text]
+             pipelines/evaluation/box_predictions.py, pipelines/evaluation/resolver_passes.py,
+             pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py, models/base.py, models/coref,
+             models/encoders, models/gpu.py, models/grounding, models/hub.py, models/own.py, models/precision.py,
+             models/vision, models/weights_file.py, viscoref/_core/coco.py, viscoref/_core/files.py,
+             viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/evaluate/coref-${item}/details", "outputs/evaluate/coref-${item}/manifest.json",
              "outputs/evaluate/coref-${item}/scores.json"]
       plots:
@@ -108,11 +108,11 @@ stages:
       deps: ["outputs/train_dialog/${item}", outputs/options, outputs/ingest, outputs/analyse, outputs/detect,
              stages/evaluate_dialog.py, stages/_evaluating.py, pipelines/data/file_lists.py,
              pipelines/data/fresh_regions.py, pipelines/data/ranker_inputs.py, pipelines/data/region_store.py,
-             pipelines/evaluation/attention_analyses.py, pipelines/evaluation/sample.py,
-             pipelines/evaluation/scoring.py, models/base.py, models/dialog, models/encoders, models/gpu.py,
-             models/hub.py, models/own.py, models/precision.py, models/vision, models/weights_file.py,
-             viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics,
-             viscoref/_core/settings.py, viscoref/_core/text]
+             pipelines/evaluation/attention_analyses.py, pipelines/evaluation/ranker_passes.py,
+             pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py, models/base.py, models/dialog,
+             models/encoders, models/gpu.py, models/hub.py, models/own.py, models/precision.py, models/vision,
+             models/weights_file.py, viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats,
+             viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/evaluate/dialog-${item}/details", "outputs/evaluate/dialog-${item}/manifest.json",
              "outputs/evaluate/dialog-${item}/scores.json"]
       plots:

@@ -182,6 +182,7 @@ train_dialog:
   matcher_epochs: 0         # passes of the word matcher over the training dialogs; 0 leaves it out
   matcher_picture_epochs: 2 # its passes over those that have a picture
   matcher_share: 0.5        # of the score from the text; the transformer has the rest
+  shortlist: null           # in prediction the transformer reads only this many of the matcher's best
   recurrent_width: 128      # of the LSTMs in lf, hre and mn
   recurrent_layers: 1
   without_picture: text

@@ -127,7 +127,7 @@ def run(name: str, trial: Trial, folder: Path, steps: int, layers: int) -> dict[
     if trial.teacher:
         unlabelled = unlabelled_dialogs(workspace.output("select") / "dialogs", data, settings)
         labelled = model_labelled(load_resolver(folder / trial.teacher), objects.added_to(unlabelled))
-        data = replace(data, model_labelled=list(labelled))
+        data = replace(data, model_labelled=labelled)
     info = CorefInfo(
         synthetic=workspace.synthetic, detect=store.detector, settings=settings, negatives=data.negatives
     )

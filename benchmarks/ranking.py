@@ -1,6 +1,7 @@
 """How fast one encoder scores real val dialogs with 37 regions, in several forms.
 
-shared      one pass a dialog, with the cpu profile's settings, which the full profile shares
+default     as the cpu profile ranks: the word matcher reads every option, and one pass its shortlist
+shared      one pass a dialog over all the options, with no matcher
 separators  the same with a [SEP] after each option, as in the demo profile
 cross       one pass an option, with no padding
 paper       one pass an option, with the text padded to 255 positions as in the authors' code
@@ -9,8 +10,9 @@ All compute at the precision that the product uses on this device, so each ratio
 `--trials` also times the shared form on a CPU in bfloat16 and in dynamic int8, which the product doesn't use.
 
 The two slow forms score the first `--options` of every round, and their times are scaled to all 100. Speed
-depends on neither weights nor pixels, so the heads are untrained and the regions random. Tagging and
-tokenising, which the forms share and do once for each distinct string, are timed apart.
+hardly depends on weights or pixels, so the heads and the matcher are untrained and the regions random.
+Tagging and tokenising, which the forms share and do once for each distinct string, are timed apart.
+shortlist.py measures what the shortlist costs in MRR.
 """
 
 import argparse
@@ -18,7 +20,7 @@ import json
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -35,6 +37,8 @@ from viscoref._core.formats.records import OPTION_COUNT, Dialog
 from viscoref._core.formats.strings import FreshStrings
 from viscoref._core.text.lexicon import LexiconAnalyser
 from viscoref.models.base import to_device
+from viscoref.models.dialog.matcher import WordMatcher
+from viscoref.models.dialog.matcher_inputs import words_of
 from viscoref.models.dialog.packing import Picture, pack_per_option
 from viscoref.models.dialog.ranking import score_options
 from viscoref.models.dialog.transformer import DialogTransformer
@@ -44,7 +48,8 @@ from viscoref.models.precision import best_device, mixed_precision
 from viscoref.models.vision.regions import REGION_COUNT
 
 PAPER_POSITIONS = 255 + 1 + REGION_COUNT
-FEATURE_WIDTH = 2048
+FEATURE_WIDTH, VIEW_WIDTH = 2048, 768
+MATCHER_WORDS = 6000
 
 
 def main() -> None:
@@ -61,7 +66,10 @@ def main() -> None:
     dialogs = dialogs[:: max(len(dialogs) // arguments.dialogs, 1)][: arguments.dialogs]
     shared, cross = build(arguments.encoder), build(arguments.encoder, attention="cross")
     cache = shared.piece_cache(FreshStrings(file.used_strings(), LexiconAnalyser()))
+    default = build(arguments.encoder)
+    default.matcher = untrained_matcher(file.used_strings().values())
     forms = {
+        "default": (partial(score_options, default), OPTION_COUNT),
         "shared": (partial(score_options, shared), OPTION_COUNT),
         "separators": (partial(score_options, build(arguments.encoder, option_separator=True)), OPTION_COUNT),
         "cross": (partial(score_options, cross), arguments.options),
@@ -94,8 +102,8 @@ def main() -> None:
         "threads": torch.get_num_threads(),
         "dialogs": len(dialogs),
         "seconds_per_dialog": {name: total / len(dialogs) for name, total in seconds.items()},
-        "speedup_vs_paper": seconds["paper"] / seconds["shared"],
-        "speedup_vs_cross": seconds["cross"] / seconds["shared"],
+        "speedup_vs_paper": seconds["paper"] / seconds["default"],
+        "speedup_vs_cross": seconds["cross"] / seconds["default"],
         "each_forms_speedup_vs_paper": {name: seconds["paper"] / seconds[name] for name in forms},
     }
     print(json.dumps(figures))
@@ -125,12 +133,19 @@ def build(encoder: str, **changes: object) -> DialogTransformer:
     return DialogTransformer.untrained(info).eval().to(best_device())
 
 
+def untrained_matcher(texts: Iterable[str]) -> WordMatcher:
+    uses = Counter(word for text in texts for word in words_of(text))
+    torch.manual_seed(0)
+    return WordMatcher([word for word, _ in uses.most_common(MATCHER_WORDS)], VIEW_WIDTH)
+
+
 def random_picture() -> Picture:
     rng = np.random.default_rng(0)
     return Picture(
         rng.random((REGION_COUNT, FEATURE_WIDTH)).astype(np.float16),
         np.sort(rng.random((REGION_COUNT, 4), np.float32)),
         np.zeros((REGION_COUNT, CLASS_SLOTS), np.float16),
+        rng.random((1 + REGION_COUNT, VIEW_WIDTH)).astype(np.float16),
     )
 
 

@@ -1,31 +1,32 @@
 """Score one variant of the resolver on VisPro's test split."""
 
-from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 from viscoref._core.files import write_json
-from viscoref._core.formats.boxes import write_box_predictions
+from viscoref._core.formats.boxes import BoxPrediction, GoldBoxes, write_box_predictions
 from viscoref._core.formats.model_info import CorefInfo, read_info
-from viscoref._core.formats.pictures import decode_picture
-from viscoref._core.formats.predictions import CorefPrediction
 from viscoref._core.formats.records import CorefDialog
-from viscoref._core.metrics.boxes import fits_picture, score_boxes
+from viscoref._core.metrics.boxes import score_boxes
 from viscoref._core.metrics.picture_gain import resolver_gain
 from viscoref._core.paths import Workspace
-from viscoref._core.progress import counted, say, tracked, warn
-from viscoref._core.settings import CorefProtocol
-from viscoref.models.coref.decoding import predict
-from viscoref.models.coref.interface import ResolverNetwork
-from viscoref.models.coref.systems import UNTRAINED_SYSTEMS, load_resolver
+from viscoref._core.progress import counted, say, warn
+from viscoref.models.coref.systems import UNTRAINED_SYSTEMS
 from viscoref.pipelines.data.coref_data import box_dialogs, evaluation_dialogs, with_picture_vectors
 from viscoref.pipelines.data.file_lists import picture_files
 from viscoref.pipelines.data.region_store import RegionStore
-from viscoref.pipelines.evaluation.alignments import alignment
-from viscoref.pipelines.evaluation.box_predictions import predict_boxes
+from viscoref.pipelines.evaluation.resolver_passes import (
+    ResolverPass,
+    SentPicture,
+    alignments_pass,
+    boxes_pass,
+    links_pass,
+    saved_resolver,
+)
 from viscoref.pipelines.evaluation.sample import RESOLVER_DIALOGS, sample
 from viscoref.pipelines.evaluation.scoring import score_resolver
+from viscoref.pipelines.runtime.passes import run_passes
 from viscoref.stages._evaluating import record_scores, write_plot
 from viscoref.stages._publishing import Work, publishing
 
@@ -40,73 +41,91 @@ def run(workspace: Workspace, variant: str) -> None:
         (trained, "acquire", "ingest", "detect"),
     ) as work:
         folder, store = workspace.output(trained), RegionStore(workspace.output("detect"))
-        info, details = read_info(folder, CorefInfo), work.output / "details"
+        info = read_info(folder, CorefInfo)
         dialogs = evaluation_dialogs(workspace.output("ingest"), "test", store)
         if info.picture_width:
             dialogs = with_picture_vectors(dialogs, store.get)
             work.summary.update(with_picture_vector=sum(one.picture_vector is not None for one in dialogs))
-        if info.settings.is_network and (unseen := set(settings.protocols) - set(info.settings.protocols)):
-            warn(f"{variant} is scored under {', '.join(unseen)} too, but was not trained under it")
-        model = load_resolver(folder) if info.settings.is_network else None
-        system = (
-            nullcontext(partial(predict, model)) if model else UNTRAINED_SYSTEMS[info.settings.system](info)
-        )
-        with system as resolve:
-            predicted = {protocol: resolve(dialogs, protocol) for protocol in settings.protocols}
-        scores: dict[str, Any] = {
-            protocol: score_resolver(dialogs, found, details, protocol)
-            for protocol, found in predicted.items()
-        }
-        if model and (info.settings.visual_weight or info.picture_width):
-            for protocol, found in predicted.items():
-                scores[protocol] |= _picture_gain(model, dialogs, found, protocol)
-            scores |= _box_scores(workspace, model, store, work)
         shown = sample(dialogs, RESOLVER_DIALOGS, lambda picture: store.labels(picture) is not None)
-        for protocol in settings.protocols:
-            alignments = {one.key: model and alignment(model, one, protocol) for one in shown}
-            write_json(details / f"{protocol}-alignments.json", alignments)
+        if info.settings.is_network:
+            scores = _score_network(workspace, folder, info, dialogs, shown, store, work)
+        else:
+            scores = _score_untrained(workspace, info, dialogs, shown, work)
         # One point of Yu et al.'s Figure 6, which DVC draws across experiments.
         point = {
             "visual_weight": info.settings.visual_weight,
             "f1": scores[settings.protocols[0]]["f1"],
         }
-        write_plot(work, "visual_weight", [point] if model else [])
+        write_plot(work, "visual_weight", [point] if info.settings.is_network else [])
         work.summary.update(dialogs=len(dialogs), without_picture=sum(one.objects is None for one in dialogs))
         record_scores(workspace, "coref", folder, scores, work)
     figures = ", ".join(f"{scores[protocol]['f1']:.1f} under {protocol}" for protocol in settings.protocols)
     say(f"F1 {figures}, on {counted(len(dialogs), f'{work.data} test dialog')}")
 
 
-def _picture_gain(
-    model: ResolverNetwork, dialogs: list[CorefDialog], found: list[CorefPrediction], protocol: CorefProtocol
+def _score_untrained(
+    workspace: Workspace, info: CorefInfo, dialogs: list[CorefDialog], shown: list[CorefDialog], work: Work
 ) -> dict[str, Any]:
+    details, scores = work.output / "details", {}
+    with UNTRAINED_SYSTEMS[info.settings.system](info) as resolve:
+        for protocol in workspace.settings.evaluate_coref.protocols:
+            scores[str(protocol)] = score_resolver(dialogs, resolve(dialogs, protocol), details, protocol)
+            write_json(details / f"{protocol}-alignments.json", {one.key: None for one in shown})
+    return scores
+
+
+def _score_network(
+    workspace: Workspace,
+    folder: Path,
+    info: CorefInfo,
+    dialogs: list[CorefDialog],
+    shown: list[CorefDialog],
+    store: RegionStore,
+    work: Work,
+) -> dict[str, Any]:
+    protocols, details = workspace.settings.evaluate_coref.protocols, work.output / "details"
+    if unseen := set(protocols) - set(info.settings.protocols):
+        warn(f"{folder.name} is scored under {', '.join(unseen)} too, but was not trained under it")
+    sees = bool(info.settings.visual_weight or info.picture_width)
     rows = [
-        row for row, one in enumerate(dialogs) if one.objects is not None or one.picture_vector is not None
+        row
+        for row, one in enumerate(dialogs)
+        if sees and (one.objects is not None or one.picture_vector is not None)
     ]
-    if not rows:
-        return {}
     blind = [replace(dialogs[row], objects=None, picture_vector=None) for row in rows]
-    return {
-        "picture_gain": resolver_gain(blind, [found[row] for row in rows], predict(model, blind, protocol))
-    }
+    # The VD-Ref dialogs that training left out because their pictures are there.
+    boxed = box_dialogs(workspace.output("ingest"), store, info.settings) if sees else []
+    passes = {"boxes": _boxes_pass(workspace, boxed, store)} if boxed else {}
+    for protocol in protocols:
+        passes[protocol] = links_pass(dialogs, protocol)
+        passes[f"{protocol}-unseen"] = links_pass(blind, protocol)
+        passes[f"{protocol}-alignments"] = alignments_pass(shown, protocol)
+    found = run_passes(saved_resolver(folder, info), passes, work.shared / "passes")
+
+    scores: dict[str, Any] = {}
+    for protocol in protocols:
+        scores[protocol] = score_resolver(dialogs, found[protocol], details, protocol)
+        if blind:
+            seen = [found[protocol][row] for row in rows]
+            scores[protocol]["picture_gain"] = resolver_gain(blind, seen, found[f"{protocol}-unseen"])
+        alignments = zip((one.key for one in shown), found[f"{protocol}-alignments"], strict=True)
+        write_json(details / f"{protocol}-alignments.json", dict(alignments))
+    return scores | (_box_scores([gold for _, gold in boxed], found["boxes"], work) if boxed else {})
 
 
-def _box_scores(
-    workspace: Workspace, model: ResolverNetwork, store: RegionStore, work: Work
-) -> dict[str, Any]:
-    """On the VD-Ref dialogs that training left out because their pictures are there."""
-    chosen = box_dialogs(workspace.output("ingest"), store, model.info.settings)
-    if not chosen:
-        return {}
-    files = {one.picture: one for one in picture_files(workspace)}
-    golds, predictions = [], []
-    for dialog, gold in tracked("dialogs with boxes", chosen):
-        file, regions = files[dialog.picture], store.get(dialog.picture)
-        picture = decode_picture(file.read(workspace.output("acquire")), file.place)
-        if regions and fits_picture(gold, picture.size):
-            golds.append(gold)
-            predictions.append(predict_boxes(model, dialog, picture, regions))
-    if scaled := len(chosen) - len(golds):
+def _boxes_pass(
+    workspace: Workspace, boxed: list[tuple[CorefDialog, GoldBoxes]], store: RegionStore
+) -> ResolverPass:
+    files, base = {one.picture: one for one in picture_files(workspace)}, workspace.output("acquire")
+    return boxes_pass(
+        boxed, lambda name: SentPicture(files[name].read(base), files[name].place, store.get(name))
+    )
+
+
+def _box_scores(every: list[GoldBoxes], found: list[BoxPrediction | None], work: Work) -> dict[str, Any]:
+    golds = [gold for gold, own in zip(every, found, strict=True) if own]
+    predictions = [own for own in found if own]
+    if scaled := len(every) - len(golds):
         warn(
             f"the boxes of {scaled:,} VD-Ref dialogs are not scored, because their pictures were scaled down"
         )

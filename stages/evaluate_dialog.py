@@ -1,24 +1,31 @@
 """Score one variant of the ranker on VisDial's val split, which has no part in choosing its checkpoint."""
 
+from itertools import chain
+from typing import Any
+
 from viscoref._core.files import write_json
+from viscoref._core.formats.model_info import DialogInfo, read_info
 from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.strings import StoredStrings
 from viscoref._core.formats.tables import COREF_DIALOGS
 from viscoref._core.metrics.picture_gain import ranker_gain
 from viscoref._core.paths import Workspace
-from viscoref._core.progress import counted, say, tracked
+from viscoref._core.progress import counted, say
 from viscoref._core.text.backends import fetch_analyser, load_analyser
 from viscoref.models.dialog.interface import ShowsAttention
-from viscoref.models.dialog.systems import load_ranker
+from viscoref.models.dialog.systems import network_class
 from viscoref.pipelines.data.fresh_regions import workspace_pictures
-from viscoref.pipelines.data.ranker_inputs import RankerInputs
-from viscoref.pipelines.evaluation.attention_analyses import (
-    antecedent_recall,
-    attention_example,
-    attention_shares,
+from viscoref.pipelines.evaluation.attention_analyses import antecedent_recall, attention_shares
+from viscoref.pipelines.evaluation.ranker_passes import (
+    Pictures,
+    RankerPass,
+    antecedents_pass,
+    attention_pass,
+    ranks_pass,
+    saved_ranker,
 )
 from viscoref.pipelines.evaluation.sample import sample
 from viscoref.pipelines.evaluation.scoring import ranking_dialogs, score_ranker
+from viscoref.pipelines.runtime.passes import run_passes
 from viscoref.stages._evaluating import record_scores, write_plot
 from viscoref.stages._publishing import Work, publishing
 
@@ -30,46 +37,58 @@ def run(workspace: Workspace, variant: str) -> None:
     trained = f"train_dialog/{variant}"
     inputs = (trained, "options", "ingest", "analyse", "detect")
     with publishing(__name__, workspace, workspace.evaluation("dialog", variant), None, inputs) as work:
-        dialogs, model = ranking_dialogs(workspace.output("options")), load_ranker(workspace.output(trained))
-        pictures = workspace_pictures(workspace, model.reads_pixels)
-        ranker = RankerInputs(model, StoredStrings(workspace.output("analyse")), pictures)
-        ranked = list(ranker.rank(tracked("dialogs", dialogs)))
+        dialogs, folder = ranking_dialogs(workspace.output("options")), workspace.output(trained)
+        info = read_info(folder, DialogInfo)
+        system = network_class(info.settings.system)
+        sees = system.reads_pixels or info.feature_width
+        pictures = workspace_pictures(workspace, system.reads_pixels) if sees else None
+        rows = [row for row, one in enumerate(dialogs) if pictures is not None and one.picture in pictures]
+        pictured = [dialogs[row] for row in rows]
+        passes = {"ranks": ranks_pass(dialogs, pictures), "unseen": ranks_pass(pictured, None)}
+        if issubclass(system, ShowsAttention):
+            chosen = sample(dialogs, _ANALYSED_DIALOGS, {one.picture for one in pictured}.__contains__)
+            passes |= _attention_passes(workspace, info, chosen, pictures)
+        found = run_passes(
+            saved_ranker(folder, info, workspace.output("analyse")), passes, work.shared / "passes"
+        )
+
+        ranked = found["ranks"]
         scores, recall = score_ranker(dialogs, ranked, workspace.output("ingest"), work.output / "details")
         write_plot(work, "recall", recall)
-        scores["attention"] = _analyse_attention(workspace, ranker, dialogs, work)
-        pictured = [row for row, dialog in enumerate(dialogs) if ranker.has_picture(dialog)]
+        scores["attention"] = _attention_scores(found, work)
         if pictured:
-            some, blind = [dialogs[row] for row in pictured], RankerInputs(model, ranker.cache.strings, None)
-            unseen = list(blind.rank(tracked("dialogs without their pictures", some)))
-            scores["picture_gain"] = ranker_gain(some, [ranked[row] for row in pictured], unseen)
+            scores["picture_gain"] = ranker_gain(pictured, [ranked[row] for row in rows], found["unseen"])
         without_picture = len(dialogs) - len(pictured)
         work.summary.update(dialogs=len(dialogs), without_picture=without_picture)
-        record_scores(workspace, "dialog", workspace.output(trained), scores, work)
+        record_scores(workspace, "dialog", folder, scores, work)
     say(
         f"MRR {scores['mrr']:.1f} on {counted(len(dialogs), f'{work.data} val dialog')}, "
         f"{without_picture:,} with no picture"
     )
 
 
-def _analyse_attention(
-    workspace: Workspace, ranker: RankerInputs, dialogs: list[Dialog], work: Work
-) -> dict[str, float]:
-    if not isinstance(ranker.model, ShowsAttention):
-        for plot in ("distance", "antecedents"):
-            write_plot(work, plot, [])
-        write_json(work.output / "details" / "attention-example.json", None)
-        return {}
-    pictured = {dialog.picture for dialog in dialogs if ranker.has_picture(dialog)}
-    chosen = sample(dialogs, _ANALYSED_DIALOGS, pictured.__contains__)
-    by_distance, by_kind = attention_shares(ranker, chosen)
-    labelled = list(COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref" / "test"))
-    fetch_analyser(ranker.model.info.analyse)
-    recall = antecedent_recall(
-        ranker, sample(labelled, _ANALYSED_DIALOGS, lambda _: False), load_analyser(ranker.model.info.analyse)
-    )
+def _attention_passes(
+    workspace: Workspace, info: DialogInfo, dialogs: list[Dialog], pictures: Pictures
+) -> dict[str, RankerPass]:
+    test = list(COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref" / "test"))
+    # The ranker reads a caption and rounds, which a chat doesn't have.
+    labelled = [one for one in sample(test, _ANALYSED_DIALOGS, lambda _: False) if one.source != "chat"]
+    fetch_analyser(info.analyse)
+    return {
+        "attention": attention_pass(dialogs, pictures),
+        "antecedents": antecedents_pass(labelled, pictures, load_analyser(info.analyse)),
+    }
+
+
+def _attention_scores(found: dict[str, list[Any]], work: Work) -> dict[str, float]:
+    """Write the plots and the example too. All are empty for a ranker that shows no attention."""
+    dialogs = found.get("attention", [])
+    by_distance, by_kind = attention_shares(dialogs)
+    recall = antecedent_recall(list(chain.from_iterable(found.get("antecedents", []))))
     write_plot(work, "distance", by_distance)
     write_plot(work, "antecedents", recall)
-    write_json(work.output / "details" / "attention-example.json", attention_example(ranker, chosen))
+    example = next((one.example for one in dialogs if one.example), None)
+    write_json(work.output / "details" / "attention-example.json", example)
     return {f"pronoun_to_{kind}": share for kind, share in by_kind.items()} | {
         f"antecedent_in_top_{point['k']}": point["recall"] for point in recall
     }

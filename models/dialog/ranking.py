@@ -2,8 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import compress
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from viscoref._core.errors import InputError
 from viscoref._core.formats.predictions import RankedRound
@@ -12,6 +16,8 @@ from viscoref._core.metrics.ranking import ranks_from
 from viscoref.models.dialog.interface import RankerNetwork
 from viscoref.models.dialog.packing import Picture
 from viscoref.models.dialog.utterances import PieceCache
+
+_Scores = NDArray[np.float64]
 
 
 @torch.inference_mode()
@@ -23,20 +29,41 @@ def score_options(
     options: Mapping[int, Sequence[int]],
 ) -> dict[int, list[float]]:
     """Scores for the given string ids of each round, counted from 0."""
-    scores = model.score_options(cache, dialog, picture, options)
-    if model.matcher:
-        share = model.info.settings.matcher_share
-        from_text, from_picture = model.matcher.score_options(cache.strings, dialog, picture, options)
-        scores = [
-            (1 - share) * own + share * text + seen
-            for own, text, seen in zip(scores, from_text, from_picture, strict=True)
-        ]
+    network = partial(model.score_options, cache, dialog, picture)
+    if not model.matcher:
+        return {number: own.tolist() for number, own in _by_round(network(options), options).items()}
+    settings, share = model.info.settings, model.info.settings.matcher_share
+    from_text, from_picture = (
+        _by_round(part, options)
+        for part in model.matcher.score_options(cache.strings, dialog, picture, options)
+    )
+    listed = {
+        number: _best(text + from_picture[number], settings.shortlist) for number, text in from_text.items()
+    }
+    shortlists = {number: list(compress(options[number], chosen)) for number, chosen in listed.items()}
+    scores = {}
+    for number, on_list in _by_round(network(shortlists), shortlists).items():
+        text, chosen = from_text[number], listed[number]
+        # Off the list, the matcher stands in for the network, at the network's level in this round.
+        own = text + (on_list - text[chosen]).mean()
+        own[chosen] = on_list
+        scores[number] = ((1 - share) * own + share * text + from_picture[number]).tolist()
+    return scores
+
+
+def _by_round(scores: Sequence[float], options: Mapping[int, Sequence[int]]) -> dict[int, _Scores]:
     if not all(map(math.isfinite, scores)):
         raise InputError(
             "the ranker gives scores that are not numbers, so its weights are damaged; restore them"
         )
     remaining = iter(scores)
-    return {number: [next(remaining) for _ in options[number]] for number in sorted(options)}
+    return {number: np.array([next(remaining) for _ in options[number]]) for number in sorted(options)}
+
+
+def _best(scores: _Scores, count: int | None) -> NDArray[np.bool_]:
+    """Mark the `count` highest, or all. Equal scores are marked alike, so the options' order can't matter."""
+    chosen: NDArray[np.bool_] = scores >= np.sort(scores)[-(count or len(scores)) :][0]
+    return chosen
 
 
 def rank(

@@ -18,6 +18,7 @@ from viscoref._core.formats.pictures import decode_picture
 from viscoref._core.formats.records import Rejection
 from viscoref._core.formats.tables import shards
 from viscoref._core.progress import counted, progress, say, warn
+from viscoref._core.resources import cluster_address
 from viscoref._core.settings import DetectSettings
 from viscoref.pipelines.data.region_store import REGIONS, shard_bytes
 from viscoref.pipelines.runtime.actor_pool import map_on_actors
@@ -123,7 +124,7 @@ def detect_on_actors(settings: DetectSettings, files: Files, base: Path) -> Iter
     groups = [files[start : start + SHARD_PICTURES] for start in range(0, len(files), SHARD_PICTURES)]
     arguments = (settings, addresses_in(settings, for_ray_workers), base.absolute())
     # Shared storage on a cluster means that its nodes don't have the driver's files.
-    sends = bool(os.environ.get("RAY_ADDRESS") and shared_storage())
+    sends = bool(cluster_address() and shared_storage())
     while groups:
         workers, unseen = plan_workers(at_most=len(groups)), []
         for result in map_on_actors(DetectorActor, arguments, workers, groups, partial(_job, base, sends)):

@@ -17,7 +17,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from viscoref._core.errors import ResourceError
 from viscoref._core.progress import counted, log_lines, warn
-from viscoref._core.resources import AskedResources, asked_resources, environment
+from viscoref._core.resources import AskedResources, asked_resources, cluster_address, environment
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.gpu_check import check_gpus
 from viscoref.pipelines.runtime.storage import shared_storage
@@ -42,7 +42,7 @@ def ray_cluster() -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
-    address = os.environ.get("RAY_ADDRESS")
+    address = cluster_address()
     with tempfile.TemporaryDirectory(prefix="viscoref-ray-") as home:
         try:
             _join(address) if address else _start(Path(home))
@@ -57,7 +57,7 @@ def this_node() -> str:
 
 def for_ray_workers(path: Path) -> Address:
     """An address that Ray's workers can read. A private cluster has one node, so it needs no upload."""
-    return Address.shared(path, shared_storage() if os.environ.get("RAY_ADDRESS") else None, this_node)
+    return Address.shared(path, shared_storage() if cluster_address() else None, this_node)
 
 
 def has_gpu() -> bool:

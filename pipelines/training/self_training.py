@@ -8,15 +8,20 @@ from pathlib import Path
 
 from viscoref._core.errors import InputError
 from viscoref._core.files import read_json, write_json
-from viscoref._core.formats.records import CorefDialog
+from viscoref._core.formats.records import CorefDialog, Pronoun
 from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS
-from viscoref._core.progress import progress, say
+from viscoref._core.progress import say
 from viscoref._core.settings import CorefSettings
+from viscoref._core.text.analysis import Span
+from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.data.coref_data import CorefData, sample_outside
+from viscoref.pipelines.runtime.passes import Pass, SavedModel, run_passes
 from viscoref.pipelines.runtime.storage import Storage
 from viscoref.pipelines.training.coref import CorefTask
+
+_DIALOGS_IN_SHARD = 256
 
 
 def unlabelled_dialogs(selected: Path, data: CorefData, settings: CorefSettings) -> list[CorefDialog]:
@@ -51,14 +56,23 @@ def with_teacher_labels(
         teacher_task.build_model()  # fetches the encoder once for all workers
         best = fit(teacher_task, shared / "teaching", teacher, label="teacher's steps").best
         say(f"the teacher has validation F1 {best['val/f1']:.1f}")
-        COREF_DIALOGS.write(scratch / "model-labelled.parquet", _labelled(teacher, unlabelled))
+        saved = SavedModel(teacher, settings.system, load_resolver)
+        COREF_DIALOGS.write(
+            scratch / "model-labelled.parquet", _labelled(saved, unlabelled, shared / "labels")
+        )
         write_json(record, {"seconds": time.monotonic() - started, "val_f1": best["val/f1"]})
     data = replace(task.data, model_labelled=COREF_DIALOGS.read(scratch / "model-labelled.parquet"))
     return CorefTask(task.info, data, students_start), read_json(record)
 
 
-def _labelled(teacher: Path, unlabelled: list[CorefDialog]) -> Iterator[CorefDialog]:
-    with progress("dialogs labelled", len(unlabelled)) as update:
-        for done, dialog in enumerate(model_labelled(load_resolver(teacher), unlabelled), 1):
-            update(done, "")
-            yield dialog
+def _labelled(
+    teacher: SavedModel[ResolverNetwork], unlabelled: list[CorefDialog], finished: Storage
+) -> Iterator[CorefDialog]:
+    labelling = Pass(_labels, unlabelled, tuple[list[Span], list[Pronoun]], _DIALOGS_IN_SHARD)
+    labels = run_passes(teacher, {"labels": labelling}, finished)["labels"]
+    for dialog, (phrases, pronouns) in zip(unlabelled, labels, strict=True):
+        yield replace(dialog, caption_phrases=phrases, pronouns=pronouns)
+
+
+def _labels(teacher: ResolverNetwork, dialogs: list[CorefDialog]) -> list[tuple[object, object]]:
+    return [(one.caption_phrases, one.pronouns) for one in model_labelled(teacher, dialogs)]

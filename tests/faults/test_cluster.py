@@ -113,21 +113,26 @@ def test_a_wrong_token_too_many_gpus_and_a_stopped_job_all_fail(cluster, copy, t
 
 
 def test_without_a_count_the_work_goes_on_on_the_nodes_that_are_left(cluster, copy, reference, tmp_path):
-    forget(copy, "detect", "train_coref@main")
+    forget(copy, "detect", "train_coref@main", "evaluate_dialog@main")
     change(copy.root, variants={"coref": {"main": {}}})
     cluster.tell("add")
-    storage = tmp_path / "storage"
-    with started(
-        copy.root, "viscoref", "submit", "train_coref", "--storage", storage, VISCOREF_WORKERS=""
-    ) as job:
+    storage, stages = tmp_path / "storage", ("train_coref", "evaluate_dialog")
+    with started(copy.root, "viscoref", "submit", *stages, "--storage", storage, VISCOREF_WORKERS="") as job:
         # A detector's first shard takes seconds, as it imports torch for it.
         job.wait_for(lambda: len(cluster.process.named("ray::DetectorActor.work")) == 2, "busy detectors")
         cluster.tell("kill")
         cluster.tell("add")
         point = job.wait_for(lambda: first_point(storage, "coref"), "a checkpoint")
         cluster.tell("kill")
+        # The head has no CPU for an actor, so this one is on the last node.
+        job.wait_for(lambda: cluster.process.named("ray::ModelActor.work"), "the scoring")[0].kill()
         output = job.ends(succeeds=True)
-    assert "another takes its shard" in output and "training goes on" in output
+    assert "another takes its shard" in output.partition("Running stage 'evaluate_dialog")[2]
+    assert_same_scores(copy, reference)
+    assert (
+        "another takes its shard" in output.partition("Running stage 'train_coref")[0]
+        and "training goes on" in output
+    )
     assert "Running stage 'ingest'" not in output
     assert_same_tables(copy, reference)
     curve = read_json(copy.output("train_coref", "main") / "training.json")["curve"]

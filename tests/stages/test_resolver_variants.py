@@ -37,8 +37,8 @@ def task(demo_run):
 def test_the_teachers_labels_are_its_predictions_in_vispros_form(demo_run, task):
     teacher, gold = load_resolver(demo_run.output("train_coref", "main")), task.data.val[:20]
     bare = [replace(one, pronouns=None, clusters=None, caption_phrases=None) for one in gold]
-    labelled = list(model_labelled(teacher, bare))
-    assert {one.key for one in labelled} == {one.key for one in gold}
+    labelled = model_labelled(teacher, bare)
+    assert [one.key for one in labelled] == [one.key for one in gold]
     scores = link_scores(count_links(labelled, predict(teacher, labelled, "caption")))
     assert scores["overall"]["gold"] > 20 and scores["overall"]["f1"] > 99
     assert all(one.caption_phrases for one in labelled)

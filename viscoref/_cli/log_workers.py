@@ -1,6 +1,5 @@
 """Spreading a log's dialogs over Ray actors, each of which holds the model. The results keep their order."""
 
-import os
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -13,6 +12,7 @@ from viscoref._api.logs import LogEntry
 from viscoref._api.pictures import portable_picture
 from viscoref._api.results import LogResult
 from viscoref._core.errors import DIALOG_WARNINGS, InputError
+from viscoref._core.resources import cluster_address
 from viscoref.pipelines.runtime.actor_pool import map_on_actors
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.cluster import for_ray_workers, has_gpu, plan_workers, ray_cluster
@@ -87,7 +87,7 @@ def _next_entries(entries: Iterator[LogEntry], size: int) -> list[LogEntry]:
         if isinstance(entry.dialog, Dialog) and entry.dialog.picture is not None:
             pictures += 1
             # Another machine may not see the picture's file.
-            entry = _with_picture_read(entry) if os.environ.get("RAY_ADDRESS") else entry
+            entry = _with_picture_read(entry) if cluster_address() else entry
         taken.append(entry)
         if len(taken) == size or pictures == _PICTURES_IN_JOB:
             break

@@ -1,6 +1,5 @@
 """`resolve` and `answer` with --out. Each returns its counts, and whether the model is synthetic."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ from viscoref._api.logs import log_entries, write_rewritten_log
 from viscoref._api.results import LogResult
 from viscoref._cli.bulk import count_dialogs, write_results
 from viscoref._core.files import folder_digest
-from viscoref._core.resources import asked_resources
+from viscoref._core.resources import asks_for_actors
 from viscoref._core.version import __version__
 from viscoref.pipelines.tracking.locate import model_folder
 
@@ -58,8 +57,7 @@ def _results_from(
     model: Any, load: Callable[[Path], Any], folder: Path, log: Path, total: int, pictures: bool
 ) -> Callable[[int], Iterator[LogResult[Any]]]:
     """A function that gives the results after the first so many. It uses Ray only if the user asks for it."""
-    asked = asked_resources()
-    if not (asked.workers or asked.gpus or os.environ.get("RAY_ADDRESS")):
+    if not asks_for_actors():
         return lambda start: model._log_results(log_entries(log, start, pictures))
 
     from viscoref._cli.log_workers import results_on_actors

@@ -34,6 +34,16 @@ def asked_resources() -> AskedResources:
     )
 
 
+def cluster_address() -> str | None:
+    """The address of the user's own Ray cluster, if they name one."""
+    return os.environ.get("RAY_ADDRESS") or None
+
+
+def asks_for_actors() -> bool:
+    asked = asked_resources()
+    return bool(asked.workers or asked.gpus or cluster_address())
+
+
 def local_gpus() -> int:
     """How many NVIDIA GPUs Ray would find on this machine. Asking torch would take seconds."""
     try:
@@ -46,11 +56,11 @@ def local_gpus() -> int:
 
 def uses_local_gpus() -> bool:
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    return not (os.environ.get("RAY_ADDRESS") or hidden or asked_resources().gpus == 0) and local_gpus() > 0
+    return not (cluster_address() or hidden or asked_resources().gpus == 0) and local_gpus() > 0
 
 
 def uses_cluster_or_gpus() -> bool:
-    return bool(os.environ.get("RAY_ADDRESS")) or uses_local_gpus()
+    return bool(cluster_address()) or uses_local_gpus()
 
 
 def processes_for(seconds: float, gigabytes_each: float = 0.6) -> int:

@@ -270,6 +270,7 @@ class DialogSettings(TrainSettings):
     matcher_epochs: Annotated[int, Field(ge=0)] = 0
     matcher_picture_epochs: Count = 2
     matcher_share: Share = 0.5
+    shortlist: Count | None = None
     recurrent_width: Count = 128
     recurrent_layers: Count = 1
 

@@ -18,7 +18,7 @@ from viscoref._core.formats.catalog import Catalog
 from viscoref._core.formats.data_files import Kind
 from viscoref._core.paths import Workspace
 from viscoref._core.progress import counted
-from viscoref._core.resources import asked_resources, local_gpus, uses_local_gpus
+from viscoref._core.resources import asked_resources, cluster_address, local_gpus, uses_local_gpus
 from viscoref._core.settings import Settings, Task, TrainSettings
 from viscoref._core.text.corenlp.jars import jar_folder, require_corenlp
 from viscoref.models.encoders.families import check_encoder
@@ -208,7 +208,7 @@ def _disk(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
 
 def _resources() -> Iterator[Finding]:
     asked = asked_resources()
-    if address := os.environ.get("RAY_ADDRESS"):
+    if address := cluster_address():
         yield Finding("resources", "ok", f"detection and training go to the Ray cluster at {address}")
         return
     memory = psutil.virtual_memory().total

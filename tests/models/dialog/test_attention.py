@@ -10,9 +10,11 @@ from viscoref._core.formats.records import CorefDialog, Pronoun, PronounType, st
 from viscoref._core.text.lexicon import LexiconAnalyser
 from viscoref.pipelines.data.ranker_inputs import RankerInputs
 from viscoref.pipelines.evaluation.attention_analyses import (
+    analysed_sentences,
+    antecedent_ranks,
     antecedent_recall,
-    attention_example,
     attention_shares,
+    dialog_attention,
 )
 
 
@@ -61,14 +63,14 @@ def looking_at(model, strings, monkeypatch):
 
 def test_attention_is_counted_by_distance_and_by_kind(looking_at):
     # "dog" is in the first question, which is 2 and 4 utterances before the other two.
-    by_distance, by_kind = attention_shares(looking_at("dog"), [DIALOG])
+    by_distance, by_kind = attention_shares([dialog_attention(looking_at("dog"), DIALOG)])
     assert [point["distance"] for point in by_distance] == [1, 2, 3, 4]
     assert [point["attention"] for point in by_distance] == pytest.approx([0, 50, 0, 100])
     assert by_kind["noun"] > 0 == by_kind["other"]
 
 
 def test_the_example_is_a_pronoun_after_the_first_round(looking_at):
-    pieces = attention_example(looking_at("man"), [DIALOG])["pieces"]
+    pieces = dialog_attention(looking_at("man"), DIALOG).example["pieces"]
     assert [(one["text"], one["sentence"]) for one in pieces if one["is_the_pronoun"]] == [("he", 3)]
     assert [one["text"] for one in pieces if one["attention"]] == ["man"]
 
@@ -78,7 +80,8 @@ def test_antecedents_are_found_through_words_of_several_pieces(word, expected, l
     sentences = [["Elderly", "bald", "man", "with", "the", "dog", "."], ["is", "it", "wet", "?"], ["no", "."]]
     pronoun = Pronoun(8, PronounType.LISTED, [], [(4, 5)], True)
     dialog = CorefDialog("k", "vispro", "7", sentences, ["c", "q", "a"], None, None, [pronoun], None)
-    points = antecedent_recall(looking_at(word), [dialog], LexiconAnalyser())
+    sentences = analysed_sentences(dialog, LexiconAnalyser())
+    points = antecedent_recall(antecedent_ranks(looking_at(word), dialog, sentences))
     assert [point["recall"] for point in points] == expected
     # The pronoun sees 17 other pieces, of which 2 are the antecedent's.
     assert points[0]["chance"] == pytest.approx(100 * (1 - 12 * 11 / (17 * 16)))

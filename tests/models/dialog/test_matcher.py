@@ -14,6 +14,7 @@ from viscoref._core.text.lexicon import LexiconAnalyser
 from viscoref.models.dialog.matcher import WordMatcher
 from viscoref.models.dialog.matcher_inputs import FIRST_WORD
 from viscoref.models.dialog.packing import Picture
+from viscoref.models.dialog.ranking import score_options
 from viscoref.models.vision.regions import Regions
 from viscoref.pipelines.training.matcher_fitting import MatcherData, fit_picture_part, fit_text_part
 
@@ -82,3 +83,25 @@ def test_it_is_saved_whole_and_damage_is_named(matcher, tmp_path):
     (tmp_path / "weights.safetensors").write_bytes(b"")
     with pytest.raises(InputError, match="missing or damaged"):
         WordMatcher.saved(tmp_path)
+
+
+def ranker_scores(matcher, build, shortlist, options=OPTIONS):
+    """The scores, and the options that the transformer was given."""
+    model, read = build(matcher_epochs=1, shortlist=shortlist), []
+    model.matcher, score = matcher, model.score_options
+    model.score_options = lambda *inputs: read.extend(inputs[-1][1]) or score(*inputs)
+    return score_options(model, model.piece_cache(STRINGS), example(0)[0], None, {1: options})[1], read
+
+
+def test_the_transformer_reads_only_the_shortlist_whose_scores_stay_the_same(matcher, build):
+    (every, _), (found, read) = (ranker_scores(matcher, build, size) for size in (None, len(COLOURS)))
+    assert read == list(map(string_id, COLOURS))
+    assert found[: len(COLOURS)] == pytest.approx(every[: len(COLOURS)], abs=1e-4)
+    from_text = scores(matcher, example(0)[0], None)[0]
+    assert found[-1] - found[-2] == pytest.approx(from_text[-1] - from_text[-2], abs=1e-4)
+
+
+def test_the_shortlist_depends_on_no_order_and_may_be_longer_than_the_options(matcher, build):
+    found, _ = ranker_scores(matcher, build, 2)
+    assert ranker_scores(matcher, build, 2, OPTIONS[::-1])[0] == pytest.approx(found[::-1], abs=1e-4)
+    assert ranker_scores(matcher, build, 50) == ranker_scores(matcher, build, None)

@@ -27,7 +27,7 @@ from viscoref.models.dialog.systems import load_ranker
 from viscoref.models.dialog.transformer import DialogTransformer
 from viscoref.models.encoders.families import TESTED_FAMILIES
 from viscoref.pipelines.data.ranker_inputs import RankerInputs
-from viscoref.pipelines.evaluation.attention_analyses import attention_example
+from viscoref.pipelines.evaluation.attention_analyses import dialog_attention
 
 STRINGS = FreshStrings(TEXTS, LexiconAnalyser())
 OWN_OPTIONS = {
@@ -114,7 +114,7 @@ def test_a_ranker_trains_saves_and_predicts(family, encoder, tmp_path):
         for one in (model, load_ranker(tmp_path).cpu())
     )
     assert ours == loaded and len(set(ours[0])) > 1
-    shown = attention_example(RankerInputs(model, STRINGS, None), [DIALOG])["pieces"]
+    shown = dialog_attention(RankerInputs(model, STRINGS, None), DIALOG).example["pieces"]
     assert [one["text"] for one in shown if one["is_the_pronoun"]] == ["he"]
     (window,) = pieces.windows(DIALOG, every_round(DIALOG), POSITIONS)
     assert [TAGS[tag] for tag in window.utterances[1][1]] == ["VBZ", "PRP", "PRP", "NN", "NONE"]

@@ -42,6 +42,7 @@ _ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
         "matcher_epochs",
         "matcher_picture_epochs",
         "matcher_share",
+        "shortlist",
         "recurrent_width",
         "recurrent_layers",
         "own_settings",

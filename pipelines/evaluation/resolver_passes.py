@@ -1,0 +1,84 @@
+"""What evaluation asks of a trained resolver, as passes that actors can run."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from viscoref._core.formats.boxes import BoxPrediction, GoldBoxes
+from viscoref._core.formats.model_info import CorefInfo
+from viscoref._core.formats.pictures import decode_picture
+from viscoref._core.formats.predictions import CorefPrediction
+from viscoref._core.formats.records import CorefDialog
+from viscoref._core.metrics.boxes import fits_picture
+from viscoref._core.settings import CorefProtocol
+from viscoref.models.coref.decoding import predict
+from viscoref.models.coref.interface import ResolverNetwork
+from viscoref.models.coref.systems import load_resolver
+from viscoref.models.vision.regions import Regions
+from viscoref.pipelines.evaluation.alignments import alignment
+from viscoref.pipelines.evaluation.box_predictions import predict_boxes
+from viscoref.pipelines.runtime.addresses import addresses_in
+from viscoref.pipelines.runtime.passes import Pass, SavedModel
+
+_DIALOGS_IN_SHARD = 128
+_PICTURES_IN_SHARD = 8
+
+ResolverPass = Pass[ResolverNetwork]
+
+
+class SentPicture(NamedTuple):
+    content: bytes
+    place: str
+    regions: Regions | None
+
+
+def saved_resolver(folder: Path, info: CorefInfo) -> SavedModel[ResolverNetwork]:
+    files = {name: found.path for name, found in addresses_in(info.settings).items() if name == "box_finder"}
+    return SavedModel(folder, info.settings.system, _load, files)
+
+
+def _load(folder: Path, box_finder: Path | None = None) -> ResolverNetwork:
+    model = load_resolver(folder)
+    if box_finder:
+        settings = model.info.settings.model_copy(update={"box_finder": str(box_finder)})
+        model.info = model.info.model_copy(update={"settings": settings})
+    return model
+
+
+def links_pass(dialogs: Sequence[CorefDialog], protocol: CorefProtocol) -> ResolverPass:
+    return Pass(partial(predict, protocol=protocol), dialogs, CorefPrediction, _DIALOGS_IN_SHARD)
+
+
+def alignments_pass(dialogs: Sequence[CorefDialog], protocol: CorefProtocol) -> ResolverPass:
+    return Pass(partial(_alignments, protocol=protocol), dialogs, dict[str, Any] | None, _DIALOGS_IN_SHARD)
+
+
+def _alignments(
+    model: ResolverNetwork, dialogs: list[CorefDialog], protocol: CorefProtocol
+) -> list[dict[str, Any] | None]:
+    return [alignment(model, one, protocol) for one in dialogs]
+
+
+def boxes_pass(
+    labelled: Sequence[tuple[CorefDialog, GoldBoxes]], picture_named: Callable[[str], SentPicture]
+) -> ResolverPass:
+    """A dialog's result is None if its picture is smaller than the one that its gold boxes were drawn on."""
+    return Pass(
+        _boxes,
+        labelled,
+        BoxPrediction | None,
+        _PICTURES_IN_SHARD,
+        sent=lambda one: (*one, picture_named(one[0].picture)),
+    )
+
+
+def _boxes(
+    model: ResolverNetwork, items: list[tuple[CorefDialog, GoldBoxes, SentPicture]]
+) -> list[BoxPrediction | None]:
+    found: list[BoxPrediction | None] = []
+    for dialog, gold, (content, place, regions) in items:
+        picture = decode_picture(content, place)
+        fits = fits_picture(gold, picture.size)
+        found.append(predict_boxes(model, dialog, picture, regions) if regions and fits else None)
+    return found

@@ -1,0 +1,57 @@
+import pytest
+
+from viscoref._core.errors import InputError
+from viscoref.pipelines.runtime.passes import Pass, SavedModel, run_passes
+from viscoref.pipelines.runtime.storage import Storage
+
+
+@pytest.fixture
+def multiplying(tmp_path):
+    """A model that multiplies by the number in its file, and records what it is asked."""
+    (tmp_path / "factor").write_text("3")
+    asked = []
+
+    def run(stop_at=None):
+        def load(folder, factor):
+            asked.append("load")
+            return int(factor.read_text())
+
+        def step(factor, numbers):
+            if stop_at in numbers:
+                raise InputError("stopped")
+            asked.append(numbers)
+            return [(one, one * factor) for one in numbers]
+
+        asked.clear()
+        passes = {
+            "plain": Pass(step, range(5), tuple[int, int], shard_size=2),
+            "none": Pass(step, [], tuple[int, int], shard_size=2),
+            "sent": Pass(step, "ab", tuple[int, int], shard_size=2, sent=ord),
+        }
+        model = SavedModel(tmp_path, "transformer", load, {"factor": tmp_path / "factor"})
+        return run_passes(model, passes, Storage.at(tmp_path / "finished")), asked
+
+    return run
+
+
+EXPECTED = {"plain": [(one, 3 * one) for one in range(5)], "none": [], "sent": [(97, 291), (98, 294)]}
+
+
+def test_the_model_is_loaded_once_and_results_keep_their_order(multiplying):
+    assert multiplying() == (EXPECTED, ["load", [0, 1], [2, 3], [4], [97, 98]])
+
+
+def test_a_stopped_run_makes_only_the_other_shards(multiplying, capsys):
+    with pytest.raises(InputError):
+        multiplying(stop_at=4)
+    assert multiplying() == (EXPECTED, ["load", [4], [97, 98]])
+    assert "2 of 4 shards are kept" in capsys.readouterr().err
+    assert multiplying() == (EXPECTED, [])
+
+
+def test_a_damaged_shard_is_named_and_made_again(multiplying, tmp_path, capsys):
+    multiplying()
+    shard = sorted((tmp_path / "finished").iterdir())[1]
+    shard.write_bytes(shard.read_bytes()[:-3])
+    assert multiplying() == (EXPECTED, ["load", [2, 3]])
+    assert f"{shard.name} is damaged" in capsys.readouterr().err
