@@ -58,13 +58,14 @@ stages:
       deps: [outputs/ingest, outputs/analyse, outputs/select/dialogs, outputs/detect,
              stages/train_coref.py, stages/_starting.py, stages/_training.py, pipelines/data/coref_data.py,
              pipelines/data/option_pool.py, pipelines/data/ranking_splits.py, pipelines/data/region_store.py,
-             pipelines/data/training_objects.py, pipelines/training/caption_guessing.py, pipelines/training/coref.py,
-             pipelines/training/gradients.py, pipelines/training/loop.py, pipelines/training/order.py,
-             pipelines/training/ray_train.py, pipelines/training/self_training.py, pipelines/training/task.py,
-             pipelines/training/worker.py, models/base.py, models/coref, models/encoders, models/gpu.py, models/hub.py,
-             models/own.py, models/precision.py, models/vision/regions.py, models/weights_file.py,
-             viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics,
-             viscoref/_core/settings.py, viscoref/_core/text]
+             pipelines/data/training_objects.py, pipelines/training/averaging.py,
+             pipelines/training/caption_guessing.py, pipelines/training/coref.py, pipelines/training/gradients.py,
+             pipelines/training/loop.py, pipelines/training/order.py, pipelines/training/ray_train.py,
+             pipelines/training/self_training.py, pipelines/training/task.py, pipelines/training/worker.py,
+             models/base.py, models/coref, models/encoders, models/gpu.py, models/hub.py, models/own.py,
+             models/precision.py, models/vision/regions.py, models/weights_file.py, viscoref/_core/coco.py,
+             viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
+             viscoref/_core/text]
       outs: ["outputs/train_coref/${item}"]
   train_dialog:
     foreach: ${run.dialog}
@@ -74,12 +75,12 @@ stages:
       deps: [outputs/options, outputs/analyse, outputs/detect,
              stages/train_dialog.py, stages/_training.py, pipelines/data/dense_labels.py, pipelines/data/option_pool.py,
              pipelines/data/ranker_inputs.py, pipelines/data/ranking_splits.py, pipelines/data/region_store.py,
-             pipelines/training/dialog.py, pipelines/training/gradients.py, pipelines/training/loop.py,
-             pipelines/training/matcher_fitting.py, pipelines/training/order.py, pipelines/training/ray_train.py,
-             pipelines/training/task.py, pipelines/training/worker.py, models/base.py, models/dialog, models/encoders,
-             models/gpu.py, models/hub.py, models/own.py, models/precision.py, models/vision, models/weights_file.py,
-             viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics,
-             viscoref/_core/settings.py, viscoref/_core/text]
+             pipelines/training/averaging.py, pipelines/training/dialog.py, pipelines/training/gradients.py,
+             pipelines/training/loop.py, pipelines/training/matcher_fitting.py, pipelines/training/order.py,
+             pipelines/training/ray_train.py, pipelines/training/task.py, pipelines/training/worker.py, models/base.py,
+             models/dialog, models/encoders, models/gpu.py, models/hub.py, models/own.py, models/precision.py,
+             models/vision, models/weights_file.py, viscoref/_core/coco.py, viscoref/_core/files.py,
+             viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/train_dialog/${item}"]
   evaluate_coref:
     foreach: ${run.coref}

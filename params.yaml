@@ -32,6 +32,7 @@ variants:
       head_learning_rate: 1.0e-3
       warmup_share: 0.0
       min_learning_rate_share: 0.6
+      average_share: 0.0
     end_to_end_visual: {<<: *published, picture_vector: true}
     viscoref: {<<: *published, visual_weight: 0.4}
     nearest_agreeing: {system: nearest_agreeing}
@@ -123,6 +124,7 @@ train_coref:
   head_learning_rate: 2.0e-3
   warmup_share: 0.1
   min_learning_rate_share: 0.0
+  average_share: 0.0        # of the steps: the model gets the mean of the weights over that many last ones
   validate_every: 110
   protocols: [pool, caption]
   vd_ref_share: 0.3         # of the dialogs drawn, if there is a VD-Ref file
@@ -140,6 +142,7 @@ train_coref:
   caption_guess_dialogs: 0  # at most, from which it learns to guess a caption's words; for `pool`
   caption_guess_objects: true  # the guesser also reads the picture's objects
   alignment_loss_weight: 0.5   # teaches which object each phrase and pronoun stands for
+  pool_loss_weight: 0.0     # teaches which of a pool's phrases are the caption's
   object_dropout: 0.1       # the share of training dialogs whose objects are hidden
   box_finder: google/owlvit-base-patch32  # finds boxes by their words; null gives the detector's box of a class
   box_dialogs: 200          # at most: VD-Ref's dialogs with a picture, kept out of training to score boxes on
@@ -163,6 +166,7 @@ train_dialog:
   head_learning_rate: 1.0e-3
   warmup_share: 0.1
   min_learning_rate_share: 0.0
+  average_share: 0.0
   validate_every: 140
   attention: shared         # shared (one pass a dialog) or cross (the paper's: one pass an option)
   options_per_round: 12     # shared: the true answer and this many less one others

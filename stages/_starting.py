@@ -12,7 +12,7 @@ from viscoref.pipelines.data.coref_data import CorefData
 from viscoref.pipelines.tracking.locate import named_model
 
 # The settings that decide which weights a network has, and what they mean.
-_SHAPE = ("encoder", "layers", "glove", "picture_vector", "scale_coarse_score")
+_SHAPE = ("encoder", "layers", "glove", "picture_vector", "scale_coarse_score", "pool_loss_weight")
 
 
 def start_folder(workspace: Workspace, variant: str) -> Path | None:

@@ -20,6 +20,7 @@ from viscoref.models.coref.chains import decide_groups, same_entity
 from viscoref.models.coref.encoding import encode_by_length
 from viscoref.models.coref.inputs import CorefInput
 from viscoref.models.coref.interface import ResolverNetwork
+from viscoref.models.coref.pool_scorer import PoolScorer, dialog_features, object_features
 from viscoref.models.coref.predictions import Decoded
 from viscoref.models.coref.scorers import (
     HIDDEN_WIDTH,
@@ -50,6 +51,9 @@ class Links(NamedTuple):
     same_entity: Tensor  # [dialogs, candidates, candidates]: probabilities
     type_logits: Tensor  # [dialogs, mentions, types]
     alignment: Tensor | None  # [dialogs, candidates, 1 + objects]; None if the objects have no weight
+    caption_logits: (
+        Tensor | None
+    )  # [dialogs, pool]: that a phrase is the caption's; None without a pool scorer
 
 
 class VisCoref(ResolverNetwork):
@@ -72,6 +76,9 @@ class VisCoref(ResolverNetwork):
                 False
             )
             self.contextual.add_guess_weights()
+        self.pool_scorer = None
+        if settings.pool_loss_weight:
+            self.pool_scorer = PoolScorer(bool(self.guesser), settings.visual_weight > 0)
 
     def training_batch(self, examples: Sequence[tuple[CorefInput, Labels]]) -> TrainingBatch:
         return training_batch(self.batcher, examples)
@@ -102,6 +109,15 @@ class VisCoref(ResolverNetwork):
         if weight:
             alignment = self.visual.alignment(candidates, encoded.objects, batch.objects >= 0)
             scores = scores + weight * self.visual(alignment, count)
+        caption_logits = None
+        if self.pool_scorer and batch.pool.numel():
+            seen = None
+            if alignment is not None:
+                seen = object_features(encoded.pool, encoded.objects, batch.objects >= 0, alignment)
+            said = dialog_features(encoded.pool, mentions, found, topic)
+            caption_logits = self.pool_scorer(guesses, said, seen)
+            # A phrase can be an antecedent only if it is the caption's.
+            scores = scores + functional.pad(functional.logsigmoid(caption_logits), (0, count))[:, None]
 
         is_earlier = torch.ones(count, count, dtype=torch.bool, device=scores.device).tril(-1)
         in_pool = (batch.pool >= 0)[:, None].expand(-1, count, -1)
@@ -110,7 +126,9 @@ class VisCoref(ResolverNetwork):
             scores.float().masked_fill(~allowed, _IMPOSSIBLE), (1, 0)
         ).log_softmax(-1)
         same = same_entity(log_antecedent[..., 1:].exp())
-        return Links(log_antecedent, same, self.type_scorer(mentions.vectors).float(), alignment)
+        return Links(
+            log_antecedent, same, self.type_scorer(mentions.vectors).float(), alignment, caption_logits
+        )
 
     def forward(self, batch: TrainingBatch) -> dict[str, Tensor]:
         encoded, targets = self.encode(batch.inputs), batch.targets
@@ -124,19 +142,17 @@ class VisCoref(ResolverNetwork):
         losses = {
             "antecedent": -(likelihood * targets.antecedents.any(-1)).sum(),
             "link": -((right + 1e-5).log() * (targets.links != IGNORED)).sum(),
-            "phrase": functional.binary_cross_entropy_with_logits(
-                self.phrase_logits(encoded, batch.inputs),
-                (targets.is_phrase == 1).float(),
-                weight=(targets.is_phrase != IGNORED).float(),
-                reduction="sum",
-            )
-            / 4,
+            "phrase": _binary_loss(self.phrase_logits(encoded, batch.inputs), targets.is_phrase) / 4,
             "type": self.info.settings.type_loss_weight
             * functional.cross_entropy(links.type_logits.mT, targets.types, reduction="sum"),
         }
         if links.alignment is not None and (weight := self.info.settings.alignment_loss_weight):
             chances = (links.alignment.float() * targets.objects).sum(-1)
             losses["alignment"] = -weight * ((chances + 1e-5).log() * targets.objects.any(-1)).sum()
+        if links.caption_logits is not None:
+            losses["pool"] = self.info.settings.pool_loss_weight * _binary_loss(
+                links.caption_logits, targets.in_caption
+            )
         return {name: loss / _LOSS_SCALE for name, loss in losses.items()}
 
     @torch.inference_mode()
@@ -176,6 +192,12 @@ class VisCoref(ResolverNetwork):
             texts.is_content,
             texts.word_starts >= 0,
         )
+
+
+def _binary_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(
+        logits, (targets == 1).float(), weight=(targets != IGNORED).float(), reduction="sum"
+    )
 
 
 def _find_mentions(

@@ -36,6 +36,7 @@ class Targets(NamedTuple):
     links: Tensor  # [dialogs, mentions, candidates]: a pronoun's phrases; 1, 0 or IGNORED
     types: Tensor  # [dialogs, mentions]
     objects: Tensor  # [dialogs, candidates, 1 + objects]: the right alignments; none where they are unknown
+    in_caption: Tensor  # [dialogs, pool]: 1, 0 or IGNORED
 
 
 class TrainingBatch(NamedTuple):
@@ -120,6 +121,7 @@ def training_batch(batcher: Batcher, examples: Sequence[tuple[CorefInput, Labels
             False,
             bool,
         ),
+        in_caption=padded([[phrase.span is not None for phrase in one.pool] for one in inputs], IGNORED),
     )
     return TrainingBatch(batch, mention_batch(inputs, mentions), targets)
 

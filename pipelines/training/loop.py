@@ -18,11 +18,13 @@ from viscoref._core.settings import TrainSettings
 from viscoref.models.base import EncoderModel, to_device
 from viscoref.models.gpu import explaining_full_memory
 from viscoref.models.precision import training_precision
+from viscoref.pipelines.training.averaging import WeightAverage
 from viscoref.pipelines.training.gradients import copy_first_workers_state, sum_gradients_over_workers
 from viscoref.pipelines.training.task import Rank, TrainingTask
 
 MODEL_FOLDER = "model"
 _PROGRESS_FILE = "progress.json"
+_LAST_WEIGHTS_FILE = "last-weights.safetensors"  # beside a model that has averaged ones
 _MAX_GRADIENT_NORM = 1.0
 _WEIGHT_DECAY = 0.01
 _CURVE_POINTS = 100
@@ -42,6 +44,7 @@ class Learner:
         self.step = 0
         self.curve: list[Point] = []
         self._optimiser = _optimiser(self.model, task.settings)
+        self._average = WeightAverage(self.model, task.settings)
         # At first the worker's whole share of a batch. It is halved whenever a pass runs out of memory.
         self.dialogs_in_pass = len(rank.share(range(task.settings.batch_size)))
         if rank.count > 1:
@@ -104,7 +107,10 @@ class Learner:
                 sums, since, started = Counter(), self.step, time.perf_counter()
 
     def save(self, folder: Path) -> None:
-        self.model.save(folder / MODEL_FOLDER)
+        with self._average.in_the_model():
+            self.model.save(folder / MODEL_FOLDER)
+            if self._average.spare:
+                save_file(self._average.spare, folder / _LAST_WEIGHTS_FILE)
         state = self._optimiser.state_dict()["state"]
         tensors = {
             f"{index}/{name}": value for index, values in state.items() for name, value in values.items()
@@ -121,6 +127,8 @@ class Learner:
                 load_file(folder / "optimiser.safetensors"),
             )
             self.model.load_weights(folder / MODEL_FOLDER)
+            if self._average.has_begun(progress["step"]):
+                self._average.restore(load_file(folder / _LAST_WEIGHTS_FILE))
         except (OSError, ValueError, SafetensorError, InputError) as error:
             raise InputError(f"the checkpoint {folder} is damaged") from error
         self.step, self.curve = progress["step"], progress["curve"]
@@ -152,6 +160,7 @@ class Learner:
             group["lr"] = group["peak_lr"] * schedule(self.step, self.task.settings)
         self._optimiser.step()
         self.step += 1
+        self._average.add(self.step)
 
     def _point(self, sums: Counter[str], steps: int, seconds: float) -> Point:
         losses = self._summed_over_workers(
@@ -170,7 +179,8 @@ class Learner:
         }
 
     def _validate(self) -> Point:
-        counts = self._summed_over_workers(self.task.validate(self.model.eval(), self.rank))
+        with self._average.in_the_model():
+            counts = self._summed_over_workers(self.task.validate(self.model.eval(), self.rank))
         self.model.train()
         return {f"val/{name}": score for name, score in self.task.scores(counts).items()}
 

@@ -189,6 +189,7 @@ class TrainSettings(Section):
     head_learning_rate: Weight
     warmup_share: Share
     min_learning_rate_share: Share = 0.0
+    average_share: Share = 0.0
     validate_every: Count
     without_picture: Literal["text", "refuse"]
 
@@ -211,6 +212,7 @@ class CorefSettings(TrainSettings):
     caption_guess_dialogs: Annotated[int, Field(ge=0)] = 0
     caption_guess_objects: bool = False
     alignment_loss_weight: Weight = 0.0
+    pool_loss_weight: Weight = 0.0
     object_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     box_finder: Name | None = None
     box_dialogs: Annotated[int, Field(ge=0)] = 0

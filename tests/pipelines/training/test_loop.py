@@ -7,11 +7,13 @@ import ray.train
 import torch
 from ray.train.torch import TorchTrainer
 from safetensors.torch import load_file, save_file
+from torch.nn.utils import parameters_to_vector
 
 from tests.models.tiny import save_tiny_bert, tiny_settings
 from viscoref._core.errors import InputError, ResourceError, SettingsError
 from viscoref._core.formats.model_info import CorefInfo, DialogInfo, read_info
 from viscoref._demo.corpus import FIRST_IMAGE_ID
+from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.data.coref_data import load_coref_data
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.runtime.cluster import plan_workers, ray_cluster
@@ -80,23 +82,40 @@ def test_one_worker_and_two_give_the_same_gradient(make_task, tmp_path, monkeypa
             torch.testing.assert_close(together, alone, rtol=1e-3, atol=1e-5)
 
 
-@pytest.mark.parametrize("name", ["coref", "dialog"])
-def test_resumed_training_ends_with_the_same_weights(make_task, name, tmp_path):
+@pytest.mark.parametrize(("name", "share"), [("coref", 0.0), ("dialog", 0.0), ("coref", 0.5), ("coref", 1.0)])
+def test_resumed_training_ends_with_the_same_weights(make_task, name, share, tmp_path):
     def learner():
-        return Learner(make_task(name, steps=4, validate_every=2, dropout=0.1), Rank(), CPU)
+        return Learner(
+            make_task(name, steps=4, validate_every=2, dropout=0.1, average_share=share), Rank(), CPU
+        )
 
     whole = learner()
     whole.fit(lambda: None, lambda point: whole.save(tmp_path / str(point["step"])))
     resumed = learner()
     resumed.restore(tmp_path / "2")
     assert not torch.equal(*(list(one.model.parameters())[3] for one in (whole, resumed)))
-    resumed.fit(lambda: None, lambda point: None)
+    resumed.fit(lambda: None, lambda point: resumed.save(tmp_path / "resumed"))
     torch.testing.assert_close(resumed.model.state_dict(), whole.model.state_dict())
+    torch.testing.assert_close(
+        *(load_file(tmp_path / one / "model/weights.safetensors") for one in ("resumed", "4"))
+    )
     assert [point["step"] for point in resumed.curve] == [1, 2, 3, 4]
 
     (tmp_path / "2" / "optimiser.safetensors").write_bytes(b"cut")
     with pytest.raises(InputError, match="is damaged"):
         resumed.restore(tmp_path / "2")
+
+
+def test_the_saved_model_is_the_mean_of_the_last_steps_of_an_unchanged_training(make_task, tmp_path):
+    plain, averaging = (
+        Learner(make_task("coref", steps=6, validate_every=4, average_share=share), Rank(), CPU)
+        for share in (0.0, 0.5)
+    )
+    each = [parameters_to_vector(plain.model.parameters()).detach() for _ in plain.steps()]
+    averaging.fit(lambda: None, lambda point: averaging.save(tmp_path))
+    saved = parameters_to_vector(load_resolver(tmp_path / "model").cpu().parameters())
+    torch.testing.assert_close(saved, torch.stack(each[3:]).mean(0))
+    assert not torch.allclose(saved, each[-1], atol=1e-4)
 
 
 def test_a_loss_that_is_not_finite_stops_training(make_task):

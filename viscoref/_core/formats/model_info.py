@@ -28,6 +28,7 @@ _ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
     CorefSettings: (
         "caption_guess_objects",
         "alignment_loss_weight",
+        "pool_loss_weight",
         "object_dropout",
         "box_finder",
         "box_dialogs",
@@ -35,6 +36,7 @@ _ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
         "start_from",
         "mention_loss_weight",
         "scale_coarse_score",
+        "average_share",
         "own_settings",
     ),
     DialogSettings: (
@@ -43,6 +45,7 @@ _ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
         "matcher_picture_epochs",
         "matcher_share",
         "shortlist",
+        "average_share",
         "recurrent_width",
         "recurrent_layers",
         "own_settings",

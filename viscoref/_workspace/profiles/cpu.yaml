@@ -9,6 +9,8 @@ train_coref:
   teacher_steps: 800
   self_training_share: 0.5
   caption_guess_dialogs: 20000
+  pool_loss_weight: 1.0
+  average_share: 0.5
   keep_out_visdial: true
   learning_rate: 1.0e-4
   head_learning_rate: 1.0e-3

@@ -16,6 +16,8 @@ train_coref:
   vd_ref_share: 0.1
   max_phrase_words: 20
   caption_guess_dialogs: 50000
+  pool_loss_weight: 1.0
+  average_share: 0.5
 train_dialog:
   encoder: google-bert/bert-base-uncased
   layers: null
