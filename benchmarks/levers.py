@@ -36,7 +36,7 @@ from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
 from viscoref.pipelines.training.caption_guessing import guessing_examples, with_caption_guesser
 from viscoref.pipelines.training.coref import CorefTask
-from viscoref.pipelines.training.loop import Learner
+from viscoref.pipelines.training.loop import MODEL_FOLDER, Learner
 from viscoref.pipelines.training.self_training import unlabelled_dialogs
 from viscoref.pipelines.training.task import Rank
 
@@ -64,6 +64,8 @@ ROUNDS = [
         "base": Trial(None),
         "caption_guesser": Trial("base", {"caption_guess_dialogs": 20000}),
         "no_alignment_loss": Trial("base", {"alignment_loss_weight": 0.0}),
+        "no_pool_loss": Trial("base", {"pool_loss_weight": 0.0}),
+        "no_averaging": Trial("base", {"average_share": 0.0}),
         "no_vd_ref": Trial("base", {"vd_ref_share": 0.0}),
         "no_visual_score": Trial("base", {"visual_weight": 0.0}),
         "no_type_head": Trial("base", {"type_loss_weight": 0.0}),
@@ -126,7 +128,9 @@ def run(name: str, trial: Trial, folder: Path, steps: int, layers: int) -> dict[
     data, objects = split(workspace, store, settings), TrainingObjects(workspace.output("ingest"), store)
     if trial.teacher:
         unlabelled = unlabelled_dialogs(workspace.output("select") / "dialogs", data, settings)
-        labelled = model_labelled(load_resolver(folder / trial.teacher), objects.added_to(unlabelled))
+        labelled = model_labelled(
+            load_resolver(folder / trial.teacher / MODEL_FOLDER), objects.added_to(unlabelled)
+        )
         data = replace(data, model_labelled=labelled)
     info = CorefInfo(
         synthetic=workspace.synthetic, detect=store.detector, settings=settings, negatives=data.negatives
@@ -134,14 +138,17 @@ def run(name: str, trial: Trial, folder: Path, steps: int, layers: int) -> dict[
     if settings.guesses_captions:
         examples = guessing_examples(workspace.output("ingest"), data.excluded, settings, objects)
         info, data = with_caption_guesser(info, data, examples)
-    # With no val, as the last step's weights are the ones that are scored.
-    task = CorefTask(info, replace(data, val=[]), folder / trial.start if trial.start else None)
+    # With no val, as the last checkpoint's weights are the ones that are scored.
+    task = CorefTask(
+        info, replace(data, val=[]), folder / trial.start / MODEL_FOLDER if trial.start else None
+    )
     learner = Learner(task, Rank(), torch.device("cpu"))
     if trial.lengths:
-        learner.fit(lambda: None, lambda point: learner.model.save(folder / name))
+        learner.fit(lambda: None, lambda point: learner.save(folder / name))
     found: dict[str, Any] = {"seconds": time.monotonic() - started}
+    model = load_resolver(folder / name / MODEL_FOLDER) if trial.lengths else learner.model.eval()
     for protocol in ("pool", "caption"):
-        predictions = predict(learner.model.eval(), data.val, protocol)
+        predictions = predict(model, data.val, protocol)
         found[protocol] = [count_links([one], [own]) for one, own in zip(data.val, predictions, strict=True)]
     write_json(folder / f"{name}.json", found)
     print(name, figures(found, None), file=sys.stderr)

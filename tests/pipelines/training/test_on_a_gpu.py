@@ -52,7 +52,10 @@ class RankerTask:
 
 class ResolverTask:
     def __init__(self, encoder, dialogs):
-        self.settings, self.dialogs = tiny_settings(SETTINGS.train_coref, encoder, **STEPS), dialogs
+        self.settings, self.dialogs = (
+            tiny_settings(SETTINGS.train_coref, encoder, **STEPS, pool_loss_weight=1.0, average_share=1.0),
+            dialogs,
+        )
 
     def build_model(self):
         words = ["is", "it", "man", "dog"]
