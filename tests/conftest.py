@@ -44,9 +44,18 @@ def demo_run(tmp_path_factory):
 
 @pytest.hookimpl(tryfirst=True)  # so that -m sees the marks
 def pytest_collection_modifyitems(items):
-    """One file starts the demo, and those that don't need it run meanwhile."""
+    """One file starts the demo, and those that don't need it run meanwhile.
+
+    The release's tests take longest, so they go first, and not last with one core idle.
+    """
     for item in items:
         if {"demo_run", "browser"} & set(item.fixturenames):
             item.add_marker(pytest.mark.heavy)
     waiting = list(dict.fromkeys(item.path for item in items if "demo_run" in item.fixturenames))
-    items.sort(key=lambda item: (item.path not in waiting[:1], item.path in waiting))
+    items.sort(
+        key=lambda item: (
+            item.path.parent.name != "release",
+            item.path not in waiting[:1],
+            item.path in waiting,
+        )
+    )

@@ -23,7 +23,7 @@ TRAINING_FILE = "training.json"
 
 # These are stored only where they are used. MLflow may have loaded the first release's code along with one of
 # its models, and that code refuses a setting that it doesn't know.
-_ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
+ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
     DetectSettings: ("picture_encoder",),
     CorefSettings: (
         "caption_guess_objects",
@@ -82,7 +82,7 @@ _KINDS: dict[Task, type[CorefInfo | DialogInfo]] = {"coref": CorefInfo, "dialog"
 def write_info(folder: Path, info: ModelInfo) -> None:
     values = info.model_dump()
     for name, section in info:
-        for setting in _ADDED_SINCE_FIRST_RELEASE.get(type(section), ()):
+        for setting in ADDED_SINCE_FIRST_RELEASE.get(type(section), ()):
             if values[name][setting] == type(section).model_fields[setting].default:
                 del values[name][setting]
     write_json(folder / INFO_FILE, values)
