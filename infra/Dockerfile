@@ -2,7 +2,7 @@
 # On Linux, torch's wheels bring their own CUDA libraries, so this one image serves CPUs and GPUs.
 FROM python:3.11-slim AS base
 
-# On a GPU, torch's Triton compiles a little C against Python.h, which this base image has.
+# viscoref switches torch's Triton kernels off. The C compiler is for a user's own model that wants them.
 # KubeRay's probes call wget, and Ray's cluster launcher needs ssh and rsync to set workers up from the head.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends gcc libc6-dev git wget openssh-client rsync \

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface, AttentionMaskInterface
 
+from viscoref._core.resources import asked_resources
 from viscoref._core.settings import TrainSettings
 from viscoref.models.gpu import choose_kernels, explaining_full_memory
 
@@ -24,7 +25,7 @@ choose_kernels()
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if asked_resources().gpus != 0 and torch.cuda.is_available() else "cpu")
 
 
 @contextmanager

@@ -59,7 +59,7 @@ def run(workspace: Workspace, run_stage: StageRunner) -> None:
 
 
 def _steps(workspace: Workspace, output: Path, keys: dict[str, str]) -> list[_Step]:
-    """What `keys` lacks. Scoring comes last, because it would hold GPU memory that training needs."""
+    """What `keys` lacks, with all training before any scoring."""
     training, scoring = [], []
     for task in TASKS:
         trained = (

@@ -32,6 +32,5 @@ def run(workspace: Workspace) -> None:
         figure_3 = [{"pronoun": word, "count": count} for word, count in found["by_pronoun"].items()]
         write_json(work.output / "pronouns.json", figure_3)
         work.summary.update({name: found[name] for name in ("dialogs", "selected", "pronouns")})
-    say(
-        f"{found['selected']:,} of {found['dialogs']:,} dialogs, with {counted(found['pronouns'], 'pronoun')}"
-    )
+    dialogs, pronouns = counted(found["dialogs"], "dialog"), counted(found["pronouns"], "pronoun")
+    say(f"{found['selected']:,} of {dialogs}, with {pronouns}")

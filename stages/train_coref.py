@@ -58,6 +58,8 @@ def _calibrate(task: CorefTask, folder: Path) -> None:
 
 def build_task(workspace: Workspace, variant: str, work: Work, start: Path | None = None) -> CorefTask:
     settings, store = workspace.settings.coref_variant(variant), RegionStore(workspace.output("detect"))
+    if "pool" not in settings.protocols:  # a pool scorer would stay untrained
+        settings = settings.model_copy(update={"pool_loss_weight": 0.0})
     data = load_coref_data(workspace.output("ingest"), workspace.output("analyse"), store, settings)
     work.summary.update(
         vispro=len(data.vispro),

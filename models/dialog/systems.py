@@ -27,9 +27,16 @@ def network_class(system: str) -> type[RankerNetwork]:
     return OwnRanker if is_import_path(system) else NETWORKS[system]
 
 
-def load_ranker(folder: Path) -> RankerNetwork:
-    """The ranker in this folder, on a GPU if there is one."""
+def load_ranker(folder: Path, encoder: Path | None = None) -> RankerNetwork:
+    """The ranker in this folder, on a GPU if there is one.
+
+    `encoder` is where this machine has the weights of a ranker that loads them by name.
+    """
     info = read_info(folder, DialogInfo)
+    if encoder:
+        info = info.model_copy(
+            update={"settings": info.settings.model_copy(update={"encoder": str(encoder)})}
+        )
     ranker = network_class(info.settings.system).saved(folder, info).to(best_device())
     if info.settings.matcher_epochs:
         ranker.matcher = WordMatcher.saved(folder / MATCHER_FOLDER)

@@ -35,8 +35,12 @@ class FreshRegions:
         return self.detect(self.open(picture)) if picture in self else None
 
     def open(self, picture: str) -> Image:
+        return decode_picture(*self.read(picture))
+
+    def read(self, picture: str) -> tuple[bytes, str]:
+        """Its file's content, and its place for messages."""
         file = self.files[picture]
-        return decode_picture(file.read(self._base), file.place)
+        return file.read(self._base), file.place
 
     def detect(self, picture: Image) -> Regions:
         return self._detector.detect([picture])[0]

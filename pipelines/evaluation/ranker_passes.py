@@ -3,19 +3,19 @@
 A shard's pictures are sent with it, so that scoring val doesn't copy the training pictures' features.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from PIL.Image import Image
 
 from viscoref._core.formats.model_info import DialogInfo
+from viscoref._core.formats.pictures import decode_picture
 from viscoref._core.formats.predictions import RankedRound
 from viscoref._core.formats.records import CorefDialog, Dialog
 from viscoref._core.formats.strings import StoredStrings
 from viscoref._core.text.analysis import Analyser
-from viscoref.models.dialog.interface import RankerNetwork
 from viscoref.models.dialog.systems import load_ranker
 from viscoref.pipelines.data.fresh_regions import FreshRegions
 from viscoref.pipelines.data.ranker_inputs import RankerInputs
@@ -27,22 +27,30 @@ from viscoref.pipelines.evaluation.attention_analyses import (
     antecedent_ranks,
     dialog_attention,
 )
+from viscoref.pipelines.runtime.addresses import addresses_in
 from viscoref.pipelines.runtime.passes import Pass, SavedModel
 
 _DIALOGS_IN_SHARD = 16
 
 
-class HeldRanker(NamedTuple):
-    model: RankerNetwork
-    strings: StoredStrings
-
-
 class _SentPictures(dict[str, Any]):
-    """Regions, or the pictures themselves for a ranker that reads pixels."""
+    """Regions or, for a ranker that reads pixels, each picture's undecoded file and its place."""
 
     def open(self, picture: str) -> Image:
-        image: Image = self[picture]
-        return image
+        return decode_picture(*self[picture])
+
+
+class HeldRanker:
+    """It keeps one `RankerInputs` for all shards, so that a string is tokenised once."""
+
+    def __init__(self, folder: Path, analysed: Path, encoder: Path | None = None) -> None:
+        self._pictures = _SentPictures()
+        self._inputs = RankerInputs(load_ranker(folder, encoder), StoredStrings(analysed), self._pictures)
+
+    def seeing(self, pictures: Iterable[_SentPictures]) -> RankerInputs:
+        self._pictures.clear()
+        self._pictures.update(pair for some in pictures for pair in some.items())
+        return self._inputs
 
 
 RankerPass = Pass[HeldRanker]
@@ -50,11 +58,11 @@ Pictures = RegionStore | FreshRegions | None
 
 
 def saved_ranker(folder: Path, info: DialogInfo, analysed: Path) -> SavedModel[HeldRanker]:
-    return SavedModel(folder, info.settings.system, _load, {"analysed": analysed})
-
-
-def _load(folder: Path, analysed: Path) -> HeldRanker:
-    return HeldRanker(load_ranker(folder), StoredStrings(analysed))
+    folders, named = {"analysed": analysed}, addresses_in(info.settings)
+    # A ranker that is not trained has no weights in its folder.
+    if not info.settings.is_trained and "encoder" in named:
+        folders["encoder"] = named["encoder"].path
+    return SavedModel(folder, info.settings.system, HeldRanker, folders)
 
 
 def ranks_pass(dialogs: Sequence[Dialog], pictures: Pictures) -> RankerPass:
@@ -62,7 +70,7 @@ def ranks_pass(dialogs: Sequence[Dialog], pictures: Pictures) -> RankerPass:
 
 
 def _ranks(held: HeldRanker, items: list[tuple[Dialog, _SentPictures]]) -> list[list[RankedRound]]:
-    return list(_inputs(held, items).rank(dialog for dialog, _ in items))
+    return list(held.seeing(item[1] for item in items).rank(dialog for dialog, _ in items))
 
 
 def attention_pass(dialogs: Sequence[Dialog], pictures: Pictures) -> RankerPass:
@@ -70,7 +78,7 @@ def attention_pass(dialogs: Sequence[Dialog], pictures: Pictures) -> RankerPass:
 
 
 def _attention(held: HeldRanker, items: list[tuple[Dialog, _SentPictures]]) -> list[DialogAttention]:
-    ranker = _inputs(held, items)
+    ranker = held.seeing(item[1] for item in items)
     return [dialog_attention(ranker, dialog) for dialog, _ in items]
 
 
@@ -86,7 +94,7 @@ def antecedents_pass(dialogs: Sequence[CorefDialog], pictures: Pictures, analyse
 
 
 def _antecedents(held: HeldRanker, items: list[tuple[Any, ...]]) -> list[list[PronounRank]]:
-    ranker = _inputs(held, items)
+    ranker = held.seeing(item[1] for item in items)
     return [antecedent_ranks(ranker, dialog, sentences) for dialog, _, sentences in items]
 
 
@@ -94,10 +102,5 @@ def _with_picture(pictures: Pictures, dialog: Dialog | CorefDialog) -> tuple[Any
     name = dialog.picture
     if pictures is None or name not in pictures:
         return dialog, _SentPictures()
-    read = pictures.open if isinstance(pictures, FreshRegions) else pictures.get
+    read = pictures.read if isinstance(pictures, FreshRegions) else pictures.get
     return dialog, _SentPictures({name: read(name)})
-
-
-def _inputs(held: HeldRanker, items: Sequence[tuple[Any, ...]]) -> RankerInputs:
-    pictures = _SentPictures(pair for item in items for pair in item[1].items())
-    return RankerInputs(held.model, held.strings, pictures)

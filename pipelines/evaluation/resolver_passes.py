@@ -34,8 +34,8 @@ class SentPicture(NamedTuple):
 
 
 def saved_resolver(folder: Path, info: CorefInfo) -> SavedModel[ResolverNetwork]:
-    files = {name: found.path for name, found in addresses_in(info.settings).items() if name == "box_finder"}
-    return SavedModel(folder, info.settings.system, _load, files)
+    finder = {name: found.path for name, found in addresses_in(info.settings).items() if name == "box_finder"}
+    return SavedModel(folder, info.settings.system, _load, finder)
 
 
 def _load(folder: Path, box_finder: Path | None = None) -> ResolverNetwork:

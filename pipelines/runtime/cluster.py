@@ -71,6 +71,11 @@ def has_gpu() -> bool:
     return bool(ray.get_gpu_ids())
 
 
+def keep_to_the_given_device() -> None:
+    """Call this in an actor before it loads a model. One that got no GPU may still see its node's."""
+    os.environ["VISCOREF_GPUS"] = "" if has_gpu() else "0"
+
+
 def check_gpu_nodes() -> None:
     """Raise if a node has GPUs that can't do the work. The trials reserve nothing, so they never wait."""
     trial = ray.remote(num_cpus=0)(check_gpus)

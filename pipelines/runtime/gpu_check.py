@@ -79,13 +79,7 @@ def _card_fault(card: Card, trial: Trial) -> str | None:
         )
     if card.fault is None:
         return None
-    needs_compiler = any(sign in card.fault for sign in ("compiler", "gcc", "clang", "Python.h"))
-    mend = (
-        "install a C compiler and Python's headers for Triton"
-        if needs_compiler
-        else "check it with nvidia-smi"
-    )
-    return f"a small kernel failed on {card.name} ({card.fault[:200]}); {mend}"
+    return f"a small kernel failed on {card.name} ({card.fault[:200]}); check it with nvidia-smi"
 
 
 def _runs(architecture: str, capability: int) -> bool:
@@ -96,7 +90,7 @@ def _runs(architecture: str, capability: int) -> bool:
 
 
 def run_kernels(device: str) -> None:
-    """One of each kind that the models use: cuBLAS, cuDNN, attention, and an outer product for Triton."""
+    """One of each kind that the models use: cuBLAS, cuDNN and attention."""
     import torch
     from torch.nn import functional
 
@@ -105,7 +99,6 @@ def run_kernels(device: str) -> None:
         ones @ ones / 16,
         functional.conv2d(ones, ones) / 2048,
         functional.scaled_dot_product_attention(ones, ones, ones),
-        torch.bmm(torch.ones(2, 64, 1, device=device), torch.ones(2, 1, 64, device=device)),
     )
     if not all(((result - 1).abs() < 0.01).all() for result in results):
         raise RuntimeError("it gave a wrong result")
@@ -120,7 +113,7 @@ def _try_gpus() -> Trial:
         try:
             with torch.cuda.device(index):
                 run_kernels(f"cuda:{index}")
-        except Exception as error:  # Triton lets the errors of its compiler's process through.
+        except RuntimeError as error:
             fault = first_line(error) or type(error).__name__
         cards.append(Card(card.name, 10 * card.major + card.minor, card.total_memory / 1e9, fault))
     built_for = int(torch.version.cuda.partition(".")[0]) if torch.version.cuda else None

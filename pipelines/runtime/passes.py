@@ -13,7 +13,15 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from viscoref._core.own_code import allow_code, check_allowed, own_code_paths, search_also
+from viscoref._core.files import folder_digest, value_digest
+from viscoref._core.own_code import (
+    allow_code,
+    check_allowed,
+    code_root,
+    own_code_digest,
+    own_code_paths,
+    search_also,
+)
 from viscoref._core.progress import progress, say, warn
 from viscoref._core.resources import asks_for_actors, uses_local_gpus
 from viscoref._core.settings import is_import_path
@@ -27,9 +35,15 @@ Held = TypeVar("Held")
 class SavedModel(Generic[Held]):
     folder: Path
     system: str
-    # Takes the folder, and `files` as keywords, at the paths that they have where it runs. It is pickled.
+    # Takes the folder, and `folders` as keywords, at the paths that they have where it runs. It is pickled.
     load: Callable[..., Held]
-    files: Mapping[str, Path] = field(default_factory=dict)
+    folders: Mapping[str, Path] = field(default_factory=dict)
+
+    @property
+    def digest(self) -> str:
+        """Of its weights and other files, and of a researcher's own code, which may change without them."""
+        digests = map(folder_digest, (self.folder, *self.folders.values()))
+        return value_digest(list(digests), own_code_digest(self.system, code_root()))
 
 
 @dataclass(frozen=True)
@@ -64,8 +78,9 @@ def run_passes(
 ) -> dict[str, list[Any]]:
     """Return each pass's results in the order of its items.
 
-    Shards in `finished` are reused, so that place must belong to this model, these items and this code.
+    This model's shards in `finished` are reused, so that place must belong to these items and our code.
     """
+    finished /= model.digest[:16]
     shards = [
         _Shard(name, first)
         for name, one in passes.items()
@@ -114,40 +129,49 @@ def _done(
     model: SavedModel[Any], shards: list[_Shard], job: Callable[[_Shard], _Job]
 ) -> Generator[tuple[_Shard, Sequence[Any]], None, None]:
     if not (asks_for_actors() or uses_local_gpus()):
-        held = model.load(model.folder, **model.files)
+        held = model.load(model.folder, **model.folders)
         yield from ((shard, step(held, items)) for shard, step, items in map(job, shards))
         return
 
     from viscoref.pipelines.runtime.actor_pool import map_on_actors
-    from viscoref.pipelines.runtime.cluster import for_ray_workers, plan_workers, ray_cluster
+    from viscoref.pipelines.runtime.cluster import plan_workers, ray_cluster
+
+    with ray_cluster():
+        workers = plan_workers(at_most=len(shards))
+        yield from map_on_actors(ModelActor, actor_arguments(model), workers, shards, job)
+
+
+def actor_arguments(model: SavedModel[Any]) -> tuple[Any, ...]:
+    """Those of a `HoldingActor`, after uploading what other nodes need."""
+    from viscoref.pipelines.runtime.cluster import for_ray_workers
 
     if is_import_path(model.system):
         check_allowed(model.system, model.folder)  # here, because an actor can't see params.yaml
-    with ray_cluster():
-        files = {name: for_ray_workers(path) for name, path in model.files.items()}
-        code = list(map(for_ray_workers, own_code_paths(model.system, Path.cwd())))
-        arguments = (model.load, for_ray_workers(model.folder), files, model.system, code)
-        yield from map_on_actors(ModelActor, arguments, plan_workers(at_most=len(shards)), shards, job)
+    folders = {name: for_ray_workers(path) for name, path in model.folders.items()}
+    code = list(map(for_ray_workers, own_code_paths(model.system, code_root())))
+    return model.load, for_ray_workers(model.folder), folders, model.system, code
 
 
 @dataclass
-class ModelActor:
+class HoldingActor:
     load: Callable[..., Any]
     folder: Address
-    files: Mapping[str, Address]
+    folders: Mapping[str, Address]
     system: str
     own_code: Sequence[Address]
 
-    def work(self, job: _Job) -> tuple[_Shard, Sequence[Any]]:
-        return job.shard, job.step(self._held, job.items)
-
     @cached_property
-    def _held(self) -> Any:
-        from viscoref.pipelines.runtime.cluster import has_gpu
+    def held(self) -> Any:
+        from viscoref.pipelines.runtime.cluster import keep_to_the_given_device
 
-        has_gpu()  # fails if torch can't use the GPU that Ray gave
+        keep_to_the_given_device()
         if is_import_path(self.system):
             allow_code(self.system)
         for module in self.own_code:
             search_also(module.local.parent)
-        return self.load(self.folder.local, **{name: file.local for name, file in self.files.items()})
+        return self.load(self.folder.local, **{name: one.local for name, one in self.folders.items()})
+
+
+class ModelActor(HoldingActor):
+    def work(self, job: _Job) -> tuple[_Shard, Sequence[Any]]:
+        return job.shard, job.step(self.held, job.items)

@@ -22,7 +22,7 @@ from viscoref.models.coref.targets import Labels, vd_ref_example, vispro_labels
 from viscoref.pipelines.data.coref_data import CorefData, caption_phrases
 from viscoref.pipelines.runtime.addresses import Address, addresses_in
 from viscoref.pipelines.training.order import shuffled_index
-from viscoref.pipelines.training.task import Item, Rank, TrainingTask, untrained_model
+from viscoref.pipelines.training.task import Item, Rank, TrainingTask, started_model, untrained_model
 
 
 class CorefTask(TrainingTask):
@@ -41,7 +41,7 @@ class CorefTask(TrainingTask):
 
     def build_model(self) -> ResolverNetwork:
         if "start" in self.addresses:
-            return network_class(self.settings.system).saved(self.addresses["start"].local, self.info).train()
+            return started_model(network_class(self.settings.system), self.info, self.addresses)
         model = untrained_model(network_class(self.settings.system), self.info, self.addresses)
         if self.data.guesser:
             model.get_submodule("guesser").load_state_dict(self.data.guesser.state_dict())

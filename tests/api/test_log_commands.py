@@ -143,7 +143,8 @@ def test_ray_workers_give_the_same_lines(capsys, tmp_path, monkeypatch, resolver
             monkeypatch.setenv("VISCOREF_WORKERS", workers)
             assert lines(*command) == expected
         monkeypatch.setenv("VISCOREF_WORKERS", "999")
+        before = (tmp_path / "out.jsonl").read_bytes()
         error = run_command(
-            capsys, "resolve", log, "--out", tmp_path / "more", "--model", resolver_folder
+            capsys, "resolve", log, "--out", tmp_path / "out.jsonl", "--model", resolver_folder
         ).error
-    assert "999 workers are wanted" in error
+    assert "999 workers are wanted" in error and (tmp_path / "out.jsonl").read_bytes() == before

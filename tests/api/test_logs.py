@@ -11,10 +11,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.workspaces import folder_workspace, run_stages
 from viscoref import Dialog, ViscorefError, read_dialog
 from viscoref._api.dialog import turns_of
 from viscoref._api.logs import log_entries, write_rewritten_log
 from viscoref._core.formats.own_dialogs import open_dialogs
+from viscoref._core.formats.tables import DIALOGS
 
 SHARED_LOGS = Path(__file__).parents[3] / "shared" / "checks" / "inputs" / "logs"
 CHATS = {
@@ -313,12 +315,57 @@ def test_a_file_of_one_dialog_may_be_in_any_format(tmp_path, name):
     assert [(turn.role, turn.text) for turn in turns_of(read_dialog(tmp_path / name))] == EXPECTED[0][1]
 
 
-def test_training_reads_chats_as_it_reads_our_own_lines(tmp_path):
-    found = []
-    for name in ("own.jsonl", "messages.jsonl", "llava.json"):
-        (tmp_path / name).write_bytes(FORMATS[name][0](CHATS))
-        found.append(list(open_dialogs(tmp_path / name).records()))
-    assert found[0] == found[1] == found[2] and [len(dialog.rounds) for dialog in found[0]] == [2, 2]
+@pytest.mark.parametrize("name", FORMATS)
+def test_training_and_surveys_read_each_format_as_our_own_lines(tmp_path, name):
+    (tmp_path / "own.jsonl").write_bytes(lines(own(CHATS)))
+    (tmp_path / name).write_bytes(FORMATS[name][0](CHATS))
+    expected, found = (list(open_dialogs(tmp_path / one).records()) for one in ("own.jsonl", name))
+    assert found == expected and [len(dialog.rounds) for dialog in found] == [2, 2]
+
+
+@pytest.mark.parametrize("name", ["export.csv", "turns.parquet"])
+def test_a_table_in_the_data_folder_is_trained_on_once(tmp_path, capfd, name):
+    workspace, suffix = folder_workspace(tmp_path), Path(name).suffix
+    for stem in ("dialogs", "dialogs (1)", "notes"):
+        (workspace.data / f"{stem}{suffix}").write_bytes(FORMATS[name][0](CHATS))
+    run_stages(workspace, "acquire", "ingest")
+    assert len(list(DIALOGS.read_folder(workspace.output("ingest") / "dialogs" / "train"))) == len(CHATS)
+    warned = capfd.readouterr().err
+    assert (
+        f"dialogs (1){suffix} is a copy" in warned and f"notes{suffix} is a table that isn't read" in warned
+    )
+
+
+ASKS = {"role": "user", "content": "Is it red?"}
+ASKED = [("question", "Is it red?")]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (b"conversation_id,sender,value,message\n7,user,5,Is it red?", ("7", ASKED, None)),
+        (lines([{"conversationId": "c", "messages": [ASKS]}]), ("c", ASKED, None)),
+        (lines([{"id": "c", "_id": "x", "messages": [ASKS]}]), ("c", ASKED, None)),
+        (lines([{"messages": [ASKS | {"image": "a.jpg"}]}]), (1, ASKED, "a.jpg")),
+        (
+            lines([{"messages": [ASKS | {"images": ["/9j/" * 30]}]}]),
+            (1, ASKED, "data:;base64," + "/9j/" * 30),
+        ),
+        (lines([{"messages": [ASKS, {"type": "function_call", "name": "look"}]}]), (1, ASKED, None)),
+        (lines([[{"id": "c", "messages": [ASKS]}]]), ("c", ASKED, None)),
+        (lines([[ASKS]]), (1, ASKED, None)),
+    ],
+    ids=["a rating", "camel case", "two ids", "image", "images", "tool call", "one list", "one dialog"],
+)
+def test_other_tools_ways_of_writing_a_chat(tmp_path, content, expected):
+    assert read(tmp_path / ("log.csv" if content[:1] == b"c" else "log.jsonl"), content) == [expected]
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+def test_a_tables_copy_keeps_its_line_endings(tmp_path, ending):
+    (tmp_path / "log.csv").write_bytes(ending.join([b"id,role,text", b"1,user,is it", b""]))
+    assert copied(tmp_path / "log.csv", [["is X"]]) == ending.join([b"id,role,text", b"1,user,is X", b""])
 
 
 KEYS = [

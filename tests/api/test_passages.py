@@ -3,6 +3,7 @@ from viscoref._api import resolver
 from viscoref._api.dialog import turns_of
 from viscoref._api.passages import passages
 from viscoref._core.formats.records import PronounType
+from viscoref._core.text.tagged import Tagged
 from viscoref.models.coref.referents import Referent
 
 
@@ -53,3 +54,10 @@ def test_joined_phrases_are_one_antecedent(resolver_folder, monkeypatch):
         .pronouns
     )
     assert [one.text for one in they.antecedents] == ["A hen and a goat"]
+
+
+def test_a_turn_of_demonstratives_is_searched_for_its_sentences_once(monkeypatch):
+    asked, opens = [], Tagged.opens_sentence
+    monkeypatch.setattr(Tagged, "opens_sentence", lambda *inputs: asked.append(1) or opens(*inputs))
+    list(passages(turns_of(Dialog(["that " * 500])), None))
+    assert 500 <= len(asked) <= 5 * 500

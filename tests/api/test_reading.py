@@ -153,6 +153,15 @@ def test_a_key_that_cannot_be_read_is_named_and_the_rest_is_read(read, other):
     assert (len(dialog.turns), dialog.picture.name, dialog.options) == (1, "~$a.png", None)
 
 
+def test_a_system_prompt_is_left_out_before_names_but_a_speaker_called_system_is_not(read):
+    prompted, speaking = (
+        "System: be brief\nAnna: Is he old?\nBo: Yes",
+        "System: Hello\nAnna: Is he old?\nSystem: Yes",
+    )
+    assert turns_of(read(prompted)) == [Turn("question", "Is he old?"), Turn("answer", "Yes")]
+    assert [turn.text for turn in turns_of(read(speaking))] == ["Hello", "Is he old?", "Yes"]
+
+
 def test_a_string_is_not_taken_for_a_list_of_letters():
     with pytest.raises(ViscorefError, match="turns is not a list"):
         Dialog("is it big")

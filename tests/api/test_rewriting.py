@@ -149,6 +149,7 @@ def test_her_as_an_object(text):
         ("ask {a car sales manager}", "is he old", "is the car sales manager old"),
         ("I met {John McCain}", "is he old", "is John McCain old"),
         ("I like {C++}", "is it fast", "is C++ fast"),
+        ("I use {eBay}", "is it fast", "is eBay fast"),
         ("I use {AWS}", "is it fast", "is AWS fast"),
         ("I saw {the United States}", "is it big", "is the United States big"),
         (
@@ -202,6 +203,7 @@ def test_the_name_fits_its_place(marked, text, expected):
         ("{a shirt}", "the print reads 'don't wear it'", "quoted"),
         ("{a list}", "run `next( it )`", "quoted"),
         ("{two cats}", "I like them both", "set_phrase"),
+        ("{two cats}", "I like the two of them", "set_phrase"),
         ("{a boy}", "on his own", "set_phrase"),
         ("{a boy}", "it is hard to tell", "set_phrase"),
         ("{a cyclist}", "do they wave", "number_differs"),

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -47,18 +48,23 @@ def write_results(
     run = {"format": _MARKER_FORMAT, "job": value_digest(file_digest(log), str(log.resolve()), job)}
     lock = cache_folder() / "locks" / value_digest(str(target.resolve()))
     with exclusive(lock, f"another run is writing {target}"):
-        if marker.exists() and target.exists() and read_json(marker) == run:
+        goes_on = marker.exists() and target.exists() and read_json(marker) == run
+        if goes_on:
             done, errors, first_error = _kept_lines(target)
             say(f"{target} already has {done:,} of {counted(total, 'dialog')}; going on from there")
         else:
             if marker.exists():
                 say(f"the unfinished {target} is from another log, model or options; starting again")
             done, errors, first_error = 0, 0, ""
+        results = iter(results_from(done))
+        # The earlier output stays until the workers, if any, have shown that they work.
+        first = list(islice(results, 1))
+        if not goes_on:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(b"")
             write_json(marker, run)
         with target.open("a", encoding="utf-8", buffering=1) as out, progress("dialogs", total) as update:
-            for found in results_from(done):
+            for found in chain(first, results):
                 fields = asdict(found.result) if found.result else {"error": found.error}
                 out.write(json.dumps({"id": found.id, **fields}) + "\n")
                 done, errors = done + 1, errors + (found.error is not None)

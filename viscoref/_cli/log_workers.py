@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,10 +11,14 @@ from viscoref._api.logs import LogEntry
 from viscoref._api.pictures import portable_picture
 from viscoref._api.results import LogResult
 from viscoref._core.errors import DIALOG_WARNINGS, InputError
+from viscoref._core.formats.model_info import read_any_info
 from viscoref._core.resources import cluster_address
 from viscoref.pipelines.runtime.actor_pool import map_on_actors
-from viscoref.pipelines.runtime.addresses import Address
-from viscoref.pipelines.runtime.cluster import for_ray_workers, has_gpu, plan_workers, ray_cluster
+from viscoref.pipelines.runtime.cluster import (
+    plan_workers,
+    ray_cluster,
+)
+from viscoref.pipelines.runtime.passes import HoldingActor, SavedModel, actor_arguments
 
 _DIALOGS_IN_JOB = 256
 _PICTURES_IN_JOB = 4
@@ -32,20 +35,12 @@ class _Done(NamedTuple):
     warnings: list[str]
 
 
-class _LogActor:
-    def __init__(self, load: Callable[[Path], Any], folder: Address) -> None:
-        self._load, self._folder = load, folder
-
+class _LogActor(HoldingActor):
     def work(self, job: _Job) -> _Done:
         with warnings.catch_warnings(record=True) as caught:
             warnings.filterwarnings("always", DIALOG_WARNINGS)
-            results = list(self._model._log_results(job.entries))
+            results = list(self.held._log_results(job.entries))
         return _Done(job.number, results, [str(one.message) for one in caught])
-
-    @cached_property
-    def _model(self) -> Any:
-        has_gpu()  # fails if torch can't use the GPU that Ray gave
-        return self._load(self._folder.local)
 
 
 def results_on_actors(
@@ -65,10 +60,11 @@ def results_on_actors(
                 unfinished[number] = _Job(number, _next_entries(entries, size))
             return unfinished[number]
 
+        arguments = actor_arguments(SavedModel(folder, read_any_info(folder).settings.system, load))
         early: dict[int, _Done] = {}
         due = 0
         # How many jobs there are depends on the pictures, but it is at most one a dialog.
-        for done in map_on_actors(_LogActor, (load, for_ray_workers(folder)), workers, range(count), job):
+        for done in map_on_actors(_LogActor, arguments, workers, range(count), job):
             early[done.number] = done
             del unfinished[done.number]
             while due in early:

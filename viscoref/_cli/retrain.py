@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from viscoref._cli.console import JsonFlag, out, print_json
+from viscoref._core.progress import counted
 
 if TYPE_CHECKING:
     from viscoref.pipelines.retraining.champions import Decision
@@ -60,7 +61,7 @@ def _show(decision: "Decision", synthetic: bool) -> None:
         against = f" against {evidence['champion_score']:.1f} (p = {evidence['p_value']:.4f})" if old else ""
         out.print(
             f"  {evidence['metric']} {evidence['challenger_score']:.1f}{against}, on "
-            f"{evidence['frozen_dialogs']:,} frozen{' synthetic' * synthetic} dialogs"
+            + counted(evidence["frozen_dialogs"], f"frozen{' synthetic' * synthetic} dialog")
         )
     if drift := decision.drift:
         shares = [

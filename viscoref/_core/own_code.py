@@ -59,8 +59,7 @@ def own_systems(settings: Settings) -> set[str]:
 
 def import_class(system: str, base: type[Base]) -> type[Base]:
     module_name, _, class_name = system.partition(":")
-    workspace = Workspace.nearest()
-    search_also(workspace.root if workspace else Path.cwd())
+    search_also(code_root())
     with errors_of(system):
         try:
             module = import_module(module_name)
@@ -78,6 +77,12 @@ def import_class(system: str, base: type[Base]) -> type[Base]:
             f"viscoref.{base.__name__}; correct the class, or the system {system}"
         )
     return found
+
+
+def code_root() -> Path:
+    """The folder in which a researcher's modules are looked for."""
+    workspace = Workspace.nearest()
+    return workspace.root if workspace else Path.cwd()
 
 
 def search_also(folder: Path) -> None:

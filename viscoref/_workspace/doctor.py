@@ -209,7 +209,7 @@ def _disk(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
 def _resources() -> Iterator[Finding]:
     asked = asked_resources()
     if address := cluster_address():
-        yield Finding("resources", "ok", f"detection and training go to the Ray cluster at {address}")
+        yield Finding("resources", "ok", f"the models run on the Ray cluster at {address}")
         return
     memory = psutil.virtual_memory().total
     gpus = local_gpus()

@@ -62,6 +62,7 @@ def test_keys_and_speakers_may_be_left_out_or_written_otherwise(tmp_path, clean)
     [
         ("* 7)", "* -", "the mention that begins on line 3 never ends"),
         ("(7|(3)", "(3)", "line 4 ends a mention of cluster 7 that never began"),
+        ("#end document\n", "c1 0 0 short -\n#end document\n", "a line has only 5 columns"),
         ("* 7)", "* B-PER", "line 4 ends in 'B-PER'"),
         ("#end document\n", "", 'no "#end document"'),
         ("#end document\n", "#end document\nc1 0 0 more -\n", "line 23 comes after"),

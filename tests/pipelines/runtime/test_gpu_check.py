@@ -27,7 +27,6 @@ def test_a_card_of_a_generation_that_torch_has_kernels_for_passes(capability):
         ({"driver_cuda": 12, "cards": []}, "runs only CUDA 12; install driver 580 or later"),
         ({"cards": []}, "torch sees no GPU"),
         ({"cards": [H100, Card("V100", 70, 16.0, "no kernel image")]}, "V100 is sm_70, and torch has"),
-        ({"cards": [replace(H100, fault="Failed to find C compiler.")]}, "install a C compiler"),
         (
             {"cards": [replace(H100, fault="uncorrectable ECC error")]},
             r"ECC error\); check it with nvidia-smi",

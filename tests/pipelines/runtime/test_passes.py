@@ -6,15 +6,18 @@ from viscoref.pipelines.runtime.storage import Storage
 
 
 @pytest.fixture
-def multiplying(tmp_path):
+def multiplying(tmp_path, monkeypatch):
     """A model that multiplies by the number in its file, and records what it is asked."""
-    (tmp_path / "factor").write_text("3")
+    for folder in ("model", "more"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "more" / "factor").write_text("3")
+    monkeypatch.chdir(tmp_path)
     asked = []
 
     def run(stop_at=None):
-        def load(folder, factor):
+        def load(folder, more):
             asked.append("load")
-            return int(factor.read_text())
+            return int((more / "factor").read_text())
 
         def step(factor, numbers):
             if stop_at in numbers:
@@ -28,7 +31,7 @@ def multiplying(tmp_path):
             "none": Pass(step, [], tuple[int, int], shard_size=2),
             "sent": Pass(step, "ab", tuple[int, int], shard_size=2, sent=ord),
         }
-        model = SavedModel(tmp_path, "transformer", load, {"factor": tmp_path / "factor"})
+        model = SavedModel(tmp_path / "model", "my_model:Mine", load, {"more": tmp_path / "more"})
         return run_passes(model, passes, Storage.at(tmp_path / "finished")), asked
 
     return run
@@ -49,9 +52,17 @@ def test_a_stopped_run_makes_only_the_other_shards(multiplying, capsys):
     assert multiplying() == (EXPECTED, [])
 
 
+@pytest.mark.parametrize("edited", ["model/weights", "more/factor", "my_model.py"])
+def test_no_shard_is_kept_from_other_weights_or_code(multiplying, tmp_path, edited):
+    _, first = multiplying()
+    expected = list(first)
+    (tmp_path / edited).write_text("4")
+    assert multiplying()[1] == expected
+
+
 def test_a_damaged_shard_is_named_and_made_again(multiplying, tmp_path, capsys):
     multiplying()
-    shard = sorted((tmp_path / "finished").iterdir())[1]
+    shard = sorted((tmp_path / "finished").glob("*/*"))[1]
     shard.write_bytes(shard.read_bytes()[:-3])
     assert multiplying() == (EXPECTED, ["load", [2, 3]])
     assert f"{shard.name} is damaged" in capsys.readouterr().err

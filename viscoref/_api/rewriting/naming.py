@@ -214,7 +214,7 @@ def _is_proper(words: Tagged, opens_sentence: bool, referent: Referent) -> bool:
     """Whether the first word's capital is its own."""
     written, word, lexicon = words.written(0), words.word(0), read_lexicon()
     if not written[0].isupper():
-        return False
+        return any(map(str.isupper, written)) and not words.is_word(1)  # "eBay"
     if written.isupper():  # "AWS" and "C++", but not "TV"
         return not words.is_word(1) and word not in _SHORTENED_NOUNS
     if not opens_sentence or not written.istitle() or words.written(1).istitle():

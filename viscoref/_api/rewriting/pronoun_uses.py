@@ -68,6 +68,8 @@ def reason_to_keep(turn: Tagged, index: int) -> Unchanged | None:
     is_counted = word in ("them", "it") and turn.word(index + 1) in ("all", "both", "each") and not is_subject
     is_own = word in ("his", "her", "its", "their") and turn.word(index + 1) == "own"
     is_impersonal = word == "it" and _IMPERSONAL.match(following)
+    # "the two of them" has no form with a noun, though "two of them" has.
+    is_counted |= (turn.word(index - 3), turn.tag(index - 2), turn.word(index - 1)) == ("the", "CD", "of")
     if is_counted or is_impersonal or is_own or _is_in_tag_question(turn, index):
         return "set_phrase"
     return None

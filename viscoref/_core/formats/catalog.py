@@ -8,8 +8,10 @@ from functools import cache
 from pathlib import Path
 
 from viscoref._core.errors import InputError
+from viscoref._core.files import file_digest
 from viscoref._core.formats.conll import has_conll_name
 from viscoref._core.formats.data_files import (
+    TABLE_SUFFIXES,
     DataFile,
     Kind,
     recognise,
@@ -17,6 +19,7 @@ from viscoref._core.formats.data_files import (
     why_misnamed,
     why_unread,
 )
+from viscoref._core.formats.logs import is_parquet
 from viscoref._core.formats.named_pictures import has_official_name, match_pictures
 from viscoref._core.formats.own_dialogs import OwnDialogsFile
 from viscoref._core.formats.picture_files import PictureFile, zipped_files
@@ -36,8 +39,10 @@ class Catalog:
     def add_folder(self, folder: Path) -> None:
         if not folder.is_dir():
             raise InputError(f"the data folder {folder} doesn't exist; make it, or set acquire.folder")
-        # Unpacked files first: one of them stands in for the archive that it came from.
-        for path in sorted(walk(folder), key=lambda path: (_is_packed(path), path)):
+        # Tables and archives last: a file that was made from one stands in for it.
+        for path in sorted(
+            walk(folder), key=lambda path: (bool(TABLE_SUFFIXES.search(path.name)), _is_packed(path), path)
+        ):
             self.add(path)
 
     def add(self, path: Path) -> None:
@@ -66,7 +71,7 @@ class Catalog:
     def remove_copies(self) -> None:
         """Pass over each data file that has the content of one with a shorter name."""
         kept: list[DataFile] = []
-        digest = cache(lambda path: text_digest(Path(path)))
+        digest = cache(lambda path: (file_digest if is_parquet(Path(path)) else text_digest)(Path(path)))
         for file in sorted(self.files.values(), key=lambda file: len(file.name)):
             copied = (
                 one for one in kept if _may_be_copy(one, file) and digest(one.path) == digest(file.path)

@@ -3,12 +3,14 @@
 import json
 import re
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from viscoref._core.errors import RecordError
 
 ROLE_KEYS = ("role", "from", "speaker", "author", "sender")
-TEXT_KEYS = ("content", "value", "text", "message", "utterance")
+# LLaVA's "value" is last, because elsewhere it may be a rating.
+TEXT_KEYS = ("content", "text", "message", "utterance", "value")
 
 _LABELS = {
     "caption": "Caption",
@@ -16,8 +18,11 @@ _LABELS = {
     **dict.fromkeys(("assistant", "gpt", "chatgpt", "ai", "bot", "model", "agent", "answer", "a"), "A"),
 }
 _NO_SPEAKER = re.compile(r"system|developer|observation|ipython|(?:tool|function)s?(?:[_ .-].*|call|result)?")
-_UNSPOKEN_PART = re.compile(r".*(?:tool|function|thinking|reasoning).*")
+_UNSPOKEN_PART = re.compile(r".*(?:tool|function|thinking|reasoning).*|.*_call")
 _PICTURE_KEYS = ("image_url", "image", "url", "path", "source")
+_ATTACHMENT_KEY = re.compile(r"(?:image|picture|photo)(?:_?(?:url|path|file))?s?|attachments?", re.IGNORECASE)
+# Ollama gives a file's content so. A path is shorter, or has a dot.
+_BARE_BASE64 = re.compile(r"[A-Za-z0-9+/]{80,}={0,2}")
 # LLaVA's mark for where the picture goes.
 _PICTURE_MARK = re.compile(r"\A<image>|<image>\Z")
 
@@ -44,10 +49,9 @@ def is_message(turn: Any) -> bool:
 def read_chat(messages: list[Any]) -> Chat:
     """Each text part is a turn. What the system, tools or the assistant's reasoning say is left out."""
     chat, speakers, texts = Chat(), [], []
-    for message in messages:
+    for message in filterfalse(_is_unspoken, messages):
         speaker = _speaker(message)
-        if _NO_SPEAKER.fullmatch(speaker):
-            continue
+        _add_attachments(message, chat)
         for source in _text_sources(message, chat):
             if text := _PICTURE_MARK.sub("", source.holder[source.key].strip()).strip():
                 speakers.append(speaker)
@@ -63,6 +67,23 @@ def _first_key(record: dict[str, Any], names: tuple[str, ...]) -> str | None:
     keys = {key.strip().lower(): key for key, value in record.items() if value is not None}
     given = [keys[name] for name in names if name in keys]
     return min(given, key=lambda key: record[key] == "", default=None)
+
+
+def _is_unspoken(message: Any) -> bool:
+    """Some APIs give a tool's call, or the reasoning, a type and no role."""
+    kind = message.get("type") if isinstance(message, dict) and not is_message(message) else None
+    return bool(_UNSPOKEN_PART.fullmatch(str(kind)) or _NO_SPEAKER.fullmatch(_speaker(message)))
+
+
+def _add_attachments(message: dict[str, Any], chat: Chat) -> None:
+    """Pictures that stand beside the message's text, and not among its parts."""
+    for key, value in message.items():
+        if _ATTACHMENT_KEY.fullmatch(key.strip()):
+            for one in filter(None, value if isinstance(value, list) else [value]):
+                if isinstance(one, str) and not key.strip().lower().startswith("attach"):
+                    chat.pictures.append(f"data:;base64,{one}" if _BARE_BASE64.fullmatch(one) else one)
+                else:
+                    chat.unread.append(key)
 
 
 def _speaker(message: Any) -> str:

@@ -59,6 +59,8 @@ class _Reading:
         record: dict[str, Any] = {"clusters": list(self.clusters.values())}
         # The last column is never the word or the speaker, so a narrower file has none.
         width = min((len(columns) for one in sentences for columns in one), default=0)
+        if width - 1 <= _SPEAKER_COLUMN < max((len(one[0]) for one in sentences), default=0) - 1:
+            raise RecordError(f"a line has only {width} columns, and others name a speaker; complete it")
         if width - 1 > _WORD_COLUMN:
             record["sentences"] = [[columns[_WORD_COLUMN] for columns in one] for one in sentences]
         if width - 1 > _SPEAKER_COLUMN:

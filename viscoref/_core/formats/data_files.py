@@ -11,6 +11,7 @@ import pyarrow as pa
 from viscoref._core.errors import InputError
 from viscoref._core.formats.conll import has_conll_name
 from viscoref._core.formats.labelled import LabelledFormat, has_key, labelled_format
+from viscoref._core.formats.logs import is_table_of_dialogs
 from viscoref._core.formats.streams import read_start
 from viscoref._core.formats.tables import Table
 from viscoref._core.formats.written_dialogs import DIALOG_KEYS
@@ -26,12 +27,15 @@ _NAMES: dict[Kind, str] = {
 }
 # Notepad adds ".txt" to whatever name it is given.
 _DATA_SUFFIXES = re.compile(r"(\.(json|jsonl|jsonlines|ndjson)(\.txt)?|\.gz|\.zip)+$")
+TABLE_SUFFIXES = re.compile(r"\.(csv|tsv|parquet)(\.gz)?$", re.IGNORECASE)
 _CONLL_SUFFIXES = re.compile(r"(\.(\w*conll|txt)|\.gz|\.zip)+$")
 _CHATS_NAME = re.compile(r"(train|val|dev|test)(?:ing|id|idation)?(?![a-z])")
 _UNREAD_SUFFIXES = {
     r"\.(tar(\.\w+)?|tgz|7z|rar|bz2|xz|zst)$": "is a kind of archive that isn't read; unpack it",
     r"\.(heic|heif|avif|jxl|svg|dng|cr2|nef|arw)$": "is a kind of picture that isn't read; save it as JPEG",
-    r"\.(csv|tsv|xlsx?|parquet)(\.gz)?$": "is a table, which isn't read; write its dialogs as dialogs.jsonl",
+    r"\.(csv|tsv|xlsx?|parquet)(\.gz)?$": (
+        "is a table that isn't read; save it as dialogs.csv, with the columns conversation_id, role and text"
+    ),
 }
 _NAMES_TO_GIVE: dict[LabelledFormat, str] = {
     "chats": 'holds labelled chats; put "train.", "val." or "test." before its name',
@@ -74,6 +78,9 @@ def recognise_by_content(path: Path) -> DataFile | None:
     if named := recognise(path):
         is_misnamed = named.kind == "dialogs" and _labels_in(path) == "chats" and not _has_turns(path)
         return None if is_misnamed else named
+    stem, is_table = TABLE_SUFFIXES.subn("", path.name.lower())
+    if is_table and re.fullmatch(_NAMES["dialogs"], stem) and is_table_of_dialogs(path):
+        return DataFile(stem, "dialogs", "train", str(path))
     name = _CONLL_SUFFIXES.sub("", _DATA_SUFFIXES.sub("", path.name.lower()))
     if (found := _CHATS_NAME.match(name)) and _labels_in(path) == "chats":
         return DataFile(name, "chats", "val" if found[1] == "dev" else found[1], str(path))

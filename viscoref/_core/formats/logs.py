@@ -5,7 +5,7 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Protocol
 
@@ -31,6 +31,7 @@ _PARQUET_BATCH = 256
 _NOT_UTF8 = "it is not UTF-8 text; save the file as UTF-8"
 _STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
+_TURNS_KEY = re.compile(r'"(?:{})"\s*:\s*\['.format("|".join(DIALOG_KEYS["turns"])), re.IGNORECASE)
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 
 # Called once for each record, in order, with a RecordError for one that is broken.
@@ -47,7 +48,7 @@ class Log(Protocol):
 
 
 def open_log(path: Path) -> Log:
-    """The file's content decides its format, and its suffix matters only if the first line is broken."""
+    """The file's content decides its format, or its suffix if the first line leaves that open."""
     if is_parquet(path):
         with _parquet(path) as file:
             schema = file.schema_arrow
@@ -56,10 +57,10 @@ def open_log(path: Path) -> Log:
         if columns := find_columns(schema.names):
             return _ParquetTurns(path, columns)
         raise _no_log(path)
-    with open_text(path) as text:
-        first = next(filter(str.strip, iter(lambda: text.readline(1 << 16), "")), "").strip()
+    first = _first_line(path)
     in_lines = {".jsonl", ".jsonlines", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}
-    is_list_of_turns = first.startswith("[") and (in_lines or first[1:].lstrip().startswith('"'))
+    is_a_line = in_lines and not _TURNS_KEY.search(first)
+    is_list_of_turns = first.startswith("[") and (is_a_line or first[1:].lstrip().startswith('"'))
     if first in ("{", "[") or (first.startswith("[") and not is_list_of_turns):
         return _JsonValues(path, is_list=first.startswith("["))
     if first.startswith(("{", "[")) or (first and in_lines):
@@ -67,6 +68,21 @@ def open_log(path: Path) -> Log:
     if delimiter := table_delimiter(first):
         return _TextTable(path, delimiter)
     raise _no_log(path) if first else InputError(f"{path} is empty; give a file of dialogs")
+
+
+def is_table_of_dialogs(path: Path) -> bool:
+    """Whether it is a CSV, TSV or Parquet file that has a log's columns."""
+    with suppress(InputError):
+        if is_parquet(path):
+            return bool(open_log(path))
+        first = _first_line(path)
+        return not first.startswith(("{", "[")) and bool(table_delimiter(first))
+    return False
+
+
+def _first_line(path: Path) -> str:
+    with open_text(path) as text:
+        return next(filter(str.strip, iter(lambda: text.readline(1 << 16), "")), "").strip()
 
 
 def is_parquet(path: Path) -> bool:
@@ -153,6 +169,7 @@ class _TextTable:
         self._dialect: dict[str, Any] = {"delimiter": delimiter}
         if delimiter == "\t" and _has_no_quoting(lines):
             self._dialect |= {"quoting": csv.QUOTE_NONE, "quotechar": None}
+        self._line_ending = "\r\n" if lines[0].endswith("\r\n") else "\n"
         reader = csv.reader(lines, strict=True, **self._dialect)
         try:
             self._header = next(filter(lambda row: any(map(str.strip, row)), reader))
@@ -175,7 +192,7 @@ class _TextTable:
         with _open_for_writing(target) as out:
             # Without the mark, a spreadsheet that wrote the original would misread the copy.
             out.write(codecs.BOM_UTF8.decode() * self._has_mark)
-            writer = csv.writer(out, **self._dialect)
+            writer = csv.writer(out, lineterminator=self._line_ending, **self._dialect)
             writer.writerow(self._header)
             for number, row in enumerate(self._rows):
                 writer.writerow(

@@ -89,7 +89,7 @@ def write_info(folder: Path, info: ModelInfo) -> None:
 
 
 def read_info(folder: Path, kind: type[Info]) -> Info:
-    info = _read_any_info(folder)
+    info = read_any_info(folder)
     if not isinstance(info, kind):
         task = kind.model_fields["task"].default
         raise InputError(f"{folder} holds a {info.task} model; name a {task} model")
@@ -97,10 +97,10 @@ def read_info(folder: Path, kind: type[Info]) -> Info:
 
 
 def read_task(folder: Path) -> Task:
-    return _read_any_info(folder).task
+    return read_any_info(folder).task
 
 
-def _read_any_info(folder: Path) -> CorefInfo | DialogInfo:
+def read_any_info(folder: Path) -> CorefInfo | DialogInfo:
     path = folder / INFO_FILE
     if not path.is_file():
         raise InputError(f"{folder} holds no model; train one with `viscoref run`, or name one with --model")

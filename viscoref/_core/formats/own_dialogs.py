@@ -1,4 +1,4 @@
-"""Reading users' own dialogs: JSON Lines with a caption, turns and a picture, and no index tables."""
+"""Reading users' own dialogs: JSON Lines with a caption, turns and a picture, or a table of turns."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -14,9 +14,10 @@ from viscoref._core.errors import InputError, RecordError
 from viscoref._core.files import value_digest
 from viscoref._core.formats.data_uris import data_uri_content
 from viscoref._core.formats.json_stream import BoundedJson
+from viscoref._core.formats.logs import is_table_of_dialogs, open_log
 from viscoref._core.formats.picture_files import EmbeddedPicture
 from viscoref._core.formats.records import Dialog, Rejection, picture_key, string_id
-from viscoref._core.formats.streams import open_utf8, read_records
+from viscoref._core.formats.streams import json_values, open_utf8, parse_records
 from viscoref._core.formats.transcripts import MAX_TURN_CHARACTERS
 from viscoref._core.formats.turns import MAX_TURNS, Turn, ranker_dialog, read_turns, shortened
 from viscoref._core.formats.visdial import MAX_ROUNDS, MAX_UTTERANCE_CHARACTERS, VisDialFile, normalise
@@ -53,7 +54,7 @@ class OwnDialogsFile:
     def records(self, one_per_picture: bool = False) -> Iterator[Dialog | Rejection]:
         name = (lambda dialog: f"picture {dialog.picture}") if one_per_picture else None
         record = None
-        for record in read_records(self.path, self._dialog, name):
+        for record in parse_records(self._values(), self._dialog, name):
             if isinstance(record, Dialog):
                 self._strings |= {string_id(text): text for text in (record.caption, *record.turns)}
             yield record
@@ -66,7 +67,7 @@ class OwnDialogsFile:
 
     def read_picture_names(self) -> list[str]:
         """Read the whole file, and return the names of its pictures as they are written."""
-        for _ in read_records(self.path, self._dialog, None):
+        for _ in parse_records(self._values(), self._dialog, None):
             pass
         return sorted(self._picture_names)
 
@@ -79,6 +80,14 @@ class OwnDialogsFile:
                 f"{MAX_UTTERANCE_CHARACTERS:,} characters of a turn, and the first {_TURNS_USED} turns"
             )
         return [f"{self.path}: {warning}" for warning in found]
+
+    def _values(self) -> Iterator[tuple[str, Any] | Rejection]:
+        if not is_table_of_dialogs(self.path):
+            return json_values(self.path)
+        return (
+            Rejection.of(place, value) if isinstance(value, RecordError) else (place, value)
+            for place, value in open_log(self.path).records()
+        )
 
     def _dialog(self, value: Any) -> Dialog:
         embedded = None
@@ -106,6 +115,8 @@ class OwnDialogsFile:
 
 def open_dialogs(path: Path) -> VisDialFile | OwnDialogsFile:
     """Choose a reader by the file's first keys or, if its start isn't valid JSON, by its suffix."""
+    if is_table_of_dialogs(path):
+        return OwnDialogsFile(path)
     # The reader names any fault in the file, and goes on if it can.
     with suppress(ijson.JSONError, InputError), open_utf8(path) as stream:
         events = ijson.parse(BoundedJson(stream, path), multiple_values=True)

@@ -43,7 +43,12 @@ def without_system_prompt(lines: list[str]) -> list[str]:
     """An opening "System:" is a chat's instruction only if other labels follow."""
     if not (lines and _SYSTEM_LABEL.match(lines[0])):
         return lines
-    return lines[next((number for number, line in enumerate(lines) if role_label(line)), 0) :]
+    if first := next((number for number, line in enumerate(lines) if role_label(line)), 0):
+        return lines[first:]
+    named = {number: label.speaker for number, label in enumerate(find_labels(lines[1:]), 1) if label}
+    # Beside one other name, or if it speaks again, "System" is a speaker.
+    is_prompt = len(set(named.values())) > 1 and not any(map(_SYSTEM_LABEL.match, lines[1:]))
+    return lines[min(named) :] if is_prompt else lines
 
 
 def _split_at_name(text: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Tables with one turn a row, as chat products export them, read as records of messages."""
 
 import csv
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,10 +8,10 @@ from typing import Any
 
 from viscoref._core.errors import RecordError
 from viscoref._core.formats.chat_messages import ROLE_KEYS, TEXT_KEYS
-from viscoref._core.formats.written_dialogs import DIALOG_KEYS, ID_KEYS
+from viscoref._core.formats.written_dialogs import DIALOG_KEYS, ID_KEYS, plain_name
 
 # A column "id" may number the rows, so it comes last.
-_ID_COLUMNS = (*ID_KEYS[1:], "conversation", "conv_id", "ticket_id", "chat", "dialog", "id")
+_ID_COLUMNS = (*ID_KEYS[1:], "conversation", "chat", "dialog", "id")
 _PICTURE_COLUMNS = (*DIALOG_KEYS["picture"], "image_url")
 _DELIMITERS = ",;\t"
 
@@ -37,20 +36,15 @@ class Columns:
 
 def find_columns(header: Sequence[str]) -> Columns | None:
     """None if the header doesn't name both a speaker's column and a text's."""
-    names = list(map(_plain, header))
+    names = list(map(plain_name, header))
 
     def index(choices: Sequence[str]) -> int | None:
-        return next((names.index(choice) for choice in map(_plain, choices) if choice in names), None)
+        return next((names.index(choice) for choice in map(plain_name, choices) if choice in names), None)
 
     role, text = index(ROLE_KEYS), index(TEXT_KEYS)
     if role is None or text is None:
         return None
     return Columns(index(_ID_COLUMNS), role, text, index(_PICTURE_COLUMNS), index(["caption"]), len(names))
-
-
-def _plain(name: str) -> str:
-    """The same for "Conversation ID", "conversationId" and "conversation_id"."""
-    return re.sub(r"[\W_]", "", name.lower())
 
 
 def table_delimiter(first_line: str) -> str | None:

@@ -17,7 +17,17 @@ DIALOG_KEYS = {
     "picture": ("picture", "image", "photo", "img", "picture_path", "image_path", "photo_path", "image_file"),
     "options": ("options", "choices", "candidates", "answer_options"),
 }
-ID_KEYS = ("id", "conversation_id", "chat_id", "dialog_id", "dialogue_id", "thread_id", "session_id")
+ID_KEYS = (
+    "id",
+    "conversation_id",
+    "chat_id",
+    "dialog_id",
+    "dialogue_id",
+    "thread_id",
+    "session_id",
+    "conv_id",
+    "ticket_id",
+)
 _ROUND_KEYS: dict[str, tuple[str, ...]] = {
     "question": ("question", "q", "prompt", "query"),
     "answer": ("answer", "a", "response", "reply"),
@@ -76,10 +86,17 @@ def written_dialog(record: dict[str, Any]) -> WrittenDialog:
     return WrittenDialog(fields, list(dict.fromkeys(unread)), pictures, record, sources)
 
 
+def plain_name(name: str) -> str:
+    """The same for "Conversation ID", "conversationId" and "conversation_id"."""
+    return re.sub(r"[\W_]", "", name.lower())
+
+
 def dialog_id(record: Any, number: int) -> str | int:
     """The record's own id, or else its number."""
-    values = {key.strip().lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
-    found = next((values[key] for key in ID_KEYS if values.get(key) is not None), number)
+    fields = record if isinstance(record, dict) else {}
+    # Sorted, so that a database's "_id" gives way to "id".
+    values = {plain_name(key): fields[key] for key in sorted(fields) if fields[key] is not None}
+    found = next((values[key] for key in map(plain_name, ID_KEYS) if key in values), number)
     return found if isinstance(found, str | int) else str(found)
 
 

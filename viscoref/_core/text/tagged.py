@@ -1,8 +1,8 @@
 """A text's words and their tags, as the rules for names, pronouns and rewriting read them."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from viscoref._core.text.analysis import Span
 from viscoref._core.text.lexicon import LexiconAnalyser
@@ -54,7 +54,11 @@ class Tagged:
         )
 
     def sentence_start(self, index: int) -> int:
-        return next(earlier for earlier in range(index, -1, -1) if self.opens_sentence(earlier))
+        return self._sentence_starts[bisect_right(self._sentence_starts, index) - 1]
+
+    @cached_property
+    def _sentence_starts(self) -> list[int]:
+        return list(filter(self.opens_sentence, range(len(self.words))))
 
 
 @lru_cache(maxsize=256)
