@@ -22,7 +22,8 @@ def init(
     profile: Annotated[
         str | None,
         typer.Option(
-            help="demo, quick, cpu or full. The default is demo, or cpu with --data.", show_default=False
+            help="demo, quick, chats, cpu or full. The default is demo, or cpu with --data.",
+            show_default=False,
         ),
     ] = None,
     data: Annotated[

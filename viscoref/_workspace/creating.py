@@ -14,7 +14,7 @@ from viscoref._core.paths import Workspace
 from viscoref._core.provenance import git, is_under_git
 from viscoref.pipelines.runtime.dvc import tell_dvc_about_git
 
-PROFILES = ("demo", "quick", "cpu", "full")
+PROFILES = ("demo", "quick", "chats", "cpu", "full")
 _COPIED = (".dvcignore", ".dvc/config", ".dvc/.gitignore")
 _SOURCE_FOLDERS = ("models/", "pipelines/", "stages/", "viscoref/")
 _IGNORED = ("/.viscoref/", "/outputs/", "/surveys/", "/dvc_plots/", "/data/*", "!/data/README.md")

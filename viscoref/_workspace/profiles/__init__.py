@@ -1,1 +1,1 @@
-"""What the cpu and full profiles change in the demo's params.yaml."""
+"""What each other profile changes in the demo's params.yaml."""
