@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tests.workspaces import folder_workspace, run_stages
@@ -355,8 +355,19 @@ ASKED = [("question", "Is it red?")]
         (lines([{"messages": [ASKS, {"type": "function_call", "name": "look"}]}]), (1, ASKED, None)),
         (lines([[{"id": "c", "messages": [ASKS]}]]), ("c", ASKED, None)),
         (lines([[ASKS]]), (1, ASKED, None)),
+        (lines([[ASKS | {"metadata": {"turns": []}}]]), (1, ASKED, None)),
     ],
-    ids=["a rating", "camel case", "two ids", "image", "images", "tool call", "one list", "one dialog"],
+    ids=[
+        "a rating",
+        "camel case",
+        "two ids",
+        "image",
+        "images",
+        "tool call",
+        "one list",
+        "one dialog",
+        "nested",
+    ],
 )
 def test_other_tools_ways_of_writing_a_chat(tmp_path, content, expected):
     assert read(tmp_path / ("log.csv" if content[:1] == b"c" else "log.jsonl"), content) == [expected]
@@ -394,6 +405,8 @@ MESSAGES = st.lists(st.fixed_dictionaries({"role": VALUES, "content": VALUES}), 
 @settings(derandomize=True, database=None, deadline=None, max_examples=150)
 @given(st.lists(VALUES | MESSAGES, min_size=1, max_size=4))
 def test_any_line_is_read_or_refused_and_can_be_copied(tmp_path_factory, records):
+    opening = records[0][0] if isinstance(records[0], list) and records[0] else None
+    assume(not (isinstance(opening, dict) and {"messages", "turns"} & set(opening)))  # one list of dialogs
     path = tmp_path_factory.getbasetemp() / "any.jsonl"
     entries = read(path, lines(records))
     assert len(entries) == len(records)

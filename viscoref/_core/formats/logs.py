@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Protocol
 
+import ijson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -31,7 +32,6 @@ _PARQUET_BATCH = 256
 _NOT_UTF8 = "it is not UTF-8 text; save the file as UTF-8"
 _STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
-_TURNS_KEY = re.compile(r'"(?:{})"\s*:\s*\['.format("|".join(DIALOG_KEYS["turns"])), re.IGNORECASE)
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 
 # Called once for each record, in order, with a RecordError for one that is broken.
@@ -59,8 +59,9 @@ def open_log(path: Path) -> Log:
         raise _no_log(path)
     first = _first_line(path)
     in_lines = {".jsonl", ".jsonlines", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}
-    is_a_line = in_lines and not _TURNS_KEY.search(first)
-    is_list_of_turns = first.startswith("[") and (is_a_line or first[1:].lstrip().startswith('"'))
+    is_list_of_turns = first.startswith("[") and (
+        first[1:].lstrip().startswith('"') or (in_lines and not _opens_list_of_dialogs(first))
+    )
     if first in ("{", "[") or (first.startswith("[") and not is_list_of_turns):
         return _JsonValues(path, is_list=first.startswith("["))
     if first.startswith(("{", "[")) or (first and in_lines):
@@ -83,6 +84,19 @@ def is_table_of_dialogs(path: Path) -> bool:
 def _first_line(path: Path) -> str:
     with open_text(path) as text:
         return next(filter(str.strip, iter(lambda: text.readline(1 << 16), "")), "").strip()
+
+
+def _opens_list_of_dialogs(line: str) -> bool:
+    """Whether the list's first item has turns of its own. The line may be cut short."""
+    depth = 0
+    with suppress(ijson.JSONError):
+        for event, value in ijson.basic_parse(line.encode(errors="replace"), buf_size=256):
+            depth += event.startswith("start_") - event.startswith("end_")
+            if (event, depth) == ("map_key", 2) and value.lower() in DIALOG_KEYS["turns"]:
+                return True
+            if depth == 1 and event != "start_array":
+                break
+    return False
 
 
 def is_parquet(path: Path) -> bool:
