@@ -199,6 +199,9 @@ class VisualScorer(nn.Module):
 
     def forward(self, alignment: Tensor, mention_count: int) -> Tensor:
         """Score each mention against each candidate. The mentions are the last rows of `alignment`."""
+        if alignment.shape[-1] == 1 and not self.training:  # no objects, so every pair's features are zeros
+            constant: Tensor = self.score(alignment.new_zeros(4))
+            return constant.expand(len(alignment), mention_count, alignment.shape[1])
         # Zeroing "null" leaves it out of each maximum, and gives zeros for a picture with no labels.
         aligned = nn.functional.pad(alignment[..., 1:], (1, 0))
         visible = aligned.amax(-1)

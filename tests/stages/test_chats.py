@@ -190,6 +190,16 @@ def test_a_file_that_is_not_read_is_told_what_it_needs(tmp_path, name, record, a
     assert name in str(refused.value) and advice in str(refused.value)
 
 
+def test_the_chats_profile_needs_only_a_folder_of_chats(tmp_path, capsys, monkeypatch):
+    (tmp_path / "data").mkdir()
+    save_lines(tmp_path / "data" / "train.jsonl", [chat(name, name) for name in NAMES[1:]])
+    save_lines(tmp_path / "data" / "val.jsonl", [chat(NAMES[0], NAMES[0])])
+    run_command(capsys, "init", tmp_path / "new", "--profile", "chats", "--data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path / "new")
+    findings = run_command(capsys, "doctor", "--json").json
+    assert {"check": "settings", "status": "ok", "message": "profile chats"} in findings
+
+
 def test_chats_of_one_name_in_two_folders_are_both_used(tmp_path):
     for folder in ("calls", "music"):
         (tmp_path / folder).mkdir()

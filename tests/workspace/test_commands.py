@@ -19,7 +19,7 @@ def stages_of(root):
     return [entry.get("do", entry) for entry in YAML(typ="safe").load(root / "dvc.yaml")["stages"].values()]
 
 
-@pytest.mark.parametrize("profile", ["demo", "quick", "chats", "cpu", "full"])
+@pytest.mark.parametrize("profile", ["demo", "quick", "cpu", "full"])
 def test_each_profile_makes_a_sound_workspace(tmp_path, capsys, monkeypatch, profile):
     assert run_command(capsys, "init", tmp_path / "new", "--profile", profile).code == 0
     monkeypatch.chdir(tmp_path / "new" / "data")
