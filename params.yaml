@@ -135,6 +135,7 @@ train_coref:
   visual_weight: 0.4
   decoding: clusters        # clusters, or links (the paper's: each mention's best antecedent)
   link_threshold: 0.35
+  further_antecedent_threshold: 0.0 # `resolve` lists a pronoun's likeliest antecedent, and others from this probability
   type_loss_weight: 1.0
   self_training_share: 0.0  # of the steps, on dialogs that select picked and a teacher labelled
   teacher_steps: 200        # before `steps`

@@ -39,24 +39,30 @@ def find_referents_and_phrases(
         # If visual_weight is 0, the visual scorer was never trained.
         align = bool(model.info.settings.visual_weight) and any(inputs[row].objects for row in batch)
         for row, decoded in zip(batch, model.decode([inputs[row] for row in batch], align), strict=True):
-            pronouns = inputs[row].pronouns
+            pronouns, classes = inputs[row].pronouns, sorted(set(dialogs[row].objects or []))
             found[row] = (
-                referents_in(decoded, pronouns, sorted(set(dialogs[row].objects or []))),
+                referents_in(decoded, pronouns, classes, model.info.settings.further_antecedent_threshold),
                 [(first, last) for first, last in decoded.mentions if first < last or first not in pronouns],
             )
     return found
 
 
-def referents_in(decoded: Decoded, words: list[int], classes: list[int]) -> list[Referent]:
+def referents_in(
+    decoded: Decoded, words: list[int], classes: list[int], threshold: float = 0.0
+) -> list[Referent]:
+    """Each pronoun keeps the likeliest earlier phrase of its chain, and the others that reach `threshold`."""
     pronouns = [decoded.mentions.index((word, word)) for word in words]
-    return [_referent(decoded, pronoun, pronouns, classes) for pronoun in pronouns]
+    return [_referent(decoded, pronoun, pronouns, classes, threshold) for pronoun in pronouns]
 
 
-def _referent(decoded: Decoded, pronoun: int, pronouns: list[int], classes: list[int]) -> Referent:
+def _referent(
+    decoded: Decoded, pronoun: int, pronouns: list[int], classes: list[int], threshold: float
+) -> Referent:
     word, same = decoded.mentions[pronoun][0], decoded.same_entity[pronoun]
     chain = next((group for group in decoded.groups if pronoun in group), [pronoun])
     phrases = [other for other in chain if other not in pronouns and decoded.mentions[other][1] < word]
     phrases.sort(key=lambda phrase: -same[phrase])
+    phrases[1:] = [phrase for phrase in phrases[1:] if same[phrase] >= threshold]
     if phrases:
         type_, confidence = PronounType.LISTED, same[phrases[0]]
     else:

@@ -204,6 +204,7 @@ class CorefSettings(TrainSettings):
     max_phrase_words: Annotated[int, Field(ge=1, le=30)]
     visual_weight: Share
     link_threshold: Annotated[float, Field(gt=0, lt=1)]
+    further_antecedent_threshold: Share = 0.0
     decoding: Literal["clusters", "links"] = "clusters"
     type_loss_weight: Weight = 1.0
     self_training_share: Annotated[float, Field(ge=0, lt=1)] = 0.0

@@ -29,6 +29,7 @@ ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
         "caption_guess_objects",
         "alignment_loss_weight",
         "pool_loss_weight",
+        "further_antecedent_threshold",
         "object_dropout",
         "box_finder",
         "box_dialogs",

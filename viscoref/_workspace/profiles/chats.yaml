@@ -10,5 +10,6 @@ train_coref:
   average_share: 0.5
   validate_every: 250
   protocols: [caption]
+  further_antecedent_threshold: 0.7
   box_dialogs: 0
 evaluate_coref: {protocols: [caption]}
