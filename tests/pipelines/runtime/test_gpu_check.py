@@ -38,9 +38,10 @@ def test_each_fault_is_named_with_its_mend(changes, message):
         judge(replace(SOUND, **changes))
 
 
-def test_the_trials_kernels_pass_on_a_cpu_unless_one_is_wrong(monkeypatch):
+@pytest.mark.parametrize("kernel", ["conv2d", "scaled_dot_product_attention"])
+def test_the_trials_kernels_pass_on_a_cpu_unless_one_is_wrong(kernel, monkeypatch):
     run_kernels("cpu")
-    monkeypatch.setattr(torch, "bmm", lambda *_: torch.tensor(torch.nan))
+    monkeypatch.setattr(torch.nn.functional, kernel, lambda *_: torch.tensor(torch.nan))
     with pytest.raises(RuntimeError, match="wrong result"):
         run_kernels("cpu")
 
