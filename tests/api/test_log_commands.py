@@ -65,6 +65,22 @@ def test_answer_takes_a_log_too(capsys, log, ranker_folder):
     }
 
 
+@pytest.mark.parametrize("rewrites", [False, True])
+def test_a_log_that_grows_during_the_run_is_named(capsys, tmp_path, monkeypatch, resolver_folder, rewrites):
+    log, resolve = write_log(tmp_path / "log.jsonl", [TURNS] * 2), Resolver._log_results
+
+    def after_a_new_line(resolver, entries):
+        write_log(log, [TURNS] * 3)
+        return resolve(resolver, entries)
+
+    monkeypatch.setattr(Resolver, "_log_results", after_a_new_line)
+    out, copy = tmp_path / "out.jsonl", tmp_path / "copy.jsonl"
+    arguments = ["resolve", log, "--out", out, "--model", resolver_folder]
+    done = run_command(capsys, *arguments, *(["--rewritten", copy] if rewrites else []))
+    assert "changed during the run" in (done.error if rewrites else done.err)
+    assert [line["id"] for line in lines_of(out)] == [1, 2] and not copy.exists()
+
+
 def test_a_log_of_which_nothing_can_be_used_fails(capsys, tmp_path, resolver_folder):
     log = write_log(tmp_path / "log.jsonl", [{"text": "Is it?"}])
     error = run_command(capsys, "resolve", log, "--out", tmp_path / "out", "--model", resolver_folder).error

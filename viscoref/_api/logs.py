@@ -44,7 +44,13 @@ def log_entries(path: str | Path, start: int, with_pictures: bool) -> Iterator[L
 def write_rewritten_log(path: Path, results: Path, target: Path) -> None:
     """Copy the log with each turn as `results`, which has a line for each of its dialogs, rewrote it."""
     with results.open("rb") as lines, whole_file(target) as draft:
-        open_log(path).copy(draft, lambda record: _with_turns(record, json.loads(next(lines)), path))
+
+        def edit(record: Any) -> Any:
+            if not (line := lines.readline()):
+                raise InputError(f"{path} has grown since it was resolved; run on a copy that stays as it is")
+            return _with_turns(record, json.loads(line), path)
+
+        open_log(path).copy(draft, edit)
 
 
 def _with_turns(record: Any, result: dict[str, Any], path: Path) -> Any:

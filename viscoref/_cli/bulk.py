@@ -38,14 +38,16 @@ def write_results(
     target: Path,
     job: Any,
     results_from: Callable[[int], Iterable[LogResult[Any]]],
-    then: Callable[[], None] = lambda: None,
+    then: Callable[[], None] | None = None,
 ) -> dict[str, int]:
     """Write the results, call `then`, and return the counts.
 
     `job` is whatever decides the results, besides the log. A stopped run goes on only if both are unchanged.
+    `then` reads the log again, so it is called only if the log is still the same.
     """
     marker = target.with_name(f"{target.name}.unfinished")
-    run = {"format": _MARKER_FORMAT, "job": value_digest(file_digest(log), str(log.resolve()), job)}
+    digest = file_digest(log)
+    run = {"format": _MARKER_FORMAT, "job": value_digest(digest, str(log.resolve()), job)}
     lock = cache_folder() / "locks" / value_digest(str(target.resolve()))
     with exclusive(lock, f"another run is writing {target}"):
         goes_on = marker.exists() and target.exists() and read_json(marker) == run
@@ -56,7 +58,7 @@ def write_results(
             if marker.exists():
                 say(f"the unfinished {target} is from another log, model or options; starting again")
             done, errors, first_error = 0, 0, ""
-        results = iter(results_from(done))
+        results = islice(results_from(done), total - done)
         # The earlier output stays until the workers, if any, have shown that they work.
         first = list(islice(results, 1))
         if not goes_on:
@@ -70,7 +72,13 @@ def write_results(
                 done, errors = done + 1, errors + (found.error is not None)
                 first_error = first_error or found.error or ""
                 update(done, f"{errors:,} failed" if errors else "")
-        then()
+        if file_digest(log) != digest:
+            changed = f"{log} changed during the run, and {target} has its first {counted(done, 'dialog')}"
+            if then:
+                raise InputError(f"{changed}; to get it rewritten, run on a copy that stays as it is")
+            warn(changed)
+        elif then:
+            then()
         marker.unlink()
     failures = f"{counted(errors, 'dialog')} of {total:,} failed, and {target} has each cause"
     if errors == total:

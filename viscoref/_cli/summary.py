@@ -91,11 +91,11 @@ def _print_pictures(found: list[Result]) -> None:
 
 
 def _print_left_out(workspace: Workspace) -> None:
-    for model, folder in (
-        ("resolver", workspace.output("train_coref", MAIN_VARIANT)),
-        ("ranker", workspace.output("options")),
+    for model, variants, folder in (
+        ("resolver", workspace.settings.run.coref, workspace.output("train_coref", MAIN_VARIANT)),
+        ("ranker", workspace.settings.run.dialog, workspace.output("options")),
     ):
-        if (folder / MANIFEST_FILE).exists():
+        if variants and (folder / MANIFEST_FILE).exists():
             count = read_manifest(folder).summary["left_out"]["in_evaluation"]
             out.print(
                 f"Kept out of the {model}'s training for being in val or test: {counted(count, 'dialog')}."

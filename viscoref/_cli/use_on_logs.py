@@ -34,7 +34,7 @@ def resolve_log(
         target,
         [__version__, folder_digest(folder), pictures, rewriting],
         _results_from(resolver, partial(Resolver, **rewriting), folder, log, total, pictures),
-        then=lambda: write_rewritten_log(log, target, rewritten) if rewritten else None,
+        then=partial(write_rewritten_log, log, target, rewritten) if rewritten else None,
     )
     return counts, resolver.synthetic
 
