@@ -47,7 +47,7 @@ stages:
     params: [detect]
     deps: [outputs/acquire/pictures.parquet,
            stages/detect.py, pipelines/data/detect.py, pipelines/data/file_lists.py, pipelines/data/region_store.py,
-           models/gpu.py, models/hub.py, models/precision.py, models/vision, viscoref/_core/coco.py,
+           models/cpu.py, models/gpu.py, models/hub.py, models/precision.py, models/vision, viscoref/_core/coco.py,
            viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/settings.py, viscoref/_core/text]
     outs: [outputs/detect]
   train_coref:
@@ -62,7 +62,7 @@ stages:
              pipelines/training/caption_guessing.py, pipelines/training/coref.py, pipelines/training/gradients.py,
              pipelines/training/loop.py, pipelines/training/order.py, pipelines/training/ray_train.py,
              pipelines/training/self_training.py, pipelines/training/task.py, pipelines/training/worker.py,
-             models/base.py, models/coref, models/encoders, models/gpu.py, models/hub.py, models/own.py,
+             models/base.py, models/coref, models/cpu.py, models/encoders, models/gpu.py, models/hub.py, models/own.py,
              models/precision.py, models/vision/regions.py, models/weights_file.py, viscoref/_core/coco.py,
              viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
              viscoref/_core/text]
@@ -78,9 +78,10 @@ stages:
              pipelines/training/averaging.py, pipelines/training/dialog.py, pipelines/training/gradients.py,
              pipelines/training/loop.py, pipelines/training/matcher_fitting.py, pipelines/training/order.py,
              pipelines/training/ray_train.py, pipelines/training/task.py, pipelines/training/worker.py, models/base.py,
-             models/dialog, models/encoders, models/gpu.py, models/hub.py, models/own.py, models/precision.py,
-             models/vision, models/weights_file.py, viscoref/_core/coco.py, viscoref/_core/files.py,
-             viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
+             models/dialog, models/cpu.py, models/encoders, models/gpu.py, models/hub.py, models/own.py,
+             models/precision.py, models/vision, models/weights_file.py, viscoref/_core/coco.py,
+             viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
+             viscoref/_core/text]
       outs: ["outputs/train_dialog/${item}"]
   evaluate_coref:
     foreach: ${run.coref}
@@ -93,9 +94,10 @@ stages:
              pipelines/data/region_store.py, pipelines/data/training_objects.py, pipelines/evaluation/alignments.py,
              pipelines/evaluation/box_predictions.py, pipelines/evaluation/resolver_passes.py,
              pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py, models/base.py, models/coref,
-             models/encoders, models/gpu.py, models/grounding, models/hub.py, models/own.py, models/precision.py,
-             models/vision, models/weights_file.py, viscoref/_core/coco.py, viscoref/_core/files.py,
-             viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
+             models/cpu.py, models/encoders, models/gpu.py, models/grounding, models/hub.py, models/own.py,
+             models/precision.py, models/vision, models/weights_file.py, viscoref/_core/coco.py,
+             viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
+             viscoref/_core/text]
       outs: ["outputs/evaluate/coref-${item}/details", "outputs/evaluate/coref-${item}/manifest.json",
              "outputs/evaluate/coref-${item}/scores.json"]
       plots:
@@ -111,9 +113,9 @@ stages:
              pipelines/data/fresh_regions.py, pipelines/data/ranker_inputs.py, pipelines/data/region_store.py,
              pipelines/evaluation/attention_analyses.py, pipelines/evaluation/ranker_passes.py,
              pipelines/evaluation/sample.py, pipelines/evaluation/scoring.py, models/base.py, models/dialog,
-             models/encoders, models/gpu.py, models/hub.py, models/own.py, models/precision.py, models/vision,
-             models/weights_file.py, viscoref/_core/coco.py, viscoref/_core/files.py, viscoref/_core/formats,
-             viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
+             models/cpu.py, models/encoders, models/gpu.py, models/hub.py, models/own.py, models/precision.py,
+             models/vision, models/weights_file.py, viscoref/_core/coco.py, viscoref/_core/files.py,
+             viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
       outs: ["outputs/evaluate/dialog-${item}/details", "outputs/evaluate/dialog-${item}/manifest.json",
              "outputs/evaluate/dialog-${item}/scores.json"]
       plots:
@@ -127,9 +129,10 @@ stages:
     params: [evaluate_coref]
     deps: [outputs/ingest, outputs/options,
            stages/baselines.py, pipelines/data/option_pool.py, pipelines/evaluation/scoring.py, models/base.py,
-           models/coref, models/dialog, models/encoders, models/gpu.py, models/hub.py, models/precision.py,
-           models/vision/regions.py, models/weights_file.py, viscoref/_core/coco.py, viscoref/_core/files.py,
-           viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py, viscoref/_core/text]
+           models/coref, models/dialog, models/cpu.py, models/encoders, models/gpu.py, models/hub.py,
+           models/precision.py, models/vision/regions.py, models/weights_file.py, viscoref/_core/coco.py,
+           viscoref/_core/files.py, viscoref/_core/formats, viscoref/_core/metrics, viscoref/_core/settings.py,
+           viscoref/_core/text]
     outs: [outputs/evaluate/baselines/details, outputs/evaluate/baselines/manifest.json,
            outputs/evaluate/baselines/scores.json]
   seeds:

@@ -11,6 +11,7 @@ from transformers import AttentionInterface, AttentionMaskInterface
 
 from viscoref._core.resources import asked_resources
 from viscoref._core.settings import TrainSettings
+from viscoref.models.cpu import fastest_linear_layers
 from viscoref.models.gpu import choose_kernels, explaining_full_memory
 
 Result = TypeVar("Result")
@@ -32,7 +33,11 @@ def best_device() -> torch.device:
 def mixed_precision(device: torch.device) -> Iterator[None]:
     """For prediction, which on a CPU stays in float32, so that every CPU gives a model the same scores."""
     enabled = device.type == "cuda" and _has_bfloat16(device)
-    with explaining_full_memory(), torch.autocast(device.type, torch.bfloat16, enabled=enabled):
+    with (
+        explaining_full_memory(),
+        torch.autocast(device.type, torch.bfloat16, enabled=enabled),
+        fastest_linear_layers(device),
+    ):
         yield
 
 

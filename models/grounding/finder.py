@@ -11,6 +11,7 @@ from torch import Tensor
 from torchvision.ops import box_convert
 from transformers import AutoImageProcessor, AutoTokenizer, OwlViTForObjectDetection
 
+from viscoref.models.cpu import fastest_linear_layers
 from viscoref.models.hub import load_pretrained
 from viscoref.models.vision.weights import box_finder_folder
 
@@ -41,9 +42,10 @@ class BoxFinder:
             return_tensors="pt",
         ).to(self._device)
         pixels: Tensor = self._processor(picture, return_tensors="pt")["pixel_values"].to(self._device)
-        found = self._network(
-            input_ids=pieces["input_ids"], attention_mask=pieces["attention_mask"], pixel_values=pixels
-        )
+        with fastest_linear_layers(self._device):
+            found = self._network(
+                input_ids=pieces["input_ids"], attention_mask=pieces["attention_mask"], pixel_values=pixels
+            )
         boxes = box_convert(found.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1)
         matches = found.logits[0].T.sigmoid().cpu().numpy()
         return Proposals(boxes.cpu().numpy(), dict(zip(texts, matches, strict=True)))

@@ -15,6 +15,7 @@ from torchvision.ops import roi_align
 from viscoref._core.coco import CLASS_SLOTS
 from viscoref._core.errors import InputError
 from viscoref._core.settings import DetectSettings
+from viscoref.models.cpu import fastest_linear_layers
 from viscoref.models.vision.margins import STRIDE
 from viscoref.models.vision.picture_encoder import PictureEncoder
 from viscoref.models.vision.regions import REGION_COUNT, Regions
@@ -101,7 +102,8 @@ class BatchingDetector(ABC):
         if self.fixes_shapes:
             inputs += inputs[:1] * (self.pictures_per_pass - len(inputs))
         pixels = self._to_device(torch.stack([one.pixels for one in inputs]))
-        found = self.find(pixels, [one.shape for one in inputs])
+        with fastest_linear_layers(self.device):
+            found = self.find(pixels, [one.shape for one in inputs])
         return {
             place: self._regions(one, its) for (place, one), its in zip(batch.items(), found, strict=False)
         }
