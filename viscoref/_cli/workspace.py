@@ -64,7 +64,7 @@ def run(
     from viscoref._cli.summary import print_summary
     from viscoref._core.paths import Workspace
     from viscoref._core.resources import lift_a_ray_jobs_thread_limit
-    from viscoref._workspace.doctor import examine
+    from viscoref._workspace.doctor import check_cluster_gpus, examine
     from viscoref._workspace.running import reproduce
     from viscoref.pipelines.runtime.stopping import STOPPED_STATUSES
 
@@ -75,6 +75,7 @@ def run(
             raise InputError(finding.message)
         if finding.status != "ok" and finding.check != "files":  # the acquire stage warns of those
             warn(finding.message)
+    check_cluster_gpus()
     lift_a_ray_jobs_thread_limit()
     if status := reproduce(workspace, stages or [], force):
         raise typer.Exit(status if status in STOPPED_STATUSES else 1)

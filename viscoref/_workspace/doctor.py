@@ -1,9 +1,9 @@
-"""Checking a workspace before hours go into it. No check uses the network."""
+"""Checking a workspace before hours go into it. Only the check of a cluster's GPUs uses the network."""
 
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,12 +12,12 @@ import psutil
 from huggingface_hub import constants, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 
-from viscoref._core.errors import ViscorefError
+from viscoref._core.errors import ResourceError, ViscorefError
 from viscoref._core.files import read_json
 from viscoref._core.formats.catalog import Catalog
 from viscoref._core.formats.data_files import Kind
 from viscoref._core.paths import Workspace
-from viscoref._core.progress import counted
+from viscoref._core.progress import counted, warn
 from viscoref._core.resources import asked_resources, cluster_address, local_gpus, uses_local_gpus
 from viscoref._core.settings import Settings, Task, TrainSettings
 from viscoref._core.text.corenlp.jars import jar_folder, require_corenlp
@@ -61,7 +61,7 @@ def examine(workspace: Workspace) -> list[Finding]:
         ("corenlp", _corenlp(settings)),
         ("disk", _disk(workspace, catalog)),
         ("resources", _resources()),
-        ("gpus", _gpus()),
+        ("gpus", _gpus(settings)),
         ("tracking", _tracking(workspace)),
     ):
         try:
@@ -74,6 +74,21 @@ def examine(workspace: Workspace) -> list[Finding]:
 def examine_data(workspace: Workspace) -> list[Finding]:
     """Run only the checks of the data, which apply whether the run is local or on a cluster."""
     return list(_data(workspace, Catalog()))
+
+
+def check_cluster_gpus() -> None:
+    """Raise if a node of the cluster that RAY_ADDRESS names has a GPU that can't do the work."""
+    if not cluster_address() or asked_resources().gpus == 0:
+        return
+    from viscoref.pipelines.runtime.cluster import check_gpu_nodes, ray_cluster
+
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(ray_cluster())
+        except ResourceError as error:
+            warn(str(error))  # no error, because the stages that are out of date may not need the cluster
+        else:
+            check_gpu_nodes()
 
 
 def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
@@ -224,9 +239,15 @@ def _resources() -> Iterator[Finding]:
         yield Finding("resources", "ok", found)
 
 
-def _gpus() -> Iterator[Finding]:
+def _gpus(settings: Settings) -> Iterator[Finding]:
     if uses_local_gpus():
         yield Finding("gpus", "ok", check_gpus())
+    elif settings.profile == "full" and not cluster_address() and asked_resources().gpus != 0:
+        message = (
+            "no GPU was found, and the full profile would take weeks without one; check nvidia-smi and "
+            "CUDA_VISIBLE_DEVICES, give a container its GPUs, or set VISCOREF_GPUS=0 to use the CPU"
+        )
+        yield Finding("gpus", "warning", message)
 
 
 def _tracking(workspace: Workspace) -> Iterator[Finding]:

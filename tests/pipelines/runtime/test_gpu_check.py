@@ -1,12 +1,15 @@
 from dataclasses import replace
 
 import pytest
+import ray
 import torch
 
 from tests.cli.running import run_command
 from tests.workspaces import folder_workspace
 from viscoref._core import resources
 from viscoref._core.errors import ResourceError
+from viscoref._workspace.creating import create_workspace
+from viscoref.pipelines.runtime.cluster import ray_cluster
 from viscoref.pipelines.runtime.gpu_check import Card, Trial, judge, run_kernels
 
 H100 = Card("H100", 90, 85.0, None)
@@ -56,3 +59,28 @@ def test_a_gpu_that_torch_cannot_use_stops_a_run_before_any_stage(tmp_path, caps
     assert "set VISCOREF_GPUS=0" in error and "crashed" not in error and not (tmp_path / "outputs").exists()
     monkeypatch.setenv("VISCOREF_GPUS", "0")
     assert run_command(capsys, "doctor").code == 0
+
+
+@pytest.mark.heavy
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine whose torch has no GPU")
+def test_so_does_such_a_gpu_on_a_node_of_the_users_cluster(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(folder_workspace(tmp_path, acquire={"source": "demo"}).root)
+    monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", '{"GPU": 1}')
+    monkeypatch.delenv("VISCOREF_GPUS", raising=False)
+    with ray_cluster():
+        monkeypatch.setenv("RAY_ADDRESS", ray.get_runtime_context().gcs_address)
+        error = run_command(capsys, "run").error
+    assert "on the node 127.0.0.1" in error and "set VISCOREF_GPUS=0" in error
+    assert not (tmp_path / "outputs").exists()
+
+
+@pytest.mark.parametrize(
+    ("profile", "gpus", "warns"), [("full", "", True), ("full", "0", False), ("cpu", "", False)]
+)
+def test_the_full_profile_warns_of_a_missing_gpu(profile, gpus, warns, tmp_path, capsys, monkeypatch):
+    create_workspace(tmp_path, profile, None)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(resources, "local_gpus", lambda: 0)
+    monkeypatch.setenv("VISCOREF_GPUS", gpus)
+    findings = run_command(capsys, "doctor", "--json").json
+    assert [one["status"] for one in findings if one["check"] == "gpus"] == ["warning"] * warns
