@@ -10,7 +10,7 @@ RUN apt-get update \
     && echo '#include <Python.h>' | gcc -fsyntax-only $(python3-config --includes) -x c -
 
 COPY requirements.lock /source/
-RUN pip install --no-cache-dir --requirement /source/requirements.lock boto3
+RUN pip install --no-cache-dir --requirement /source/requirements.lock boto3 'dvc-gs>=3,<4'
 COPY . /source
 RUN pip install --no-cache-dir --no-deps /source && rm -rf /source
 
@@ -18,6 +18,8 @@ RUN pip install --no-cache-dir --no-deps /source && rm -rf /source
 # It stays root, as Beam's images do, because runners mount folders that only root can write to.
 FROM base AS beam
 COPY --from=apache/beam_python3.11_sdk:2.78.0 /opt/apache/beam /opt/apache/beam
+# For Dataflow. It isn't in the lock, because it needs older versions of some libraries.
+RUN pip install --no-cache-dir 'apache-beam[gcp]==2.78.0'
 ENV RUN_PYTHON_SDK_IN_DEFAULT_ENVIRONMENT=1
 ENTRYPOINT ["/opt/apache/beam/boot"]
 

@@ -18,7 +18,7 @@ from viscoref.pipelines.runtime.cluster import check_gpu_nodes, plan_workers, ra
 from viscoref.pipelines.runtime.dvc import locked_stages, run_lock, write_lock
 from viscoref.pipelines.runtime.storage import Storage, jobs_area, transfer_all
 from viscoref.pipelines.runtime.work_folders import remove_published_work
-from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker
+from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker, require_plugin
 from viscoref.pipelines.submission.tracked import dvc_repo, loose_files, planned_stages
 
 
@@ -33,6 +33,7 @@ def run(storage: Storage, workspace_key: str, job: str) -> None:
         raise SettingsError(
             f"the cluster doesn't see DVC's remote {ticket.remote['url']}; make a shared one the default"
         )
+    require_plugin(ticket.remote, "the cluster's head")
     _check_cluster(workspace)
     with run_lock(workspace):
         os.chdir(workspace.root)

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 from dataclasses import asdict
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from viscoref._core.settings import relative_paths
 from viscoref._core.source_code import source_folders
 from viscoref.pipelines.runtime.dvc import call_dvc, set_local_config
 from viscoref.pipelines.runtime.storage import Storage, transfer_all
-from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker
+from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker, require_plugin
 from viscoref.pipelines.submission.tracked import dvc_repo, loose_files, planned_stages
 
 _REMOTE = "viscoref-storage"
@@ -91,11 +90,7 @@ def _remote(workspace: Workspace, storage: Storage) -> dict[str, Any]:
     own = dict(remotes.get(name, {})) | ({"url": (storage / "dvc").uri} if name == _REMOTE else {})
     if "url" not in own:
         raise SettingsError(f"DVC's default remote {name} isn't defined; add it with `dvc remote add`")
-    for scheme in ("s3", "gs"):
-        if own["url"].startswith(f"{scheme}://") and not find_spec(f"dvc_{scheme}"):
-            raise SettingsError(
-                f"DVC needs a plugin for this remote; install viscoref with the extra [{scheme}]"
-            )
+    require_plugin(own, "this machine")
     if name == _REMOTE and remotes.get(name, {}).get("url") != own["url"]:
         set_local_config(workspace, f'remote "{name}"', {"url": own["url"]})
         set_local_config(workspace, "core", {"remote": name})

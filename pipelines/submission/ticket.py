@@ -2,9 +2,10 @@
 
 import json
 from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 from typing import Any, Self
 
-from viscoref._core.errors import InputError
+from viscoref._core.errors import InputError, SettingsError
 from viscoref.pipelines.runtime.storage import Storage
 
 
@@ -34,6 +35,14 @@ class Area:
     def result(self, job: str) -> Storage:
         """The dvc.lock entries of the job's stages, once all their outputs are in the DVC remote."""
         return self.storage / "jobs" / job / "result.json"
+
+
+def require_plugin(remote: dict[str, str], machine: str) -> None:
+    for scheme in ("s3", "gs"):
+        if remote["url"].startswith(f"{scheme}://") and not find_spec(f"dvc_{scheme}"):
+            raise SettingsError(
+                f"DVC needs a plugin for this remote; install viscoref with the extra [{scheme}] on {machine}"
+            )
 
 
 def remote_marker(remote: dict[str, str], workspace_key: str) -> Storage | None:

@@ -63,7 +63,8 @@ def test_compose_needs_its_secrets_and_listens_on_loopback():
 
 
 def test_the_beam_workers_image_has_the_locked_beam():
-    assert f"apache/beam_python3.11_sdk:{version('apache-beam')} " in (INFRA / "Dockerfile").read_text()
+    for pin in ("apache/beam_python3.11_sdk:{} ", "'apache-beam[gcp]=={}'"):
+        assert pin.format(version("apache-beam")) in (INFRA / "Dockerfile").read_text()
 
 
 @pytest.mark.slow
