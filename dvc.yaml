@@ -22,8 +22,8 @@ stages:
     params: [analyse, select]
     deps: [outputs/ingest,
            stages/analyse.py, pipelines/data/analyse.py, pipelines/data/parsed_strings.py,
-           pipelines/data/string_buckets.py, viscoref/_core/files.py, viscoref/_core/formats,
-           viscoref/_core/settings.py, viscoref/_core/text]
+           pipelines/data/string_buckets.py, models/gpu.py, viscoref/_core/files.py,
+           viscoref/_core/formats, viscoref/_core/settings.py, viscoref/_core/text]
     outs: [outputs/analyse]
   select:
     cmd: viscoref stage select

@@ -76,7 +76,7 @@ def _attention_passes(
     fetch_analyser(info.analyse)
     return {
         "attention": attention_pass(dialogs, pictures),
-        "antecedents": antecedents_pass(labelled, pictures, load_analyser(info.analyse)),
+        "antecedents": antecedents_pass(labelled, pictures, load_analyser(info.analyse, use_gpu=False)),
     }
 
 

@@ -67,6 +67,9 @@ class Analyse(Step[BucketPart]):
         if self.settings.backend == "stanza":
             import torch
 
+            from viscoref.models.gpu import choose_kernels
+
+            choose_kernels()
             # Another number of threads rounds differently, which could change a tag.
             torch.set_num_threads(1)
         self._analyser = load_analyser(with_local_paths(self.settings, self.model_files), self.has_gpu)

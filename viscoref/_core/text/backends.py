@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from viscoref._core.resources import asked_resources
 from viscoref._core.settings import AnalyseSettings
 from viscoref._core.text.analysis import Analyser
 from viscoref._core.text.corenlp.jars import require_corenlp
@@ -10,12 +11,12 @@ from viscoref._core.text.corenlp.jars import require_corenlp
 def load_analyser(settings: AnalyseSettings, use_gpu: bool | None = None) -> Analyser:
     """Load the chosen back end. This never uses the network, so call `fetch_analyser` first.
 
-    Only Stanza can use a GPU. By default it does if there is one.
+    Only Stanza can use a GPU. By default it does if there is one, unless VISCOREF_GPUS is 0.
     """
     if settings.backend == "stanza":
         from viscoref._core.text.stanza_parser import StanzaAnalyser
 
-        return StanzaAnalyser(stanza_folder(settings), use_gpu)
+        return StanzaAnalyser(stanza_folder(settings), False if asked_resources().gpus == 0 else use_gpu)
     if settings.backend == "corenlp":
         from viscoref._core.text.corenlp_parser import CoreNlpAnalyser
 
