@@ -156,8 +156,10 @@ def detection(settings: DetectSettings, count: int, device: torch.device) -> Wor
         # These don't depend on the order of the regions, which a rounding error changes.
         found = detector.detect(pictures[:_CHECKED])
         return {
-            "features": torch.tensor(np.array([one.picture_vector for one in found])),
+            "picture_vectors": torch.tensor(np.array([one.picture_vector for one in found])),
             "scores": torch.tensor(np.array([one.scores for one in found])),
+            "mean_boxes": torch.tensor(np.array([one.boxes for one in found])).mean(1),
+            "mean_features": torch.tensor(np.array([one.features for one in found])).float().mean(1),
         }
 
     return Work(results, _jobs(detector.detect, pictures, count))

@@ -14,6 +14,7 @@ from viscoref.models.coref.end_to_end import EndToEnd
 from viscoref.models.coref.fine_tuned import VisCoref
 from viscoref.models.coref.interface import Predictor, ResolverNetwork
 from viscoref.models.coref.own import OwnResolver
+from viscoref.models.gpu import explaining_full_memory
 from viscoref.models.precision import best_device
 
 
@@ -57,6 +58,7 @@ def saved_network(folder: Path) -> ResolverNetwork:
     return network_class(info.settings.system).saved(folder, info)
 
 
+@explaining_full_memory()
 def load_resolver(folder: Path) -> ResolverNetwork:
     """The resolver in this folder, on a GPU if there is one."""
     return saved_network(folder).to(best_device())

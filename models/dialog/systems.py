@@ -12,6 +12,7 @@ from viscoref.models.dialog.memory_network import MemoryNetwork
 from viscoref.models.dialog.own import OwnRanker
 from viscoref.models.dialog.transformer import DialogTransformer
 from viscoref.models.dialog.vision_language import VisionLanguageRanker
+from viscoref.models.gpu import explaining_full_memory
 from viscoref.models.precision import best_device
 
 NETWORKS: dict[str, type[RankerNetwork]] = {
@@ -27,6 +28,7 @@ def network_class(system: str) -> type[RankerNetwork]:
     return OwnRanker if is_import_path(system) else NETWORKS[system]
 
 
+@explaining_full_memory()
 def load_ranker(folder: Path, encoder: Path | None = None) -> RankerNetwork:
     """The ranker in this folder, on a GPU if there is one.
 

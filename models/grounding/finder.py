@@ -12,6 +12,7 @@ from torchvision.ops import box_convert
 from transformers import AutoImageProcessor, AutoTokenizer, OwlViTForObjectDetection
 
 from viscoref.models.cpu import fastest_linear_layers
+from viscoref.models.gpu import explaining_full_memory
 from viscoref.models.hub import load_pretrained
 from viscoref.models.vision.weights import box_finder_folder
 
@@ -24,6 +25,7 @@ class Proposals(NamedTuple):
 
 
 class BoxFinder:
+    @explaining_full_memory()
     def __init__(self, name: str, device: torch.device) -> None:
         folder, self._device = str(box_finder_folder(name)), device
         self._network = load_pretrained(OwlViTForObjectDetection.from_pretrained, folder, dtype=torch.float32)
@@ -32,6 +34,7 @@ class BoxFinder:
         self._tokenizer = load_pretrained(AutoTokenizer.from_pretrained, folder)
 
     @torch.inference_mode()
+    @explaining_full_memory()
     def propose(self, picture: Image, texts: Sequence[str]) -> Proposals:
         """One pass over the picture serves all the texts, of which there must be at least one."""
         pieces = self._tokenizer(

@@ -16,6 +16,7 @@ from viscoref._core.coco import CLASS_SLOTS
 from viscoref._core.errors import InputError
 from viscoref._core.settings import DetectSettings
 from viscoref.models.cpu import fastest_linear_layers
+from viscoref.models.gpu import explaining_full_memory, is_gpu
 from viscoref.models.vision.margins import STRIDE
 from viscoref.models.vision.picture_encoder import PictureEncoder
 from viscoref.models.vision.regions import REGION_COUNT, Regions
@@ -49,9 +50,9 @@ class BatchingDetector(ABC):
         self.settings = settings
         self.device = device
         # On a CPU a larger batch is no faster, and a batch of one leaves no rounding to its mates.
-        self.pictures_per_pass = 1 if device.type == "cpu" else 4
+        self.pictures_per_pass = 4 if is_gpu(device) else 1
         # A GPU chooses and plans its kernels by the batch's shape, so there the shapes are few and fixed.
-        self.fixes_shapes = device.type != "cpu"
+        self.fixes_shapes = is_gpu(device)
         # COCO detectors are trained at 800 by at most 1333.
         self.long_side = round(settings.short_side * 1333 / 800)
         self._encoder = PictureEncoder(settings.picture_encoder, device) if settings.picture_encoder else None
@@ -85,6 +86,7 @@ class BatchingDetector(ABC):
         )
 
     @torch.inference_mode()
+    @explaining_full_memory()
     def detect_prepared(self, pictures: Iterable[Prepared]) -> list[Regions]:
         """Each batch runs as soon as it is full, without waiting for the later pictures."""
         regions: dict[int, Regions] = {}

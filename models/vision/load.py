@@ -42,11 +42,14 @@ def fetch_detector(settings: DetectSettings) -> list[Path]:
 
 
 def load_detector(settings: DetectSettings, device: "torch.device") -> Detector:
-    if settings.backend == "huggingface":
-        from viscoref.models.vision.detr import DetrDetector
+    from viscoref.models.gpu import explaining_full_memory
 
-        return DetrDetector(settings, device)
+    with explaining_full_memory():
+        if settings.backend == "huggingface":
+            from viscoref.models.vision.detr import DetrDetector
 
-    from viscoref.models.vision.anchored import AnchoredDetector
+            return DetrDetector(settings, device)
 
-    return AnchoredDetector(settings, device)
+        from viscoref.models.vision.anchored import AnchoredDetector
+
+        return AnchoredDetector(settings, device)

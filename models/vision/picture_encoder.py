@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AutoImageProcessor, AutoTokenizer, SiglipTextModel, SiglipVisionModel
 
+from viscoref.models.gpu import explaining_full_memory
 from viscoref.models.hub import load_pretrained
 from viscoref.models.precision import mixed_precision
 from viscoref.models.vision.weights import picture_encoder_folder
@@ -21,6 +22,7 @@ _PROMPT = "a photo of {}"
 
 
 class PictureEncoder:
+    @explaining_full_memory()
     def __init__(self, name: str, device: torch.device) -> None:
         folder, self._device = str(picture_encoder_folder(name)), device
         self._network = load_pretrained(SiglipVisionModel.from_pretrained, folder, dtype=torch.float32)
@@ -28,6 +30,7 @@ class PictureEncoder:
         self._processor = load_pretrained(AutoImageProcessor.from_pretrained, folder)
 
     @torch.inference_mode()
+    @explaining_full_memory()
     def view(self, picture: Image, boxes: NDArray[np.float32]) -> NDArray[np.float16]:
         """Unit vectors of the whole picture and then of each box, from one pass over the picture."""
         pixels = self._processor(picture, return_tensors="pt")["pixel_values"].to(self._device)
@@ -56,6 +59,7 @@ def pool_boxes(head: Any, patches: Tensor, boxes: NDArray[np.float32]) -> Tensor
 
 
 @torch.no_grad()
+@explaining_full_memory()
 def word_vectors(name: str, words: Sequence[str], device: torch.device) -> Tensor:
     """A unit vector for each word, on the CPU."""
     folder = str(picture_encoder_folder(name))

@@ -16,7 +16,7 @@ from viscoref._core.errors import InputError, SettingsError, ViscorefError
 from viscoref._core.files import folder_digest, read_json, seed_from, write_json
 from viscoref._core.settings import TrainSettings
 from viscoref.models.base import EncoderModel, to_device
-from viscoref.models.gpu import explaining_full_memory
+from viscoref.models.gpu import explaining_full_memory, is_gpu
 from viscoref.models.precision import training_precision
 from viscoref.pipelines.training.averaging import WeightAverage
 from viscoref.pipelines.training.gradients import copy_first_workers_state, sum_gradients_over_workers
@@ -37,6 +37,7 @@ Point = dict[str, float]
 
 class Learner:
     @explaining_full_memory()
+    @explaining_full_memory()
     def __init__(self, task: TrainingTask, rank: Rank, device: torch.device) -> None:
         self.task, self.rank, self.device = task, rank, device
         torch.manual_seed(task.settings.seed)
@@ -52,7 +53,7 @@ class Learner:
 
     def batches(self) -> Iterator[list[Any]]:
         """Yield this worker's share of each remaining batch, in passes. For a GPU, they are made ahead."""
-        on_gpu = self.device.type == "cuda"
+        on_gpu = is_gpu(self.device)
         steps = range(self.step, self.task.settings.steps)
         loader = DataLoader(
             _Batches(self.task, self.model, self.rank, self.dialogs_in_pass),
@@ -60,7 +61,7 @@ class Learner:
             sampler=steps,
             num_workers=min(max(torch.get_num_threads() - 1, _MIN_LOADERS), _MAX_LOADERS) * on_gpu,
             multiprocessing_context="fork" if on_gpu else None,
-            pin_memory=on_gpu,
+            pin_memory=self.device.type == "cuda",
         )
         for batch in loader:
             if isinstance(batch, ViscorefError):

@@ -9,13 +9,14 @@ import pytest
 SCRIPT = Path(__file__).parents[2] / "benchmarks" / "gpu.py"
 # A machine that has only the models' libraries, no network and no installed viscoref.
 BARE_MACHINE = f"""
-import runpy, sys
+import runpy, socket, sys
 
 sys.modules.update(dict.fromkeys(["ray", "apache_beam", "dvc", "mlflow", "stanza", "textblob", "timm"]))
 sys.meta_path[:] = [finder for finder in sys.meta_path if "viscoref" not in finder.__module__]
 
 def refuse_the_network(event, arguments):
-    if event in ("socket.connect", "socket.getaddrinfo"):
+    # The loaders' processes hand over their batches through a Unix socket.
+    if event == "socket.getaddrinfo" or (event == "socket.connect" and arguments[0].family != socket.AF_UNIX):
         sys.exit(f"it used the network: {{arguments}}")
 
 sys.addaudithook(refuse_the_network)

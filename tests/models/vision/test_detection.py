@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save_file
 
 from tests.models.tiny import save_tiny_detector
 from viscoref._core.coco import CLASS_IDS, CLASS_NAMES
-from viscoref._core.errors import InputError, SettingsError
+from viscoref._core.errors import InputError, ResourceError, SettingsError
 from viscoref._core.files import read_json, write_json
 from viscoref._core.settings import DetectSettings
 from viscoref.models.vision.detector import Detections, to_regions
@@ -128,6 +128,18 @@ def assert_batches_as_on_a_gpu_change_nothing(detector, monkeypatch):
         assert ours.boxes[0] == pytest.approx(expected.boxes[0], abs=1e-3)
         np.testing.assert_allclose(ours.picture_vector, expected.picture_vector, atol=1e-3, rtol=2e-3)
     return passes
+
+
+def test_a_full_gpu_gets_one_line_in_a_pass_and_while_loading(detr, monkeypatch):
+    def fail(*_, **__):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(detr.detector, "find", fail)
+    with pytest.raises(ResourceError, match="too little free memory"):
+        detr.detector.detect([CAT])
+    monkeypatch.setattr(type(detr.detector.network), "to", fail)
+    with pytest.raises(ResourceError, match="too little free memory"):
+        load_detector(settings(), CPU)
 
 
 def test_pictures_of_different_shapes_share_a_pass(detr, monkeypatch):

@@ -129,7 +129,8 @@ def run_out_of_memory(module, passes):
     module.weight.register_hook(fail)
 
 
-def test_a_step_that_runs_out_of_memory_is_taken_again_in_smaller_passes(learner_of):
+def test_a_step_that_runs_out_of_memory_is_taken_again_in_smaller_passes(learner_of, take_a_gpus_paths):
+    take_a_gpus_paths()  # so that the loaders' processes have to start again too
     roomy, cramped = learner_of("shared"), learner_of("shared")
     # The whole of the first step fails, and so does the second pass of the second step.
     run_out_of_memory(cramped.model.tag_embedding, {0, 4})
