@@ -75,7 +75,8 @@ def write_inputs(folder: Path, encoder: str, share: float) -> None:
     texts = file.used_strings()
     analyses = zip(texts.items(), LexiconAnalyser().analyse(list(texts.values())), strict=True)
     rows = ({"id": number, "text": text, **vars(analysis)} for (number, text), analysis in analyses)
-    ANALYSES.write(folder / "analyse" / "strings.parquet", rows)
+    # In the release's version of the format, which both can read.
+    replace(ANALYSES, version=1).write(folder / "analyse" / "strings.parquet", rows)
 
     full = profile_settings("full")
     write_regions(folder, [dialog.picture for dialog in dialogs], full.detect)
