@@ -29,6 +29,7 @@ train_dialog:
   validate_every: 800
   word_loss_weight: 0.0
   matcher_epochs: 2
+  shortlist: 40
 variants:
   coref:
     # The other two published networks take these from it.
