@@ -37,7 +37,6 @@ Point = dict[str, float]
 
 class Learner:
     @explaining_full_memory()
-    @explaining_full_memory()
     def __init__(self, task: TrainingTask, rank: Rank, device: torch.device) -> None:
         self.task, self.rank, self.device = task, rank, device
         torch.manual_seed(task.settings.seed)
