@@ -41,6 +41,7 @@ def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
         or input.numel() * len(weight) < _LARGE_PRODUCT
     ):
         return functional.linear(input, weight, bias)
-    bias = None if bias is None else bias.contiguous()
+    # Given a slice of a matrix, oneDNN takes its reference kernel, which is hundreds of times slower.
+    weight, bias = weight.contiguous(), None if bias is None else bias.contiguous()
     output: Tensor = torch.ops.mkldnn._linear_pointwise(input, weight, bias, "none", [], "")
     return output

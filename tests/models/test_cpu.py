@@ -20,7 +20,7 @@ def linear(*arguments, **named):
     return result, any(call.name == "mkldnn::_linear_pointwise" for call in calls.events())
 
 
-@pytest.mark.parametrize(
+in_each_layout = pytest.mark.parametrize(
     "arguments",
     [
         (random(200, 256), random(300, 256), random(300)),
@@ -30,11 +30,23 @@ def linear(*arguments, **named):
     ],
     ids=["plain", "batched without a bias", "transposed", "sliced"],
 )
+
+
+@in_each_layout
 def test_onednn_gives_the_usual_result(arguments):
     with torch.inference_mode():
         result, by_onednn = linear(*arguments[:2], bias=arguments[2])
     assert by_onednn
     torch.testing.assert_close(result, functional.linear(*arguments), atol=1e-4, rtol=1e-4)
+
+
+@in_each_layout
+def test_no_layout_gets_onednns_slow_reference_kernel(arguments, capfd):
+    with torch.inference_mode(), torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
+        linear(*arguments)
+    kernels = [line for line in capfd.readouterr().out.splitlines() if ",exec," in line]
+    assert kernels
+    assert not [line for line in kernels if ",ref" in line]
 
 
 def test_what_onednn_cannot_do_is_left_to_torch():
