@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viscoref._core.formats.records import CorefDialog, Dialog, string_id
-from viscoref._core.text.analysis import Analyser, Analysis, Span, Tagger
+from viscoref._core.text.analysis import Analyser, Analysis, Span, tags_of
 from viscoref._core.text.pronouns import find_pronouns
 from viscoref._core.text.tags import TAGS
 from viscoref.models.dialog.interface import AttentionMap, RankerNetwork, ShowsAttention
@@ -155,8 +155,7 @@ def analysed_sentences(dialog: CorefDialog, analyser: Analyser) -> AnalysedSente
         word_at.append([start + index for index, word in enumerate(kept) for _ in f"{word} "])
         start += len(sentence)
     # The ranker reads no phrases, and parsing them takes most of Stanza's time.
-    analyse = analyser.tag if isinstance(analyser, Tagger) else analyser.analyse
-    return AnalysedSentences(texts, list(analyse(texts)), word_at)
+    return AnalysedSentences(texts, tags_of(texts, analyser), word_at)
 
 
 def antecedent_ranks(

@@ -22,6 +22,7 @@ from tests.core.formats import samples
 from tests.workspaces import change, folder_workspace, run_stages
 from viscoref._core.errors import DownloadError, InputError, SettingsError
 from viscoref._core.files import folder_digest
+from viscoref._core.formats.strings import FreshStrings
 from viscoref._core.formats.tables import ANALYSES
 from viscoref._core.settings import AnalyseSettings
 from viscoref._core.text import stanza_parser
@@ -127,6 +128,13 @@ def test_odd_text_keeps_our_tokens(analyser):
         assert len(analysis.tags) == len(analysis.tokens)
         assert all(isinstance(tag, str) for tag in analysis.tags)
         assert all(0 <= first <= last < len(analysis.tokens) for first, last in analysis.phrases)
+
+
+def test_a_rankers_new_texts_get_the_same_tags_without_the_parser(analyser):
+    text = "he sees a ball on the grass"
+    (parsed,) = analyser.analyse([text])
+    assert parsed.phrases
+    assert FreshStrings({7: text}, analyser).lookup([7]) == [(text, Analysis(parsed.tokens, parsed.tags, []))]
 
 
 def test_the_stage_parses_only_the_selected_and_the_labelled_dialogs(models, tmp_path, monkeypatch, capfd):

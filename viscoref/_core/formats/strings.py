@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from viscoref._core.errors import InputError
 from viscoref._core.formats.tables import ANALYSES, shards, spans
-from viscoref._core.text.analysis import Analyser, Analysis
+from viscoref._core.text.analysis import Analyser, Analysis, tags_of
 
 
 class Strings(Protocol):
@@ -55,9 +55,11 @@ class StoredStrings:
 
 
 class FreshStrings:
+    """For the ranker, which reads tags but no phrases."""
+
     def __init__(self, texts: Mapping[int, str], analyser: Analyser) -> None:
         self._texts, self._analyser = texts, analyser
 
     def lookup(self, ids: Sequence[int]) -> list[tuple[str, Analysis]]:
         texts = [self._texts[string] for string in ids]
-        return list(zip(texts, self._analyser.analyse(texts), strict=True))
+        return list(zip(texts, tags_of(texts, self._analyser), strict=True))

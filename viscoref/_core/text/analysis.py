@@ -29,3 +29,8 @@ class Tagger(Protocol):
 
     def tag(self, texts: Sequence[str]) -> list[Analysis]:
         """As `analyse`, but with no phrases."""
+
+
+def tags_of(texts: Sequence[str], analyser: Analyser) -> list[Analysis]:
+    """By the back end's quickest way, so the analyses may lack their phrases."""
+    return analyser.tag(texts) if isinstance(analyser, Tagger) else analyser.analyse(texts)
