@@ -55,9 +55,12 @@ class Trial:
 
 
 TAUGHT = {"self_training_share": 0.5}
+# At the top of the range of rates that BERT's authors give for fine-tuning it.
+BASE_SIZE = {"encoder": "google-bert/bert-base-uncased", "layers": None, "learning_rate": 5e-5}
 # In rounds: a trial may use those of an earlier one.
 ROUNDS = [
     {
+        "strong_teacher": Trial("twice_the_steps", BASE_SIZE, lengths=2),
         "all_layers": Trial("base", {"layers": None}),
         "wider_encoder": Trial("base", {"encoder": "google-bert/bert-base-uncased"}),
         "twice_the_steps": Trial("base", lengths=2),
@@ -72,6 +75,7 @@ ROUNDS = [
     },
     {
         "distilled": Trial("twice_the_steps", TAUGHT, lengths=2, teacher="all_layers"),
+        "strongly_distilled": Trial("twice_the_steps", TAUGHT, lengths=2, teacher="strong_teacher"),
         "self_trained": Trial("twice_the_steps", TAUGHT, start="base", teacher="base"),
         "guesser_without_objects": Trial(
             "caption_guesser", {"caption_guess_dialogs": 20000, "caption_guess_objects": False}

@@ -34,6 +34,8 @@ from viscoref.pipelines.training.matcher_fitting import (
 
 BLANKED_PICTURES: dict[str, Callable[[Pictures], Pictures]] = {
     "no_regions": lambda seen: seen._replace(views=seen.views[:, :1].expand_as(seen.views)),
+    # The control: what the picture part gains here, it has learnt from the text.
+    "other_pictures": lambda seen: Pictures(*(part.roll(1, 0) for part in seen)),
     "no_detected_classes": lambda seen: seen._replace(counts=torch.zeros_like(seen.counts)),
 }
 BLANKED_BUFFERS = {"no_word_matches": "word_vectors", "no_picture_components": "components"}
