@@ -183,6 +183,7 @@ train_dialog:
   tag_embedding: true
   sentence_embedding: true  # the second constraint
   dense_steps: 0            # the last steps, spent on VisDial's dense training labels
+  picture_dropout: 0.0      # the share of training dialogs whose picture is hidden
   resolver: null            # a resolver's folder, to add each question's antecedents to it
   matcher_epochs: 0         # passes of the word matcher over the training dialogs; 0 leaves it out
   matcher_picture_epochs: 2 # its passes over those that have a picture

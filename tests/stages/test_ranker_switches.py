@@ -75,6 +75,26 @@ def test_dense_steps_fit_the_grades_and_are_judged_on_other_rounds(demo_run, inf
     assert ndcg_on_the_trained_rounds(24) > ndcg_on_the_trained_rounds(0) + 10
 
 
+def test_picture_dropout_hides_its_share_of_the_pictures_and_changes_nothing_else(demo_run, monkeypatch):
+    trained = demo_run.output("train_dialog", "main")
+    main, model = read_info(trained, DialogInfo), load_ranker(trained)
+    monkeypatch.setattr(model, "training_batch", lambda examples, cache: examples)
+
+    def examples(share):
+        settings = main.settings.model_copy(update={"picture_dropout": share})
+        task = DialogTask(
+            main.model_copy(update={"settings": settings}),
+            *map(demo_run.output, ("options", "analyse", "detect")),
+            [],
+        )
+        return task.batch(model, 0, range(1200))
+
+    whole, thinned = examples(0), examples(0.25)
+    assert [(one.dialog, one.seed) for one in whole] == [(one.dialog, one.seed) for one in thinned]
+    before, after = (sum(one.picture is not None for one in some) for some in (whole, thinned))
+    assert after / before == pytest.approx(0.75, abs=0.12)
+
+
 def test_dense_steps_without_grades_are_refused(demo_run):
     with pytest.raises(InputError, match="set dense_steps to 0"):
         load_dense_labels(demo_run.output("options"))

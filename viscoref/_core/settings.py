@@ -269,6 +269,7 @@ class DialogSettings(TrainSettings):
     tag_embedding: bool
     sentence_embedding: bool
     dense_steps: Annotated[int, Field(ge=0)] = 0
+    picture_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     resolver: Name | None = None
     matcher_epochs: Annotated[int, Field(ge=0)] = 0
     matcher_picture_epochs: Count = 2

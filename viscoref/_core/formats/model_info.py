@@ -42,6 +42,7 @@ ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
     ),
     DialogSettings: (
         "system",
+        "picture_dropout",
         "matcher_epochs",
         "matcher_picture_epochs",
         "matcher_share",

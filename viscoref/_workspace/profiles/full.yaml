@@ -36,6 +36,7 @@ train_dialog:
   word_loss_weight: 1.0
   region_loss_weight: 1.0
   tag_loss_weight: 1.0
+  picture_dropout: 0.1
   matcher_epochs: 2
   matcher_picture_epochs: 1
   matcher_share: 0.2
