@@ -17,7 +17,7 @@ train_coref:
   validate_every: 500
 train_dialog:
   layers: null
-  steps: 1600
+  steps: 3600
   batch_size: 4
   learning_rate: 1.0e-4
   options_per_round: 6
@@ -26,14 +26,22 @@ train_dialog:
   option_separator: false
   mask_share: 0.02
   tag_loss_weight: 0.02
-  validate_every: 800
+  validate_every: 1200
   word_loss_weight: 0.0
   matcher_epochs: 2
   shortlist: 40
 variants:
   coref:
     # The other two published networks take these from it.
-    end_to_end: {steps: 2400, batch_size: 2, validate_every: 300, warmup_share: 0.02, min_learning_rate_share: 0.0}
+    end_to_end:
+      steps: 1600
+      batch_size: 2
+      validate_every: 400
+      warmup_share: 0.02
+      min_learning_rate_share: 0.0
+      # After so little training they doubt their links, and the paper's decoding drops most of them.
+      decoding: clusters
+      link_threshold: 0.12
   dialog:
     # hre and mn take these from it.
     lf: {steps: 2400, validate_every: 600}
