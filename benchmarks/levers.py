@@ -1,7 +1,7 @@
 """What each of the resolver's levers gives, on dialogs held out of training. The test split is never scored.
 
 Run it in a workspace whose stages before training have run. The held-out dialogs are VisPro's val and a
-third of its train. Every model is small and trained in one thread, as many at once as there are processors.
+third of its train. By default each model is trained in one thread, as many at once as there are processors.
 """
 
 import argparse
@@ -55,14 +55,15 @@ class Trial:
 
 
 TAUGHT = {"self_training_share": 0.5}
+BERT = {"encoder": "google-bert/bert-base-uncased"}
 # At the top of the range of rates that BERT's authors give for fine-tuning it.
-BASE_SIZE = {"encoder": "google-bert/bert-base-uncased", "layers": None, "learning_rate": 5e-5}
+BASE_SIZE = BERT | {"layers": None, "learning_rate": 5e-5}
 # In rounds: a trial may use those of an earlier one.
 ROUNDS = [
     {
         "strong_teacher": Trial("twice_the_steps", BASE_SIZE, lengths=2),
         "all_layers": Trial("base", {"layers": None}),
-        "wider_encoder": Trial("base", {"encoder": "google-bert/bert-base-uncased"}),
+        "wider_encoder": Trial("base", BERT),
         "twice_the_steps": Trial("base", lengths=2),
         "base": Trial(None),
         "caption_guesser": Trial("base", {"caption_guess_dialogs": 20000}),
@@ -91,6 +92,15 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="for the models; finished ones are kept")
     parser.add_argument("--steps", type=int, default=250)
     parser.add_argument("--layers", type=int, default=3)
+    processors = os.cpu_count() or 1
+    parser.add_argument(
+        "--threads",
+        type=int,
+        default=1,
+        choices=range(1, processors + 1),
+        metavar="N",
+        help="for each model; raise it when one trial takes most of the time",
+    )
     trials = {name: trial for some in ROUNDS for name, trial in some.items()}
     parser.add_argument("--trials", nargs="+", choices=trials, default=trials, help="by default all")
     arguments = parser.parse_args()
@@ -101,7 +111,8 @@ def main() -> None:
     ]
     settings = [workspace.settings.coref_variant("main").identity, arguments.steps, arguments.layers]
     folder = arguments.out / value_digest(settings, inputs, code_digest())[:16]
-    with ProcessPoolExecutor(os.cpu_count(), get_context("spawn")) as pool:
+    at_once, threads = processors // arguments.threads, (arguments.threads,)
+    with ProcessPoolExecutor(at_once, get_context("spawn"), torch.set_num_threads, threads) as pool:
         for some in ROUNDS:
             started = {
                 name: pool.submit(run, name, trial, folder, arguments.steps, arguments.layers)
@@ -121,7 +132,6 @@ def run(name: str, trial: Trial, folder: Path, steps: int, layers: int) -> dict[
     """Its own seconds, without a teacher's, and each held-out dialog's counts under each protocol."""
     if (folder / f"{name}.json").exists():
         return read_json(folder / f"{name}.json")
-    torch.set_num_threads(1)
     workspace, started = Workspace.find(), time.monotonic()
     small = {"layers": layers, "steps": steps * max(trial.lengths, 1)}
     small |= {"self_training_share": 0.0, "caption_guess_dialogs": 0}
