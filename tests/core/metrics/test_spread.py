@@ -31,6 +31,14 @@ def test_a_differences_interval_holds_the_truth_about_95_times_in_100(seeds, spr
     assert 0.91 <= coverage(difference_over_seeds, seeds, spread, 600) <= 0.985
 
 
+def test_luck_that_two_variants_seeds_share_leaves_their_difference_as_sure():
+    ours, theirs = simulated(np.random.default_rng(0), (3, 3), 0)
+    luck = np.array([-4, 1, 6])[:, None, None] * ours[..., 1:] / 100 * [1, 0]
+    assert difference_over_seeds(ours + luck, theirs + luck) == pytest.approx(
+        difference_over_seeds(ours, theirs)
+    )
+
+
 def test_an_interval_over_dialogs_alone_would_not():
     def over_dialogs(ours, theirs):
         return difference_over_seeds([ours.mean(axis=0)] * 2, [theirs.mean(axis=0)] * 2)

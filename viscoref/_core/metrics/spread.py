@@ -45,15 +45,20 @@ def difference_over_seeds(
 ) -> dict[str, float]:
     """Our mean score minus theirs, with a 95% interval. Each side has each seed's tallies.
 
-    The dialogs are paired and the seeds are not. A side with one seed counts as having no luck in training.
+    The dialogs are paired, and so are the seeds if the sides have equally many. A side with one seed counts
+    as having no luck in training.
     """
     if len(ours) == len(theirs) == 1:
         return paired_difference(ours[0], theirs[0])
     (dialogs,) = {len(seed) for seed in (*ours, *theirs)}
-    scores = [[score(seed) for seed in side] for side in (ours, theirs)]
+    scores = [np.array([score(seed) for seed in side]) for side in (ours, theirs)]
     effects = [np.array([_effects(seed) for seed in side]) for side in (ours, theirs)]
     total = float(np.sum((effects[0].mean(axis=0) - effects[1].mean(axis=0)) ** 2))
     estimates: list[_Estimate] = [(total, max(dialogs - 1, 1))]
+    difference = fmean(scores[0]) - fmean(scores[1])
+    if len(ours) == len(theirs):
+        # Variants with the same seed draw the same batches, and that luck cancels in their difference.
+        scores, effects = [scores[0] - scores[1]], [effects[0] - effects[1]]
     for own, effect in zip(scores, effects, strict=True):
         if (seeds := len(own)) > 1:
             # Equally good seeds still score differently on these dialogs. That part is in `total` already.
@@ -61,7 +66,6 @@ def difference_over_seeds(
             between = float(np.var(own, ddof=1))
             total += max(between - from_dialogs, 0) / seeds
             estimates.append((between / seeds, seeds - 1))
-    difference = fmean(scores[0]) - fmean(scores[1])
     return {"difference": difference, **_student_interval(difference, total, estimates)}
 
 
