@@ -14,6 +14,8 @@ def load_pretrained(load: Callable[..., Loaded], name: str, **options: Any) -> L
     """Call a `from_pretrained`, which left alone asks the hub about every file, cached or not."""
     logging.set_verbosity_error()
     logging.disable_progress_bar()
+    # The name may come from someone else's model, and the library would offer to run code that it leads to.
+    options["trust_remote_code"] = False
     try:
         return load(name, local_files_only=True, **options)
     except (OSError, ValueError):

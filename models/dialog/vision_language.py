@@ -45,8 +45,7 @@ class VisionLanguageRanker(RankerNetwork):
         from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 
         def load(kind: Any, **options: Any) -> Any:
-            name = info.settings.encoder
-            return load_pretrained(kind.from_pretrained, name, trust_remote_code=False, **options)
+            return load_pretrained(kind.from_pretrained, info.settings.encoder, **options)
 
         check_encoder(load(AutoConfig).to_dict(), info.settings)
         return cls(info, load(AutoModelForImageTextToText, dtype=torch.float32), load(AutoProcessor)).eval()

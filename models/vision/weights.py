@@ -37,7 +37,7 @@ def huggingface_folder(settings: DetectSettings) -> Path:
     return folder
 
 
-def _hub_folder(name: str, local_files_only: bool = False) -> Path:
+def _hub_folder(name: str, local_files_only: bool = False, **_: object) -> Path:
     from huggingface_hub import hf_hub_download
 
     for file in HUGGINGFACE_FILES:
@@ -74,12 +74,12 @@ def _model_folder(name: str, setting: str, types: tuple[str, ...]) -> Path:
     from viscoref.models.hub import load_pretrained
 
     # Files are fetched by name, because some mirrors of the hub can't list a model's files.
-    def fetch(name: str, local_files_only: bool = False) -> Path:
+    def fetch(name: str, local_files_only: bool = False, **options: object) -> Path:
         config = Path(hf_hub_download(name, "config.json", local_files_only=local_files_only))
         _check_type(config, name, setting, types)  # before the large file is fetched
         if not local_files_only:
             # It knows its own files. The weights come last, so a cache that has them has these too.
-            AutoTokenizer.from_pretrained(name)
+            AutoTokenizer.from_pretrained(name, **options)
         for file in HUGGINGFACE_FILES:
             hf_hub_download(name, file, local_files_only=local_files_only)
         return config.parent

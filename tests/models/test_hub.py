@@ -3,11 +3,14 @@ import subprocess
 import sys
 
 import pytest
+import torch
 
-from tests.models.tiny import SETTINGS, save_tiny_bert, tiny_settings
+from tests.models.tiny import SETTINGS, save_tiny_bert, save_tiny_picture_encoder, tiny_settings
 from viscoref._core.errors import DownloadError
+from viscoref._core.files import write_json
 from viscoref._core.formats.model_info import CorefInfo
 from viscoref.models.coref.fine_tuned import VisCoref
+from viscoref.models.vision.picture_encoder import PictureEncoder
 
 FIRST_USE = f"""
 from transformers import AutoConfig
@@ -33,3 +36,13 @@ def test_an_encoder_with_no_vocabulary_is_refused(tmp_path):
         file.unlink()
     with pytest.raises(DownloadError, match="no vocabulary"):
         VisCoref.untrained(CorefInfo(synthetic=True, detect=SETTINGS.detect, settings=settings, negatives=[]))
+
+
+def test_code_that_a_pretrained_models_files_name_is_not_offered(tmp_path, monkeypatch):
+    save_tiny_picture_encoder(tmp_path)
+    (tmp_path / "custom.py").touch()
+    custom = {"image_processor_type": "Custom", "auto_map": {"AutoImageProcessor": "custom.Custom"}}
+    write_json(tmp_path / "preprocessor_config.json", custom)
+    monkeypatch.setattr("builtins.input", lambda _: pytest.fail("it asked whether to run the code"))
+    with pytest.raises(DownloadError, match="custom code"):
+        PictureEncoder(str(tmp_path), torch.device("cpu"))
