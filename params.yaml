@@ -38,15 +38,15 @@ variants:
     nearest_agreeing: {system: nearest_agreeing}
   dialog:
     main: {}
-    # The rows of Li and Moens's Table 1. main has both constraints, as c1_c2 does.
-    baseline: {tag_embedding: false, tag_loss_weight: 0.0, sentence_embedding: false}
-    tag_embedding_only: {tag_loss_weight: 0.0, sentence_embedding: false}
-    tag_loss_only: {tag_embedding: false, sentence_embedding: false}
-    c1: {sentence_embedding: false}
-    c2: {tag_embedding: false, tag_loss_weight: 0.0}
-    c1_c2: {}
+    # The rows of Li and Moens's Table 1. c1_c2 is main without the word matcher, which the paper lacks.
+    baseline: {tag_embedding: false, tag_loss_weight: 0.0, sentence_embedding: false, matcher_epochs: 0}
+    tag_embedding_only: {tag_loss_weight: 0.0, sentence_embedding: false, matcher_epochs: 0}
+    tag_loss_only: {tag_embedding: false, sentence_embedding: false, matcher_epochs: 0}
+    c1: {sentence_embedding: false, matcher_epochs: 0}
+    c2: {tag_embedding: false, tag_loss_weight: 0.0, matcher_epochs: 0}
+    c1_c2: {matcher_epochs: 0}
     # The paper's form, with its schedule of 30,000 steps up and 40,000 down.
-    cross: {attention: cross, warmup_share: 0.43, min_learning_rate_share: 0.1}
+    cross: {attention: cross, warmup_share: 0.43, min_learning_rate_share: 0.1, matcher_epochs: 0}
     with_resolver: {resolver: outputs/train_coref/main}
     # That table's first three rows, from Das et al. 2017.
     lf: &recurrent

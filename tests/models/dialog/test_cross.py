@@ -18,7 +18,7 @@ from tests.models.dialog.ranking import (
     random_picture,
     with_and_without_picture,
 )
-from tests.models.tiny import SETTINGS, library_twin
+from tests.models.tiny import library_twin
 from viscoref._core.formats.records import Dialog, string_id
 from viscoref._workspace.creating import create_workspace
 from viscoref.models.dialog.interface import Example
@@ -111,11 +111,15 @@ def test_the_full_profile_has_the_papers_schedule_and_sizes(tmp_path):
     assert (settings.batch_size * settings.samples_per_dialog, settings.max_positions) == (32, 256)
 
 
-def test_the_six_rows_differ_in_the_constraints_alone():
+@pytest.mark.parametrize("profile", ["cpu", "full"])
+def test_the_six_rows_have_no_matcher_and_differ_in_the_constraints_alone(tmp_path, profile):
+    params = create_workspace(tmp_path, profile, None).settings
+
     def switches(name):
-        settings = SETTINGS.dialog_variant(name).model_dump()
+        settings = params.dialog_variant(name).model_dump()
+        assert settings.pop("matcher_epochs") == 0
         own = [bool(settings.pop(key)) for key in ("tag_embedding", "tag_loss_weight", "sentence_embedding")]
-        assert settings.items() <= SETTINGS.train_dialog.model_dump().items()
+        assert settings.items() <= params.train_dialog.model_dump().items()
         return "".join(letter for letter, on in zip("ELS", own, strict=True) if on)
 
     names = ("baseline", "tag_embedding_only", "tag_loss_only", "c1", "c2", "c1_c2")
