@@ -106,6 +106,16 @@ def test_resumed_training_ends_with_the_same_weights(make_task, name, share, tmp
         resumed.restore(tmp_path / "2")
 
 
+@pytest.mark.parametrize("name", ["coref", "dialog"])
+def test_the_seed_decides_the_first_weights_and_the_batches(make_task, name):
+    learners = [Learner(make_task(name, seed=seed, dropout=0.0), Rank(), CPU) for seed in (0, 0, 1)]
+    first, again, other = (parameters_to_vector(one.model.parameters()) for one in learners)
+    assert torch.equal(first, again) and not torch.equal(first, other)
+    model = learners[0].model.eval()
+    first, again, other = (sum(model(next(one.batches())[0]).values()).item() for one in learners)
+    assert first == again != other
+
+
 def test_the_saved_model_is_the_mean_of_the_last_steps_of_an_unchanged_training(make_task, tmp_path):
     plain, averaging = (
         Learner(make_task("coref", steps=6, validate_every=4, average_share=share), Rank(), CPU)
