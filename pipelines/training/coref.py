@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from random import Random
 from statistics import fmean
 from typing import Any
 
@@ -107,9 +106,7 @@ class CorefTask(TrainingTask):
 
     def _with_object_dropout(self, dialog: CorefDialog, step: int) -> CorefDialog:
         """Sometimes remove the dialog's objects, so that the model also learns to work without a picture."""
-        is_hidden = (
-            Random(seed_from(self.settings.seed, step, dialog.key)).random() < self.settings.object_dropout
-        )
+        is_hidden = self._happens(self.settings.object_dropout, step, dialog.key)
         return replace(dialog, objects=None) if is_hidden else dialog
 
     def _example(self, position: int) -> tuple[CorefDialog, Labels]:
@@ -124,7 +121,7 @@ class CorefTask(TrainingTask):
         """Scores read a chat in its file's tokens and `resolve` in its own, so the model learns both."""
         chat, phrases = self._at(self.data.chats, position)
         labels = chat_labels(chat, phrases)
-        is_typed = Random(seed_from(self.settings.seed, position)).random() < 0.5
+        is_typed = self._happens(0.5, position)
         return as_typed(chat, labels) if is_typed else (chat, labels)
 
     def _at(self, items: Sequence[Item], place: int) -> Item:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from random import Random
 from statistics import fmean
 from typing import Any
 
@@ -69,7 +68,7 @@ class DialogTask(TrainingTask):
             else:
                 dialog, dense = self._train.at(position), None
             # Where every dialog has a picture, the network would otherwise never learn to answer without one.
-            is_hidden = Random(seed_from(seed, position, "picture")).random() < self.settings.picture_dropout
+            is_hidden = self._happens(self.settings.picture_dropout, position, "picture")
             picture = None if is_hidden else inputs.picture(dialog)
             examples.append(Example(dialog, picture, seed_from(seed, position), dense))
         return model.training_batch(examples, inputs.cache)

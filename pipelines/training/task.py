@@ -6,8 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from typing import Any, Self, TypeVar
 
+from viscoref._core.files import seed_from
 from viscoref._core.formats.model_info import CorefInfo, DialogInfo
 from viscoref._core.own_code import allow_code, own_code_paths, search_also
 from viscoref._core.settings import TrainSettings, is_import_path
@@ -47,6 +49,10 @@ class TrainingTask(ABC):
             f"{_CODE}{path.name}": share(path) for path in own_code_paths(self.settings.system, Path.cwd())
         }
         return shared
+
+    def _happens(self, chance: float, *occasion: int | str) -> bool:
+        """A draw that depends only on the seed and the occasion, so that a resumed run repeats it."""
+        return Random(seed_from(self.settings.seed, *occasion)).random() < chance
 
     @abstractmethod
     def build_model(self) -> EncoderModel: ...
