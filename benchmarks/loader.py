@@ -80,7 +80,8 @@ def write_inputs(folder: Path, encoder: str, share: float) -> None:
 
     full = profile_settings("full")
     write_regions(folder, [dialog.picture for dialog in dialogs], full.detect)
-    settings = full.train_dialog.model_copy(update={"encoder": encoder, "layers": 1})
+    # The release hides no pictures, and both sides must do the same work.
+    settings = full.train_dialog.model_copy(update={"encoder": encoder, "layers": 1, "picture_dropout": 0.0})
     common = {"synthetic": True, "detect": full.detect, "analyse": full.analyse}
     write_info(folder, DialogInfo(**common, settings=settings, feature_width=FEATURE_WIDTH))
 
