@@ -13,10 +13,10 @@ from pathlib import Path
 from inputs import vispro_file
 
 from viscoref import ViscorefError
-from viscoref._core.formats.records import CorefDialog
-from viscoref._core.settings import AnalyseSettings
-from viscoref._core.text.analysis import Analyser
-from viscoref._core.text.backends import fetch_analyser, load_analyser
+from viscoref.core.settings import AnalyseSettings
+from viscoref.corpora.records import CorefDialog
+from viscoref.english.analysis import Analyser
+from viscoref.english.backends import fetch_analyser, load_analyser
 from viscoref.models.coref.targets import vispro_labels
 from viscoref.pipelines.data.coref_data import phrases_in_words
 

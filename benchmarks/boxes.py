@@ -17,14 +17,14 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
-from viscoref._core.formats.catalog import Catalog
-from viscoref._core.formats.manifest import write_manifest
-from viscoref._core.formats.picture_files import PICTURE_FILES
-from viscoref._core.settings import DetectSettings
-from viscoref._workspace.creating import create_workspace
+from viscoref.core.manifest import write_manifest
+from viscoref.core.settings import DetectSettings
+from viscoref.corpora.catalog import Catalog
+from viscoref.corpora.picture_files import PICTURE_FILES
 from viscoref.models.vision.weights import huggingface_folder
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.stages import detect
+from viscoref.workspace.creating import create_workspace
 
 Detection = dict[str, Any]
 

@@ -14,11 +14,11 @@ from pathlib import Path
 from inputs import chats_file
 
 from viscoref import Dialog, Mention, Resolution, Resolver, ViscorefError
-from viscoref._core.formats.chats import typed_turns
-from viscoref._core.formats.records import CorefDialog
-from viscoref._core.metrics.coref import nested
-from viscoref._core.metrics.intervals import ratio_interval, score
-from viscoref._core.text.analysis import Span
+from viscoref.corpora.chats import typed_turns
+from viscoref.corpora.records import CorefDialog
+from viscoref.english.analysis import Span
+from viscoref.scores.coref import nested
+from viscoref.scores.intervals import ratio_interval, score
 
 LABELS = {"question": "User", "answer": "Assistant"}
 

@@ -16,10 +16,10 @@ import torch
 from inputs import vispro_file
 
 from viscoref import ViscorefError
-from viscoref._core.formats.records import CorefDialog
-from viscoref._core.settings import CorefProtocol
-from viscoref._core.text.corenlp.jars import require_corenlp
-from viscoref.models.coref.corenlp import predict_with_corenlp, start_server
+from viscoref.core.settings import CorefProtocol
+from viscoref.corpora.records import CorefDialog
+from viscoref.english.corenlp.jars import require_corenlp
+from viscoref.models.coref.baselines.corenlp import predict_with_corenlp, start_server
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.interface import Predictor
 from viscoref.models.coref.systems import load_resolver

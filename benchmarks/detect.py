@@ -13,18 +13,18 @@ from pathlib import Path
 from random import Random
 
 from viscoref import ViscorefError
-from viscoref._core.formats.catalog import Catalog
-from viscoref._core.formats.picture_files import PictureFile
-from viscoref._core.formats.pictures import decode_picture
-from viscoref._core.formats.tables import shards
-from viscoref._core.settings import DetectSettings
-from viscoref._demo.pictures import draw, random_scene
-from viscoref._workspace.creating import create_workspace
+from viscoref.core.pictures import decode_picture
+from viscoref.core.settings import DetectSettings
+from viscoref.corpora.catalog import Catalog
+from viscoref.corpora.picture_files import PictureFile
+from viscoref.corpora.tables import shards
+from viscoref.demo.pictures import draw, random_scene
 from viscoref.models.precision import best_device
 from viscoref.models.vision.load import fetch_detector, load_detector
 from viscoref.pipelines.data.detect import SHARD_PICTURES, detect_all
 from viscoref.pipelines.runtime.cluster import plan_workers, ray_cluster
 from viscoref.pipelines.runtime.storage import Storage
+from viscoref.workspace.creating import create_workspace
 
 BATCH_SIZES = (1, 8)
 

@@ -12,9 +12,9 @@ import torch
 from generated import EveryWordANoun, RankingCorpus, coref_dialogs, random_pictures, random_regions
 from torch import Tensor
 
-from viscoref._core.formats.model_info import CorefInfo, DialogInfo
-from viscoref._core.formats.strings import FreshStrings
-from viscoref._core.settings import DetectSettings, Settings, TrainSettings
+from viscoref.core.model_info import CorefInfo, DialogInfo
+from viscoref.core.settings import DetectSettings, Settings, TrainSettings
+from viscoref.corpora.strings import FreshStrings
 from viscoref.models.base import to_device
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.fine_tuned import VisCoref

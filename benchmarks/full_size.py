@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from viscoref._core.files import whole_file
-from viscoref._core.formats.records import OPTION_COUNT
-from viscoref._core.text.lexicon import read_lexicon
+from viscoref.core.files import whole_file
+from viscoref.corpora.records import OPTION_COUNT
+from viscoref.english.lexicon import read_lexicon
 
 
 @dataclass(frozen=True)

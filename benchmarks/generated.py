@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from viscoref._core.coco import CLASS_NAMES, CLASS_SLOTS
-from viscoref._core.formats.records import (
+from viscoref.corpora.coco import CLASS_NAMES, CLASS_SLOTS
+from viscoref.corpora.records import (
     OPTION_COUNT,
     CorefDialog,
     Dialog,
@@ -16,7 +16,7 @@ from viscoref._core.formats.records import (
     Round,
     string_id,
 )
-from viscoref._core.text.analysis import Analysis
+from viscoref.english.analysis import Analysis
 from viscoref.models.vision.regions import REGION_COUNT, Regions
 
 ROUNDS = 10

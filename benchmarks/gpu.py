@@ -29,7 +29,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from transformers.utils import logging
 
 from viscoref import ViscorefError
-from viscoref._core.settings import Settings
+from viscoref.core.settings import Settings
 
 CPU = torch.device("cpu")
 # Of a result's norm. On a CPU, bfloat16 moved the results of narrow models by less than 0.01.

@@ -3,11 +3,12 @@
 import sys
 from pathlib import Path
 
-from viscoref._core.formats.catalog import Catalog
-from viscoref._core.formats.chats import read_chats
-from viscoref._core.formats.records import CorefDialog, all_or_error
-from viscoref._core.formats.visdial import VisDialFile
-from viscoref._core.formats.vispro import read_whole_vispro
+from viscoref.core.rejects import all_or_error
+from viscoref.corpora.catalog import Catalog
+from viscoref.corpora.chats import read_chats
+from viscoref.corpora.records import CorefDialog
+from viscoref.corpora.visdial import VisDialFile
+from viscoref.corpora.vispro import read_whole_vispro
 
 
 def val_file(folder: Path) -> VisDialFile:

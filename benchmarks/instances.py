@@ -3,7 +3,7 @@
 python benchmarks/instances.py --data FOLDER    # COCO pictures and their instances.json
 
 It compares the product's choice with each network's best box. No dialog is read, so the constants of
-models/grounding/choosing.py can be chosen on it.
+viscoref/resolving/boxes/choosing.py can be chosen on it.
 """
 
 import argparse
@@ -18,17 +18,17 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from viscoref._core.coco import CLASS_NAMES
-from viscoref._core.files import read_json
-from viscoref._core.formats.boxes import Box
-from viscoref._core.metrics.boxes import is_right
-from viscoref._core.settings import load_settings
-from viscoref.models.grounding.choosing import choose
-from viscoref.models.grounding.descriptions import Description, Phrase, describe
-from viscoref.models.grounding.finder import BoxFinder, Proposals
+from viscoref.core.files import read_json
+from viscoref.core.settings import load_settings
+from viscoref.corpora.boxes import Box
+from viscoref.corpora.coco import CLASS_NAMES
 from viscoref.models.precision import best_device
+from viscoref.models.vision.box_finder import BoxFinder, Proposals
 from viscoref.models.vision.load import load_detector
 from viscoref.models.vision.regions import Regions
+from viscoref.resolving.boxes.choosing import choose
+from viscoref.resolving.boxes.descriptions import Description, Phrase, describe
+from viscoref.scores.boxes import is_right
 
 SETTINGS = load_settings(Path(__file__).parents[1] / "params.yaml")
 # People rarely talk about things that cover less of the picture.

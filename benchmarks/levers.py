@@ -20,14 +20,12 @@ from typing import Any
 import torch
 
 from viscoref import ViscorefError
-from viscoref._core.files import read_json, seed_from, value_digest, write_json
-from viscoref._core.formats.manifest import read_manifest
-from viscoref._core.formats.model_info import CorefInfo
-from viscoref._core.metrics.coref import count_links, link_tally, type_accuracy
-from viscoref._core.metrics.intervals import paired_difference, score
-from viscoref._core.paths import Workspace
-from viscoref._core.settings import CorefSettings
-from viscoref._core.source_code import code_digest
+from viscoref.core.files import read_json, seed_from, value_digest, write_json
+from viscoref.core.manifest import read_manifest
+from viscoref.core.model_info import CorefInfo
+from viscoref.core.paths import Workspace
+from viscoref.core.settings import CorefSettings
+from viscoref.core.source_code import code_digest
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.coref.systems import load_resolver
@@ -39,6 +37,8 @@ from viscoref.pipelines.training.coref import CorefTask
 from viscoref.pipelines.training.loop import MODEL_FOLDER, Learner
 from viscoref.pipelines.training.self_training import unlabelled_dialogs
 from viscoref.pipelines.training.task import Rank
+from viscoref.scores.coref import count_links, link_tally, type_accuracy
+from viscoref.scores.intervals import paired_difference, score
 
 
 @dataclass(frozen=True)

@@ -22,13 +22,13 @@ from typing import Any
 import psutil
 
 from viscoref import Dialog, Resolver, ViscorefError
-from viscoref._api.dialog import MAX_CHARACTERS
-from viscoref._api.passages import MAX_PRONOUNS
-from viscoref._core.formats.own_dialogs import open_dialogs
-from viscoref._core.formats.records import all_or_error
-from viscoref._core.formats.vispro import MAX_WORDS, read_whole_vispro
+from viscoref.core.rejects import all_or_error
+from viscoref.corpora.own_dialogs import open_dialogs
+from viscoref.corpora.vispro import MAX_WORDS, read_whole_vispro
+from viscoref.dialogs.dialog import MAX_CHARACTERS
 from viscoref.models.coref.decoding import predict
 from viscoref.pipelines.tracking.locate import model_folder
+from viscoref.resolving.passages import MAX_PRONOUNS
 
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 QUESTIONS = b'{"data": {"answers": ["b"], "dialogs": [], "questions": %s}}'

@@ -24,13 +24,13 @@ from generated import random_regions
 from profiles import profile_settings
 
 from tests.release.installing import install_release
-from viscoref._core.formats.manifest import write_manifest
-from viscoref._core.formats.model_info import DialogInfo, write_info
-from viscoref._core.formats.records import string_id
-from viscoref._core.formats.tables import ANALYSES, DIALOGS
-from viscoref._core.formats.visdial import VisDialFile
-from viscoref._core.settings import DetectSettings
-from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref.core.manifest import write_manifest
+from viscoref.core.model_info import DialogInfo, write_info
+from viscoref.core.settings import DetectSettings
+from viscoref.corpora.records import string_id
+from viscoref.corpora.tables import ANALYSES, DIALOGS
+from viscoref.corpora.visdial import VisDialFile
+from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.pipelines.data.option_pool import write_answer_counts
 from viscoref.pipelines.data.region_store import INDEX, REGIONS, shard_bytes
 

@@ -15,12 +15,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from viscoref._core.files import seed_from
-from viscoref._core.formats.strings import StoredStrings
-from viscoref._core.formats.tables import DIALOGS
-from viscoref._core.metrics.intervals import Tally, paired_difference, score
-from viscoref._core.metrics.ranking import rank_tally
-from viscoref._core.paths import Workspace
+from viscoref.core.files import seed_from
+from viscoref.core.paths import Workspace
+from viscoref.corpora.strings import StoredStrings
+from viscoref.corpora.tables import DIALOGS
 from viscoref.models.dialog.matcher import WordMatcher
 from viscoref.models.dialog.matcher_inputs import Pictures, numbered
 from viscoref.pipelines.data.region_store import RegionStore
@@ -31,6 +29,8 @@ from viscoref.pipelines.training.matcher_fitting import (
     fit_text_part,
     visible_word_vectors,
 )
+from viscoref.scores.intervals import Tally, paired_difference, score
+from viscoref.scores.ranking import rank_tally
 
 BLANKED_PICTURES: dict[str, Callable[[Pictures], Pictures]] = {
     "no_regions": lambda seen: seen._replace(views=seen.views[:, :1].expand_as(seen.views)),

@@ -6,7 +6,7 @@ import torch
 import transformers
 from generated import WORDS
 
-from viscoref._core.coco import CLASS_NAMES, CLASS_SLOTS
+from viscoref.corpora.coco import CLASS_NAMES, CLASS_SLOTS
 
 _TINY = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 1}
 

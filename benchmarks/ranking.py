@@ -31,11 +31,11 @@ from profiles import profile_settings
 from torch.nn import functional
 
 from viscoref import ViscorefError
-from viscoref._core.coco import CLASS_SLOTS
-from viscoref._core.formats.model_info import DialogInfo
-from viscoref._core.formats.records import OPTION_COUNT, Dialog
-from viscoref._core.formats.strings import FreshStrings
-from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref.core.model_info import DialogInfo
+from viscoref.corpora.coco import CLASS_SLOTS
+from viscoref.corpora.records import OPTION_COUNT, Dialog
+from viscoref.corpora.strings import FreshStrings
+from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.base import to_device
 from viscoref.models.dialog.matcher import WordMatcher
 from viscoref.models.dialog.matcher_inputs import words_of

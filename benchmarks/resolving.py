@@ -17,8 +17,8 @@ from inputs import vispro_file
 
 from tests.release.installing import install_release
 from viscoref import ViscorefError
-from viscoref._core.formats.model_info import ADDED_SINCE_FIRST_RELEASE
-from viscoref._core.settings import CorefSettings
+from viscoref.core.model_info import ADDED_SINCE_FIRST_RELEASE
+from viscoref.core.settings import CorefSettings
 from viscoref.models.coref.systems import saved_network
 from viscoref.pipelines.tracking.locate import model_folder
 

@@ -24,11 +24,11 @@ from full_size import write_full_size
 from ruamel.yaml import YAML
 
 from tests.release.installing import install_release
-from viscoref._core.formats.manifest import read_manifest
-from viscoref._core.formats.tables import DIALOGS, shards
-from viscoref._core.paths import Workspace
-from viscoref._core.resources import environment
-from viscoref._workspace.creating import create_workspace
+from viscoref.core.manifest import read_manifest
+from viscoref.core.paths import Workspace
+from viscoref.core.resources import environment
+from viscoref.corpora.tables import DIALOGS, shards
+from viscoref.workspace.creating import create_workspace
 
 TEXT_STAGES = ("ingest", "analyse", "select")
 COMMAND = (sys.executable, "-P", "-m", "viscoref")

@@ -14,16 +14,16 @@ from typing import Any
 import torch
 
 from viscoref import ViscorefError
-from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.strings import StoredStrings
-from viscoref._core.formats.tables import DIALOGS
-from viscoref._core.metrics.intervals import Tally, paired_difference, score
-from viscoref._core.metrics.ranking import rank_tally, true_ranks
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import tracked
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import tracked
+from viscoref.corpora.records import Dialog
+from viscoref.corpora.strings import StoredStrings
+from viscoref.corpora.tables import DIALOGS
 from viscoref.models.dialog.systems import load_ranker
 from viscoref.pipelines.data.ranker_inputs import RankerInputs
 from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.scores.intervals import Tally, paired_difference, score
+from viscoref.scores.ranking import rank_tally, true_ranks
 
 TRIALS: dict[str, dict[str, Any]] = {
     "base": {},

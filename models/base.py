@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from transformers import AutoConfig
 
-from viscoref._core.errors import InputError
-from viscoref._core.formats.model_info import ModelInfo, write_info
+from viscoref.core.errors import InputError
+from viscoref.core.model_info import ModelInfo, write_info
 from viscoref.models.encoders.loading import encoder_config, read_tokenizer
 from viscoref.models.hub import load_pretrained
 from viscoref.models.weights_file import load_weights, save_weights

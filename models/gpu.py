@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from torch.backends import python_native
 
-from viscoref._core.errors import ResourceError
+from viscoref.core.errors import ResourceError
 
 # Tests and benchmarks empty this, so that a CPU takes a GPU's paths.
 _WITHOUT_PADDING = ("cpu",)

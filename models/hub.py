@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from transformers.utils import logging
 
-from viscoref._core.errors import DownloadError, ViscorefError, first_line
+from viscoref.core.errors import DownloadError, ViscorefError, first_line
 
 Loaded = TypeVar("Loaded")
 

@@ -9,8 +9,8 @@ from typing import Any, Self, TypeVar
 from torch import OutOfMemoryError, Tensor, nn
 from transformers import AutoModel
 
-from viscoref._core.errors import InputError, ViscorefError
-from viscoref._core.own_code import check_allowed, errors_of, import_class
+from viscoref.core.errors import InputError, ViscorefError
+from viscoref.core.own_code import check_allowed, errors_of, import_class
 from viscoref.models.base import EncoderModel
 
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface, AttentionMaskInterface
 
-from viscoref._core.resources import asked_resources
-from viscoref._core.settings import TrainSettings
+from viscoref.core.resources import asked_resources
+from viscoref.core.settings import TrainSettings
 from viscoref.models.cpu import fastest_linear_layers
 from viscoref.models.gpu import choose_kernels, explaining_full_memory
 

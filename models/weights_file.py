@@ -7,8 +7,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_model, save_model
 from torch import nn
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import file_digest
+from viscoref.core.errors import InputError
+from viscoref.core.files import file_digest
 
 _WEIGHTS_FILE = "weights.safetensors"
 _CHECKSUM_FILE = "weights.sha256"  # as `sha256sum` writes it

@@ -2,7 +2,7 @@
 
 import logging
 
-from viscoref._core.telemetry import switch_off_telemetry
+from viscoref.core.telemetry import switch_off_telemetry
 
 # Here, because Ray and MLflow read their switches when they are imported.
 switch_off_telemetry()

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from viscoref._core.files import read_json, write_json
-from viscoref._core.formats.model_info import TRAINING_FILE
-from viscoref._core.paths import Workspace
-from viscoref._core.settings import Task
+from viscoref.core.files import read_json, write_json
+from viscoref.core.model_info import TRAINING_FILE
+from viscoref.core.paths import Workspace
+from viscoref.core.settings import Task
 from viscoref.pipelines.tracking.runs import Tracker
 from viscoref.stages._publishing import Work
 

@@ -13,13 +13,13 @@ from typing import Any
 
 from filelock import FileLock
 
-from viscoref._core.files import remove, value_digest, write_json
-from viscoref._core.formats.manifest import read_manifest, write_manifest
-from viscoref._core.locks import exclusive
-from viscoref._core.own_code import OWN_CODE, own_code_digest
-from viscoref._core.paths import PUBLISHED_FILE, Workspace
-from viscoref._core.settings import Section, TrainSettings
-from viscoref._core.source_code import imported_code_digest
+from viscoref.core.files import remove, value_digest, write_json
+from viscoref.core.locks import exclusive
+from viscoref.core.manifest import read_manifest, write_manifest
+from viscoref.core.own_code import OWN_CODE, own_code_digest
+from viscoref.core.paths import PUBLISHED_FILE, Workspace
+from viscoref.core.settings import Section, TrainSettings
+from viscoref.core.source_code import imported_code_digest
 from viscoref.pipelines.runtime.finished_shards import FinishedShards
 from viscoref.pipelines.runtime.storage import Storage, shared_storage
 from viscoref.pipelines.runtime.work_folders import lock_of, write_work_record

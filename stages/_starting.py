@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from viscoref._core.errors import InputError, SettingsError
-from viscoref._core.formats.model_info import INFO_FILE, CorefInfo, read_info
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import say
+from viscoref.core.errors import InputError, SettingsError
+from viscoref.core.model_info import INFO_FILE, CorefInfo, read_info
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import say
 from viscoref.models.coref.systems import saved_network
 from viscoref.pipelines.data.coref_data import CorefData
 from viscoref.pipelines.tracking.locate import named_model

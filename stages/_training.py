@@ -8,12 +8,12 @@ from copy import copy
 from dataclasses import asdict
 from typing import Any
 
-from viscoref._core.errors import ResourceError
-from viscoref._core.files import write_json
-from viscoref._core.formats.model_info import TRAINING_FILE
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import say, warn
-from viscoref._core.settings import Task
+from viscoref.core.errors import ResourceError
+from viscoref.core.files import write_json
+from viscoref.core.model_info import TRAINING_FILE
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import say, warn
+from viscoref.core.settings import Task
 from viscoref.pipelines.runtime.cluster import ray_cluster
 from viscoref.pipelines.tracking.runs import Run, Tracker
 from viscoref.stages._publishing import Work

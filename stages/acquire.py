@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import file_digest
-from viscoref._core.formats.catalog import Catalog
-from viscoref._core.formats.data_files import DATA_FILES, recognise
-from viscoref._core.formats.picture_files import PICTURE_FILES, EmbeddedPicture
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import counted, say, warn
-from viscoref._core.settings import AcquireSettings, DemoSettings
+from viscoref.core.errors import InputError
+from viscoref.core.files import file_digest
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import counted, say, warn
+from viscoref.core.settings import AcquireSettings, DemoSettings
+from viscoref.corpora.catalog import Catalog
+from viscoref.corpora.data_files import DATA_FILES, recognise
+from viscoref.corpora.picture_files import PICTURE_FILES, EmbeddedPicture
 from viscoref.pipelines.data.file_lists import listed_path
 from viscoref.stages._publishing import publishing
 

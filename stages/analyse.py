@@ -3,12 +3,12 @@
 from collections import Counter
 from pathlib import Path
 
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import counted, say
-from viscoref._core.resources import processes_for, uses_cluster_or_gpus
-from viscoref._core.settings import AnalyseSettings
-from viscoref._core.source_code import recipe_digest
-from viscoref._core.text.backends import fetch_analyser, stanza_folder
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import counted, say
+from viscoref.core.resources import processes_for, uses_cluster_or_gpus
+from viscoref.core.settings import AnalyseSettings
+from viscoref.core.source_code import recipe_digest
+from viscoref.english.backends import fetch_analyser, stanza_folder
 from viscoref.pipelines.data.analyse import Analyse, count_strings, plan_parts
 from viscoref.pipelines.data.parsed_strings import write_parsed_strings
 from viscoref.pipelines.runtime.addresses import addresses_in
@@ -23,9 +23,7 @@ _PREVIOUS, _PARSED = "previous", "parsed.parquet"  # in the scratch folder
 def run(workspace: Workspace) -> None:
     settings, target = workspace.settings.analyse, workspace.output("analyse")
     ingested, is_stanza = workspace.output("ingest"), settings.backend == "stanza"
-    recipe = recipe_digest(
-        settings.identity, ["_core.text", "pipelines.data.analyse"], ["stanza", "textblob"]
-    )
+    recipe = recipe_digest(settings.identity, ["english", "pipelines.data.analyse"], ["stanza", "textblob"])
     others = {"recipe": recipe} | (
         {"select": settings_digest(workspace.settings.select)} if is_stanza else {}
     )

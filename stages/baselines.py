@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from viscoref._core.files import write_json
-from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS
-from viscoref._core.paths import BASELINES, Workspace
-from viscoref._core.progress import say
-from viscoref._core.settings import TASKS
-from viscoref._core.text.lexicon import LexiconAnalyser
-from viscoref.models.coref.baseline import nearest_phrase
+from viscoref.core.files import write_json
+from viscoref.core.paths import BASELINES, Workspace
+from viscoref.core.progress import say
+from viscoref.core.settings import TASKS
+from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS
+from viscoref.english.lexicon import LexiconAnalyser
+from viscoref.models.coref.baselines.nearest import nearest_phrase
 from viscoref.models.dialog.ranking import rank_by_frequency
 from viscoref.pipelines.data.option_pool import read_answer_counts
 from viscoref.pipelines.evaluation.scoring import score_ranker, score_resolver

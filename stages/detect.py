@@ -1,10 +1,10 @@
 """Find the objects in every picture."""
 
-from viscoref._core.files import file_digest, value_digest
-from viscoref._core.formats.rejects import set_aside
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import counted, say, warn
-from viscoref._core.source_code import recipe_digest
+from viscoref.core.files import file_digest, value_digest
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import counted, say, warn
+from viscoref.core.rejects import set_aside
+from viscoref.core.source_code import recipe_digest
 from viscoref.models.vision.load import fetch_detector
 from viscoref.pipelines.data.detect import detect_all
 from viscoref.pipelines.data.file_lists import picture_files
@@ -12,7 +12,7 @@ from viscoref.pipelines.data.region_store import write_index
 from viscoref.pipelines.runtime.previous_output import copy_previous_output
 from viscoref.stages._publishing import publishing
 
-_CODE = ("models.vision", "pipelines.data.detect", "pipelines.data.region_store", "_core.formats.pictures")
+_CODE = ("models.vision", "pipelines.data.detect", "pipelines.data.region_store", "core.pictures")
 
 
 def run(workspace: Workspace) -> None:

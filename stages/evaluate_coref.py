@@ -4,14 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from viscoref._core.files import write_json
-from viscoref._core.formats.boxes import BoxPrediction, GoldBoxes, write_box_predictions
-from viscoref._core.formats.model_info import CorefInfo, read_info
-from viscoref._core.formats.records import CorefDialog
-from viscoref._core.metrics.boxes import score_boxes
-from viscoref._core.metrics.picture_gain import resolver_gain
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import counted, say, warn
+from viscoref.core.files import write_json
+from viscoref.core.model_info import CorefInfo, read_info
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import counted, say, warn
+from viscoref.corpora.boxes import BoxPrediction, GoldBoxes, write_box_predictions
+from viscoref.corpora.records import CorefDialog
 from viscoref.models.coref.systems import UNTRAINED_SYSTEMS
 from viscoref.pipelines.data.coref_data import box_dialogs, evaluation_dialogs, with_picture_vectors
 from viscoref.pipelines.data.file_lists import picture_files
@@ -27,6 +25,8 @@ from viscoref.pipelines.evaluation.resolver_passes import (
 from viscoref.pipelines.evaluation.sample import RESOLVER_DIALOGS, sample
 from viscoref.pipelines.evaluation.scoring import score_resolver
 from viscoref.pipelines.runtime.passes import run_passes
+from viscoref.scores.boxes import score_boxes
+from viscoref.scores.picture_gain import resolver_gain
 from viscoref.stages._evaluating import record_scores, write_plot
 from viscoref.stages._publishing import Work, publishing
 

@@ -3,14 +3,13 @@
 from itertools import chain
 from typing import Any
 
-from viscoref._core.files import write_json
-from viscoref._core.formats.model_info import DialogInfo, read_info
-from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.tables import COREF_DIALOGS
-from viscoref._core.metrics.picture_gain import ranker_gain
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import counted, say
-from viscoref._core.text.backends import fetch_analyser, load_analyser
+from viscoref.core.files import write_json
+from viscoref.core.model_info import DialogInfo, read_info
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import counted, say
+from viscoref.corpora.records import Dialog
+from viscoref.corpora.tables import COREF_DIALOGS
+from viscoref.english.backends import fetch_analyser, load_analyser
 from viscoref.models.dialog.interface import ShowsAttention
 from viscoref.models.dialog.systems import network_class
 from viscoref.pipelines.data.fresh_regions import workspace_pictures
@@ -26,6 +25,7 @@ from viscoref.pipelines.evaluation.ranker_passes import (
 from viscoref.pipelines.evaluation.sample import sample
 from viscoref.pipelines.evaluation.scoring import ranking_dialogs, score_ranker
 from viscoref.pipelines.runtime.passes import run_passes
+from viscoref.scores.picture_gain import ranker_gain
 from viscoref.stages._evaluating import record_scores, write_plot
 from viscoref.stages._publishing import Work, publishing
 

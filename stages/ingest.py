@@ -1,7 +1,7 @@
 """Turn the data files into Parquet."""
 
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import counted, say, warn
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import counted, say, warn
 from viscoref.pipelines.data.file_lists import data_files
 from viscoref.pipelines.data.ingest import check_names_are_distinct
 from viscoref.pipelines.data.ingest_parts import ingest_files

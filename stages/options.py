@@ -7,10 +7,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from viscoref._core.formats.tables import DIALOGS, RELEVANCE, SHARD_ROWS
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import counted, say, tracked, warn
-from viscoref._core.settings import OptionsSettings
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import counted, say, tracked, warn
+from viscoref.core.settings import OptionsSettings
+from viscoref.corpora.tables import DIALOGS, RELEVANCE, SHARD_ROWS
 from viscoref.pipelines.data.dense_labels import DENSE_FILE, graded_dialogs, usable_labels
 from viscoref.pipelines.data.option_pool import OptionPool, TooFewDialogs, write_answer_counts
 from viscoref.pipelines.data.ranking_splits import every_place, split_dialogs, tables_at, texts_at

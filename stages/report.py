@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import write_json
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import say
-from viscoref._core.settings import TASKS, Task
+from viscoref.core.errors import InputError
+from viscoref.core.files import write_json
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import say
+from viscoref.core.settings import TASKS, Task
 from viscoref.pipelines.evaluation.comparisons import Differences, differences
 from viscoref.pipelines.evaluation.headlines import headlines
 from viscoref.pipelines.evaluation.results import missing_seeds, results

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from shutil import move
 
-from viscoref._core.files import remove, value_digest
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import say
-from viscoref._core.settings import TASKS
+from viscoref.core.files import remove, value_digest
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import say
+from viscoref.core.settings import TASKS
 from viscoref.pipelines.evaluation.results import results
 from viscoref.pipelines.evaluation.seeds import SeedWorkspace, further_seeds, recorded_keys, was_trained
 from viscoref.pipelines.runtime.previous_output import copy_previous_output

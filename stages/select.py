@@ -1,10 +1,10 @@
 """Keep the dialogs with enough pronouns, and describe them."""
 
-from viscoref._core.files import write_json
-from viscoref._core.formats.tables import shards
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import counted, say
-from viscoref._core.resources import processes_for
+from viscoref.core.files import write_json
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import counted, say
+from viscoref.core.resources import processes_for
+from viscoref.corpora.tables import shards
 from viscoref.pipelines.data.select import Select, statistics
 from viscoref.pipelines.runtime.beam import for_beam_workers, run_step
 from viscoref.stages._publishing import publishing

@@ -4,11 +4,11 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import folder_digest
-from viscoref._core.formats.model_info import CorefInfo, write_info
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import counted, say
+from viscoref.core.errors import InputError
+from viscoref.core.files import folder_digest
+from viscoref.core.model_info import CorefInfo, write_info
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import counted, say
 from viscoref.models.coref.calibration import Calibration, judged_decisions
 from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.data.coref_data import load_coref_data

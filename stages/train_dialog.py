@@ -4,14 +4,14 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import folder_digest, seed_from
-from viscoref._core.formats.model_info import INFO_FILE, CorefInfo, DialogInfo, read_info
-from viscoref._core.formats.strings import StoredStrings
-from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, shards, without_options
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import counted, say
-from viscoref._core.settings import DialogSettings
+from viscoref.core.errors import InputError
+from viscoref.core.files import folder_digest, seed_from
+from viscoref.core.model_info import INFO_FILE, CorefInfo, DialogInfo, read_info
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import counted, say
+from viscoref.core.settings import DialogSettings
+from viscoref.corpora.strings import StoredStrings
+from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS, shards, without_options
 from viscoref.models.dialog.answer_bank import write_answer_bank
 from viscoref.models.dialog.matcher import MATCHER_FOLDER
 from viscoref.pipelines.data.dense_labels import load_dense_labels

@@ -5,8 +5,8 @@ import pytest
 from filelock import FileLock
 
 from tests.workspaces import viscoref
-from viscoref._core.paths import Workspace
-from viscoref._core.telemetry import switch_off_telemetry
+from viscoref.core.paths import Workspace
+from viscoref.core.telemetry import switch_off_telemetry
 
 # Tests use neither the developer's cluster nor their MLflow server.
 _PLACES = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "MLFLOW_TRACKING_URI", "DVC_ROOT", "AWS_")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from viscoref._core.formats.manifest import read_manifest
-from viscoref._core.paths import Workspace
-from viscoref._workspace.creating import create_workspace
-from viscoref._workspace.stages import run_stage
+from viscoref.core.manifest import read_manifest
+from viscoref.core.paths import Workspace
+from viscoref.workspace.creating import create_workspace
+from viscoref.workspace.stages import run_stage
 
 SCRIPTS = sysconfig.get_path("scripts")
 

@@ -7,8 +7,8 @@ The public interface is the `viscoref` command, params.yaml and the names in `__
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from viscoref._core.errors import ViscorefError
-from viscoref._core.version import __version__
+from viscoref.core.errors import ViscorefError
+from viscoref.core.version import __version__
 
 __all__ = [
     "Answer",
@@ -33,34 +33,42 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from viscoref._api.dialog import Dialog
-    from viscoref._api.ranker import Ranker
-    from viscoref._api.reading import read_dialog
-    from viscoref._api.resolver import Resolver
-    from viscoref._api.results import Answer, DetectedObject, LogResult, Mention, Pronoun, Ranking, Resolution
-    from viscoref._core.own_code import allow_code
+    from viscoref.api.ranker import Ranker
+    from viscoref.api.resolver import Resolver
+    from viscoref.core.own_code import allow_code
+    from viscoref.dialogs.dialog import Dialog
+    from viscoref.dialogs.reading import read_dialog
     from viscoref.models.coref.own import ResolverInput, ResolverModel
     from viscoref.models.dialog.own import RankerInput, RankerModel
     from viscoref.models.own import ModelSetup
+    from viscoref.resolving.results import (
+        Answer,
+        DetectedObject,
+        LogResult,
+        Mention,
+        Pronoun,
+        Ranking,
+        Resolution,
+    )
 else:
     _MODULES = {
-        "Dialog": "_api.dialog",
+        "Dialog": "dialogs.dialog",
         "ModelSetup": "models.own",
-        "Ranker": "_api.ranker",
+        "Ranker": "api.ranker",
         "RankerInput": "models.dialog.own",
         "RankerModel": "models.dialog.own",
-        "Resolver": "_api.resolver",
+        "Resolver": "api.resolver",
         "ResolverInput": "models.coref.own",
         "ResolverModel": "models.coref.own",
-        "allow_code": "_core.own_code",
-        "read_dialog": "_api.reading",
+        "allow_code": "core.own_code",
+        "read_dialog": "dialogs.reading",
     }
 
     def __getattr__(name):
         """Import at first use, because torch takes seconds to load."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"viscoref.{_MODULES.get(name, '_api.results')}"), name)
+        return getattr(import_module(f"viscoref.{_MODULES.get(name, 'resolving.results')}"), name)
 
     def __dir__():
         return sorted({*globals(), *__all__})

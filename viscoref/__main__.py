@@ -1,3 +1,3 @@
-from viscoref._cli.main import main
+from viscoref.cli.main import main
 
 main()

@@ -1,5 +1,5 @@
 """Kept because the MLflow models that the first release registered import this name from here."""
 
-from viscoref._core.errors import InputError
+from viscoref.core.errors import InputError
 
 __all__ = ["InputError"]

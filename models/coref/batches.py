@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from viscoref._core.errors import SettingsError
-from viscoref._core.formats.model_info import CorefInfo
-from viscoref._core.text.analysis import Span
-from viscoref._core.text.pronouns import PRONOUNS
+from viscoref.core.errors import SettingsError
+from viscoref.core.model_info import CorefInfo
+from viscoref.english.analysis import Span
+from viscoref.english.pronouns import PRONOUNS
 from viscoref.models.base import padded
 from viscoref.models.coref.inputs import CorefInput, Words
 

@@ -10,12 +10,12 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import write_json
-from viscoref._core.formats.records import CorefDialog, PronounType
-from viscoref._core.metrics.coref import nested
+from viscoref.core.errors import InputError
+from viscoref.core.files import write_json
+from viscoref.corpora.records import CorefDialog, PronounType
 from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.referents import Referent, find_referents
+from viscoref.scores.coref import nested
 
 _FILE = "calibration.json"
 # The log-odds of 0 and 1 are infinite.

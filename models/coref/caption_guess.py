@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from viscoref._core.coco import CLASS_SLOTS, CLASSES_BY_NOUN
+from viscoref.corpora.coco import CLASS_SLOTS, CLASSES_BY_NOUN
 from viscoref.models.base import feed_forward, padded
 from viscoref.models.coref.batches import FUNCTION_WORDS, InputBatch, word_numbers
 from viscoref.models.coref.inputs import Words

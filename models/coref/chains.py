@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from torch import Tensor
 from torch.nn import functional
 
-from viscoref._core.settings import CorefSettings
+from viscoref.core.settings import CorefSettings
 
 
 def same_entity(antecedent: Tensor) -> Tensor:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from viscoref._core.formats.chats import is_phrase, typed_turns
-from viscoref._core.formats.records import CorefDialog
-from viscoref._core.text.analysis import Span
-from viscoref.models.coref.stand_ins.words import words_with_stand_ins
+from viscoref.corpora.chats import is_phrase, typed_turns
+from viscoref.corpora.records import CorefDialog
+from viscoref.english.analysis import Span
+from viscoref.models.coref.stand_ins import words_with_stand_ins
 from viscoref.models.coref.targets import Labels, overlap
 
 

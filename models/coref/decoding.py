@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from viscoref._core.files import seed_from
-from viscoref._core.formats.predictions import CorefPrediction
-from viscoref._core.formats.records import CorefDialog
-from viscoref._core.settings import CorefProtocol
+from viscoref.core.files import seed_from
+from viscoref.core.settings import CorefProtocol
+from viscoref.corpora.predictions import CorefPrediction
+from viscoref.corpora.records import CorefDialog
 from viscoref.models.coref.inputs import CorefInput, build_input
 from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.predictions import prediction

@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AutoModel
 
-from viscoref._core.formats.model_info import CorefInfo
-from viscoref._core.formats.records import PronounType
-from viscoref._core.text.analysis import Span
+from viscoref.core.model_info import CorefInfo
+from viscoref.corpora.records import PronounType
+from viscoref.english.analysis import Span
 from viscoref.models.base import feed_forward, to_device
 from viscoref.models.coref.batches import Batcher, InputBatch, MentionBatch, Texts, mention_batch
 from viscoref.models.coref.caption_guess import CaptionGuesser

@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from viscoref._core.coco import CLASS_IDS, CLASS_NAMES
-from viscoref._core.errors import InputError
-from viscoref._core.formats.records import CorefDialog
-from viscoref._core.settings import CorefProtocol
-from viscoref._core.text.analysis import Span
-from viscoref._core.text.pronouns import PRONOUNS
+from viscoref.core.errors import InputError
+from viscoref.core.settings import CorefProtocol
+from viscoref.corpora.coco import CLASS_IDS, CLASS_NAMES
+from viscoref.corpora.records import CorefDialog
+from viscoref.english.analysis import Span
+from viscoref.english.pronouns import PRONOUNS
 
 POOL_SIZE = 30
 

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from viscoref._core.formats.model_info import CorefInfo
-from viscoref._core.formats.predictions import CorefPrediction
-from viscoref._core.formats.records import CorefDialog
-from viscoref._core.settings import CorefProtocol
+from viscoref.core.model_info import CorefInfo
+from viscoref.core.settings import CorefProtocol
+from viscoref.corpora.predictions import CorefPrediction
+from viscoref.corpora.records import CorefDialog
 from viscoref.models.base import EncoderModel
 from viscoref.models.coref.inputs import CorefInput
 from viscoref.models.coref.predictions import Decoded

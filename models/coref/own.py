@@ -11,8 +11,8 @@ import torch
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from viscoref._core.formats.model_info import CorefInfo
-from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref.core.model_info import CorefInfo
+from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.coref.inputs import CorefInput
 from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.predictions import Decoded

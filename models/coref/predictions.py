@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from viscoref._core.formats.predictions import CorefPrediction
-from viscoref._core.formats.records import PronounType
-from viscoref._core.text.analysis import Span
+from viscoref.corpora.predictions import CorefPrediction
+from viscoref.corpora.records import PronounType
+from viscoref.english.analysis import Span
 from viscoref.models.coref.inputs import CorefInput
 
 

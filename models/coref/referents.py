@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from viscoref._core.formats.records import CorefDialog, PronounType
-from viscoref._core.text.analysis import Span
+from viscoref.corpora.records import CorefDialog, PronounType
+from viscoref.english.analysis import Span
 from viscoref.models.coref.decoding import batches_by_length
 from viscoref.models.coref.inputs import build_input
 from viscoref.models.coref.interface import ResolverNetwork

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from viscoref._core.formats.records import CorefDialog, Pronoun
+from viscoref.corpora.records import CorefDialog, Pronoun
 from viscoref.models.coref.decoding import batches_by_length
 from viscoref.models.coref.inputs import build_input
 from viscoref.models.coref.interface import ResolverNetwork

@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
-from viscoref._core.errors import InputError
-from viscoref._core.formats.model_info import CorefInfo, read_info
-from viscoref._core.settings import is_import_path
-from viscoref._core.text.lexicon import LexiconAnalyser
-from viscoref.models.coref.baseline import nearest_phrase
-from viscoref.models.coref.end_to_end import EndToEnd
+from viscoref.core.errors import InputError
+from viscoref.core.model_info import CorefInfo, read_info
+from viscoref.core.settings import is_import_path
+from viscoref.english.lexicon import LexiconAnalyser
+from viscoref.models.coref.baselines.end_to_end import EndToEnd
+from viscoref.models.coref.baselines.nearest import nearest_phrase
 from viscoref.models.coref.fine_tuned import VisCoref
 from viscoref.models.coref.interface import Predictor, ResolverNetwork
 from viscoref.models.coref.own import OwnResolver
@@ -28,7 +28,7 @@ def _nearest_agreeing(info: CorefInfo) -> Iterator[Predictor]:
 
 @contextmanager
 def _corenlp(info: CorefInfo) -> Iterator[Predictor]:
-    from viscoref.models.coref.corenlp import predict_with_corenlp, start_server
+    from viscoref.models.coref.baselines.corenlp import predict_with_corenlp, start_server
 
     with start_server(info.settings.system) as server:
         yield partial(predict_with_corenlp, server, negatives=info.negatives)

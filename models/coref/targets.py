@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from viscoref._core.coco import CLASS_IDS, CLASSES_BY_NOUN
-from viscoref._core.formats.records import CorefDialog, PronounType
-from viscoref._core.text.analysis import Span
-from viscoref._core.text.pronouns import PRONOUNS
+from viscoref.corpora.coco import CLASS_IDS, CLASSES_BY_NOUN
+from viscoref.corpora.records import CorefDialog, PronounType
+from viscoref.english.analysis import Span
+from viscoref.english.pronouns import PRONOUNS
 from viscoref.models.base import padded
 from viscoref.models.coref.batches import Batcher, InputBatch, MentionBatch, mention_batch
 from viscoref.models.coref.inputs import CorefInput

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from viscoref._core.errors import InputError
-from viscoref._core.formats.records import OPTION_COUNT, Dialog, string_id
-from viscoref._core.formats.tables import plain_table
+from viscoref.core.errors import InputError
+from viscoref.corpora.records import OPTION_COUNT, Dialog, string_id
+from viscoref.corpora.tables import plain_table
 
 BANK_FILE = "answers.parquet"
 MAX_QUESTIONS = 50_000

@@ -5,12 +5,10 @@ from pathlib import Path
 
 import torch
 
-from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.turns import (
-    resolver_dialog,
-    visdial_turns,
-)
-from viscoref._core.text.pronouns import find_pronouns
+from viscoref.corpora.from_turns import resolver_dialog
+from viscoref.corpora.records import Dialog
+from viscoref.dialogs.turns import visdial_turns
+from viscoref.english.pronouns import find_pronouns
 from viscoref.models.coref.referents import find_referents
 from viscoref.models.coref.systems import saved_network
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.visdial import Relevance
-from viscoref._core.settings import DialogSettings
+from viscoref.core.settings import DialogSettings
+from viscoref.corpora.records import Dialog
+from viscoref.corpora.visdial import Relevance
 from viscoref.models.dialog.interface import Example
 from viscoref.models.dialog.negatives import Negatives
 from viscoref.models.dialog.packing import Packed, Picture, pack, pack_per_option

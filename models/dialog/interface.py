@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image
 
-from viscoref._core.formats.model_info import DialogInfo
-from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.strings import Strings
-from viscoref._core.formats.visdial import Relevance
+from viscoref.core.model_info import DialogInfo
+from viscoref.corpora.records import Dialog
+from viscoref.corpora.strings import Strings
+from viscoref.corpora.visdial import Relevance
 from viscoref.models.base import EncoderModel
 from viscoref.models.dialog.matcher import WordMatcher
 from viscoref.models.dialog.packing import Picture

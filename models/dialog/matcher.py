@@ -6,10 +6,10 @@ from typing import Self
 
 import torch
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import read_json, write_json
-from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.strings import Strings
+from viscoref.core.errors import InputError
+from viscoref.core.files import read_json, write_json
+from viscoref.corpora.records import Dialog
+from viscoref.corpora.strings import Strings
 from viscoref.models.dialog.matcher_inputs import (
     FIRST_WORD,
     TextTable,

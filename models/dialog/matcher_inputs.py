@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from viscoref._core.formats.records import Dialog, string_id
-from viscoref._core.formats.strings import Strings
+from viscoref.corpora.records import Dialog, string_id
+from viscoref.corpora.strings import Strings
 from viscoref.models.base import padded
 from viscoref.models.dialog.packing import Picture
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from viscoref._core.coco import CLASS_IDS, CLASS_SLOTS, CLASSES_BY_NOUN
+from viscoref.corpora.coco import CLASS_IDS, CLASS_SLOTS, CLASSES_BY_NOUN
 from viscoref.models.base import feed_forward
 from viscoref.models.dialog.matcher_inputs import FIRST_WORD, MAX_WORDS, Pictures, Rounds
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from viscoref._core.settings import DialogSettings
+from viscoref.core.settings import DialogSettings
 from viscoref.models.dialog.utterances import PieceCache, Pieces
 
 _TEMPERATURE = 0.2

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from viscoref._core.formats.model_info import DialogInfo
-from viscoref._core.formats.records import Dialog
+from viscoref.core.model_info import DialogInfo
+from viscoref.corpora.records import Dialog
 from viscoref.models.dialog.forms import SharedForm
 from viscoref.models.dialog.interface import Example, RankerNetwork
 from viscoref.models.dialog.negatives import Negatives

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from viscoref._core.errors import InputError
-from viscoref._core.formats.predictions import RankedRound
-from viscoref._core.formats.records import Dialog
-from viscoref._core.metrics.ranking import ranks_from
+from viscoref.core.errors import InputError
+from viscoref.corpora.predictions import RankedRound
+from viscoref.corpora.records import Dialog
 from viscoref.models.dialog.interface import RankerNetwork
 from viscoref.models.dialog.packing import Picture
 from viscoref.models.dialog.utterances import PieceCache
+from viscoref.scores.ranking import ranks_from
 
 _Scores = NDArray[np.float64]
 

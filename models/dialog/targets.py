@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from viscoref._core.formats.records import string_id
-from viscoref._core.text.tags import TAGS
+from viscoref.corpora.records import string_id
+from viscoref.english.tags import TAGS
 from viscoref.models.dialog.forms import Form
 from viscoref.models.dialog.interface import Example
 from viscoref.models.dialog.negatives import Negatives

@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoModelForMaskedLM
 
-from viscoref._core.coco import CLASS_SLOTS
-from viscoref._core.formats.model_info import DialogInfo
-from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.strings import Strings
-from viscoref._core.text.tags import TAGS
+from viscoref.core.model_info import DialogInfo
+from viscoref.corpora.coco import CLASS_SLOTS
+from viscoref.corpora.records import Dialog
+from viscoref.corpora.strings import Strings
+from viscoref.english.tags import TAGS
 from viscoref.models.base import feed_forward, to_device
 from viscoref.models.dialog.antecedents import Antecedents
 from viscoref.models.dialog.forms import FORMS

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from viscoref._core.formats.records import Dialog, string_id
-from viscoref._core.formats.strings import Strings
-from viscoref._core.text.analysis import Span
-from viscoref._core.text.tags import TAGS, tag_id
+from viscoref.corpora.records import Dialog, string_id
+from viscoref.corpora.strings import Strings
+from viscoref.english.analysis import Span
+from viscoref.english.tags import TAGS, tag_id
 
 NO_TAG = TAGS.index("NONE")
 # Positions kept free for the option. It is fixed, so that no option changes what another one sees.

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from math import inf
 from typing import Any
 
-from viscoref._core.errors import SettingsError
-from viscoref._core.settings import DialogSettings, TrainSettings
+from viscoref.core.errors import SettingsError
+from viscoref.core.settings import DialogSettings, TrainSettings
 
 # The tests compare these with the library's own forward pass. Any other family is tried when it is named.
 TESTED_FAMILIES = ("bert", "roberta", "mpnet", "distilbert", "modernbert", "albert", "electra")

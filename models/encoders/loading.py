@@ -5,7 +5,7 @@ from typing import Any
 
 from transformers import AutoConfig, AutoTokenizer
 
-from viscoref._core.settings import TrainSettings
+from viscoref.core.settings import TrainSettings
 from viscoref.models.encoders.families import check_encoder
 from viscoref.models.hub import load_pretrained
 

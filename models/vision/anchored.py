@@ -19,9 +19,9 @@ from torchvision.models import get_model
 from torchvision.models.detection.image_list import ImageList
 from torchvision.transforms.functional import to_tensor
 
-from viscoref._core.coco import CLASS_NAMES, CLASS_SLOTS
-from viscoref._core.errors import InputError
-from viscoref._core.settings import DetectSettings
+from viscoref.core.errors import InputError
+from viscoref.core.settings import DetectSettings
+from viscoref.corpora.coco import CLASS_NAMES, CLASS_SLOTS
 from viscoref.models.vision.detector import (
     BatchingDetector,
     Detections,

@@ -12,9 +12,9 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import roi_align
 
-from viscoref._core.coco import CLASS_SLOTS
-from viscoref._core.errors import InputError
-from viscoref._core.settings import DetectSettings
+from viscoref.core.errors import InputError
+from viscoref.core.settings import DetectSettings
+from viscoref.corpora.coco import CLASS_SLOTS
 from viscoref.models.cpu import fastest_linear_layers
 from viscoref.models.gpu import explaining_full_memory, is_gpu
 from viscoref.models.vision.margins import STRIDE

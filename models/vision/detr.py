@@ -13,9 +13,9 @@ from torch import Tensor
 from torchvision.ops import box_convert
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
-from viscoref._core.coco import CLASS_IDS, CLASS_SLOTS
-from viscoref._core.errors import InputError, SettingsError
-from viscoref._core.settings import DetectSettings
+from viscoref.core.errors import InputError, SettingsError
+from viscoref.core.settings import DetectSettings
+from viscoref.corpora.coco import CLASS_IDS, CLASS_SLOTS
 from viscoref.models.hub import load_pretrained
 from viscoref.models.vision.detector import (
     BatchingDetector,

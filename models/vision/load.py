@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from PIL.Image import Image
 
-from viscoref._core.settings import DetectSettings
+from viscoref.core.settings import DetectSettings
 from viscoref.models.vision.regions import Regions
 from viscoref.models.vision.weights import (
     HUGGINGFACE_FILES,

@@ -4,8 +4,8 @@ import json
 from http.client import HTTPException
 from pathlib import Path
 
-from viscoref._core.errors import DownloadError, InputError, SettingsError
-from viscoref._core.settings import DetectSettings
+from viscoref.core.errors import DownloadError, InputError, SettingsError
+from viscoref.core.settings import DetectSettings
 
 HUGGINGFACE_TYPES = ("detr", "conditional_detr", "rt_detr", "rt_detr_v2", "d_fine")
 TORCHVISION_MODELS = (

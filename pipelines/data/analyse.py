@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from viscoref._core.errors import InputError
-from viscoref._core.formats.tables import ANALYSES, STRINGS, Row, shards
-from viscoref._core.progress import warn
-from viscoref._core.settings import AnalyseSettings
-from viscoref._core.text.analysis import Analyser, Tagger
-from viscoref._core.text.backends import load_analyser
+from viscoref.core.errors import InputError
+from viscoref.core.progress import warn
+from viscoref.core.settings import AnalyseSettings
+from viscoref.corpora.tables import ANALYSES, STRINGS, Row, shards
+from viscoref.english.analysis import Analyser, Tagger
+from viscoref.english.backends import load_analyser
 from viscoref.pipelines.data.parsed_strings import read_parsed_strings
 from viscoref.pipelines.data.string_buckets import STRING_BUCKETS
 from viscoref.pipelines.runtime.addresses import Address, with_local_paths

@@ -7,19 +7,17 @@ from dataclasses import dataclass, field, replace
 from math import ceil
 from pathlib import Path
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import seed_from
-from viscoref._core.formats.boxes import GOLD_BOXES, GoldBoxes
-from viscoref._core.formats.records import CorefDialog, Dialog, string_id
-from viscoref._core.formats.strings import StoredStrings
-from viscoref._core.formats.tables import COREF_DIALOGS
-from viscoref._core.formats.turns import (
-    resolver_dialog,
-    visdial_turns,
-)
-from viscoref._core.progress import counted
-from viscoref._core.settings import CorefSettings
-from viscoref._core.text.analysis import Analysis, Span
+from viscoref.core.errors import InputError
+from viscoref.core.files import seed_from
+from viscoref.core.progress import counted
+from viscoref.core.settings import CorefSettings
+from viscoref.corpora.boxes import GOLD_BOXES, GoldBoxes
+from viscoref.corpora.from_turns import resolver_dialog
+from viscoref.corpora.records import CorefDialog, Dialog, string_id
+from viscoref.corpora.strings import StoredStrings
+from viscoref.corpora.tables import COREF_DIALOGS
+from viscoref.dialogs.turns import visdial_turns
+from viscoref.english.analysis import Analysis, Span
 from viscoref.models.coref.caption_guess import CaptionGuesser
 from viscoref.models.vision.regions import Regions
 from viscoref.pipelines.data.ranking_splits import ranking_evaluation

@@ -8,12 +8,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import seed_from
-from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.tables import DIALOGS, RELEVANCE, shards
-from viscoref._core.formats.visdial import Relevance
-from viscoref._core.progress import counted
+from viscoref.core.errors import InputError
+from viscoref.core.files import seed_from
+from viscoref.core.progress import counted
+from viscoref.corpora.records import Dialog
+from viscoref.corpora.tables import DIALOGS, RELEVANCE, shards
+from viscoref.corpora.visdial import Relevance
 
 DENSE_FILE = "dense.parquet"
 _ONE_HELD_OUT_IN = 10

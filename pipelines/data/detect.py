@@ -11,15 +11,15 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from viscoref._core.errors import InputError, RecordError
-from viscoref._core.files import value_digest, whole_file
-from viscoref._core.formats.picture_files import PictureFile
-from viscoref._core.formats.pictures import decode_picture
-from viscoref._core.formats.records import Rejection
-from viscoref._core.formats.tables import shards
-from viscoref._core.progress import counted, progress, say, warn
-from viscoref._core.resources import cluster_address
-from viscoref._core.settings import DetectSettings
+from viscoref.core.errors import InputError, RecordError
+from viscoref.core.files import value_digest, whole_file
+from viscoref.core.pictures import decode_picture
+from viscoref.core.progress import counted, progress, say, warn
+from viscoref.core.rejects import Rejection
+from viscoref.core.resources import cluster_address
+from viscoref.core.settings import DetectSettings
+from viscoref.corpora.picture_files import PictureFile
+from viscoref.corpora.tables import shards
 from viscoref.pipelines.data.region_store import REGIONS, shard_bytes
 from viscoref.pipelines.runtime.actor_pool import map_on_actors
 from viscoref.pipelines.runtime.addresses import Address, addresses_in, with_local_paths

@@ -17,8 +17,8 @@ from filelock import FileLock
 from rich import progress
 from rich.console import Console
 
-from viscoref._core.errors import DownloadError, ResourceError
-from viscoref._core.files import value_digest, write_json
+from viscoref.core.errors import DownloadError, ResourceError
+from viscoref.core.files import value_digest, write_json
 from viscoref.pipelines.data.sources import Source
 
 TIMEOUT_SECONDS = (20.0, 60.0)  # to connect, and between bytes

@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from viscoref._core.errors import InputError
-from viscoref._core.formats.data_files import DATA_FILES, DataFile
-from viscoref._core.formats.manifest import read_manifest
-from viscoref._core.formats.picture_files import PICTURE_FILES, PictureFile
-from viscoref._core.paths import Workspace
+from viscoref.core.errors import InputError
+from viscoref.core.manifest import read_manifest
+from viscoref.core.paths import Workspace
+from viscoref.corpora.data_files import DATA_FILES, DataFile
+from viscoref.corpora.picture_files import PICTURE_FILES, PictureFile
 
 File = TypeVar("File", DataFile, PictureFile)
 

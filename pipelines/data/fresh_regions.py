@@ -7,11 +7,11 @@ from typing import Self
 
 from PIL.Image import Image
 
-from viscoref._core.formats.catalog import pictures_in
-from viscoref._core.formats.picture_files import PictureFile
-from viscoref._core.formats.pictures import decode_picture
-from viscoref._core.paths import Workspace
-from viscoref._core.settings import DetectSettings
+from viscoref.core.paths import Workspace
+from viscoref.core.pictures import decode_picture
+from viscoref.core.settings import DetectSettings
+from viscoref.corpora.catalog import pictures_in
+from viscoref.corpora.picture_files import PictureFile
 from viscoref.models.precision import best_device
 from viscoref.models.vision.load import Detector, load_detector
 from viscoref.models.vision.regions import Regions

@@ -9,18 +9,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from viscoref._core.errors import InputError
-from viscoref._core.formats.boxes import GOLD_BOXES, read_gold_boxes
-from viscoref._core.formats.chats import read_chats
-from viscoref._core.formats.coco_instances import PICTURE_OBJECTS, read_instances
-from viscoref._core.formats.data_files import DataFile
-from viscoref._core.formats.own_dialogs import OwnDialogsFile
-from viscoref._core.formats.records import CorefDialog, Record, Rejection, all_or_error, string_id
-from viscoref._core.formats.rejects import set_aside
-from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, RELEVANCE, Table, shards
-from viscoref._core.formats.visdial import VisDialFile, read_relevance
-from viscoref._core.formats.vispro import read_vd_ref, read_vispro
-from viscoref._core.progress import counted, warn
+from viscoref.core.errors import InputError
+from viscoref.core.progress import counted, warn
+from viscoref.core.rejects import Record, Rejection, all_or_error, set_aside
+from viscoref.corpora.boxes import GOLD_BOXES, read_gold_boxes
+from viscoref.corpora.chats import read_chats
+from viscoref.corpora.coco_instances import PICTURE_OBJECTS, read_instances
+from viscoref.corpora.data_files import DataFile
+from viscoref.corpora.own_dialogs import OwnDialogsFile
+from viscoref.corpora.records import CorefDialog, string_id
+from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS, RELEVANCE, Table, shards
+from viscoref.corpora.visdial import VisDialFile, read_relevance
+from viscoref.corpora.vispro import read_vd_ref, read_vispro
 from viscoref.pipelines.data.string_buckets import store_strings
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.beam import Step

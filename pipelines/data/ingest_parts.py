@@ -11,15 +11,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import remove
-from viscoref._core.formats.data_files import DataFile
-from viscoref._core.formats.records import Rejection
-from viscoref._core.formats.rejects import set_aside
-from viscoref._core.formats.tables import DIALOGS, SHARD_ROWS, plain_table
-from viscoref._core.formats.visdial import StringUses, VisDialFile
-from viscoref._core.resources import processes_for
-from viscoref._core.settings import IngestSettings
+from viscoref.core.errors import InputError
+from viscoref.core.files import remove
+from viscoref.core.rejects import Rejection, set_aside
+from viscoref.core.resources import processes_for
+from viscoref.core.settings import IngestSettings
+from viscoref.corpora.data_files import DataFile
+from viscoref.corpora.tables import DIALOGS, SHARD_ROWS, plain_table
+from viscoref.corpora.visdial import StringUses, VisDialFile
 from viscoref.pipelines.data.ingest import Ingest
 from viscoref.pipelines.data.string_buckets import store_strings
 from viscoref.pipelines.data.visdial_cutting import cut_visdial, dialogs_in

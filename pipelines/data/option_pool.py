@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import seed_from
-from viscoref._core.formats.records import OPTION_COUNT, Dialog, Round, string_id
-from viscoref._core.formats.tables import ANSWER_COUNTS
+from viscoref.core.errors import InputError
+from viscoref.core.files import seed_from
+from viscoref.corpora.records import OPTION_COUNT, Dialog, Round, string_id
+from viscoref.corpora.tables import ANSWER_COUNTS
 
 _COUNTS_FILE = "answer_counts.parquet"
 _SIMILAR_QUESTIONS = 50

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from viscoref._core.formats.records import string_id
-from viscoref._core.formats.tables import COREF_DIALOGS, plain_table, shards, without_options
-from viscoref._core.settings import SelectSettings
+from viscoref.core.settings import SelectSettings
+from viscoref.corpora.records import string_id
+from viscoref.corpora.tables import COREF_DIALOGS, plain_table, shards, without_options
 
 _STRING_IDS = plain_table("string_ids", 1, {"id": pa.int64()})
 

@@ -5,9 +5,9 @@ from typing import Any, Protocol
 
 from PIL.Image import Image
 
-from viscoref._core.formats.predictions import RankedRound
-from viscoref._core.formats.records import CorefDialog, Dialog
-from viscoref._core.formats.strings import Strings
+from viscoref.corpora.predictions import RankedRound
+from viscoref.corpora.records import CorefDialog, Dialog
+from viscoref.corpora.strings import Strings
 from viscoref.models.dialog.interface import Pixels, RankerNetwork
 from viscoref.models.dialog.packing import Picture
 from viscoref.models.dialog.ranking import rank, score_options

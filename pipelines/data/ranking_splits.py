@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from viscoref._core.files import seed_from
-from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.tables import DIALOGS, shards, without_options
-from viscoref._core.progress import counted
-from viscoref._core.settings import OptionsSettings
+from viscoref.core.files import seed_from
+from viscoref.core.progress import counted
+from viscoref.core.settings import OptionsSettings
+from viscoref.corpora.records import Dialog
+from viscoref.corpora.tables import DIALOGS, shards, without_options
 from viscoref.pipelines.data.option_pool import TooFewDialogs
 
 Place = tuple[Path, int]  # a shard and a row

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from viscoref._core.formats.manifest import read_manifest
-from viscoref._core.formats.tables import plain_table, shards
-from viscoref._core.settings import STORED, DetectSettings
+from viscoref.core.manifest import read_manifest
+from viscoref.core.settings import STORED, DetectSettings
+from viscoref.corpora.tables import plain_table, shards
 from viscoref.models.vision.regions import REGION_COUNT, Regions
 
 _OPEN_SHARDS = 64

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from viscoref._core.formats.records import string_id
-from viscoref._core.formats.strings import StoredStrings
-from viscoref._core.formats.tables import DIALOGS, without_options
-from viscoref._core.paths import SPLITS
-from viscoref._core.settings import SelectSettings
-from viscoref._core.text.pronouns import PRONOUNS
+from viscoref.core.paths import SPLITS
+from viscoref.core.settings import SelectSettings
+from viscoref.corpora.records import string_id
+from viscoref.corpora.strings import StoredStrings
+from viscoref.corpora.tables import DIALOGS, without_options
+from viscoref.english.pronouns import PRONOUNS
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.beam import Step
 

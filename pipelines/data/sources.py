@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from viscoref._core.errors import SettingsError
+from viscoref.core.errors import SettingsError
 
 
 @dataclass(frozen=True)

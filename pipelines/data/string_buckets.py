@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from viscoref._core.formats.tables import STRINGS
+from viscoref.corpora.tables import STRINGS
 
 STRING_BUCKETS = 16
 

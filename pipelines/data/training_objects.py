@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from viscoref._core.files import seed_from
-from viscoref._core.formats.coco_instances import PICTURE_OBJECTS
-from viscoref._core.formats.records import CorefDialog
+from viscoref.core.files import seed_from
+from viscoref.corpora.coco_instances import PICTURE_OBJECTS
+from viscoref.corpora.records import CorefDialog
 from viscoref.pipelines.data.region_store import RegionStore
 
 # COCO's annotators are right more often than a detector, and a model that learnt to rely on that would be

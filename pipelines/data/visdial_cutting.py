@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from viscoref._core.formats.json_stream import json_items
-from viscoref._core.formats.streams import open_utf8
+from viscoref.core.json_stream import json_items
+from viscoref.core.streams import open_utf8
 
 _CHUNK_BYTES = 1 << 20
 _HEAD = 0

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from viscoref._core.files import seed_from
-from viscoref._core.formats.records import CorefDialog
-from viscoref._core.settings import CorefProtocol
+from viscoref.core.files import seed_from
+from viscoref.core.settings import CorefProtocol
+from viscoref.corpora.records import CorefDialog
 from viscoref.models.coref.inputs import build_input
 from viscoref.models.coref.interface import ResolverNetwork
 

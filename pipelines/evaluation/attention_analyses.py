@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from viscoref._core.formats.records import CorefDialog, Dialog, string_id
-from viscoref._core.text.analysis import Analyser, Analysis, Span, tags_of
-from viscoref._core.text.pronouns import find_pronouns
-from viscoref._core.text.tags import TAGS
+from viscoref.corpora.records import CorefDialog, Dialog, string_id
+from viscoref.english.analysis import Analyser, Analysis, Span, tags_of
+from viscoref.english.pronouns import find_pronouns
+from viscoref.english.tags import TAGS
 from viscoref.models.dialog.interface import AttentionMap, RankerNetwork, ShowsAttention
 from viscoref.models.dialog.utterances import PieceCache, pieces_with_places
 from viscoref.pipelines.data.ranker_inputs import RankerInputs

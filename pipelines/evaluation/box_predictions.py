@@ -6,13 +6,13 @@ from itertools import accumulate
 
 from PIL.Image import Image
 
-from viscoref._core.formats.boxes import BoxedMention, BoxPrediction
-from viscoref._core.formats.records import CorefDialog
-from viscoref._core.formats.vispro import vd_ref_id
+from viscoref.corpora.boxes import BoxedMention, BoxPrediction
+from viscoref.corpora.records import CorefDialog
+from viscoref.corpora.vispro import vd_ref_id
 from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.referents import find_referents_and_phrases
-from viscoref.models.grounding.locator import locate
 from viscoref.models.vision.regions import Regions
+from viscoref.resolving.boxes.locator import locate
 
 
 def predict_boxes(

@@ -1,11 +1,11 @@
 """Paired differences between systems, on the same dialogs."""
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import read_json
-from viscoref._core.metrics.spread import difference_over_seeds
-from viscoref._core.paths import Workspace
-from viscoref._core.settings import Task
+from viscoref.core.errors import InputError
+from viscoref.core.files import read_json
+from viscoref.core.paths import Workspace
+from viscoref.core.settings import Task
 from viscoref.pipelines.evaluation.results import Result, results
+from viscoref.scores.spread import difference_over_seeds
 
 Differences = dict[str, dict[str, dict[str, float]]]
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from viscoref._core.settings import Task
+from viscoref.core.settings import Task
 from viscoref.pipelines.evaluation.results import Result
 
 

@@ -10,12 +10,12 @@ from typing import Any
 
 from PIL.Image import Image
 
-from viscoref._core.formats.model_info import DialogInfo
-from viscoref._core.formats.pictures import decode_picture
-from viscoref._core.formats.predictions import RankedRound
-from viscoref._core.formats.records import CorefDialog, Dialog
-from viscoref._core.formats.strings import StoredStrings
-from viscoref._core.text.analysis import Analyser
+from viscoref.core.model_info import DialogInfo
+from viscoref.core.pictures import decode_picture
+from viscoref.corpora.predictions import RankedRound
+from viscoref.corpora.records import CorefDialog, Dialog
+from viscoref.corpora.strings import StoredStrings
+from viscoref.english.analysis import Analyser
 from viscoref.models.dialog.systems import load_ranker
 from viscoref.pipelines.data.fresh_regions import FreshRegions
 from viscoref.pipelines.data.ranker_inputs import RankerInputs

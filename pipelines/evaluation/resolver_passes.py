@@ -5,13 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from viscoref._core.formats.boxes import BoxPrediction, GoldBoxes
-from viscoref._core.formats.model_info import CorefInfo
-from viscoref._core.formats.pictures import decode_picture
-from viscoref._core.formats.predictions import CorefPrediction
-from viscoref._core.formats.records import CorefDialog
-from viscoref._core.metrics.boxes import fits_picture
-from viscoref._core.settings import CorefProtocol
+from viscoref.core.model_info import CorefInfo
+from viscoref.core.pictures import decode_picture
+from viscoref.core.settings import CorefProtocol
+from viscoref.corpora.boxes import BoxPrediction, GoldBoxes
+from viscoref.corpora.predictions import CorefPrediction
+from viscoref.corpora.records import CorefDialog
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.systems import load_resolver
@@ -20,6 +19,7 @@ from viscoref.pipelines.evaluation.alignments import alignment
 from viscoref.pipelines.evaluation.box_predictions import predict_boxes
 from viscoref.pipelines.runtime.addresses import addresses_in
 from viscoref.pipelines.runtime.passes import Pass, SavedModel
+from viscoref.scores.boxes import fits_picture
 
 _DIALOGS_IN_SHARD = 128
 _PICTURES_IN_SHARD = 8

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from viscoref._core.files import read_json
-from viscoref._core.metrics.spread import mean_scores
-from viscoref._core.paths import BASELINES, Workspace
-from viscoref._core.settings import Task
+from viscoref.core.files import read_json
+from viscoref.core.paths import BASELINES, Workspace
+from viscoref.core.settings import Task
 from viscoref.pipelines.evaluation.seeds import evaluations, was_trained
+from viscoref.scores.spread import mean_scores
 
 _PARTS = {
     "all": "",

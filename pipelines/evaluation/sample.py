@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from viscoref._core.files import seed_from
-from viscoref._core.formats.records import CorefDialog, Dialog
+from viscoref.core.files import seed_from
+from viscoref.corpora.records import CorefDialog, Dialog
 
 RESOLVER_DIALOGS = 40
 RANKER_DIALOGS = 24

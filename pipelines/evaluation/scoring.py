@@ -6,20 +6,20 @@ from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import write_json
-from viscoref._core.formats.predictions import (
+from viscoref.core.errors import InputError
+from viscoref.core.files import write_json
+from viscoref.corpora.predictions import (
     CorefPrediction,
     RankedRound,
     write_coref_predictions,
     write_ranks,
 )
-from viscoref._core.formats.records import OPTION_COUNT, CorefDialog, Dialog
-from viscoref._core.formats.tables import DIALOGS, RELEVANCE
-from viscoref._core.metrics.coref import count_links, link_scores, link_tally, type_accuracy
-from viscoref._core.metrics.intervals import ratio_interval
-from viscoref._core.metrics.ranking import rank_tally, score_ranks, true_ranks
-from viscoref._core.metrics.subsets import has_pronoun, subset_scores
+from viscoref.corpora.records import OPTION_COUNT, CorefDialog, Dialog
+from viscoref.corpora.tables import DIALOGS, RELEVANCE
+from viscoref.scores.coref import count_links, link_scores, link_tally, type_accuracy
+from viscoref.scores.intervals import ratio_interval
+from viscoref.scores.ranking import rank_tally, score_ranks, true_ranks
+from viscoref.scores.subsets import has_pronoun, subset_scores
 
 
 def score_resolver(

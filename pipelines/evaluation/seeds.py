@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from viscoref._core.files import read_json, value_digest
-from viscoref._core.formats.manifest import MANIFEST_FILE, read_manifest
-from viscoref._core.paths import Workspace
-from viscoref._core.settings import Settings, Task, TrainSettings
+from viscoref.core.files import read_json, value_digest
+from viscoref.core.manifest import MANIFEST_FILE, read_manifest
+from viscoref.core.paths import Workspace
+from viscoref.core.settings import Settings, Task, TrainSettings
 
 
 @dataclass(frozen=True)

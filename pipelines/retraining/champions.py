@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from mlflow.entities.model_registry import ModelVersion
 
-from viscoref._core.errors import InputError
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import say
-from viscoref._core.settings import TASKS, Task
+from viscoref.core.errors import InputError
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import say
+from viscoref.core.settings import TASKS, Task
 from viscoref.pipelines.retraining.state import RetrainingState, now
 from viscoref.pipelines.tracking.locate import unpackaged
 from viscoref.pipelines.tracking.registry import DIGEST_TAG, Registry
@@ -96,10 +96,10 @@ def _contest(
     workspace: Workspace, registry: Registry, challenger: ModelVersion, champion: ModelVersion | None
 ) -> tuple[bool, dict[str, Any]]:
     # These load torch, which a rollback shouldn't wait for.
-    from viscoref._core.metrics.intervals import score
     from viscoref.pipelines.retraining.frozen_set import FrozenSet
     from viscoref.pipelines.retraining.rule import compare
     from viscoref.pipelines.retraining.scores import METRICS, tallies
+    from viscoref.scores.intervals import score
 
     task = registry.task
     frozen = FrozenSet(workspace, task)

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from viscoref._core.errors import SettingsError, ViscorefError
-from viscoref._core.paths import MAIN_VARIANT, Workspace
-from viscoref._core.settings import TASKS, Task
+from viscoref.core.errors import SettingsError, ViscorefError
+from viscoref.core.paths import MAIN_VARIANT, Workspace
+from viscoref.core.settings import TASKS, Task
 from viscoref.pipelines.retraining.state import RetrainingState
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from viscoref._core.coco import CLASS_NAMES
-from viscoref._core.errors import InputError
-from viscoref._core.files import read_json, seed_from, write_json
-from viscoref._core.formats.records import CorefDialog, Dialog
-from viscoref._core.text.pronouns import PRONOUNS
+from viscoref.core.errors import InputError
+from viscoref.core.files import read_json, seed_from, write_json
+from viscoref.corpora.coco import CLASS_NAMES
+from viscoref.corpora.records import CorefDialog, Dialog
+from viscoref.english.pronouns import PRONOUNS
 
 _FORMAT = 1
 _LONGEST_TURN = 20

@@ -7,15 +7,15 @@ detectors.
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import remove
-from viscoref._core.formats.manifest import read_manifest, write_manifest
-from viscoref._core.formats.picture_files import PICTURE_FILES, PictureFile
-from viscoref._core.formats.records import CorefDialog, Dialog, string_id
-from viscoref._core.formats.strings import StoredStrings
-from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS, STRINGS
-from viscoref._core.paths import MAIN_VARIANT, Workspace
-from viscoref._core.settings import Task
+from viscoref.core.errors import InputError
+from viscoref.core.files import remove
+from viscoref.core.manifest import read_manifest, write_manifest
+from viscoref.core.paths import MAIN_VARIANT, Workspace
+from viscoref.core.settings import Task
+from viscoref.corpora.picture_files import PICTURE_FILES, PictureFile
+from viscoref.corpora.records import CorefDialog, Dialog, string_id
+from viscoref.corpora.strings import StoredStrings
+from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS, STRINGS
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.evaluation.scoring import ranking_dialogs
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from viscoref._core.metrics.intervals import Tally, score
+from viscoref.scores.intervals import Tally, score
 
 SIGNIFICANCE = 0.05
 _SWAPS = 10_000

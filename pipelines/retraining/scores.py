@@ -3,15 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from viscoref._core.formats.picture_files import PICTURE_FILES
-from viscoref._core.formats.strings import FreshStrings
-from viscoref._core.metrics.coref import count_links, link_tally
-from viscoref._core.metrics.intervals import Tally
-from viscoref._core.metrics.ranking import rank_tally, true_ranks
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import tracked
-from viscoref._core.settings import DetectSettings, Task
-from viscoref._core.text.backends import fetch_analyser, load_analyser
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import tracked
+from viscoref.core.settings import DetectSettings, Task
+from viscoref.corpora.picture_files import PICTURE_FILES
+from viscoref.corpora.strings import FreshStrings
+from viscoref.english.backends import fetch_analyser, load_analyser
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.systems import load_resolver
 from viscoref.models.dialog.systems import load_ranker
@@ -21,6 +18,9 @@ from viscoref.pipelines.data.fresh_regions import FreshRegions
 from viscoref.pipelines.data.ranker_inputs import RankerInputs
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.retraining.frozen_set import FrozenSet
+from viscoref.scores.coref import count_links, link_tally
+from viscoref.scores.intervals import Tally
+from viscoref.scores.ranking import rank_tally, true_ranks
 
 METRICS: dict[Task, str] = {"coref": "F1", "dialog": "MRR"}
 

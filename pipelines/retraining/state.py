@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from viscoref._core.files import file_digest, value_digest, whole_file
-from viscoref._core.formats.catalog import walk
-from viscoref._core.locks import exclusive
-from viscoref._core.paths import Workspace
-from viscoref._core.source_code import code_digest
+from viscoref.core.files import file_digest, value_digest, whole_file
+from viscoref.core.locks import exclusive
+from viscoref.core.paths import Workspace
+from viscoref.core.source_code import code_digest
+from viscoref.corpora.catalog import walk
 
 _FORMAT = 1
 

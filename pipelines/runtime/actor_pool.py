@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from viscoref._core.errors import ResourceError, ViscorefError
-from viscoref._core.progress import say, warn
+from viscoref.core.errors import ResourceError, ViscorefError
+from viscoref.core.progress import say, warn
 from viscoref.pipelines.runtime.cluster import Workers, replan_workers
 
 Job = TypeVar("Job")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from viscoref._core.progress import progress
+from viscoref.core.progress import progress
 from viscoref.pipelines.runtime.actor_pool import map_on_actors
 from viscoref.pipelines.runtime.beam import Shard, ShardMaker, Step
 from viscoref.pipelines.runtime.cluster import has_gpu, plan_workers

@@ -11,10 +11,10 @@ from typing import Self, TypeVar
 
 from filelock import FileLock
 
-from viscoref._core.errors import ResourceError
-from viscoref._core.files import cache_folder, file_digest, folder_digest, remove, value_digest
-from viscoref._core.formats.manifest import MANIFEST_FILE
-from viscoref._core.settings import Section, path_settings
+from viscoref.core.errors import ResourceError
+from viscoref.core.files import cache_folder, file_digest, folder_digest, remove, value_digest
+from viscoref.core.manifest import MANIFEST_FILE
+from viscoref.core.settings import Section, path_settings
 from viscoref.pipelines.runtime.storage import Storage, transfer_all
 
 SomeSection = TypeVar("SomeSection", bound=Section)

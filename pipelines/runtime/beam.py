@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeVar
 
 import psutil
 
-from viscoref._core.errors import SettingsError
+from viscoref.core.errors import SettingsError
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.finished_shards import FinishedShards
 from viscoref.pipelines.runtime.storage import shared_storage

@@ -12,9 +12,9 @@ import apache_beam as beam
 import psutil
 from apache_beam.options.pipeline_options import PipelineOptions, PortableOptions, WorkerOptions
 
-from viscoref._core import errors
-from viscoref._core.errors import ResourceError, ViscorefError, explain
-from viscoref._core.progress import log_lines
+from viscoref.core import errors
+from viscoref.core.errors import ResourceError, ViscorefError, explain
+from viscoref.core.progress import log_lines
 from viscoref.pipelines.runtime.processes import run_in_processes
 
 # Named, because DirectRunner downloads another runner when it starts.

@@ -15,9 +15,9 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from viscoref._core.errors import ResourceError
-from viscoref._core.progress import counted, log_lines, warn
-from viscoref._core.resources import AskedResources, asked_resources, cluster_address, environment
+from viscoref.core.errors import ResourceError
+from viscoref.core.progress import counted, log_lines, warn
+from viscoref.core.resources import AskedResources, asked_resources, cluster_address, environment
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.gpu_check import check_gpus
 from viscoref.pipelines.runtime.storage import shared_storage

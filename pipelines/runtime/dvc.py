@@ -12,14 +12,14 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from viscoref._core.errors import InputError, SettingsError
-from viscoref._core.files import whole_file
-from viscoref._core.locks import exclusive
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import say
-from viscoref._core.provenance import is_under_git
-from viscoref._core.settings import TASKS
-from viscoref._core.telemetry import switch_off_telemetry
+from viscoref.core.errors import InputError, SettingsError
+from viscoref.core.files import whole_file
+from viscoref.core.locks import exclusive
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import say
+from viscoref.core.provenance import is_under_git
+from viscoref.core.settings import TASKS
+from viscoref.core.telemetry import switch_off_telemetry
 from viscoref.pipelines.runtime.stopping import wait_or_stop
 
 _SEEDS_STAGE = {

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from viscoref._core.errors import ResourceError, ViscorefError
-from viscoref._core.progress import say, warn
+from viscoref.core.errors import ResourceError, ViscorefError
+from viscoref.core.progress import say, warn
 from viscoref.pipelines.runtime.storage import Storage, transfer_all
 
 

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
-from viscoref._core.errors import ResourceError, first_line
+from viscoref.core.errors import ResourceError, first_line
 
 _TRIAL_SECONDS = 180
 # The first driver for each major version of CUDA.

@@ -13,8 +13,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from viscoref._core.files import folder_digest, value_digest
-from viscoref._core.own_code import (
+from viscoref.core.files import folder_digest, value_digest
+from viscoref.core.own_code import (
     allow_code,
     check_allowed,
     code_root,
@@ -22,9 +22,9 @@ from viscoref._core.own_code import (
     own_code_paths,
     search_also,
 )
-from viscoref._core.progress import progress, say, warn
-from viscoref._core.resources import asks_for_actors, uses_local_gpus
-from viscoref._core.settings import is_import_path
+from viscoref.core.progress import progress, say, warn
+from viscoref.core.resources import asks_for_actors, uses_local_gpus
+from viscoref.core.settings import is_import_path
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.storage import Storage
 

@@ -5,10 +5,10 @@ import os
 import shutil
 from pathlib import Path
 
-from viscoref._core.files import remove
-from viscoref._core.formats.manifest import MANIFEST_FILE, read_manifest
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import warn
+from viscoref.core.files import remove
+from viscoref.core.manifest import MANIFEST_FILE, read_manifest
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import warn
 from viscoref.pipelines.runtime.dvc import recorded_outputs
 
 

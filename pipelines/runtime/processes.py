@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from viscoref._core.errors import ResourceError
-from viscoref._core.resources import environment
+from viscoref.core.errors import ResourceError
+from viscoref.core.resources import environment
 
 Job = TypeVar("Job")
 # Each process has one core. A user's modules in the workspace must not shadow Python's.

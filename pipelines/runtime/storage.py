@@ -13,9 +13,9 @@ from typing import Self, TypeVar
 
 from pyarrow import fs
 
-from viscoref._core.errors import ResourceError, SettingsError
-from viscoref._core.files import link_or_copy, remove, whole_file
-from viscoref._core.paths import Workspace
+from viscoref.core.errors import ResourceError, SettingsError
+from viscoref.core.files import link_or_copy, remove, whole_file
+from viscoref.core.paths import Workspace
 
 Item = TypeVar("Item")
 _TRANSFERS_AT_ONCE = 8

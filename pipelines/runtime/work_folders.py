@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from viscoref._core.files import read_json, value_digest, write_json
-from viscoref._core.paths import PUBLISHED_FILE, Workspace
-from viscoref._core.settings import Section
-from viscoref._core.source_code import imported_code_digest
+from viscoref.core.files import read_json, value_digest, write_json
+from viscoref.core.paths import PUBLISHED_FILE, Workspace
+from viscoref.core.settings import Section
+from viscoref.core.source_code import imported_code_digest
 from viscoref.pipelines.runtime.storage import Storage
 
 _RECORD_FILE = "purpose.json"

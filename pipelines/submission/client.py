@@ -12,10 +12,10 @@ from typing import Self
 from ray.job_submission import JobStatus
 from ruamel.yaml import YAML
 
-from viscoref._core.errors import InputError, ResourceError, SettingsError, ViscorefError
-from viscoref._core.files import read_json, write_json
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import warn
+from viscoref.core.errors import InputError, ResourceError, SettingsError, ViscorefError
+from viscoref.core.files import read_json, write_json
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import warn
 from viscoref.pipelines.runtime.dvc import (
     add_seeds_stage,
     call_dvc,

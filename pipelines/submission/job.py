@@ -9,11 +9,11 @@ from pathlib import Path
 from configobj import ConfigObj
 from ruamel.yaml import YAML
 
-from viscoref._core.errors import SettingsError
-from viscoref._core.files import cache_folder, read_json, remove, value_digest, write_json
-from viscoref._core.paths import PUBLISHED_FILE, SUBMITTER_FILE, Workspace
-from viscoref._core.progress import counted, errors_as_one_line, say
-from viscoref._core.resources import lift_a_ray_jobs_thread_limit
+from viscoref.core.errors import SettingsError
+from viscoref.core.files import cache_folder, read_json, remove, value_digest, write_json
+from viscoref.core.paths import PUBLISHED_FILE, SUBMITTER_FILE, Workspace
+from viscoref.core.progress import counted, errors_as_one_line, say
+from viscoref.core.resources import lift_a_ray_jobs_thread_limit
 from viscoref.pipelines.runtime.cluster import check_gpu_nodes, plan_workers, ray_cluster
 from viscoref.pipelines.runtime.dvc import locked_stages, run_lock, write_lock
 from viscoref.pipelines.runtime.storage import Storage, jobs_area, transfer_all

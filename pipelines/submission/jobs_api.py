@@ -12,8 +12,8 @@ from typing import Any
 from ray.exceptions import AuthenticationError
 from ray.job_submission import JobStatus, JobSubmissionClient
 
-from viscoref._core.errors import ResourceError, SettingsError
-from viscoref._core.progress import warn
+from viscoref.core.errors import ResourceError, SettingsError
+from viscoref.core.progress import warn
 
 _POLL_SECONDS = 1
 _SECONDS_FOR_AN_ANSWER = 15

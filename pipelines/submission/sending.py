@@ -7,15 +7,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from viscoref._core.errors import ResourceError, SettingsError
-from viscoref._core.files import value_digest
-from viscoref._core.formats.catalog import walk
-from viscoref._core.own_code import own_code_paths, own_systems
-from viscoref._core.paths import SUBMITTED_DATA, Submitter, Workspace
-from viscoref._core.progress import say
-from viscoref._core.provenance import git_tags
-from viscoref._core.settings import relative_paths
-from viscoref._core.source_code import source_folders
+from viscoref.core.errors import ResourceError, SettingsError
+from viscoref.core.files import value_digest
+from viscoref.core.own_code import own_code_paths, own_systems
+from viscoref.core.paths import SUBMITTED_DATA, Submitter, Workspace
+from viscoref.core.progress import say
+from viscoref.core.provenance import git_tags
+from viscoref.core.settings import relative_paths
+from viscoref.core.source_code import source_folders
+from viscoref.corpora.catalog import walk
 from viscoref.pipelines.runtime.dvc import call_dvc, set_local_config
 from viscoref.pipelines.runtime.storage import Storage, transfer_all
 from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker, require_plugin

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from typing import Any, Self
 
-from viscoref._core.errors import InputError, SettingsError
+from viscoref.core.errors import InputError, SettingsError
 from viscoref.pipelines.runtime.storage import Storage
 
 

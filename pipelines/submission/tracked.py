@@ -9,7 +9,7 @@ from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
 
-from viscoref._core.errors import ViscorefError
+from viscoref.core.errors import ViscorefError
 
 
 @contextmanager

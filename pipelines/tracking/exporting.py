@@ -4,10 +4,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from viscoref._core.errors import InputError
-from viscoref._core.formats.model_info import INFO_FILE, read_task
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import warn
+from viscoref.core.errors import InputError
+from viscoref.core.model_info import INFO_FILE, read_task
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import warn
 from viscoref.pipelines.runtime.dvc import locked_stages
 from viscoref.pipelines.tracking.model_card import PACKAGED_CARD_FILE, model_card
 

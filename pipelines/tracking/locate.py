@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from viscoref._core.errors import InputError
-from viscoref._core.formats.model_info import INFO_FILE
-from viscoref._core.paths import MAIN_VARIANT, Workspace
-from viscoref._core.settings import Task
+from viscoref.core.errors import InputError
+from viscoref.core.model_info import INFO_FILE
+from viscoref.core.paths import MAIN_VARIANT, Workspace
+from viscoref.core.settings import Task
 from viscoref.pipelines.tracking.model_hub import fetch_from_hub, is_hub_id
 
 # Two letters or more, because "C:/" is a drive.

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from viscoref._core.files import read_json
-from viscoref._core.formats.manifest import MANIFEST_FILE, read_manifest
-from viscoref._core.formats.model_info import INFO_FILE
-from viscoref._core.progress import counted
-from viscoref._core.version import __version__
+from viscoref.core.files import read_json
+from viscoref.core.manifest import MANIFEST_FILE, read_manifest
+from viscoref.core.model_info import INFO_FILE
+from viscoref.core.progress import counted
+from viscoref.core.version import __version__
 
 PACKAGED_CARD_FILE = "MODEL_CARD.md"
 

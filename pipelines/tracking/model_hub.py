@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from viscoref._core.errors import DownloadError, first_line
-from viscoref._core.formats.model_info import INFO_FILE
+from viscoref.core.errors import DownloadError, first_line
+from viscoref.core.model_info import INFO_FILE
 
 _HUB_ID = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*(?:@\S+)?")
 

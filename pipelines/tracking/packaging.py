@@ -13,10 +13,10 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 from mlflow.types.schema import AnyType, Array, DataType, Object, Property
 
-from viscoref._core.files import read_json
-from viscoref._core.formats.model_info import INFO_FILE
-from viscoref._core.settings import Task
-from viscoref._core.version import __version__
+from viscoref.core.files import read_json
+from viscoref.core.model_info import INFO_FILE
+from viscoref.core.settings import Task
+from viscoref.core.version import __version__
 from viscoref.pipelines.tracking.model_card import PACKAGED_CARD_FILE
 
 # What prediction imports, which is neither Ray, Beam nor DVC.
@@ -36,7 +36,7 @@ def save_packaged(folder: Path, target: Path, card: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         mlflow.pyfunc.save_model(
             str(target),
-            python_model=str(_source("") / "_api" / "served.py"),
+            python_model=str(_source("") / "api" / "served.py"),
             artifacts={"model": str(folder)},
             code_paths=[str(_copy_of_package(Path(scratch)))],
             signature=_signature(task),

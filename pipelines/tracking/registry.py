@@ -15,10 +15,10 @@ from mlflow.artifacts import download_artifacts
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from viscoref._core.errors import InputError, ResourceError
-from viscoref._core.formats.manifest import read_manifest
-from viscoref._core.paths import MAIN_VARIANT, Workspace
-from viscoref._core.settings import Task
+from viscoref.core.errors import InputError, ResourceError
+from viscoref.core.manifest import read_manifest
+from viscoref.core.paths import MAIN_VARIANT, Workspace
+from viscoref.core.settings import Task
 from viscoref.pipelines.tracking.model_card import model_card
 from viscoref.pipelines.tracking.runs import Run, Tracker
 

@@ -10,8 +10,8 @@ from contextlib import closing
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
-from viscoref._core.errors import ResourceError
-from viscoref._core.paths import Workspace
+from viscoref.core.errors import ResourceError
+from viscoref.core.paths import Workspace
 
 _ADDRESS_COLUMNS = (
     ("experiments", "artifact_location"),

@@ -13,15 +13,15 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param
 from mlflow.exceptions import MlflowException
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 
-from viscoref._core.errors import ResourceError
-from viscoref._core.files import read_json
-from viscoref._core.formats.model_info import TRAINING_FILE
-from viscoref._core.paths import Workspace
-from viscoref._core.progress import warn
-from viscoref._core.provenance import git_tags
-from viscoref._core.settings import TASKS, Task
-from viscoref._core.source_code import code_digest
-from viscoref._core.version import __version__
+from viscoref.core.errors import ResourceError
+from viscoref.core.files import read_json
+from viscoref.core.model_info import TRAINING_FILE
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import warn
+from viscoref.core.provenance import git_tags
+from viscoref.core.settings import TASKS, Task
+from viscoref.core.source_code import code_digest
+from viscoref.core.version import __version__
 from viscoref.pipelines.tracking.relocation import follow_workspace
 
 # With its defaults, MLflow takes four minutes to find that a server is gone, and longer if it hangs.

@@ -7,7 +7,7 @@ from math import ceil
 import torch
 from torch import Tensor, nn
 
-from viscoref._core.settings import TrainSettings
+from viscoref.core.settings import TrainSettings
 
 
 class WeightAverage:

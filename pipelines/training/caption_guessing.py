@@ -7,10 +7,10 @@ from pathlib import Path
 
 from safetensors.torch import load, save
 
-from viscoref._core.formats.model_info import CorefInfo
-from viscoref._core.formats.tables import shards, without_options
-from viscoref._core.progress import warn
-from viscoref._core.settings import CorefSettings
+from viscoref.core.model_info import CorefInfo
+from viscoref.core.progress import warn
+from viscoref.core.settings import CorefSettings
+from viscoref.corpora.tables import shards, without_options
 from viscoref.models.coref.caption_guess import CaptionGuesser, GuessingExample
 from viscoref.models.coref.inputs import lower
 from viscoref.pipelines.data.coref_data import CorefData, sample_outside

@@ -7,11 +7,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from viscoref._core.files import seed_from
-from viscoref._core.formats.model_info import CorefInfo
-from viscoref._core.formats.records import CorefDialog
-from viscoref._core.metrics.coref import count_links, link_scores
-from viscoref._core.settings import CorefProtocol, CorefSettings
+from viscoref.core.files import seed_from
+from viscoref.core.model_info import CorefInfo
+from viscoref.core.settings import CorefProtocol, CorefSettings
+from viscoref.corpora.records import CorefDialog
 from viscoref.models.coref.chat_targets import as_typed, chat_labels
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.inputs import build_input
@@ -22,6 +21,7 @@ from viscoref.pipelines.data.coref_data import CorefData, caption_phrases
 from viscoref.pipelines.runtime.addresses import Address, addresses_in
 from viscoref.pipelines.training.order import shuffled_index
 from viscoref.pipelines.training.task import Item, Rank, TrainingTask, started_model, untrained_model
+from viscoref.scores.coref import count_links, link_scores
 
 
 class CorefTask(TrainingTask):

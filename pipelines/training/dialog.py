@@ -8,12 +8,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from viscoref._core.files import seed_from
-from viscoref._core.formats.model_info import DialogInfo
-from viscoref._core.formats.strings import StoredStrings
-from viscoref._core.formats.tables import DIALOGS, shards
-from viscoref._core.metrics.ranking import rank_scores, ranks_from, round_ndcg, true_ranks
-from viscoref._core.settings import DialogSettings
+from viscoref.core.files import seed_from
+from viscoref.core.model_info import DialogInfo
+from viscoref.core.settings import DialogSettings
+from viscoref.corpora.strings import StoredStrings
+from viscoref.corpora.tables import DIALOGS, shards
 from viscoref.models.dialog.interface import Example, RankerNetwork
 from viscoref.models.dialog.systems import network_class
 from viscoref.pipelines.data.dense_labels import DenseLabels
@@ -23,6 +22,7 @@ from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.runtime.addresses import Address, addresses_in
 from viscoref.pipelines.training.order import ShuffledDialogs, shuffled_index
 from viscoref.pipelines.training.task import Rank, TrainingTask, untrained_model
+from viscoref.scores.ranking import rank_scores, ranks_from, round_ndcg, true_ranks
 
 
 class DialogTask(TrainingTask):

@@ -12,9 +12,9 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, distributed
 from torch.utils.data import DataLoader, Dataset
 
-from viscoref._core.errors import InputError, SettingsError, ViscorefError
-from viscoref._core.files import folder_digest, read_json, seed_from, write_json
-from viscoref._core.settings import TrainSettings
+from viscoref.core.errors import InputError, SettingsError, ViscorefError
+from viscoref.core.files import folder_digest, read_json, seed_from, write_json
+from viscoref.core.settings import TrainSettings
 from viscoref.models.base import EncoderModel, to_device
 from viscoref.models.gpu import explaining_full_memory, is_gpu
 from viscoref.models.precision import training_precision

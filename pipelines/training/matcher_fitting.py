@@ -10,12 +10,12 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from viscoref._core.formats.model_info import DialogInfo
-from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.strings import Strings
-from viscoref._core.formats.tables import DIALOGS
-from viscoref._core.progress import progress, say, warn
-from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref.core.model_info import DialogInfo
+from viscoref.core.progress import progress, say, warn
+from viscoref.corpora.records import Dialog
+from viscoref.corpora.strings import Strings
+from viscoref.corpora.tables import DIALOGS
+from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.dialog.matcher import WordMatcher
 from viscoref.models.dialog.matcher_inputs import (
     FIRST_WORD,

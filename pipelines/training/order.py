@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from viscoref._core.files import seed_from
-from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.tables import DIALOGS
+from viscoref.core.files import seed_from
+from viscoref.corpora.records import Dialog
+from viscoref.corpora.tables import DIALOGS
 
 # Rows are shuffled within groups of this many shards, and so no more are in memory at once.
 _SHARDS_AT_ONCE = 8

@@ -20,8 +20,8 @@ from ray.train.v2._internal.exceptions import CheckpointManagerInitializationErr
 from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
 from ray.train.v2.api.config import FailureConfig
 
-from viscoref._core.errors import ResourceError, ViscorefError, explain
-from viscoref._core.progress import counted, progress, say, warn
+from viscoref.core.errors import ResourceError, ViscorefError, explain
+from viscoref.core.progress import counted, progress, say, warn
 from viscoref.pipelines.runtime.cluster import (
     Workers,
     for_ray_workers,

@@ -6,13 +6,13 @@ from dataclasses import replace
 from math import ceil
 from pathlib import Path
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import read_json, write_json
-from viscoref._core.formats.records import CorefDialog, Pronoun
-from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS
-from viscoref._core.progress import say
-from viscoref._core.settings import CorefSettings
-from viscoref._core.text.analysis import Span
+from viscoref.core.errors import InputError
+from viscoref.core.files import read_json, write_json
+from viscoref.core.progress import say
+from viscoref.core.settings import CorefSettings
+from viscoref.corpora.records import CorefDialog, Pronoun
+from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS
+from viscoref.english.analysis import Span
 from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.coref.systems import load_resolver

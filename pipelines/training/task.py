@@ -9,10 +9,10 @@ from pathlib import Path
 from random import Random
 from typing import Any, Self, TypeVar
 
-from viscoref._core.files import seed_from
-from viscoref._core.formats.model_info import CorefInfo, DialogInfo
-from viscoref._core.own_code import allow_code, own_code_paths, search_also
-from viscoref._core.settings import TrainSettings, is_import_path
+from viscoref.core.files import seed_from
+from viscoref.core.model_info import CorefInfo, DialogInfo
+from viscoref.core.own_code import allow_code, own_code_paths, search_also
+from viscoref.core.settings import TrainSettings, is_import_path
 from viscoref.models.base import EncoderModel
 from viscoref.pipelines.runtime.addresses import Address, with_local_paths
 

@@ -18,7 +18,7 @@ import torch
 from ray.train.torch import get_device
 from safetensors import SafetensorError
 
-from viscoref._core.errors import InputError, ResourceError
+from viscoref.core.errors import InputError, ResourceError
 from viscoref.pipelines.runtime.cluster import has_gpu
 from viscoref.pipelines.runtime.storage import Storage
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from viscoref._core.formats.model_info import CorefInfo, DialogInfo
-from viscoref._core.formats.records import Dialog, Round
-from viscoref._core.settings import load_settings
+from viscoref.core.model_info import CorefInfo, DialogInfo
+from viscoref.core.settings import load_settings
+from viscoref.corpora.records import Dialog, Round
 
 SETTINGS = load_settings(Path(__file__).parents[2] / "params.yaml")
 DETR_WIDTH = 2048

@@ -1,7 +1,7 @@
 import pytest
 
 from viscoref import ViscorefError
-from viscoref._core.formats.records import Dialog, Round
+from viscoref.corpora.records import Dialog, Round
 from viscoref.models.dialog.answer_bank import BANK_FILE, AnswerBank, write_answer_bank
 
 PAIRS = [

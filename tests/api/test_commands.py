@@ -3,9 +3,9 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from tests.core.formats import samples
+from tests.corpora import samples
 from viscoref import ViscorefError
-from viscoref._cli.main import app
+from viscoref.cli.main import app
 
 LINES = ["A man and [bold]<b>his</b> dog :smile:", "Is he old?", "No, he\u2019s not", "What color is it"]
 

@@ -16,7 +16,7 @@ from tests.api.workspaces import twin_of
 from tests.cli.running import run_command
 from tests.workspaces import change, folder_workspace
 from viscoref import Dialog, Ranker, Resolver
-from viscoref._core.files import folder_digest
+from viscoref.core.files import folder_digest
 from viscoref.pipelines.tracking.model_hub import is_hub_id
 
 DIALOG = Dialog(["Who has a dog?", "A man. He is near it.", "Is his dog old?"])

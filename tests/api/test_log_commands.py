@@ -7,7 +7,7 @@ import pytest
 
 from tests.cli.running import run_command
 from viscoref import Dialog, Resolver
-from viscoref._cli import log_workers
+from viscoref.cli import log_workers
 from viscoref.pipelines.runtime.cluster import ray_cluster
 
 TURNS = ["Q: Who has a dog?", "A: A man. He is near it.", "Q: Is his dog old?"]

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 from tests.workspaces import folder_workspace, run_stages
 from viscoref import Dialog, ViscorefError, read_dialog
-from viscoref._api.dialog import turns_of
-from viscoref._api.logs import log_entries, write_rewritten_log
-from viscoref._core.formats.own_dialogs import open_dialogs
-from viscoref._core.formats.tables import DIALOGS
+from viscoref.api.logs import log_entries, write_rewritten_log
+from viscoref.corpora.own_dialogs import open_dialogs
+from viscoref.corpora.tables import DIALOGS
+from viscoref.dialogs.dialog import turns_of
 
 SHARED_LOGS = Path(__file__).parents[3] / "shared" / "checks" / "inputs" / "logs"
 CHATS = {

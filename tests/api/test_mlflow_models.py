@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from tests.api.workspaces import twin_of
 from tests.rounding import rounded
 from viscoref import Resolver, ViscorefError
-from viscoref._cli.main import app
+from viscoref.cli.main import app
 from viscoref.pipelines.tracking.locate import model_folder
 from viscoref.pipelines.tracking.registry import Registry
 

@@ -1,11 +1,11 @@
 import pytest
 
 from viscoref import Dialog, Resolver
-from viscoref._api import resolver
-from viscoref._core.formats.records import PronounType
-from viscoref._core.text.pronouns import PRONOUNS
+from viscoref.api import resolver
+from viscoref.corpora.records import PronounType
+from viscoref.english.names import find_names
+from viscoref.english.pronouns import PRONOUNS
 from viscoref.models.coref.referents import Referent
-from viscoref.models.coref.stand_ins.names import find_names
 
 
 @pytest.mark.parametrize(

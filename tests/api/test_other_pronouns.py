@@ -3,11 +3,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from viscoref import Dialog, Mention, Resolver
-from viscoref._api.dialog import turns_of
-from viscoref._api.rewriting.rewriter import Link, RewriteOptions, rewrite
-from viscoref._core.formats.turns import visdial_turns
-from viscoref._core.text.pronouns import find_pronouns
-from viscoref.models.coref.stand_ins.other_pronouns import READ_AS, other_pronouns
+from viscoref.dialogs.dialog import turns_of
+from viscoref.dialogs.turns import visdial_turns
+from viscoref.english.other_pronouns import READ_AS, other_pronouns
+from viscoref.english.pronouns import find_pronouns
+from viscoref.resolving.rewriter import Link, RewriteOptions, rewrite
 
 
 def found_in(text):

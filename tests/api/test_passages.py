@@ -1,10 +1,10 @@
 from viscoref import Dialog, Resolver
-from viscoref._api import resolver
-from viscoref._api.dialog import turns_of
-from viscoref._api.passages import passages
-from viscoref._core.formats.records import PronounType
-from viscoref._core.text.tagged import Tagged
+from viscoref.api import resolver
+from viscoref.corpora.records import PronounType
+from viscoref.dialogs.dialog import turns_of
+from viscoref.english.tagged import Tagged
 from viscoref.models.coref.referents import Referent
+from viscoref.resolving.passages import passages
 
 
 def referents_of(phrase):

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from viscoref import ViscorefError
-from viscoref._api.pictures import open_picture
+from viscoref.resolving.pictures import open_picture
 
 
 def as_png(image):

@@ -2,10 +2,10 @@ import pytest
 from PIL import Image
 
 from viscoref import Dialog, Ranker, ViscorefError
-from viscoref._core.formats import records
-from viscoref._core.formats.records import Round, string_id
-from viscoref._core.formats.strings import FreshStrings
-from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref.corpora import records
+from viscoref.corpora.records import Round, string_id
+from viscoref.corpora.strings import FreshStrings
+from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.dialog.ranking import rank
 from viscoref.models.dialog.systems import load_ranker
 from viscoref.models.dialog.utterances import PieceCache

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import viscoref
 from viscoref import Dialog, Resolver, ViscorefError
-from viscoref._api.dialog import turns_of
-from viscoref._api.passages import passages
-from viscoref._core.text.pronouns import PRONOUNS, find_pronouns
+from viscoref.dialogs.dialog import turns_of
+from viscoref.english.pronouns import PRONOUNS, find_pronouns
 from viscoref.models.coref.calibration import Calibration
+from viscoref.resolving.passages import passages
 
 PIECES = [*PRONOUNS, "He", "IT", "\u2019s", "n't", "a dog", "the cafe\u0301", "\u0130", "🐕", *"    \t?.,"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
@@ -121,7 +121,7 @@ def test_weights_that_end_in_zeros_are_refused(resolver_folder, tmp_path, has_ch
 
 def test_every_public_name_exists_and_importing_loads_no_torch():
     assert all(getattr(viscoref, name) for name in viscoref.__all__)
-    script = "import sys, viscoref._cli.main; viscoref.Dialog(['a']); sys.exit('torch' in sys.modules)"
+    script = "import sys, viscoref.cli.main; viscoref.Dialog(['a']); sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from viscoref import Mention, ViscorefError
-from viscoref._api.rewriting.rewriter import Link, RewriteOptions, rewrite
-from viscoref._core.formats.turns import Turn, visdial_turns
-from viscoref._core.text.pronouns import PRONOUNS, find_pronouns
+from viscoref.dialogs.turns import Turn, visdial_turns
+from viscoref.english.pronouns import PRONOUNS, find_pronouns
+from viscoref.resolving.rewriter import Link, RewriteOptions, rewrite
 
 
 def pronouns_of(turn, text):

@@ -1,6 +1,6 @@
 import shutil
 
-from viscoref._core.paths import Workspace
+from viscoref.core.paths import Workspace
 
 
 def twin_of(workspace, root):

@@ -1,6 +1,6 @@
 from benchmarks.full_size import write_full_size
-from viscoref._core.files import folder_digest, read_json
-from viscoref._core.formats.visdial import VisDialFile
+from viscoref.core.files import folder_digest, read_json
+from viscoref.corpora.visdial import VisDialFile
 
 
 def test_the_generated_files_are_in_the_official_format_and_repeat(tmp_path):

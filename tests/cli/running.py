@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from viscoref._cli.main import main
+from viscoref.cli.main import main
 
 
 class Result(NamedTuple):

@@ -6,7 +6,7 @@ from PIL import Image, ImageChops
 
 from tests.api.conftest import save_untrained
 from tests.cli.running import run_command
-from tests.core.formats.samples import boxed_vd_ref, save_lines
+from tests.corpora.samples import boxed_vd_ref, save_lines
 
 
 def prediction(number, *mentions, size=(640, 480)):

@@ -5,8 +5,8 @@ import pytest
 from tests.cli.running import run_command
 from tests.report.copies import add_seeds, add_variant, change_json, copy_of, set_params
 from tests.workspaces import folder_workspace
-from viscoref._core.files import read_json
-from viscoref._report import published
+from viscoref.core.files import read_json
+from viscoref.report import published
 
 
 @pytest.fixture

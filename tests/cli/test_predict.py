@@ -3,9 +3,9 @@ import json
 import pytest
 
 from tests.cli.running import run_command
-from tests.core.formats.samples import save_lines
-from viscoref._core.files import read_json
-from viscoref._core.formats.predictions import read_coref_predictions, read_ranks
+from tests.corpora.samples import save_lines
+from viscoref.core.files import read_json
+from viscoref.corpora.predictions import read_coref_predictions, read_ranks
 
 
 @pytest.fixture

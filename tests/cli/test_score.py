@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.running import run_command
-from tests.core.formats import samples
+from tests.corpora import samples
 
 
 @pytest.fixture

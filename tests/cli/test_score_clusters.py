@@ -7,9 +7,9 @@ import pytest
 from scorch import scores as scorch
 
 from tests.cli.running import run_command
-from tests.core.formats.chat_samples import CONLL, chat
-from tests.core.formats.samples import coref_prediction, save_lines, vd_ref, vispro
-from viscoref._core.formats.conll import conll_text
+from tests.corpora.chat_samples import CONLL, chat
+from tests.corpora.samples import coref_prediction, save_lines, vd_ref, vispro
+from viscoref.corpora.conll import conll_text
 
 INDEPENDENT = {"muc": scorch.muc, "b_cubed": scorch.b_cubed, "ceaf_e": scorch.ceaf_e}
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.cli.running import run_command
 from tests.cli.test_boxes import prediction
-from tests.core.formats import samples
-from tests.core.formats.samples import save_json, save_lines
+from tests.corpora import samples
+from tests.corpora.samples import save_json, save_lines
 
 BOX = (1, 1, 1, [[10, 20, 110, 70]])
 DIALOGS = range(40)

@@ -7,7 +7,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.cli.running import run_command
-from tests.core.formats import samples
+from tests.corpora import samples
 
 PARAMS = Path(__file__).parents[2] / "params.yaml"
 
@@ -71,7 +71,7 @@ def test_neither_select_nor_score_loads_a_heavy_library(tmp_path):
     samples.save_json(tmp_path / "clusters", samples.coref_prediction())
     script = """
 import sys
-from viscoref._cli.main import app
+from viscoref.cli.main import app
 for command in ("select visdial", "score ranks visdial ranks", "score coref vispro clusters"):
     app(command.split(), standalone_mode=False)
 assert not {"torch", "ray", "apache_beam", "mlflow"} & sys.modules.keys()

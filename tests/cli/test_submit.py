@@ -6,11 +6,11 @@ import pytest
 
 from tests.faults.servers import free_ports
 from tests.workspaces import viscoref
-from viscoref._core.errors import SettingsError
-from viscoref._workspace.creating import create_workspace
+from viscoref.core.errors import SettingsError
 from viscoref.pipelines.runtime.storage import Storage, jobs_area
 from viscoref.pipelines.submission import job
 from viscoref.pipelines.submission.ticket import Area, Ticket
+from viscoref.workspace.creating import create_workspace
 
 
 @pytest.mark.parametrize(

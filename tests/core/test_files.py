@@ -1,6 +1,6 @@
 import pytest
 
-from viscoref._core.files import whole_file
+from viscoref.core.files import whole_file
 
 
 def test_a_failed_write_leaves_the_earlier_file_and_no_draft(tmp_path):

@@ -3,7 +3,7 @@ import os
 import joblib
 import pytest
 
-from viscoref._core.resources import lift_a_ray_jobs_thread_limit, processes_for
+from viscoref.core.resources import lift_a_ray_jobs_thread_limit, processes_for
 
 
 @pytest.fixture(autouse=True)

@@ -3,11 +3,11 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from viscoref._core import settings as settings_module
-from viscoref._core.errors import SettingsError
-from viscoref._core.files import write_json
-from viscoref._core.formats.model_info import CorefInfo, read_info
-from viscoref._core.settings import load_settings
+from viscoref.core import settings as settings_module
+from viscoref.core.errors import SettingsError
+from viscoref.core.files import write_json
+from viscoref.core.model_info import CorefInfo, read_info
+from viscoref.core.settings import load_settings
 
 PARAMS = Path(__file__).parents[2] / "params.yaml"
 REMOVED = object()

@@ -9,9 +9,9 @@ import pytest
 from mlflow import MlflowClient
 
 from tests.workspaces import change, dvc, viscoref
-from viscoref._core.files import folder_digest, read_json
-from viscoref._core.formats.manifest import read_manifest
-from viscoref._core.provenance import commit_of
+from viscoref.core.files import folder_digest, read_json
+from viscoref.core.manifest import read_manifest
+from viscoref.core.provenance import commit_of
 
 
 def stages_run(done):

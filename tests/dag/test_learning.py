@@ -6,9 +6,7 @@ from itertools import chain
 import pytest
 import torch
 
-from viscoref._core.formats.strings import StoredStrings
-from viscoref._core.metrics.coref import count_links, link_scores
-from viscoref._core.metrics.ranking import score_ranks
+from viscoref.corpora.strings import StoredStrings
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.systems import load_resolver
 from viscoref.models.dialog.ranking import rank
@@ -18,6 +16,8 @@ from viscoref.pipelines.data.ranker_inputs import RankerInputs
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.evaluation.results import results
 from viscoref.pipelines.evaluation.scoring import ranking_dialogs
+from viscoref.scores.coref import count_links, link_scores
+from viscoref.scores.ranking import score_ranks
 
 
 def untrained(model):

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from tests.workspaces import change, viscoref
-from viscoref._core.settings import DemoSettings
-from viscoref._demo.corpus import write_demo_corpus
+from viscoref.core.settings import DemoSettings
+from viscoref.demo.corpus import write_demo_corpus
 from viscoref.pipelines.data.sources import official_sources
 
 

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from viscoref._core.coco import CLASS_NAMES
-from viscoref._core.files import file_digest
-from viscoref._core.settings import DemoSettings
-from viscoref._demo.corpus import write_demo_corpus
+from viscoref.core.files import file_digest
+from viscoref.core.settings import DemoSettings
+from viscoref.corpora.coco import CLASS_NAMES
+from viscoref.demo.corpus import write_demo_corpus
 
 SPLITS = ("train", "val", "test")
 PRONOUNS = {"it", "he", "she", "they", "him", "her", "them", "its", "his", "their"}
@@ -58,7 +58,7 @@ def digests(folder):
 
 def test_bytes_depend_on_the_seed_and_not_on_the_process(tmp_path):
     script = (
-        "import sys, pathlib; from viscoref._demo.corpus import DemoSettings, write_demo_corpus;"
+        "import sys, pathlib; from viscoref.demo.corpus import DemoSettings, write_demo_corpus;"
         "write_demo_corpus(pathlib.Path(sys.argv[1]), DemoSettings.model_validate_json(sys.argv[2]));"
         "assert 'torch' not in sys.modules"
     )

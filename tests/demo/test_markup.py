@@ -2,9 +2,9 @@ from random import Random
 
 import pytest
 
-from viscoref._demo.markup import Mention, expand, parse
-from viscoref._demo.vispro import vispro_record
-from viscoref._demo.vocabulary import plural_of
+from viscoref.demo.markup import Mention, expand, parse
+from viscoref.demo.vispro import vispro_record
+from viscoref.demo.vocabulary import plural_of
 
 
 def test_contractions_are_split_as_in_vispro_and_joined_again():

@@ -5,7 +5,7 @@ from filelock import FileLock
 
 from tests.faults.small import small_workspace
 from tests.workspaces import viscoref
-from viscoref._core.paths import Workspace
+from viscoref.core.paths import Workspace
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -12,13 +12,13 @@ from safetensors.torch import load_file
 
 from tests.models.tiny import SETTINGS, save_tiny_bert, save_tiny_detector, save_tiny_picture_encoder
 from tests.workspaces import change
-from viscoref._core.errors import ResourceError
-from viscoref._core.files import read_json, remove
-from viscoref._core.formats.manifest import read_manifest
-from viscoref._demo.corpus import write_demo_corpus
-from viscoref._workspace.creating import create_workspace
+from viscoref.core.errors import ResourceError
+from viscoref.core.files import read_json, remove
+from viscoref.core.manifest import read_manifest
+from viscoref.demo.corpus import write_demo_corpus
 from viscoref.pipelines.runtime.storage import Storage
 from viscoref.pipelines.tracking.runs import Tracker, flat
+from viscoref.workspace.creating import create_workspace
 
 TABLES = ("acquire", "ingest", "analyse", "select", "options", "detect")
 STEPS = 40

@@ -17,8 +17,8 @@ from tests.faults.small import (
     runs_of,
 )
 from tests.workspaces import change, dvc, viscoref
-from viscoref._core.files import folder_digest, read_json, remove
-from viscoref._core.provenance import commit_of
+from viscoref.core.files import folder_digest, read_json, remove
+from viscoref.core.provenance import commit_of
 from viscoref.pipelines.runtime.storage import Storage
 
 pytestmark = pytest.mark.slow

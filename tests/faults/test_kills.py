@@ -10,7 +10,7 @@ from tests.faults.small import (
     first_point,
 )
 from tests.workspaces import change, dvc
-from viscoref._core.files import remove
+from viscoref.core.files import remove
 
 pytestmark = pytest.mark.slow
 

@@ -13,8 +13,8 @@ from tests.faults.processes import started, until
 from tests.faults.servers import free_ports, mlflow_server
 from tests.faults.small import assert_same_tables, assert_same_training, first_point, forget
 from tests.workspaces import dvc, viscoref
-from viscoref._core.files import folder_digest, remove
-from viscoref._core.formats.tables import shards
+from viscoref.core.files import folder_digest, remove
+from viscoref.corpora.tables import shards
 from viscoref.pipelines.runtime.dvc import locked_stages
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.workspaces import change, viscoref
-from viscoref._core.files import read_json
+from viscoref.core.files import read_json
 
 pytestmark = pytest.mark.slow
 

@@ -4,9 +4,9 @@ import pytest
 from distributed import LocalCluster
 from distributed.comm import inproc
 
-from tests.core.formats import samples
+from tests.corpora import samples
 from tests.workspaces import folder_workspace, run_stages
-from viscoref._core.files import folder_digest, remove
+from viscoref.core.files import folder_digest, remove
 from viscoref.pipelines.data import ingest_parts
 
 pytestmark = pytest.mark.slow

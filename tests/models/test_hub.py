@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from tests.models.tiny import SETTINGS, save_tiny_bert, save_tiny_picture_encoder, tiny_settings
-from viscoref._core.errors import DownloadError
-from viscoref._core.files import write_json
-from viscoref._core.formats.model_info import CorefInfo
+from viscoref.core.errors import DownloadError
+from viscoref.core.files import write_json
+from viscoref.core.model_info import CorefInfo
 from viscoref.models.coref.fine_tuned import VisCoref
 from viscoref.models.vision.picture_encoder import PictureEncoder
 

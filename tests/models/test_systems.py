@@ -5,11 +5,11 @@ from transformers import AutoModel
 
 from tests.models.dialog.ranking import DIALOG, TEXTS
 from tests.models.tiny import SETTINGS, save_tiny_bert, tiny_settings
-from viscoref._core.formats.model_info import DialogInfo
-from viscoref._core.formats.strings import FreshStrings
-from viscoref._core.formats.tables import DIALOGS
-from viscoref._core.settings import CorefSystem, DialogSystem
-from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref.core.model_info import DialogInfo
+from viscoref.core.settings import CorefSystem, DialogSystem
+from viscoref.corpora.strings import FreshStrings
+from viscoref.corpora.tables import DIALOGS
+from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.coref import systems as resolvers
 from viscoref.models.dialog import systems as rankers
 from viscoref.models.dialog.interface import RankerNetwork

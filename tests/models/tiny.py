@@ -8,8 +8,8 @@ import torch
 import transformers
 from transformers import BertConfig, BertForMaskedLM, BertTokenizer
 
-from viscoref._core.coco import CLASS_NAMES
-from viscoref._core.settings import load_settings
+from viscoref.core.settings import load_settings
+from viscoref.corpora.coco import CLASS_NAMES
 
 SETTINGS = load_settings(Path(__file__).parents[2] / "params.yaml")
 POSITIONS = 128

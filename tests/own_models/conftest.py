@@ -5,8 +5,8 @@ import pytest
 
 from tests.models.tiny import save_tiny_bert
 from tests.own_models.manual import follow_the_manual
-from viscoref._core.paths import Workspace
-from viscoref._workspace.creating import create_workspace
+from viscoref.core.paths import Workspace
+from viscoref.workspace.creating import create_workspace
 
 
 @pytest.fixture(scope="session")

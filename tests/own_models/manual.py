@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from tests.models.coref.resolving import NEGATIVES
 from tests.models.tiny import POSITIONS
 from tests.workspaces import change
-from viscoref._core.formats.model_info import CorefInfo, DialogInfo
+from viscoref.core.model_info import CorefInfo, DialogInfo
 
 _PAGE = (Path(__file__).parents[2] / "docs" / "own-models.md").read_text()
 EXAMPLES = dict(re.findall(r"Save this as `(\w+\.py)`.*?```python\n(.*?)```", _PAGE, re.DOTALL))

@@ -8,9 +8,9 @@ import pytest
 
 import viscoref
 from tests.cli.running import run_command
-from tests.core.formats import samples
+from tests.corpora import samples
 from tests.own_models.manual import RANKER, RESOLVER, ranker_info, resolver_info
-from viscoref._core.files import read_json, write_json
+from viscoref.core.files import read_json, write_json
 from viscoref.models.coref.own import OwnResolver
 from viscoref.models.dialog.own import OwnRanker
 

@@ -2,13 +2,13 @@ import pytest
 
 from tests.own_models.manual import RANKER
 from tests.workspaces import change
-from viscoref._core.errors import SettingsError
-from viscoref._core.files import write_json
-from viscoref._core.own_code import own_code_digest
-from viscoref._workspace.edited_code import outdate_edited_systems
+from viscoref.core.errors import SettingsError
+from viscoref.core.files import write_json
+from viscoref.core.own_code import own_code_digest
 from viscoref.pipelines.runtime.dvc import locked_stages
 from viscoref.pipelines.submission.tracked import dvc_repo
 from viscoref.stages._publishing import publishing
+from viscoref.workspace.edited_code import outdate_edited_systems
 
 # It stands in for training, and notes each run.
 DAG = """

@@ -9,11 +9,11 @@ import viscoref
 from tests.models.coref.resolving import NEGATIVES, made_up, sample_dialogs
 from tests.models.dialog.ranking import ANSWERS, DIALOG, OPTIONS, PICTURE, QUESTIONS, TEXTS
 from tests.own_models.manual import EXAMPLES, ranker_info, resolver_info
-from viscoref._core.errors import InputError, SettingsError, ViscorefError
-from viscoref._core.formats.records import Pronoun, PronounType
-from viscoref._core.formats.strings import FreshStrings
-from viscoref._core.formats.tables import DIALOGS
-from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref.core.errors import InputError, SettingsError, ViscorefError
+from viscoref.corpora.records import Pronoun, PronounType
+from viscoref.corpora.strings import FreshStrings
+from viscoref.corpora.tables import DIALOGS
+from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.inputs import build_input
 from viscoref.models.coref.own import OwnResolver

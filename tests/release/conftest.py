@@ -13,8 +13,8 @@ from tests.models.tiny import save_tiny_bert, save_tiny_detector
 from tests.release.installing import RELEASE, install_release
 from tests.survey.simulated import rows_of, save, write_visdial
 from tests.workspaces import change
-from viscoref._core.paths import Workspace
-from viscoref._survey.keys import read_keys
+from viscoref.core.paths import Workspace
+from viscoref.survey.keys import read_keys
 
 
 @pytest.fixture(scope="module")

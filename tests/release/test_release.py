@@ -10,8 +10,8 @@ import pytest
 
 from tests.rounding import rounded
 from tests.workspaces import change, viscoref
-from viscoref._core.files import folder_digest, read_json
-from viscoref._core.paths import Workspace
+from viscoref.core.files import folder_digest, read_json
+from viscoref.core.paths import Workspace
 
 pytestmark = pytest.mark.slow
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from ruamel.yaml import YAML
 
-from viscoref._core.files import read_json, write_json
-from viscoref._core.formats.manifest import read_manifest, write_manifest
-from viscoref._core.formats.picture_files import PICTURE_FILES
-from viscoref._core.formats.tables import shards
-from viscoref._core.paths import Workspace
-from viscoref._workspace.stages import run_stage
+from viscoref.core.files import read_json, write_json
+from viscoref.core.manifest import read_manifest, write_manifest
+from viscoref.core.paths import Workspace
+from viscoref.corpora.picture_files import PICTURE_FILES
+from viscoref.corpora.tables import shards
 from viscoref.pipelines.data.region_store import write_index
 from viscoref.pipelines.evaluation.seeds import further_seeds, recorded_keys
+from viscoref.workspace.stages import run_stage
 
 
 def copy_of(workspace, root):

@@ -12,9 +12,9 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.chromium import LAPTOP, PHONE, in_sight, window
 from tests.report.copies import add_variant, change_json, change_table, remove_pictures, report, set_params
-from viscoref._core.files import read_json
-from viscoref._core.formats.predictions import read_ranks
-from viscoref._core.formats.tables import ANALYSES, COREF_DIALOGS, DIALOGS, shards
+from viscoref.core.files import read_json
+from viscoref.corpora.predictions import read_ranks
+from viscoref.corpora.tables import ANALYSES, COREF_DIALOGS, DIALOGS, shards
 
 HOSTILE = "</script><script>document.title=1</script><img src=x><!-- &lt; {{7*7}} \U0001f415"
 POOL, CAPTION, RANKER = "Resolver: main, pool protocol", "Resolver: main, caption protocol", "Ranker: main"

@@ -2,12 +2,12 @@
 
 import pytest
 
-from viscoref._core.files import read_json
-from viscoref._core.formats.predictions import CorefPrediction
-from viscoref._core.formats.records import CorefDialog, Dialog, Pronoun, PronounType
-from viscoref._core.formats.tables import COREF_DIALOGS
-from viscoref._report.resolver_examples import example
+from viscoref.core.files import read_json
+from viscoref.corpora.predictions import CorefPrediction
+from viscoref.corpora.records import CorefDialog, Dialog, Pronoun, PronounType
+from viscoref.corpora.tables import COREF_DIALOGS
 from viscoref.pipelines.evaluation.sample import RESOLVER_DIALOGS, sample
+from viscoref.report.resolver_examples import example
 
 A_DOG, A_BED, DOG, SUNNY_IT, WET_IT, NEGATIVE = (0, 1), (3, 4), (1, 1), (6, 6), (9, 9), (11, 12)
 DIALOG = CorefDialog(

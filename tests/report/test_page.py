@@ -8,11 +8,11 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.report.copies import add_seeds, add_variant, change_json, report, set_params
-from viscoref._core.errors import InputError
-from viscoref._core.files import read_json, remove
-from viscoref._core.formats.manifest import read_manifest
-from viscoref._report import published
-from viscoref._report.charts import Line, linear
+from viscoref.core.errors import InputError
+from viscoref.core.files import read_json, remove
+from viscoref.core.manifest import read_manifest
+from viscoref.report import published
+from viscoref.report.charts import Line, linear
 
 DAG = YAML(typ="safe").load(Path(__file__).parents[2] / "dvc.yaml")["stages"]
 

@@ -7,26 +7,26 @@ import pytest
 import torch
 
 from tests.cli.running import run_command
-from tests.core.formats import samples
-from tests.core.formats.chat_samples import CONLL, chat
-from tests.core.formats.samples import save_lines
+from tests.corpora import samples
+from tests.corpora.chat_samples import CONLL, chat
+from tests.corpora.samples import save_lines
 from tests.models.tiny import save_tiny_bert
 from tests.workspaces import change, folder_workspace, run_stages
-from viscoref._api.passages import passages
-from viscoref._core.errors import InputError, SettingsError
-from viscoref._core.formats.catalog import Catalog
-from viscoref._core.formats.records import PronounType
-from viscoref._core.formats.turns import read_turns
-from viscoref._workspace.creating import create_workspace
-from viscoref._workspace.doctor import examine_data
+from viscoref.core.errors import InputError, SettingsError
+from viscoref.corpora.catalog import Catalog
+from viscoref.corpora.records import PronounType
+from viscoref.dialogs.turns import read_turns
 from viscoref.models.coref.chat_targets import as_typed, chat_labels
 from viscoref.models.coref.decoding import predict
 from viscoref.pipelines.data.coref_data import evaluation_dialogs
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.training.loop import Learner
 from viscoref.pipelines.training.task import Rank
+from viscoref.resolving.passages import passages
 from viscoref.stages._starting import start_folder
 from viscoref.stages.train_coref import build_task
+from viscoref.workspace.creating import create_workspace
+from viscoref.workspace.doctor import examine_data
 
 NAMES = [first + second for first in ("Al", "Bo", "Cy", "Di") for second in "abcde"]
 

@@ -8,13 +8,13 @@ from base64 import b64encode
 
 import pytest
 
-from tests.core.formats import samples
-from tests.core.formats.samples import save_json, save_lines
+from tests.corpora import samples
+from tests.corpora.samples import save_json, save_lines
 from tests.workspaces import folder_workspace, run_stages
-from viscoref._core.errors import InputError
-from viscoref._core.formats.own_dialogs import OwnDialogsFile
-from viscoref._workspace.doctor import examine_data
+from viscoref.core.errors import InputError
+from viscoref.corpora.own_dialogs import OwnDialogsFile
 from viscoref.pipelines.data.file_lists import data_files, picture_files
+from viscoref.workspace.doctor import examine_data
 
 
 @pytest.fixture

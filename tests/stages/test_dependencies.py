@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from viscoref._core import source_code
-from viscoref._core.source_code import imported_code_digest, imported_modules, recipe_digest, source_file
+from viscoref.core import source_code
+from viscoref.core.source_code import imported_code_digest, imported_modules, recipe_digest, source_file
 
 CHECKOUT = Path(__file__).parents[2]
 STAGES = {
     name: one.get("do", one) for name, one in YAML(typ="safe").load(CHECKOUT / "dvc.yaml")["stages"].items()
 }
 # What `run_stage` hands to a stage.
-HANDED_IN = {"acquire": ["viscoref._demo.corpus"], "report": ["viscoref._report.page"]}
+HANDED_IN = {"acquire": ["viscoref.demo.corpus"], "report": ["viscoref.report.page"]}
 
 
 def listed(stage):
@@ -46,7 +46,7 @@ def test_a_stage_lists_the_source_that_it_imports(stage):
         ("pipelines/training/dialog.py", {"train_dialog"}),
         ("models/coref/targets.py", {"train_coref", "evaluate_coref", "baselines"}),
         ("models/dialog/targets.py", {"train_dialog", "evaluate_dialog", "baselines"}),
-        ("viscoref/_cli/use.py", set()),
+        ("viscoref/cli/use.py", set()),
     ],
 )
 def test_an_edit_reruns_only_the_stages_that_it_bears_on(path, stages):
@@ -69,8 +69,8 @@ def test_unfinished_training_is_kept_after_an_edit_that_cannot_change_it(tmp_pat
             file.write("HELP = 'other words'\n")
         return imported_code_digest.__wrapped__("viscoref.stages.train_dialog")
 
-    first = digest_after_editing("viscoref._cli.use")
-    assert first == digest_after_editing("viscoref._cli.workspace")
+    first = digest_after_editing("viscoref.cli.use")
+    assert first == digest_after_editing("viscoref.cli.workspace")
     assert first == digest_after_editing("viscoref.pipelines.training.coref")
     assert first != digest_after_editing("viscoref.models.dialog.negatives")
 

@@ -7,11 +7,11 @@ import skimage.data
 import torch
 from PIL import Image
 
-from tests.core.formats import samples
+from tests.corpora import samples
 from tests.models.tiny import save_tiny_detector
 from tests.workspaces import change, folder_workspace, run_stages
-from viscoref._core.errors import InputError
-from viscoref._core.formats.tables import shards
+from viscoref.core.errors import InputError
+from viscoref.corpora.tables import shards
 from viscoref.models.vision.load import load_detector
 from viscoref.pipelines.data import detect
 from viscoref.pipelines.data.file_lists import picture_files

@@ -6,17 +6,17 @@ import pytest
 import skimage.data
 from PIL import Image
 
-from tests.core.formats import samples
+from tests.corpora import samples
 from tests.models.tiny import save_tiny_detector
 from tests.workspaces import change, folder_workspace, run_stages, viscoref
-from viscoref._core.errors import InputError
-from viscoref._core.files import folder_digest
-from viscoref._core.formats.tables import shards
-from viscoref._workspace.cleaning import clear_work
+from viscoref.core.errors import InputError
+from viscoref.core.files import folder_digest
+from viscoref.corpora.tables import shards
 from viscoref.pipelines.data import detect
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.runtime.cluster import ray_cluster
 from viscoref.stages._publishing import publishing
+from viscoref.workspace.cleaning import clear_work
 
 
 @pytest.fixture

@@ -3,16 +3,16 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
-from tests.core.formats import samples
+from tests.corpora import samples
 from tests.models.coref.resolving import made_up
 from tests.models.tiny import SETTINGS, save_tiny_bert, save_tiny_detector
 from tests.workspaces import folder_workspace, run_stages
-from viscoref._core.coco import CLASS_IDS
-from viscoref._core.files import read_json
-from viscoref._core.formats.boxes import GOLD_BOXES
-from viscoref._core.formats.manifest import read_manifest
-from viscoref._core.formats.tables import COREF_DIALOGS
-from viscoref._demo.corpus import write_demo_corpus
+from viscoref.core.files import read_json
+from viscoref.core.manifest import read_manifest
+from viscoref.corpora.boxes import GOLD_BOXES
+from viscoref.corpora.coco import CLASS_IDS
+from viscoref.corpora.tables import COREF_DIALOGS
+from viscoref.demo.corpus import write_demo_corpus
 from viscoref.pipelines.data.coref_data import evaluation_dialogs
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects

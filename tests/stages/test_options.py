@@ -2,11 +2,11 @@ from collections import Counter
 
 import pytest
 
-from tests.core.formats import samples
+from tests.corpora import samples
 from tests.workspaces import change, folder_workspace, run_stages
-from viscoref._core.errors import InputError
-from viscoref._core.formats.records import Dialog, Round, string_id
-from viscoref._core.formats.tables import DIALOGS
+from viscoref.core.errors import InputError
+from viscoref.corpora.records import Dialog, Round, string_id
+from viscoref.corpora.tables import DIALOGS
 from viscoref.pipelines.data.option_pool import OptionPool
 from viscoref.pipelines.training.order import shuffled_index
 

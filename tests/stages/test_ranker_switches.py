@@ -9,11 +9,11 @@ import torch
 from tests.api.workspaces import twin_of
 from tests.models.tiny import save_tiny_bert, tiny_settings
 from tests.workspaces import change, folder_workspace, run_stages
-from viscoref._core.errors import InputError
-from viscoref._core.files import read_json, write_json
-from viscoref._core.formats.model_info import DialogInfo, read_info
-from viscoref._core.formats.strings import StoredStrings
-from viscoref._core.formats.tables import COREF_DIALOGS
+from viscoref.core.errors import InputError
+from viscoref.core.files import read_json, write_json
+from viscoref.core.model_info import DialogInfo, read_info
+from viscoref.corpora.strings import StoredStrings
+from viscoref.corpora.tables import COREF_DIALOGS
 from viscoref.models.dialog.ranking import score_options
 from viscoref.models.dialog.systems import load_ranker
 from viscoref.models.dialog.transformer import DialogTransformer

@@ -10,13 +10,11 @@ import torch
 from tests.api.workspaces import twin_of
 from tests.models.tiny import save_tiny_bert
 from tests.workspaces import change
-from viscoref._core.errors import InputError
-from viscoref._core.files import read_json
-from viscoref._core.formats.manifest import read_manifest
-from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS
-from viscoref._core.metrics.coref import count_links, link_scores
-from viscoref._workspace.stages import run_stage
+from viscoref.core.errors import InputError
+from viscoref.core.files import read_json
+from viscoref.core.manifest import read_manifest
+from viscoref.corpora.records import Dialog
+from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.coref.systems import load_resolver
@@ -26,7 +24,9 @@ from viscoref.pipelines.tracking.runs import Tracker
 from viscoref.pipelines.training.caption_guessing import guessing_examples, with_caption_guesser
 from viscoref.pipelines.training.coref import CorefTask
 from viscoref.pipelines.training.self_training import unlabelled_dialogs
+from viscoref.scores.coref import count_links, link_scores
 from viscoref.stages import evaluate_coref, train_coref
+from viscoref.workspace.stages import run_stage
 
 
 @pytest.fixture(scope="module")

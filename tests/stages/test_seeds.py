@@ -5,17 +5,17 @@ from ruamel.yaml import YAML
 
 from tests.api.workspaces import twin_of
 from tests.workspaces import change, folder_workspace
-from viscoref._core.files import folder_digest, read_json, write_json
-from viscoref._core.formats.manifest import read_manifest, write_manifest
-from viscoref._core.formats.tables import COREF_DIALOGS
-from viscoref._workspace.cleaning import clear_work
-from viscoref._workspace.stages import run_stage
+from viscoref.core.files import folder_digest, read_json, write_json
+from viscoref.core.manifest import read_manifest, write_manifest
+from viscoref.corpora.tables import COREF_DIALOGS
 from viscoref.pipelines.evaluation.results import results
 from viscoref.pipelines.evaluation.seeds import further_seeds
 from viscoref.pipelines.runtime.dvc import add_seeds_stage
 from viscoref.pipelines.tracking.runs import Tracker
 from viscoref.stages import seeds
 from viscoref.stages._publishing import publishing
+from viscoref.workspace.cleaning import clear_work
+from viscoref.workspace.stages import run_stage
 
 RULE = "nearest_agreeing"
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.core.formats import samples
+from tests.corpora import samples
 from tests.workspaces import change, folder_workspace, run_stages
-from viscoref._core.errors import InputError
-from viscoref._core.files import folder_digest
-from viscoref._core.formats.tables import ANALYSES, DIALOGS, shards
+from viscoref.core.errors import InputError
+from viscoref.core.files import folder_digest
+from viscoref.corpora.tables import ANALYSES, DIALOGS, shards
 from viscoref.pipelines.data import analyse, ingest_parts, visdial_cutting
 from viscoref.pipelines.data.visdial_cutting import cut_visdial, dialogs_in
 

@@ -8,15 +8,15 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.core.formats import samples
-from tests.core.formats.samples import save_json, save_lines
+from tests.corpora import samples
+from tests.corpora.samples import save_json, save_lines
 from tests.workspaces import change, folder_workspace, run_stages, viscoref
-from viscoref._core.errors import InputError
-from viscoref._core.files import folder_digest, read_json
-from viscoref._core.formats.data_files import DATA_FILES
-from viscoref._core.formats.records import string_id
-from viscoref._core.formats.strings import StoredStrings
-from viscoref._core.formats.tables import DIALOGS
+from viscoref.core.errors import InputError
+from viscoref.core.files import folder_digest, read_json
+from viscoref.corpora.data_files import DATA_FILES
+from viscoref.corpora.records import string_id
+from viscoref.corpora.strings import StoredStrings
+from viscoref.corpora.tables import DIALOGS
 from viscoref.pipelines.data.sources import official_sources
 
 

@@ -5,8 +5,8 @@ from typer.testing import CliRunner
 
 from tests.chromium import browser as browser
 from tests.survey.simulated import write_visdial
-from viscoref._cli.main import app
-from viscoref._survey.keys import read_keys
+from viscoref.cli.main import app
+from viscoref.survey.keys import read_keys
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@
 import csv
 import json
 
-from viscoref._core.formats.records import PronounType
-from viscoref._survey.answers import ANSWERS_FORMAT, TYPE_NAMES
-from viscoref._survey.dialogs import Answer
+from viscoref.corpora.records import PronounType
+from viscoref.survey.answers import ANSWERS_FORMAT, TYPE_NAMES
+from viscoref.survey.dialogs import Answer
 
 COLUMNS = ["survey", "worker", "question", "type", "phrases", "format"]
 _ANIMALS = ["dog", "cat", "horse", "zebra", "giraffe", "cow", "sheep", "bird"]

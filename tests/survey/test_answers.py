@@ -7,8 +7,8 @@ import pytest
 
 from tests.survey.simulated import careful, listed, records_in, rows_of, save, write_visdial
 from viscoref import ViscorefError
-from viscoref._survey.answers import read_answers
-from viscoref._survey.keys import read_keys
+from viscoref.survey.answers import read_answers
+from viscoref.survey.keys import read_keys
 
 
 def adjudicate(viscoref, *paths, needed=1):

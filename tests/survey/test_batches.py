@@ -11,8 +11,8 @@ from PIL import Image
 
 from tests.survey.simulated import turns, write_visdial
 from viscoref import ViscorefError
-from viscoref._survey.checkpoints import checkpoint
-from viscoref._survey.keys import read_keys
+from viscoref.survey.checkpoints import checkpoint
+from viscoref.survey.keys import read_keys
 
 
 def shown(page):

@@ -13,13 +13,13 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.survey.opening import open_survey, reload_survey
 from tests.survey.simulated import careful, rows_of, save, turns, write_visdial
-from viscoref._core.formats.data_files import recognise
-from viscoref._core.formats.records import PronounType
-from viscoref._core.formats.tables import COREF_DIALOGS
-from viscoref._survey.answers import read_answers
-from viscoref._survey.keys import read_keys
+from viscoref.corpora.data_files import recognise
+from viscoref.corpora.records import PronounType
+from viscoref.corpora.tables import COREF_DIALOGS
 from viscoref.pipelines.data.ingest import Ingest
 from viscoref.pipelines.runtime.addresses import Address
+from viscoref.survey.answers import read_answers
+from viscoref.survey.keys import read_keys
 
 HOSTILE = "</script><img src=x onerror=document.title=1> <b>&lt; ${survey} {{7*7}} \U0001f415 is it sunny"
 

@@ -7,19 +7,19 @@ from transformers import BertConfig, BertModel, BertTokenizer
 
 from tests.survey.simulated import records_in, rows_of, save, turns, write_visdial
 from viscoref import ViscorefError
-from viscoref._core.formats.data_files import recognise
-from viscoref._core.formats.model_info import CorefInfo
-from viscoref._core.formats.records import PronounType
-from viscoref._core.formats.tables import COREF_DIALOGS
-from viscoref._core.formats.vispro import read_vispro, read_whole_vispro
-from viscoref._core.settings import load_settings
-from viscoref._survey.dialogs import Answer, SurveyDialog
-from viscoref._survey.keys import read_keys
-from viscoref._survey.model_labels import Labeller, _answer
+from viscoref.core.model_info import CorefInfo
+from viscoref.core.settings import load_settings
+from viscoref.corpora.data_files import recognise
+from viscoref.corpora.records import PronounType
+from viscoref.corpora.tables import COREF_DIALOGS
+from viscoref.corpora.vispro import read_vispro, read_whole_vispro
 from viscoref.models.coref.fine_tuned import VisCoref
 from viscoref.models.coref.referents import Referent
 from viscoref.pipelines.data.ingest import Ingest
 from viscoref.pipelines.runtime.addresses import Address
+from viscoref.survey.dialogs import Answer, SurveyDialog
+from viscoref.survey.keys import read_keys
+from viscoref.survey.model_labels import Labeller, _answer
 
 
 @pytest.fixture(scope="module")

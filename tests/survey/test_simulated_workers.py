@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 from tests.survey.simulated import at_random, listed, records_in, rows_of, save
-from viscoref._core.formats.records import PronounType
-from viscoref._core.metrics.muc import muc
-from viscoref._core.text.lexicon import LexiconAnalyser
-from viscoref._survey.adjudication import adjudicate
-from viscoref._survey.design import design_surveys
-from viscoref._survey.dialogs import Answer, SurveyDialog, clusters_of
-from viscoref._survey.keys import write_key
+from viscoref.corpora.records import PronounType
+from viscoref.english.lexicon import LexiconAnalyser
+from viscoref.scores.muc import muc
+from viscoref.survey.adjudication import adjudicate
+from viscoref.survey.design import design_surveys
+from viscoref.survey.dialogs import Answer, SurveyDialog, clusters_of
+from viscoref.survey.keys import write_key
 
 NOTHING = Answer(PronounType.NON_REFERENTIAL)
 

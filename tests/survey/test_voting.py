@@ -4,11 +4,11 @@ from itertools import permutations
 import pytest
 
 from tests.survey.simulated import listed
-from viscoref._core.formats.records import PronounType
-from viscoref._survey.dialogs import Answer, SurveyDialog
-from viscoref._survey.labels import split_of, vispro_record
-from viscoref._survey.quality import Worker, agreement
-from viscoref._survey.voting import vote
+from viscoref.corpora.records import PronounType
+from viscoref.survey.dialogs import Answer, SurveyDialog
+from viscoref.survey.labels import split_of, vispro_record
+from viscoref.survey.quality import Worker, agreement
+from viscoref.survey.voting import vote
 
 A, B, C = (0, 1), (3, 4), (12, 13)
 UNLISTED, NOTHING = Answer(PronounType.UNLISTED), Answer(PronounType.NON_REFERENTIAL)

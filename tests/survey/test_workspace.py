@@ -6,10 +6,10 @@ from PIL import Image
 
 from tests.survey.simulated import rows_of, save, write_visdial
 from viscoref import ViscorefError
-from viscoref._core.formats.tables import COREF_DIALOGS
-from viscoref._core.paths import Workspace
-from viscoref._survey.keys import read_keys
-from viscoref._workspace.stages import run_stage
+from viscoref.core.paths import Workspace
+from viscoref.corpora.tables import COREF_DIALOGS
+from viscoref.survey.keys import read_keys
+from viscoref.workspace.stages import run_stage
 
 
 def test_selected_dialogs_come_back_as_training_data_and_are_not_asked_again(viscoref, tmp_path):

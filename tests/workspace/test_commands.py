@@ -7,10 +7,10 @@ from filelock import FileLock
 from ruamel.yaml import YAML
 
 from tests.cli.running import run_command
-from tests.core.formats import samples
+from tests.corpora import samples
 from tests.workspaces import change, dvc, folder_workspace, viscoref
-from viscoref._core.paths import Workspace
-from viscoref._core.provenance import commit_of, git
+from viscoref.core.paths import Workspace
+from viscoref.core.provenance import commit_of, git
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -81,5 +81,5 @@ def test_resolver_data_alone_runs_and_linked_folders_are_looked_into(tmp_path):
 
 def test_help_loads_nothing_heavy():
     heavy = {"torch", "ray", "apache_beam", "mlflow", "numpy"}
-    script = f"import sys, viscoref._cli.main; print(*{heavy} & set(sys.modules))"
+    script = f"import sys, viscoref.cli.main; print(*{heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout == b"\n"

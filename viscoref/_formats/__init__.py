@@ -1,1 +1,1 @@
-"""Kept for the MLflow models that the first release registered. The formats are in `_core.formats`."""
+"""Kept for the MLflow models that the first release registered."""

@@ -1,5 +1,5 @@
 """Kept because the MLflow models that the first release registered import this name from here."""
 
-from viscoref._core.formats.model_info import INFO_FILE
+from viscoref.core.model_info import INFO_FILE
 
 __all__ = ["INFO_FILE"]

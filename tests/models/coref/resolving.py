@@ -1,8 +1,8 @@
 """Small dialogs for the resolvers' tests."""
 
-from tests.core.formats import samples
-from viscoref._core.formats.records import CorefDialog, Pronoun, PronounType
-from viscoref._core.formats.vispro import read_whole_vispro
+from tests.corpora import samples
+from viscoref.corpora.records import CorefDialog, Pronoun, PronounType
+from viscoref.corpora.vispro import read_whole_vispro
 from viscoref.models.coref.inputs import build_input
 
 NEGATIVES = [f"{size} {thing}" for size in ("a", "the", "2 big", "no") for thing in "bcdefghijk"] + ["a dog"]

@@ -7,9 +7,9 @@ import torch
 
 from tests.models.coref.resolving import NEGATIVES, made_up
 from tests.models.tiny import SETTINGS, save_tiny_bert, tiny_settings
-from viscoref._core.coco import CLASS_IDS
-from viscoref._core.formats.model_info import CorefInfo
-from viscoref._core.formats.records import Pronoun, PronounType
+from viscoref.core.model_info import CorefInfo
+from viscoref.corpora.coco import CLASS_IDS
+from viscoref.corpora.records import Pronoun, PronounType
 from viscoref.models.coref.fine_tuned import VisCoref
 from viscoref.models.coref.inputs import build_input
 from viscoref.models.coref.targets import vispro_labels

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from viscoref._core.errors import InputError
-from viscoref._core.formats.records import PronounType
+from viscoref.core.errors import InputError
+from viscoref.corpora.records import PronounType
 from viscoref.models.coref.calibration import Calibration, Decision
 from viscoref.models.coref.referents import Referent
 

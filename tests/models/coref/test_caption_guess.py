@@ -6,8 +6,8 @@ import torch
 
 from tests.models.coref.resolving import NEGATIVES, made_up
 from tests.models.tiny import SETTINGS, save_tiny_bert, tiny_settings
-from viscoref._core.coco import CLASS_IDS
-from viscoref._core.formats.model_info import CorefInfo
+from viscoref.core.model_info import CorefInfo
+from viscoref.corpora.coco import CLASS_IDS
 from viscoref.models.coref.caption_guess import CaptionGuesser, GuessingExample
 from viscoref.models.coref.fine_tuned import VisCoref
 from viscoref.models.coref.inputs import PoolPhrase, build_input

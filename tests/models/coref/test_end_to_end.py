@@ -7,19 +7,19 @@ import torch
 
 from tests.models.coref.resolving import NEGATIVES, inputs_of, made_up, sample_dialogs
 from tests.models.tiny import SETTINGS, save_tiny_bert, tiny_settings
-from viscoref._core.errors import InputError
-from viscoref._core.formats.model_info import CorefInfo
-from viscoref._core.formats.records import Pronoun, PronounType
-from viscoref._core.metrics.coref import count_links
-from viscoref.models.coref import end_to_end
+from viscoref.core.errors import InputError
+from viscoref.core.model_info import CorefInfo
+from viscoref.corpora.records import Pronoun, PronounType
+from viscoref.models.coref.baselines import end_to_end
+from viscoref.models.coref.baselines.frozen_states import KeptStates, every_layer
+from viscoref.models.coref.baselines.glove import read_glove
+from viscoref.models.coref.baselines.pruning import MAX_ANTECEDENTS, CoarseToFine, top_spans
 from viscoref.models.coref.chains import best_link_groups
 from viscoref.models.coref.decoding import predict, predict_inputs
-from viscoref.models.coref.frozen_states import KeptStates, every_layer
-from viscoref.models.coref.glove import read_glove
-from viscoref.models.coref.pruning import MAX_ANTECEDENTS, CoarseToFine, top_spans
 from viscoref.models.coref.referents import find_referents
 from viscoref.models.coref.systems import NETWORKS, load_resolver
 from viscoref.models.coref.targets import vispro_labels
+from viscoref.scores.coref import count_links
 
 each_variant = pytest.mark.parametrize("variant", ["end_to_end", "end_to_end_visual", "viscoref"])
 

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.models.coref.resolving import made_up
-from viscoref._core.text.lexicon import LexiconAnalyser
-from viscoref.models.coref.baseline import nearest_phrase
+from viscoref.english.lexicon import LexiconAnalyser
+from viscoref.models.coref.baselines.nearest import nearest_phrase
 
 
 @pytest.mark.parametrize(

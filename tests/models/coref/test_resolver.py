@@ -9,10 +9,9 @@ import torch
 
 from tests.models.coref.resolving import NEGATIVES, inputs_of, made_up, sample_dialogs
 from tests.models.tiny import POSITIONS, SETTINGS, save_tiny_bert, tiny_settings
-from viscoref._core.errors import InputError
-from viscoref._core.formats.model_info import CorefInfo
-from viscoref._core.formats.records import PronounType
-from viscoref._core.metrics.coref import count_links
+from viscoref.core.errors import InputError
+from viscoref.core.model_info import CorefInfo
+from viscoref.corpora.records import PronounType
 from viscoref.models.coref.chains import cluster, same_entity
 from viscoref.models.coref.decoding import predict, predict_inputs
 from viscoref.models.coref.fine_tuned import VisCoref
@@ -21,6 +20,7 @@ from viscoref.models.coref.predictions import ordered_for_scoring
 from viscoref.models.coref.systems import load_resolver
 from viscoref.models.coref.targets import training_batch, vd_ref_example, vispro_labels
 from viscoref.models.dialog.systems import load_ranker
+from viscoref.scores.coref import count_links
 
 both_protocols = pytest.mark.parametrize("protocol", ["pool", "caption"])
 

@@ -3,9 +3,9 @@ import torch
 
 from tests.models.dialog.ranking import TEXTS
 from tests.models.tiny import POSITIONS, SETTINGS, save_tiny_bert, tiny_settings
-from viscoref._core.formats.model_info import DialogInfo
-from viscoref._core.formats.strings import FreshStrings
-from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref.core.model_info import DialogInfo
+from viscoref.corpora.strings import FreshStrings
+from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.dialog.transformer import DialogTransformer
 from viscoref.models.dialog.utterances import PieceCache
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.models.tiny import POSITIONS
-from viscoref._core.coco import CLASS_SLOTS
-from viscoref._core.formats.records import Dialog, Round, string_id
+from viscoref.corpora.coco import CLASS_SLOTS
+from viscoref.corpora.records import Dialog, Round, string_id
 from viscoref.models.dialog.packing import Picture
 
 # Enough pieces that a round's options fill several rows of attention.

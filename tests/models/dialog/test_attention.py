@@ -6,8 +6,8 @@ import torch
 
 from tests.models.dialog.ranking import CAPTION, DIALOG, PICTURE
 from tests.models.tiny import library_twin
-from viscoref._core.formats.records import CorefDialog, Pronoun, PronounType, string_id
-from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref.corpora.records import CorefDialog, Pronoun, PronounType, string_id
+from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.pipelines.data.ranker_inputs import RankerInputs
 from viscoref.pipelines.evaluation.attention_analyses import (
     analysed_sentences,

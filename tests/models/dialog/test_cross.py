@@ -19,13 +19,13 @@ from tests.models.dialog.ranking import (
     with_and_without_picture,
 )
 from tests.models.tiny import library_twin
-from viscoref._core.formats.records import Dialog, string_id
-from viscoref._workspace.creating import create_workspace
+from viscoref.corpora.records import Dialog, string_id
 from viscoref.models.dialog.interface import Example
 from viscoref.models.dialog.ranking import rank, score_options
 from viscoref.models.dialog.systems import load_ranker
 from viscoref.models.dialog.transformer import sentence_embedding
 from viscoref.pipelines.training.loop import schedule
+from viscoref.workspace.creating import create_workspace
 
 
 @pytest.fixture(scope="module")

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from viscoref._core.coco import CLASS_SLOTS
-from viscoref._core.errors import InputError
-from viscoref._core.formats.records import Dialog, Round, string_id
-from viscoref._core.formats.strings import FreshStrings
-from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref.core.errors import InputError
+from viscoref.corpora.coco import CLASS_SLOTS
+from viscoref.corpora.records import Dialog, Round, string_id
+from viscoref.corpora.strings import FreshStrings
+from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.dialog.matcher import WordMatcher
 from viscoref.models.dialog.matcher_inputs import FIRST_WORD
 from viscoref.models.dialog.packing import Picture

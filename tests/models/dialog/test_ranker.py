@@ -21,9 +21,9 @@ from tests.models.dialog.ranking import (
     with_and_without_picture,
 )
 from tests.models.tiny import POSITIONS, library_twin
-from viscoref._core.errors import InputError, SettingsError
-from viscoref._core.formats.records import Dialog, Round, string_id
-from viscoref._core.text.tags import TAGS
+from viscoref.core.errors import InputError, SettingsError
+from viscoref.corpora.records import Dialog, Round, string_id
+from viscoref.english.tags import TAGS
 from viscoref.models.dialog.interface import Example
 from viscoref.models.dialog.packing import pack
 from viscoref.models.dialog.ranking import rank, rank_by_frequency, score_options

@@ -14,11 +14,11 @@ from tests.models.dialog.ranking import (
     with_and_without_picture,
 )
 from tests.models.tiny import SETTINGS
-from viscoref._workspace.creating import create_workspace
+from viscoref.models.dialog.baselines.recurrent_inputs import rounds_batch
 from viscoref.models.dialog.interface import Example
 from viscoref.models.dialog.ranking import rank, score_options
-from viscoref.models.dialog.recurrent_inputs import rounds_batch
 from viscoref.models.dialog.systems import NETWORKS, load_ranker
+from viscoref.workspace.creating import create_workspace
 
 LONGER = replace(DIALOG, rounds=ROUNDS)
 

@@ -7,17 +7,17 @@ from PIL import Image
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from tests.cli.running import run_command
-from tests.core.formats import samples
+from tests.corpora import samples
 from tests.models.dialog.ranking import ANSWERS, DIALOG, OPTIONS, ROUNDS
 from tests.models.tiny import SETTINGS
 from viscoref import Dialog, Ranker
-from viscoref._core.errors import SettingsError
-from viscoref._core.formats.model_info import DialogInfo
-from viscoref.models.dialog import vision_language
+from viscoref.core.errors import SettingsError
+from viscoref.core.model_info import DialogInfo
+from viscoref.models.dialog.baselines import vision_language
+from viscoref.models.dialog.baselines.vision_language import VisionLanguageRanker
 from viscoref.models.dialog.interface import Pixels
 from viscoref.models.dialog.ranking import score_options
 from viscoref.models.dialog.systems import load_ranker
-from viscoref.models.dialog.vision_language import VisionLanguageRanker
 
 CONTROL_TOKENS = [
     "<|im_start|>",

@@ -13,10 +13,10 @@ from tests.models.coref.resolving import NEGATIVES, inputs_of, sample_dialogs
 from tests.models.dialog.ranking import DIALOG, PICTURE, TEXTS, batch_of, every_round
 from tests.models.tiny import POSITIONS, SETTINGS, library_twin, save_tiny_bert, tiny_settings
 from tests.workspaces import folder_workspace
-from viscoref._core.formats.model_info import CorefInfo, DialogInfo
-from viscoref._core.formats.strings import FreshStrings
-from viscoref._core.text.lexicon import LexiconAnalyser
-from viscoref._core.text.tags import TAGS
+from viscoref.core.model_info import CorefInfo, DialogInfo
+from viscoref.corpora.strings import FreshStrings
+from viscoref.english.lexicon import LexiconAnalyser
+from viscoref.english.tags import TAGS
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.systems import NETWORKS, load_resolver
 from viscoref.models.coref.targets import vispro_labels

@@ -15,10 +15,10 @@ from PIL import Image, ImageOps
 from safetensors.torch import load_file, save_file
 
 from tests.models.tiny import save_tiny_detector
-from viscoref._core.coco import CLASS_IDS, CLASS_NAMES
-from viscoref._core.errors import InputError, ResourceError, SettingsError
-from viscoref._core.files import read_json, write_json
-from viscoref._core.settings import DetectSettings
+from viscoref.core.errors import InputError, ResourceError, SettingsError
+from viscoref.core.files import read_json, write_json
+from viscoref.core.settings import DetectSettings
+from viscoref.corpora.coco import CLASS_IDS, CLASS_NAMES
 from viscoref.models.vision.detector import Detections, to_regions
 from viscoref.models.vision.load import fetch_detector, load_detector
 

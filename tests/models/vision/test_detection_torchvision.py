@@ -11,9 +11,9 @@ from safetensors.torch import save_file
 from torchvision.models import WeightsEnum, get_model, get_model_weights
 from torchvision.transforms.functional import to_tensor
 
-from viscoref._core.coco import CLASS_NAMES
-from viscoref._core.errors import InputError, SettingsError
-from viscoref._core.settings import DetectSettings
+from viscoref.core.errors import InputError, SettingsError
+from viscoref.core.settings import DetectSettings
+from viscoref.corpora.coco import CLASS_NAMES
 from viscoref.models.vision.anchored import SCORE_FLOOR
 from viscoref.models.vision.load import fetch_detector, load_detector
 from viscoref.models.vision.weights import TORCHVISION_MODELS

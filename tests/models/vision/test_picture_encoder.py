@@ -6,7 +6,7 @@ from PIL import Image
 from transformers import AutoImageProcessor, SiglipVisionModel
 
 from tests.models.tiny import save_tiny_bert, save_tiny_picture_encoder
-from viscoref._core.errors import ViscorefError
+from viscoref.core.errors import ViscorefError
 from viscoref.models.vision.picture_encoder import PictureEncoder
 
 CPU = torch.device("cpu")

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.core.formats import samples
+from tests.corpora import samples
 from tests.workspaces import folder_workspace, run_stages
-from viscoref._core.errors import InputError
+from viscoref.core.errors import InputError
 from viscoref.pipelines.data.coref_data import load_coref_data
 from viscoref.pipelines.data.region_store import RegionStore
 

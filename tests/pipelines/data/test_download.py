@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from viscoref._core.errors import DownloadError, ResourceError, SettingsError
+from viscoref.core.errors import DownloadError, ResourceError, SettingsError
 from viscoref.pipelines.data import download as downloading
 from viscoref.pipelines.data.download import MAX_ATTEMPTS_WITHOUT_PROGRESS, download
 from viscoref.pipelines.data.sources import Source, official_sources

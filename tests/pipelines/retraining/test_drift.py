@@ -1,7 +1,7 @@
 import pytest
 
-from viscoref._core.coco import CLASS_IDS
-from viscoref._core.formats.records import Dialog, Round
+from viscoref.corpora.coco import CLASS_IDS
+from viscoref.corpora.records import Dialog, Round
 from viscoref.pipelines.retraining.drift import Profile, measure_drift
 
 LABELS = {"dog": [CLASS_IDS["dog"]], "bus": [CLASS_IDS["bus"]], "cat": [CLASS_IDS["cat"]]}

@@ -13,12 +13,12 @@ from typer.testing import CliRunner
 from tests.api.workspaces import twin_of
 from tests.workspaces import viscoref
 from viscoref import ViscorefError
-from viscoref._cli.main import app
-from viscoref._core.formats.manifest import read_manifest, write_manifest
-from viscoref._core.formats.picture_files import PICTURE_FILES
-from viscoref._core.formats.tables import COREF_DIALOGS, DIALOGS
-from viscoref._core.paths import Workspace
-from viscoref._core.settings import TASKS
+from viscoref.cli.main import app
+from viscoref.core.manifest import read_manifest, write_manifest
+from viscoref.core.paths import Workspace
+from viscoref.core.settings import TASKS
+from viscoref.corpora.picture_files import PICTURE_FILES
+from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS
 from viscoref.models.coref.systems import load_resolver
 from viscoref.models.dialog.systems import load_ranker
 from viscoref.pipelines.retraining.commands import retrain, roll_back

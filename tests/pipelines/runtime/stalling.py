@@ -8,8 +8,8 @@ from pathlib import Path
 
 import psutil
 
-from viscoref._core.errors import InputError
-from viscoref._core.files import write_json
+from viscoref.core.errors import InputError
+from viscoref.core.files import write_json
 from viscoref.pipelines.runtime.beam import Step
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.models.tiny import SETTINGS
-from viscoref._core.errors import ResourceError, SettingsError
+from viscoref.core.errors import ResourceError, SettingsError
 from viscoref.pipelines.runtime.addresses import Address, addresses_in, with_local_paths
 from viscoref.pipelines.runtime.storage import Storage
 

@@ -5,8 +5,8 @@ import psutil
 import pytest
 import ray
 
-from viscoref._core.errors import ResourceError, SettingsError
-from viscoref._core.resources import AskedResources, asked_resources
+from viscoref.core.errors import ResourceError, SettingsError
+from viscoref.core.resources import AskedResources, asked_resources
 from viscoref.pipelines.runtime.cluster import Workers, ray_cluster, share_out
 
 

@@ -8,8 +8,8 @@ from apache_beam.options.pipeline_options import PortableOptions
 from apache_beam.transforms.environments import Environment
 
 from tests.pipelines.runtime.stalling import Stall
-from viscoref._core.errors import InputError, ResourceError, SettingsError
-from viscoref._core.files import read_json
+from viscoref.core.errors import InputError, ResourceError, SettingsError
+from viscoref.core.files import read_json
 from viscoref.pipelines.runtime.beam import Step, run_step
 from viscoref.pipelines.runtime.beam_pipeline import pipeline_options
 from viscoref.pipelines.runtime.finished_shards import FinishedShards

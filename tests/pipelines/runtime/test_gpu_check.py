@@ -6,11 +6,11 @@ import torch
 
 from tests.cli.running import run_command
 from tests.workspaces import folder_workspace
-from viscoref._core import resources
-from viscoref._core.errors import ResourceError
-from viscoref._workspace.creating import create_workspace
+from viscoref.core import resources
+from viscoref.core.errors import ResourceError
 from viscoref.pipelines.runtime.cluster import ray_cluster
 from viscoref.pipelines.runtime.gpu_check import Card, Trial, judge, run_kernels
+from viscoref.workspace.creating import create_workspace
 
 H100 = Card("H100", 90, 85.0, None)
 SOUND = Trial(13, 13, ["sm_75", "sm_80", "sm_90a", "sm_100", "compute_120"], [H100])

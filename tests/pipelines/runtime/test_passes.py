@@ -1,6 +1,6 @@
 import pytest
 
-from viscoref._core.errors import InputError
+from viscoref.core.errors import InputError
 from viscoref.pipelines.runtime.passes import Pass, SavedModel, run_passes
 from viscoref.pipelines.runtime.storage import Storage
 

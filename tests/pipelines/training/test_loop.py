@@ -10,9 +10,9 @@ from safetensors.torch import load_file, save_file
 from torch.nn.utils import parameters_to_vector
 
 from tests.models.tiny import save_tiny_bert, tiny_settings
-from viscoref._core.errors import InputError, ResourceError, SettingsError
-from viscoref._core.formats.model_info import CorefInfo, DialogInfo, read_info
-from viscoref._demo.corpus import FIRST_IMAGE_ID
+from viscoref.core.errors import InputError, ResourceError, SettingsError
+from viscoref.core.model_info import CorefInfo, DialogInfo, read_info
+from viscoref.demo.corpus import FIRST_IMAGE_ID
 from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.data.coref_data import load_coref_data
 from viscoref.pipelines.data.region_store import RegionStore

@@ -10,11 +10,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from tests.models.coref.resolving import NEGATIVES, sample_dialogs
 from tests.models.dialog.ranking import CAPTION, DIALOG, OPTIONS, PICTURE, ROUNDS, TEXTS, random_picture
 from tests.models.tiny import POSITIONS, SETTINGS, save_tiny_bert, tiny_settings
-from viscoref._core.errors import ResourceError
-from viscoref._core.formats.model_info import CorefInfo, DialogInfo
-from viscoref._core.formats.records import Dialog
-from viscoref._core.formats.strings import FreshStrings
-from viscoref._core.text.lexicon import LexiconAnalyser
+from viscoref.core.errors import ResourceError
+from viscoref.core.model_info import CorefInfo, DialogInfo
+from viscoref.corpora.records import Dialog
+from viscoref.corpora.strings import FreshStrings
+from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.coref.fine_tuned import VisCoref
 from viscoref.models.coref.inputs import build_input
 from viscoref.models.coref.targets import vispro_labels

@@ -1,0 +1,1 @@
+"""The rankers that the transformer is compared with."""

@@ -1,1 +1,0 @@
-"""Replacing pronouns by what they refer to, wherever that can be done without harm."""

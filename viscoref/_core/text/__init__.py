@@ -1,1 +1,0 @@
-"""Tokens, tags, noun phrases and pronouns."""

@@ -1,0 +1,12 @@
+"""The port of a command that serves this machine."""
+
+import socket
+
+from viscoref.core.errors import ResourceError
+
+
+def listen_on(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise ResourceError(f"port {port} can't be used; choose another with --port") from error

@@ -1,0 +1,1 @@
+"""Errors, files, settings and paths. Every other package may import it."""

@@ -1,0 +1,132 @@
+"""Where everything is in a workspace. dvc.yaml names the same output folders."""
+
+import os
+import re
+import secrets
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from viscoref.core.errors import InputError
+from viscoref.core.files import read_json, value_digest, write_json
+from viscoref.core.settings import Settings, Task, load_settings
+
+SPLITS = ("train", "val", "test")
+MAIN_VARIANT = "main"
+# These are only in a submitted job's copy of a workspace.
+SUBMITTER_FILE, PUBLISHED_FILE, SUBMITTED_DATA = "submitter.json", "published.json", ".viscoref/data"
+BASELINES: dict[Task, str] = {"coref": "nearest phrase", "dialog": "answer frequency"}
+
+
+@dataclass(frozen=True)
+class Submitter:
+    """The user's workspace, as a submitted job's copy of it knows it."""
+
+    root: str
+    key: str
+    git_tags: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    # Differs from `root` only under `dvc exp run --temp`, which works in a copy.
+    home: Path
+
+    @classmethod
+    def at(cls, root: Path) -> Self:
+        return cls(root.resolve(), root.resolve())
+
+    @classmethod
+    def nearest(cls) -> Self | None:
+        for folder in (Path.cwd(), *Path.cwd().parents):
+            if (folder / "dvc.yaml").is_file() and (folder / "params.yaml").is_file():
+                return cls.at(folder)
+        return None
+
+    @classmethod
+    def find(cls) -> Self:
+        workspace = cls.nearest()
+        if workspace is None:
+            raise InputError(f"{Path.cwd()} is in no workspace; go to one, or make one with `viscoref init`")
+        return workspace
+
+    @classmethod
+    def of_stage(cls) -> Self:
+        root = cls.find().root
+        return cls(root, Path(os.environ.get("DVC_ROOT", root)).resolve())
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings(self.root / "params.yaml")
+
+    @cached_property
+    def submitter(self) -> Submitter | None:
+        path = self.state / SUBMITTER_FILE
+        return Submitter(**read_json(path)) if path.exists() else None
+
+    @cached_property
+    def key(self) -> str:
+        """The workspace's id in shared storage. A copy of the workspace gets a different one."""
+        seed = self.state / "seed"
+        if not seed.exists():
+            write_json(seed, secrets.token_hex(8))
+        return value_digest(read_json(seed), str(self.home))[:12]
+
+    @property
+    def data(self) -> Path:
+        return self.home / (SUBMITTED_DATA if self.submitter else self.settings.acquire.folder)
+
+    def output(self, stage: str, variant: str = "") -> Path:
+        return self.root / "outputs" / stage / variant
+
+    def evaluation(self, task: Task, variant: str) -> Path:
+        return self.output("evaluate", f"{task}-{variant}")
+
+    @property
+    def baselines(self) -> Path:
+        return self.output("evaluate", "baselines")
+
+    @property
+    def report(self) -> Path:
+        return self.output("report") / "index.html"
+
+    @property
+    def state(self) -> Path:
+        """What DVC doesn't track: unfinished work, downloads and MLflow's store."""
+        return self.home / ".viscoref"
+
+    @property
+    def work(self) -> Path:
+        return self.state / "work"
+
+    @property
+    def downloads(self) -> Path:
+        return self.state / "downloads"
+
+    @property
+    def mlflow(self) -> Path:
+        return self.state / "mlflow"
+
+    @property
+    def retraining(self) -> Path:
+        return self.state / "retraining"
+
+    def registered_name(self, task: Task) -> str:
+        """The model's name in MLflow's registry. The demo's differs, so that it never replaces a real one."""
+        return f"viscoref-{task}-demo" if self.synthetic else f"viscoref-{task}"
+
+    @property
+    def tracking_uri(self) -> str:
+        if uri := os.environ.get("MLFLOW_TRACKING_URI"):
+            return uri
+        if re.search(r"\?|%[0-9A-Fa-f]{2}", str(self.home)):
+            raise InputError(
+                f"MLflow misreads the ? or % in {self.home}; rename that folder, or set MLFLOW_TRACKING_URI"
+            )
+        return f"sqlite:///{self.mlflow / 'mlflow.db'}"
+
+    @property
+    def synthetic(self) -> bool:
+        return self.settings.acquire.source == "demo"

@@ -1,0 +1,1 @@
+"""The data sets' formats, and the tables that stages exchange."""

@@ -1,0 +1,100 @@
+"""Picture files, which lie loose or in a zip, and the acquire stage's list of them."""
+
+import hashlib
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+
+from viscoref.core.errors import InputError, RecordError
+from viscoref.core.files import file_digest
+from viscoref.core.pictures import MAX_PICTURE_BYTES
+from viscoref.core.streams import is_hidden_file
+from viscoref.corpora.records import picture_key
+from viscoref.corpora.tables import Table
+
+
+@dataclass(frozen=True)
+class PictureFile:
+    picture: str
+    path: str
+    member: str | None  # if `path` is a zip, which is read in place
+    digest: str
+
+    @classmethod
+    def loose(cls, path: Path) -> Self:
+        """It has no digest yet, because that takes reading the whole file."""
+        return cls(picture_key(path.name), str(path), None, "")
+
+    def with_digest(self) -> Self:
+        try:
+            return self if self.digest else replace(self, digest=file_digest(Path(self.path)))
+        except OSError as error:
+            raise InputError(f"{self.path} can't be read ({error}); replace or remove it") from error
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.member}" if self.member else self.path
+
+    def read(self, base: Path) -> bytes:
+        path = base / self.path
+        try:
+            size = _archive(path).getinfo(self.member).file_size if self.member else path.stat().st_size
+            if size > MAX_PICTURE_BYTES:
+                raise RecordError(f"{self.place} is larger than {MAX_PICTURE_BYTES >> 20} MiB; scale it down")
+            return _archive(path).read(self.member) if self.member else path.read_bytes()
+        except (OSError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            raise RecordError(f"{self.place} can't be read ({error}); replace it") from error
+
+
+@dataclass(frozen=True)
+class EmbeddedPicture(PictureFile):
+    """A picture that a file of dialogs holds as a data URI. `path` is that file's."""
+
+    content: bytes = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, content: bytes, path: Path) -> Self:
+        digest = hashlib.sha256(content).hexdigest()
+        return cls(f"data-{digest[:16]}", str(path), None, digest, content)
+
+    def read(self, base: Path) -> bytes:
+        return self.content
+
+    def saved_in(self, folder: Path) -> PictureFile:
+        """Later stages read pictures from files."""
+        folder.mkdir(exist_ok=True)
+        (folder / self.picture).write_bytes(self.content)
+        return PictureFile(self.picture, str(folder / self.picture), None, self.digest)
+
+
+PICTURE_FILES = Table[PictureFile](
+    "picture_files",
+    1,
+    dict.fromkeys(("picture", "path", "member", "digest"), pa.string()),
+    asdict,
+    lambda row: PictureFile(**row),
+)
+
+
+def zipped_files(path: Path) -> Iterator[PictureFile]:
+    """Every file in a zip, whether it is a picture or not."""
+    try:
+        members = _archive(path).infolist()
+    except (OSError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} can't be read ({error}); replace or remove it") from error
+    for info in members:
+        if not (info.is_dir() or is_hidden_file(info.filename)):
+            digest = f"{info.file_size}-{info.CRC:08x}"
+            yield PictureFile(picture_key(info.filename), str(path), info.filename, digest)
+
+
+@lru_cache(maxsize=8)
+def _archive(path: Path) -> zipfile.ZipFile:
+    """Open a zip once, because reading train2014.zip's directory takes longer than detecting a picture."""
+    return zipfile.ZipFile(path)

@@ -1,0 +1,1 @@
+"""A user's dialog: its one record and its one reader."""

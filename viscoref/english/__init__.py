@@ -1,0 +1,1 @@
+"""Tokens, tags, word lists and the rules of grammar."""

@@ -1,0 +1,1 @@
+"""A dialog in, a resolution out: windows, links, names, boxes and rewriting."""

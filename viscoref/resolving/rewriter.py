@@ -1,0 +1,192 @@
+"""A dialog with its pronouns replaced by what they refer to. All else stays as it was written."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from viscoref.core.errors import InputError
+from viscoref.dialogs.turns import Turn
+from viscoref.english.naming import Name, Referent, definite, the_other
+from viscoref.english.other_pronouns import OTHER_ONE, OWNERS, READ_AS, WITHOUT_APOSTROPHE
+from viscoref.english.pronoun_uses import is_possessive, reason_to_keep
+from viscoref.english.pronouns import Unchanged
+from viscoref.english.tagged import Tagged, tagged
+from viscoref.resolving.conjunctions import joined_antecedent
+from viscoref.resolving.results import Mention
+
+_REFERENTS: dict[str, Referent] = {
+    **dict.fromkeys(("he", "him", "his", "she", "her"), "person"),
+    **dict.fromkeys(("it", "its"), "thing"),
+    **dict.fromkeys(("they", "them", "their"), "several"),
+}
+# "the dog's barking" is English, and "the dogs're barking" is not.
+_SPELT_OUT = {"'re": "are", "'ve": "have", "'ll": "will", "'d": "would"}
+# "he'd put" may be "had put" or "would put".
+_SAME_AS_PARTICIPLE = {"put", "cut", "let", "set", "hit", "shut", "read", "run", "come", "become", "hurt"}
+_ALTERNATIVE = re.compile(r"\s*/\s*|\s+or\s+", re.IGNORECASE)
+_FIRST_OR_SECOND_PERSON = re.compile(r"\b(?:i|me|my|mine|we|us|ours?|you|yours?)\b", re.IGNORECASE)
+_OTHER_SPEAKERS = {"my": "your", "your": "my"}
+# A name made from a name made from a name ("his hat", "its brim", ...) would grow without end.
+_MAX_NAME_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class RewriteOptions:
+    min_confidence: float = 0.0
+    last_turn_only: bool = False
+    once_a_sentence: bool = False
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.min_confidence, int | float) and 0 <= self.min_confidence <= 1):
+            raise InputError(f"the least confidence is {self.min_confidence!r}; give a number from 0 to 1")
+
+
+class Link(NamedTuple):
+    pronoun: Mention
+    antecedents: Sequence[Mention]  # the likeliest first
+    confidence: float
+
+
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+    name: str
+
+
+def rewrite(
+    turns: Sequence[Turn], links: Sequence[Link], options: RewriteOptions, speaker_count: int = 2
+) -> tuple[list[str], list[Unchanged | None]]:
+    """Return each turn's new text and, for each link, why its pronoun stays. `links` are in reading order."""
+    rewriter = _Rewriter(turns, options, speaker_count)
+    reasons = [rewriter.replace(link) for link in links]
+    # Earlier turns are rewritten even if they aren't wanted, because a name may be made from them.
+    wanted = range(len(turns) - 1 if options.last_turn_only else 0, len(turns))
+    texts = [
+        rewriter.edited(number, 0, len(turn.text)) if number in wanted else turn.text
+        for number, turn in enumerate(turns)
+    ]
+    return texts, [
+        reason or (None if link.pronoun.turn in wanted else "not_wanted")
+        for link, reason in zip(links, reasons, strict=True)
+    ]
+
+
+class _Rewriter:
+    def __init__(self, turns: Sequence[Turn], options: RewriteOptions, speaker_count: int) -> None:
+        self._turns, self._options, self._speaker_count = turns, options, speaker_count
+        self._edits: defaultdict[int, list[_Edit]] = defaultdict(list)
+
+    def replace(self, link: Link) -> Unchanged | None:
+        """Note the edit for one pronoun, or return why there is none."""
+        pronoun, edits = link.pronoun, self._edits[link.pronoun.turn]
+        turn = tagged(self._turns[pronoun.turn].text)
+        index = turn.index_at(pronoun.start)
+        if reason := reason_to_keep(turn, index):
+            return reason
+        if not link.antecedents:
+            return "no_antecedent"
+        if link.confidence < self._options.min_confidence:
+            return "low_confidence"
+        names = list(self._names(link))
+        name = next((one.text for one in names if _agrees(one, pronoun.text.lower())), None)
+        if name is None:
+            return "number_differs" if names else "no_name"
+        if (edit := _replacement(turn, index, pronoun.end, name)) is None:
+            return "ambiguous"
+        # "he/she" and "his or her" are one mention.
+        if edits and edits[-1].name == name and _ALTERNATIVE.fullmatch(turn.text, edits[-1].end, edit.start):
+            first = edits.pop()
+            edit = _Edit(first.start, edit.end, first.text[: len(name)] + edit.text[len(name) :], name)
+        elif self._options.once_a_sentence:
+            opening = turn.places[turn.sentence_start(index)][0]
+            named = [one.start for one in edits if one.name == name]
+            named += [one.start for one in link.antecedents if one.turn == pronoun.turn]
+            if any(start >= opening for start in named):
+                return "not_wanted"
+        edits.append(edit)
+        return None
+
+    def edited(self, turn: int, start: int, end: int) -> str:
+        text, parts, position = self._turns[turn].text, [], start
+        for edit in self._edits[turn]:
+            if start <= edit.start and edit.end <= end:
+                parts += [text[position : edit.start], edit.text]
+                position = edit.end
+        return "".join([*parts, text[position:end]])
+
+    def _names(self, link: Link) -> Iterator[Name]:
+        pronoun = link.pronoun.text.lower()
+        referent = referent_of(pronoun)
+        for antecedent in link.antecedents:
+            whole: Mention | None = antecedent
+            if referent == "several":
+                whole = joined_antecedent(self._turns[antecedent.turn].text, antecedent, link.antecedents)
+            name = whole and self._name(whole.turn, whole.start, whole.end, referent)
+            if name and pronoun == OTHER_ONE:
+                name = the_other(name)
+            if name and (text := self._as_said_in(name.text, antecedent.turn, link.pronoun.turn)):
+                yield Name(text, name.number)
+
+    def _name(self, turn: int, start: int, end: int, referent: Referent) -> Name | None:
+        """Earlier edits are applied, so that "his hat" gives "the man's hat"."""
+        text, phrase = self._turns[turn].text, self.edited(turn, start, end)
+        if len(phrase) > _MAX_NAME_CHARACTERS:
+            return None
+        before = text[:start].rstrip(" \t\"'\u201c\u2018(")
+        shouted = text.isupper() and " " in text
+        return definite(
+            phrase.lower() if shouted else phrase, not before or before[-1] in ".?!:\n*-", referent
+        )
+
+    def _as_said_in(self, name: str, source: int, target: int) -> str | None:
+        """One speaker's "your dog" is the other's "my dog"."""
+        persons = [word.lower() for word in _FIRST_OR_SECOND_PERSON.findall(name)]
+        roles = {self._turns[source].role, self._turns[target].role}
+        if not persons or source == target or (len(roles) == 1 and self._speaker_count <= 2):
+            return name
+        if "caption" in roles:  # either speaker may have written it
+            owner, _, rest = name.partition(" ")
+            return f"the {rest}" if persons == [owner] and owner in ("my", "your", "our") else None
+        if self._speaker_count > 2 or not set(persons) <= set(_OTHER_SPEAKERS):
+            return None
+        return _FIRST_OR_SECOND_PERSON.sub(lambda found: _OTHER_SPEAKERS[found[0].lower()], name)
+
+
+def referent_of(pronoun: str) -> Referent:
+    """`pronoun` is in lower case."""
+    return _REFERENTS[READ_AS.get(pronoun, [pronoun])[0]]
+
+
+def _agrees(name: Name, pronoun: str) -> bool:
+    """The verb would be wrong in "are the skier tired". "Their" has no verb, and may be one person's."""
+    wanted = "several" if referent_of(pronoun) == "several" and pronoun != OTHER_ONE else "one"
+    return name.number in (wanted, "either") or pronoun in ("their", "theirs")
+
+
+def _replacement(turn: Tagged, index: int, end: int, name: str) -> _Edit | None:
+    """None if the wording allows two readings."""
+    start, word, written, text = turn.places[index][0], turn.words[index], turn.written(index), name
+    clitic = turn.word(index + 1)
+    if word in WITHOUT_APOSTROPHE:
+        ending = WITHOUT_APOSTROPHE[word][1]
+        text += f" {_SPELT_OUT[ending]}" if ending in _SPELT_OUT else ending
+    elif clitic in _SPELT_OUT and turn.places[index + 1][0] == end:
+        verb = next(later for later in range(index + 2, len(turn.words) + 3) if turn.tag(later) != "RB")
+        if clitic == "'d" and turn.word(verb) in _SAME_AS_PARTICIPLE:
+            return None
+        had = clitic == "'d" and (turn.tag(verb) in ("VBN", "VBD") or turn.word(verb) == "better")
+        text, end = f"{name} {'had' if had else _SPELT_OUT[clitic]}", turn.places[index + 1][1]
+    elif (owns := word in OWNERS or is_possessive(turn, index)) is None:
+        return None
+    elif owns:
+        apostrophe = "\u2019" if "\u2019" in turn.text else "'"
+        is_plural = word in ("their", "theirs") and re.search(r"[^su]s$", name, re.IGNORECASE)
+        text += apostrophe if is_plural else f"{apostrophe}s"
+    if written.isupper():
+        text = text.upper()
+    elif written[0].isupper():
+        text = text[0].upper() + text[1:]
+    return _Edit(start, end, text, name)

@@ -1,0 +1,255 @@
+"""Checking a workspace before hours go into it. Only the check of a cluster's GPUs uses the network."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import psutil
+from huggingface_hub import constants, try_to_load_from_cache
+from huggingface_hub.errors import HFValidationError
+
+from viscoref.core.errors import ResourceError, ViscorefError
+from viscoref.core.files import read_json
+from viscoref.core.paths import Workspace
+from viscoref.core.progress import counted, warn
+from viscoref.core.resources import asked_resources, cluster_address, local_gpus, uses_local_gpus
+from viscoref.core.settings import Settings, Task, TrainSettings
+from viscoref.corpora.catalog import Catalog
+from viscoref.corpora.data_files import Kind
+from viscoref.english.corenlp.jars import jar_folder, require_corenlp
+from viscoref.models.encoders.families import check_encoder
+from viscoref.pipelines.runtime.gpu_check import check_gpus
+
+_GB = 1e9
+_BYTES_PER_PICTURE = 210e3  # with the picture encoder's view
+_BYTES_PER_VARIANT = 0.5e9
+_DOWNLOAD_BYTES = 21e9
+_MEMORY_WANTED = 8e9
+_NEEDED: dict[Task, list[tuple[tuple[Kind, ...], str, str]]] = {
+    "coref": [
+        (("vispro", "chats"), split, f"{split}.vispro.1.1.jsonlines (or your own chats as {split}.jsonl)")
+        for split in ("train", "val", "test")
+    ],
+    "dialog": [
+        (("visdial", "dialogs"), "train", "visdial_1.0_train.json"),
+        (("visdial",), "val", "visdial_1.0_val.json"),
+    ],
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Literal["ok", "warning", "error"]
+    message: str
+
+
+def examine(workspace: Workspace) -> list[Finding]:
+    try:
+        settings = workspace.settings
+    except ViscorefError as error:
+        return [Finding("settings", "error", str(error))]
+    findings, catalog = [Finding("settings", "ok", f"profile {settings.profile}")], Catalog()
+    for check, found in (
+        ("data", _data(workspace, catalog)),
+        ("weights", _weights(workspace)),
+        ("encoders", _encoders(workspace)),
+        ("corenlp", _corenlp(settings)),
+        ("disk", _disk(workspace, catalog)),
+        ("resources", _resources()),
+        ("gpus", _gpus(settings)),
+        ("tracking", _tracking(workspace)),
+    ):
+        try:
+            findings += found
+        except ViscorefError as error:
+            findings.append(Finding(check, "error", str(error)))
+    return findings
+
+
+def examine_data(workspace: Workspace) -> list[Finding]:
+    """Run only the checks of the data, which apply whether the run is local or on a cluster."""
+    return list(_data(workspace, Catalog()))
+
+
+def check_cluster_gpus() -> None:
+    """Raise if a node of the cluster that RAY_ADDRESS names has a GPU that can't do the work."""
+    if not cluster_address() or asked_resources().gpus == 0:
+        return
+    from viscoref.pipelines.runtime.cluster import check_gpu_nodes, ray_cluster
+
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(ray_cluster())
+        except ResourceError as error:
+            warn(str(error))  # no error, because the stages that are out of date may not need the cluster
+        else:
+            check_gpu_nodes()
+
+
+def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
+    settings = workspace.settings
+    catalog.add_folder(workspace.data)
+    catalog.remove_copies()
+    if settings.acquire.source == "folder":
+        catalog.score_on_val_without_test()
+    catalog.match_named_pictures()
+    pictures = counted(len(catalog.pictures()), "picture")
+    own = f"{counted(len(catalog.files), 'data file')} and {pictures} in {workspace.data}"
+    yield from (Finding("files", "warning", message) for message in catalog.warnings())
+    if settings.acquire.source == "demo":
+        if catalog.files:
+            yield Finding(
+                "data", "warning", f"{own} join the demo corpus; for them alone, set acquire.source to folder"
+            )
+        else:
+            yield Finding("data", "ok", "the demo corpus is generated (synthetic)")
+        return
+    if settings.acquire.source == "download":
+        from viscoref.pipelines.data.sources import official_sources
+
+        only = settings.acquire.download_only
+        official_sources(settings.acquire.urls, only=only)
+        others = "the other official files" if only is None else "those of acquire.download_only"
+        yield Finding("data", "ok", f"{own}; {others} are downloaded")
+        return
+    yield Finding("data", "ok", own)
+    refusing = [
+        name for name in settings.run.dialog if settings.dialog_variant(name).without_picture == "refuse"
+    ]
+    if refusing and not (catalog.picture_paths or catalog.picture_count()):
+        message = f"{workspace.data} has no pictures; add them, or set train_dialog.without_picture to text"
+        yield Finding("data", "error", message)
+    for task, needs in _NEEDED.items():
+        if task == "coref" and catalog.has("chats", "train"):  # some of them can be held out for val
+            needs = [need for need in needs if need[1] != "val"]
+        missing = [
+            name for kinds, split, name in needs if not any(catalog.has(kind, split) for kind in kinds)
+        ]
+        if missing and settings.enabled(task):
+            message = f"{workspace.data} lacks {', '.join(missing)}; add that, or set run.{task} to []"
+            yield Finding("data", "error", message)
+
+
+def _weights(workspace: Workspace) -> Iterator[Finding]:
+    settings = workspace.settings
+    if (file := settings.detect.weights) and not (workspace.root / Path(file).expanduser()).is_file():
+        yield Finding("weights", "error", f"detect.weights: {file} is not a file; correct the path")
+    for variant in settings.run.coref:
+        start = settings.coref_variant(variant).start_from or ""
+        if start.startswith((".", "/", "~")) and not (workspace.root / Path(start).expanduser()).is_dir():
+            yield Finding("weights", "error", f"train_coref.start_from: {start} is no folder; correct it")
+    for name in sorted(_hub_models(settings)):
+        if (workspace.root / Path(name).expanduser()).is_dir():
+            yield Finding("weights", "ok", f"{name} is a local folder")
+        elif name.startswith((".", "/", "~")) or name.count("/") > 1 or " " in name:
+            yield Finding("weights", "error", f"{name} is neither a folder nor a model's name; correct it")
+        elif _is_cached(name):
+            yield Finding("weights", "ok", f"{name} is cached")
+        elif constants.HF_HUB_OFFLINE:
+            yield Finding(
+                "weights", "warning", f"{name} isn't cached and can't be fetched; unset HF_HUB_OFFLINE"
+            )
+        else:
+            yield Finding("weights", "ok", f"{name} will be fetched from the model hub")
+
+
+def _is_cached(name: str) -> bool:
+    def has(*files: str) -> bool:
+        return any(isinstance(try_to_load_from_cache(name, file), str) for file in files)
+
+    return (
+        has("config.json")
+        and has("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
+        and has("tokenizer.json", "vocab.txt", "vocab.json", "preprocessor_config.json")
+    )
+
+
+def _encoders(workspace: Workspace) -> Iterator[Finding]:
+    """Check the encoders that are on disk. Any other is checked when its stage starts, before Ray does."""
+    for settings in _trained_networks(workspace.settings):
+        config = workspace.root / Path(settings.encoder).expanduser() / "config.json"
+        if not config.is_file():
+            with suppress(HFValidationError):  # the weights' check reports a name like that
+                config = Path(str(try_to_load_from_cache(settings.encoder, "config.json")))
+        if config.is_file():
+            try:
+                check_encoder(dict(read_json(config)), settings)
+            except (TypeError, ValueError):
+                yield Finding("encoders", "error", f"{config} is damaged; save or fetch it again")
+
+
+def _trained_networks(settings: Settings) -> list[TrainSettings]:
+    resolvers = [one for one in map(settings.coref_variant, settings.run.coref) if one.is_network]
+    teachers = [one.teacher for one in resolvers if one.self_training_share]
+    return [*resolvers, *teachers, *map(settings.dialog_variant, settings.run.dialog)]
+
+
+def _hub_models(settings: Settings) -> set[str]:
+    names = {one.encoder for one in _trained_networks(settings)}
+    names |= {one.box_finder for one in map(settings.coref_variant, settings.run.coref) if one.box_finder}
+    names |= {settings.detect.picture_encoder} if settings.detect.picture_encoder else set()
+    return names | ({settings.detect.model} if settings.detect.backend == "huggingface" else set())
+
+
+def _corenlp(settings: Settings) -> Iterator[Finding]:
+    users = [settings.analyse.backend, *(settings.coref_variant(name).system for name in settings.run.coref)]
+    if any(name.startswith("corenlp") for name in users):
+        require_corenlp()
+        yield Finding("corenlp", "ok", f"its jars are in {jar_folder()}")
+
+
+def _disk(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
+    settings, free = workspace.settings, shutil.disk_usage(workspace.root).free
+    downloading = settings.acquire.source == "download" and settings.acquire.download_pictures
+    pictures = 133_351 if downloading else catalog.picture_count()
+    # Each output is there twice: DVC keeps a copy.
+    wanted = 2 * pictures * _BYTES_PER_PICTURE + _DOWNLOAD_BYTES * downloading
+    wanted += _BYTES_PER_VARIANT * (1 + settings.run.seeds * len(settings.run.coref + settings.run.dialog))
+    if not os.access(workspace.root, os.W_OK):
+        yield Finding("disk", "error", f"{workspace.root} can't be written to; change its rights")
+    elif free < wanted:
+        message = (
+            f"{free / _GB:.1f} GB is free, and a whole run takes about {wanted / _GB:.1f}; free some space"
+        )
+        yield Finding("disk", "warning", message)
+    else:
+        yield Finding("disk", "ok", f"{free / _GB:,.0f} GB free; a whole run takes about {wanted / _GB:.1f}")
+
+
+def _resources() -> Iterator[Finding]:
+    asked = asked_resources()
+    if address := cluster_address():
+        yield Finding("resources", "ok", f"the models run on the Ray cluster at {address}")
+        return
+    memory = psutil.virtual_memory().total
+    gpus = local_gpus()
+    found = f"{os.cpu_count()} CPUs, {gpus} NVIDIA GPUs and {memory / _GB:.0f} GB of memory"
+    if asked.gpus and asked.gpus > gpus:
+        yield Finding("resources", "error", f"VISCOREF_GPUS is {asked.gpus}, with {found}; lower it")
+    elif asked.workers and asked.workers > ((asked.gpus != 0 and gpus) or os.cpu_count() or 1):
+        yield Finding("resources", "error", f"VISCOREF_WORKERS is {asked.workers}, with {found}; lower it")
+    elif memory < _MEMORY_WANTED:
+        yield Finding("resources", "warning", f"{found}; if a worker is killed, set VISCOREF_WORKERS=1")
+    else:
+        yield Finding("resources", "ok", found)
+
+
+def _gpus(settings: Settings) -> Iterator[Finding]:
+    if uses_local_gpus():
+        yield Finding("gpus", "ok", check_gpus())
+    elif settings.profile == "full" and not cluster_address() and asked_resources().gpus != 0:
+        message = (
+            "no GPU was found, and the full profile would take weeks without one; check nvidia-smi and "
+            "CUDA_VISIBLE_DEVICES, give a container its GPUs, or set VISCOREF_GPUS=0 to use the CPU"
+        )
+        yield Finding("gpus", "warning", message)
+
+
+def _tracking(workspace: Workspace) -> Iterator[Finding]:
+    embedded = workspace.tracking_uri.endswith(str(workspace.mlflow / "mlflow.db"))
+    yield Finding("tracking", "ok", f"runs go to {workspace.mlflow if embedded else 'MLFLOW_TRACKING_URI'}")
