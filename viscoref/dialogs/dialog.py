@@ -4,19 +4,14 @@ import re
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-
-from PIL.Image import Image
 
 from viscoref.core.errors import InputError
 from viscoref.dialogs.labels import find_labels
 from viscoref.dialogs.transcripts import MAX_TURN_CHARACTERS, split_rounds
-from viscoref.dialogs.turns import MAX_TURNS, MAX_UTTERANCE_CHARACTERS, Turn, read_turns
+from viscoref.dialogs.turns import MAX_TURNS, MAX_UTTERANCE_CHARACTERS, PictureSource, Turn, read_turns
 
 MAX_CHARACTERS = 100_000
 MAX_OPTIONS = 1000
-
-PictureSource = str | Path | bytes | Image
 
 # Control codes other than white space, and the halves of a character that JSON's escapes can leave.
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")

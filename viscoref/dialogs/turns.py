@@ -4,7 +4,10 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from PIL.Image import Image
 
 from viscoref.core.errors import InputError
 from viscoref.dialogs.labels import (
@@ -19,11 +22,15 @@ from viscoref.dialogs.labels import (
 MAX_TURNS = 2000
 MAX_UTTERANCE_CHARACTERS = 1000
 
+PictureSource = str | Path | bytes | Image
+
 
 @dataclass(frozen=True)
 class Turn:
     role: Role
     text: str  # as written, without its label
+    speaker: str = ""  # the name as the log has it; empty if there is none, as after "Q:"
+    pictures: tuple[PictureSource, ...] = field(default=(), repr=False)  # those sent with this turn
 
 
 def read_turns(caption: str | None, texts: Sequence[str], alternating: bool = False) -> list[Turn]:
@@ -66,7 +73,7 @@ def last_question(turns: Sequence[Turn]) -> int:
 def shortened(turn: Turn) -> Turn:
     """As much as the ranker reads. A long message usually asks at its end, and answers at its start."""
     limit = MAX_UTTERANCE_CHARACTERS
-    return Turn(turn.role, turn.text[-limit:] if turn.role == "question" else turn.text[:limit])
+    return replace(turn, text=turn.text[-limit:] if turn.role == "question" else turn.text[:limit])
 
 
 def _precedes_question(labelled: list[tuple[Role | None, str]]) -> bool:

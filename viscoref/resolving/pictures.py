@@ -12,7 +12,7 @@ from viscoref.core.files import users_path
 from viscoref.core.pictures import MAX_PICTURE_BYTES, checked_picture, decode_picture
 from viscoref.core.settings import DetectSettings
 from viscoref.dialogs.data_uris import data_uri_content
-from viscoref.dialogs.dialog import PictureSource
+from viscoref.dialogs.turns import PictureSource
 from viscoref.models.precision import best_device
 from viscoref.models.vision.load import Detector, load_detector
 from viscoref.models.vision.regions import Regions
