@@ -13,7 +13,8 @@ from generated import EveryWordANoun, RankingCorpus, coref_dialogs, random_pictu
 from torch import Tensor
 
 from viscoref.core.model_info import CorefInfo, DialogInfo
-from viscoref.core.settings import DetectSettings, Settings, TrainSettings
+from viscoref.core.params import Settings
+from viscoref.core.settings import DetectSettings, TrainSettings
 from viscoref.corpora.strings import FreshStrings
 from viscoref.models.base import to_device
 from viscoref.models.coref.decoding import predict

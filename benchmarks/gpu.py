@@ -23,13 +23,13 @@ from unittest.mock import patch
 import checkout  # noqa: F401
 import device_paths as paths
 import torch
-from profiles import profile_settings
+from profiles import changed, profile_settings
 from random_models import save_bert, save_detector, save_picture_encoder
 from torch.utils.flop_counter import FlopCounterMode
 from transformers.utils import logging
 
 from viscoref import ViscorefError
-from viscoref.core.settings import Settings
+from viscoref.core.params import Settings
 
 CPU = torch.device("cpu")
 # Of a result's norm. On a CPU, bfloat16 moved the results of narrow models by less than 0.01.
@@ -95,9 +95,7 @@ def with_random_models(folder: Path, tiny: bool) -> Settings:
     if tiny:
         training, detect = training | {"batch_size": 2}, detect | {"short_side": 64}
     changes = {"train_coref": training, "train_dialog": training, "detect": detect}
-    return full.model_copy(
-        update={name: getattr(full, name).model_copy(update=values) for name, values in changes.items()}
-    )
+    return changed(full, changes)
 
 
 def as_on_a_gpu() -> AbstractContextManager[Any]:

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from viscoref.core.files import read_json
-from viscoref.core.settings import load_settings
+from viscoref.core.params import load_settings
 from viscoref.corpora.boxes import Box
 from viscoref.corpora.coco import CLASS_NAMES
 from viscoref.models.precision import best_device

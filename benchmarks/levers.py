@@ -24,7 +24,7 @@ from viscoref.core.files import read_json, seed_from, value_digest, write_json
 from viscoref.core.manifest import read_manifest
 from viscoref.core.model_info import CorefInfo
 from viscoref.core.paths import Workspace
-from viscoref.core.settings import CorefSettings
+from viscoref.core.resolver_settings import CorefSettings
 from viscoref.core.source_code import code_digest
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.self_labels import model_labelled

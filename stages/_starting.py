@@ -7,6 +7,7 @@ from viscoref.core.errors import InputError, SettingsError
 from viscoref.core.model_info import INFO_FILE, CorefInfo, read_info
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import say
+from viscoref.core.resolver_settings import FineTunedSettings, TrainedResolverSettings
 from viscoref.models.coref.systems import saved_network
 from viscoref.pipelines.data.coref_data import CorefData
 from viscoref.pipelines.tracking.locate import named_model
@@ -17,7 +18,7 @@ _SHAPE = ("encoder", "layers", "glove", "picture_vector", "scale_coarse_score", 
 
 def start_folder(workspace: Workspace, variant: str) -> Path | None:
     settings = workspace.settings.coref_variant(variant)
-    if not (settings.start_from and settings.is_network):
+    if not (isinstance(settings, TrainedResolverSettings) and settings.start_from):
         return None
     name, path = settings.start_from, workspace.root / Path(settings.start_from).expanduser()
     if path.resolve() == workspace.output("train_coref", variant).resolve():
@@ -38,17 +39,18 @@ def start_folder(workspace: Workspace, variant: str) -> Path | None:
     return folder
 
 
-def shaped_like(start: Path, info: CorefInfo, data: CorefData) -> tuple[CorefInfo, CorefData]:
+def shaped_like(
+    start: Path, info: CorefInfo[TrainedResolverSettings], data: CorefData
+) -> tuple[CorefInfo[TrainedResolverSettings], CorefData]:
     """Return `info` and `data` with the encoder and the caption guesser of the model in `start`."""
     model, ours = saved_network(start), info.settings
     theirs = model.info.settings
-    settings = ours.model_copy(
-        update={name: getattr(theirs, name) for name in _SHAPE}
-        | {"caption_guess_objects": theirs.guesses_from_objects}
-    )
+    shape = {name: value for name, value in theirs if name in _SHAPE}
+    if isinstance(theirs, FineTunedSettings):
+        shape["caption_guess_objects"] = theirs.guesses_from_objects
     info = info.model_copy(
         update={
-            "settings": settings,
+            "settings": ours.model_copy(update=shape),
             "negatives": info.negatives or model.info.negatives,
             "picture_width": model.info.picture_width,
             "guessed_words": model.info.guessed_words,

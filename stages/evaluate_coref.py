@@ -8,6 +8,7 @@ from viscoref.core.files import write_json
 from viscoref.core.model_info import CorefInfo, read_info
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, say, warn
+from viscoref.core.resolver_settings import TrainedResolverSettings
 from viscoref.corpora.boxes import BoxPrediction, GoldBoxes, write_box_predictions
 from viscoref.corpora.records import CorefDialog
 from viscoref.models.coref.systems import UNTRAINED_SYSTEMS
@@ -47,16 +48,15 @@ def run(workspace: Workspace, variant: str) -> None:
             dialogs = with_picture_vectors(dialogs, store.get)
             work.summary.update(with_picture_vector=sum(one.picture_vector is not None for one in dialogs))
         shown = sample(dialogs, RESOLVER_DIALOGS, lambda picture: store.labels(picture) is not None)
-        if info.settings.is_network:
+        points = []  # one of Yu et al.'s Figure 6, which DVC draws across experiments
+        if isinstance(info.settings, TrainedResolverSettings):
             scores = _score_network(workspace, folder, info, dialogs, shown, store, work)
+            points = [
+                {"visual_weight": info.settings.visual_weight, "f1": scores[settings.protocols[0]]["f1"]}
+            ]
         else:
             scores = _score_untrained(workspace, info, dialogs, shown, work)
-        # One point of Yu et al.'s Figure 6, which DVC draws across experiments.
-        point = {
-            "visual_weight": info.settings.visual_weight,
-            "f1": scores[settings.protocols[0]]["f1"],
-        }
-        write_plot(work, "visual_weight", [point] if info.settings.is_network else [])
+        write_plot(work, "visual_weight", points)
         work.summary.update(dialogs=len(dialogs), without_picture=sum(one.objects is None for one in dialogs))
         record_scores(workspace, "coref", folder, scores, work)
     figures = ", ".join(f"{scores[protocol]['f1']:.1f} under {protocol}" for protocol in settings.protocols)
@@ -77,7 +77,7 @@ def _score_untrained(
 def _score_network(
     workspace: Workspace,
     folder: Path,
-    info: CorefInfo,
+    info: CorefInfo[Any],
     dialogs: list[CorefDialog],
     shown: list[CorefDialog],
     store: RegionStore,

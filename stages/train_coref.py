@@ -3,12 +3,14 @@
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from viscoref.core.errors import InputError
 from viscoref.core.files import folder_digest
 from viscoref.core.model_info import CorefInfo, write_info
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, say
+from viscoref.core.resolver_settings import EndToEndSettings, FineTunedSettings, TrainedResolverSettings
 from viscoref.models.coref.calibration import Calibration, judged_decisions
 from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.data.coref_data import load_coref_data
@@ -25,13 +27,13 @@ from viscoref.stages._training import record_untrained, train
 
 def run(workspace: Workspace, variant: str) -> None:
     settings = workspace.settings.coref_variant(variant)
-    self_training = settings.is_network and settings.self_training_share > 0
+    self_training = isinstance(settings, TrainedResolverSettings) and settings.self_training_share > 0
     inputs = ("ingest", "analyse", "detect", *["select"] * self_training)
     target, start = workspace.output("train_coref", variant), start_folder(workspace, variant)
     started_from = {"start_from": folder_digest(start)} if start else None
     with publishing(__name__, workspace, target, settings, inputs, other_inputs=started_from) as work:
         task = build_task(workspace, variant, work, start)
-        if not settings.is_network:
+        if not isinstance(settings, TrainedResolverSettings):
             write_info(work.output, task.info)
             record_untrained(workspace, "coref", variant, {"system": settings.system}, work)
             return
@@ -58,8 +60,8 @@ def _calibrate(task: CorefTask, folder: Path) -> None:
 
 def build_task(workspace: Workspace, variant: str, work: Work, start: Path | None = None) -> CorefTask:
     settings, store = workspace.settings.coref_variant(variant), RegionStore(workspace.output("detect"))
-    if "pool" not in settings.protocols:  # a pool scorer would stay untrained
-        settings = settings.model_copy(update={"pool_loss_weight": 0.0})
+    if isinstance(settings, FineTunedSettings) and "pool" not in settings.protocols:
+        settings = settings.model_copy(update={"pool_loss_weight": 0.0})  # its scorer would stay untrained
     data = load_coref_data(workspace.output("ingest"), workspace.output("analyse"), store, settings)
     work.summary.update(
         vispro=len(data.vispro),
@@ -78,7 +80,7 @@ def build_task(workspace: Workspace, variant: str, work: Work, start: Path | Non
         validating = sum(one.source == "chat" for one in data.val)
         say(f"{counted(len(data.chats), 'chat')} to train on, and {validating:,} to choose the checkpoint")
     picture_width = None
-    if settings.picture_vector:
+    if isinstance(settings, EndToEndSettings) and settings.picture_vector:
         vectors = [one.picture_vector for one in data.vispro if one.picture_vector is not None]
         if not vectors:
             raise InputError(
@@ -87,7 +89,7 @@ def build_task(workspace: Workspace, variant: str, work: Work, start: Path | Non
         picture_width = len(vectors[0])
         work.summary.update(with_picture_vector=len(vectors))
         say(f"a picture's vector was found for {counted(len(vectors), 'VisPro dialog')}; others get zeros")
-    info = CorefInfo(
+    info: CorefInfo[Any] = CorefInfo(
         synthetic=work.synthetic,
         detect=store.detector.without_encoder,
         settings=settings,
@@ -96,7 +98,7 @@ def build_task(workspace: Workspace, variant: str, work: Work, start: Path | Non
     )
     if start:
         info, data = shaped_like(start, info, data)
-    elif settings.guesses_captions:
+    elif isinstance(settings, FineTunedSettings) and settings.guesses_captions:
         ingested = workspace.output("ingest")
         examples = guessing_examples(ingested, data.excluded, settings, TrainingObjects(ingested, store))
         info, data = with_caption_guesser(info, data, examples, work.shared / "guesser")

@@ -3,22 +3,26 @@
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from viscoref.core.errors import InputError
 from viscoref.core.files import folder_digest, seed_from
 from viscoref.core.model_info import INFO_FILE, CorefInfo, DialogInfo, read_info
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, say
-from viscoref.core.settings import DialogSettings
+from viscoref.core.ranker_settings import DialogSettings, TrainedRankerSettings, TransformerSettings
 from viscoref.corpora.strings import StoredStrings
 from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS, shards, without_options
 from viscoref.models.dialog.answer_bank import write_answer_bank
 from viscoref.models.dialog.matcher import MATCHER_FOLDER
+from viscoref.models.dialog.systems import network_class
 from viscoref.pipelines.data.dense_labels import load_dense_labels
 from viscoref.pipelines.data.ranking_splits import ranking_evaluation
 from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.runtime.addresses import addresses_in
 from viscoref.pipelines.training.dialog import DialogTask
 from viscoref.pipelines.training.matcher_fitting import fit_matcher
+from viscoref.pipelines.training.task import untrained_model
 from viscoref.stages._publishing import Work, publishing
 from viscoref.stages._training import record_untrained, train
 
@@ -35,13 +39,15 @@ def run(workspace: Workspace, variant: str) -> None:
         inputs,
         other_inputs=_resolver(workspace, settings),
     ) as work:
-        task = build_task(workspace, variant, work)
-        upstream = workspace.settings.model_dump(include=set(inputs))
-        if settings.is_trained:
+        if isinstance(settings, TrainedRankerSettings):
+            task = build_task(workspace, variant, work)
+            upstream = workspace.settings.model_dump(include=set(inputs))
             add_matcher = partial(_add_matcher, workspace, task.info, work)
             train(workspace, "dialog", variant, task, work, upstream, then=add_matcher)
         else:
-            task.save_untrained(work.output)
+            # Building it fetches its weights, and finds a wrong setting.
+            info, _ = _info_and_sample(workspace, settings, work)
+            untrained_model(network_class(settings.system), info, addresses_in(settings)).save(work.output)
             record_untrained(
                 workspace, "dialog", variant, settings.model_dump(include={"system", "encoder"}), work
             )
@@ -49,8 +55,8 @@ def run(workspace: Workspace, variant: str) -> None:
         write_answer_bank(work.output, chain.from_iterable(texts))
 
 
-def _add_matcher(workspace: Workspace, info: DialogInfo, work: Work) -> None:
-    if info.settings.matcher_epochs:
+def _add_matcher(workspace: Workspace, info: DialogInfo[Any], work: Work) -> None:
+    if info.settings.has_matcher:
         strings, store = StoredStrings(workspace.output("analyse")), RegionStore(workspace.output("detect"))
         matcher = fit_matcher(info, workspace.output("options") / "train", strings, store)
         matcher.save(work.output / MATCHER_FOLDER)
@@ -58,7 +64,7 @@ def _add_matcher(workspace: Workspace, info: DialogInfo, work: Work) -> None:
 
 def _resolver(workspace: Workspace, settings: DialogSettings) -> dict[str, str]:
     """DVC can't make a dependency of a variant's setting, so the resolver has to be there already."""
-    if settings.resolver is None:
+    if not (isinstance(settings, TransformerSettings) and settings.resolver):
         return {}
     folder = workspace.root / Path(settings.resolver).expanduser()
     if not (folder / INFO_FILE).is_file():
@@ -80,7 +86,17 @@ def _resolver(workspace: Workspace, settings: DialogSettings) -> dict[str, str]:
 
 def build_task(workspace: Workspace, variant: str, work: Work) -> DialogTask:
     settings, options = workspace.settings.dialog_variant(variant), workspace.output("options")
-    store = RegionStore(workspace.output("detect"))
+    assert isinstance(settings, TrainedRankerSettings)
+    info, sample = _info_and_sample(workspace, settings, work)
+    dense = load_dense_labels(options) if settings.dense_steps else None
+    return DialogTask(info, options, workspace.output("analyse"), workspace.output("detect"), sample, dense)
+
+
+def _info_and_sample(
+    workspace: Workspace, settings: DialogSettings, work: Work
+) -> tuple[DialogInfo[Any], list[str]]:
+    """The sample names some of the training pictures."""
+    options, store = workspace.output("options"), RegionStore(workspace.output("detect"))
     pictures = [
         key
         for path in shards(options / "train")
@@ -102,10 +118,9 @@ def build_task(workspace: Workspace, variant: str, work: Work) -> DialogTask:
     regions = store.get(sample[0]) if sample else None
     info = DialogInfo(
         synthetic=work.synthetic,
-        detect=store.detector if settings.matcher_epochs else store.detector.without_encoder,
+        detect=store.detector if settings.has_matcher else store.detector.without_encoder,
         settings=settings,
         analyse=workspace.settings.analyse,
         feature_width=regions.features.shape[1] if regions else None,
     )
-    dense = load_dense_labels(options) if settings.dense_steps else None
-    return DialogTask(info, options, workspace.output("analyse"), workspace.output("detect"), sample, dense)
+    return info, sample

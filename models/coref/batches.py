@@ -10,6 +10,7 @@ from torch import Tensor
 
 from viscoref.core.errors import SettingsError
 from viscoref.core.model_info import CorefInfo
+from viscoref.core.resolver_settings import SpanModelSettings
 from viscoref.english.analysis import Span
 from viscoref.english.pronouns import PRONOUNS
 from viscoref.models.base import padded
@@ -57,7 +58,7 @@ class Batcher:
         self._numbers = word_numbers(words)
 
     @classmethod
-    def for_encoder(cls, tokenizer: Any, config: Any, info: CorefInfo) -> Self:
+    def for_encoder(cls, tokenizer: Any, config: Any, info: CorefInfo[SpanModelSettings]) -> Self:
         settings = info.settings
         if None in (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id):
             raise SettingsError(

@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from torch import Tensor
 from torch.nn import functional
 
-from viscoref.core.settings import CorefSettings
+from viscoref.core.resolver_settings import SpanModelSettings
 
 
 def same_entity(antecedent: Tensor) -> Tensor:
@@ -41,7 +41,7 @@ def _same_entity_in_place(antecedent: Tensor) -> Tensor:
 
 
 def decide_groups(
-    settings: CorefSettings, choices: NDArray[np.float32], same: NDArray[np.float32]
+    settings: SpanModelSettings, choices: NDArray[np.float32], same: NDArray[np.float32]
 ) -> list[list[int]]:
     return (
         best_link_groups(choices) if settings.decoding == "links" else cluster(same, settings.link_threshold)

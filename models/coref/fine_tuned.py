@@ -11,6 +11,7 @@ from torch.nn import functional
 from transformers import AutoModel
 
 from viscoref.core.model_info import CorefInfo
+from viscoref.core.resolver_settings import FineTunedSettings
 from viscoref.corpora.records import PronounType
 from viscoref.english.analysis import Span
 from viscoref.models.base import feed_forward, to_device
@@ -58,9 +59,9 @@ class Links(NamedTuple):
 
 class VisCoref(ResolverNetwork):
     auto_class = AutoModel
-    info: CorefInfo
+    info: CorefInfo[FineTunedSettings]
 
-    def __init__(self, info: CorefInfo, encoder: Any, tokenizer: Any) -> None:
+    def __init__(self, info: CorefInfo[FineTunedSettings], encoder: Any, tokenizer: Any) -> None:
         super().__init__(info, encoder, tokenizer)
         settings = info.settings
         encoder.set_attn_implementation(ATTENTION)

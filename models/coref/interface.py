@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from viscoref.core.model_info import CorefInfo
+from viscoref.core.resolver_settings import TrainedResolverSettings
 from viscoref.core.settings import CorefProtocol
 from viscoref.corpora.predictions import CorefPrediction
 from viscoref.corpora.records import CorefDialog
@@ -20,7 +21,7 @@ Predictor = Callable[[Sequence[CorefDialog], CorefProtocol], list[CorefPredictio
 class ResolverNetwork(EncoderModel, ABC):
     """A resolver that is trained. `forward` takes the result of `training_batch`, and gives the losses."""
 
-    info: CorefInfo
+    info: CorefInfo[TrainedResolverSettings]
 
     @abstractmethod
     def training_batch(self, examples: Sequence[tuple[CorefInput, Labels]]) -> Any:

@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from viscoref.core.model_info import CorefInfo
+from viscoref.core.resolver_settings import OwnResolverSettings
 from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.coref.inputs import CorefInput
 from viscoref.models.coref.interface import ResolverNetwork
@@ -56,7 +57,7 @@ class _Batch:
 
 
 class OwnResolver(OwnNetwork, ResolverNetwork):
-    def __init__(self, info: CorefInfo, encoder: Any, tokenizer: Any) -> None:
+    def __init__(self, info: CorefInfo[OwnResolverSettings], encoder: Any, tokenizer: Any) -> None:
         super().__init__(info, encoder, tokenizer)
         self.own = self.build(ResolverModel)  # type: ignore[type-abstract]
         self._analyser = LexiconAnalyser()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from viscoref.core.errors import InputError
 from viscoref.core.model_info import CorefInfo, read_info
+from viscoref.core.resolver_settings import TrainedResolverSettings
 from viscoref.core.settings import is_import_path
 from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.coref.baselines.end_to_end import EndToEnd
@@ -51,7 +52,7 @@ def network_class(system: str) -> type[ResolverNetwork]:
 def saved_network(folder: Path) -> ResolverNetwork:
     """The resolver in this folder, on the CPU."""
     info = read_info(folder, CorefInfo)
-    if not info.settings.is_network:
+    if not isinstance(info.settings, TrainedResolverSettings):
         raise InputError(
             f"{folder} holds {info.settings.system}, which is only for comparison; name a trained model"
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viscoref.core.settings import DialogSettings
+from viscoref.core.ranker_settings import TransformerSettings
 from viscoref.corpora.records import Dialog
 from viscoref.corpora.visdial import Relevance
 from viscoref.models.dialog.interface import Example
@@ -27,16 +27,14 @@ class Row(NamedTuple):
 
 
 class Form(ABC):
-    def __init__(self, settings: DialogSettings) -> None:
+    def __init__(self, settings: TransformerSettings) -> None:
         self.settings = settings
 
+    @abstractmethod
     def sample_options(
         self, example: Example, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
     ) -> list[Row]:
         """The options that a training step scores, in the order of the rounds."""
-        if example.dense:
-            return [_by_relevance(example.dialog, example.dense)]
-        return self._sample(example.dialog, cache, negatives, rng)
 
     @abstractmethod
     def pack(self, windows: Sequence[tuple[Window, Picture | None]], fixed_shapes: bool) -> Packed: ...
@@ -52,11 +50,6 @@ class Form(ABC):
     @abstractmethod
     def picture_copies(self, window: Window) -> int:
         """How many times `pack` includes the window's picture."""
-
-    @abstractmethod
-    def _sample(
-        self, dialog: Dialog, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
-    ) -> list[Row]: ...
 
 
 class SharedForm(Form):
@@ -74,18 +67,10 @@ class SharedForm(Form):
     def picture_copies(self, window: Window) -> int:
         return 1
 
-    def _sample(
-        self, dialog: Dialog, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
+    def sample_options(
+        self, example: Example, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
     ) -> list[Row]:
-        if self.settings.hard_negatives == "similar":  # this needs every option, and one call is faster
-            cache.pieces([option for round_ in dialog.rounds for option in round_.options or []])
-        rows, targets = list[Row](), [1.0] + [0.0] * (self.settings.options_per_round - 1)
-        # Neighbouring rounds with as many options, which usually means all, are sampled together.
-        for _, group in groupby(_answered(dialog), lambda round_: len(round_[1])):
-            numbers, offered = zip(*group, strict=True)
-            options, chances = negatives.sample_rounds(np.array(offered, np.int64), cache, rng)
-            rows += map(Row, numbers, options.tolist(), repeat(targets), chances.tolist())
-        return rows
+        return sample_for_softmax(example, cache, negatives, rng)
 
 
 class CrossForm(Form):
@@ -107,13 +92,15 @@ class CrossForm(Form):
     def picture_copies(self, window: Window) -> int:
         return sum(len(options) for _, options in window.options)
 
-    def _sample(
-        self, dialog: Dialog, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
+    def sample_options(
+        self, example: Example, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
     ) -> list[Row]:
         """Make a true and a random wrong sample for each round, and keep `samples_per_dialog` of them."""
+        if example.dense:
+            return [_by_relevance(example.dialog, example.dense)]
         rows = [
             Row(number, [option], [target], [1.0])
-            for number, (truth, *others) in _answered(dialog)
+            for number, (truth, *others) in _answered(example.dialog)
             for option, target in ((truth, 1.0), (others[rng.integers(len(others))], 0.0))
         ]
         return [
@@ -123,6 +110,23 @@ class CrossForm(Form):
 
 # By the setting `attention`.
 FORMS: dict[str, type[SharedForm | CrossForm]] = {"shared": SharedForm, "cross": CrossForm}
+
+
+def sample_for_softmax(
+    example: Example, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
+) -> list[Row]:
+    """Each round's true answer with some wrong ones. The rankers that have no form train on these too."""
+    if example.dense:
+        return [_by_relevance(example.dialog, example.dense)]
+    if negatives.settings.hard_negatives == "similar":  # this needs every option, and one call is faster
+        cache.pieces([option for round_ in example.dialog.rounds for option in round_.options or []])
+    rows, targets = list[Row](), [1.0] + [0.0] * (negatives.settings.options_per_round - 1)
+    # Neighbouring rounds with as many options, which usually means all, are sampled together.
+    for _, group in groupby(_answered(example.dialog), lambda round_: len(round_[1])):
+        numbers, offered = zip(*group, strict=True)
+        options, chances = negatives.sample_rounds(np.array(offered, np.int64), cache, rng)
+        rows += map(Row, numbers, options.tolist(), repeat(targets), chances.tolist())
+    return rows
 
 
 def _by_relevance(dialog: Dialog, dense: Relevance) -> Row:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from viscoref.core.settings import DialogSettings
+from viscoref.core.ranker_settings import TrainedRankerSettings
 from viscoref.models.dialog.utterances import PieceCache, Pieces
 
 _TEMPERATURE = 0.2
@@ -23,9 +23,9 @@ Chances = NDArray[np.float64]
 
 class Negatives:
     def __init__(
-        self, settings: DialogSettings, word_embeddings: Tensor, answer_counts: Mapping[int, int]
+        self, settings: TrainedRankerSettings, word_embeddings: Tensor, answer_counts: Mapping[int, int]
     ) -> None:
-        self._settings = settings
+        self.settings = settings
         # Sorted arrays, in which a dialog's thousand options are looked up at once. The last id is a stop.
         counted = sorted(answer_counts.items())
         self._answers = np.array([*(answer for answer, _ in counted), np.iinfo(np.int64).max], np.int64)
@@ -44,8 +44,8 @@ class Negatives:
         self, offered: NDArray[np.int64], cache: PieceCache, rng: np.random.Generator
     ) -> tuple[NDArray[np.int64], Chances]:
         """`sample` for each row of `offered`, which has a round's true answer and then its wrong options."""
-        count, share = self._settings.options_per_round - 1, self._settings.hard_negative_share
-        is_similar = self._settings.hard_negatives == "similar"
+        count, share = self.settings.options_per_round - 1, self.settings.hard_negative_share
+        is_similar = self.settings.hard_negatives == "similar"
         if is_similar:
             cosines = np.array([self._cosines(cache.pieces(ids)) for ids in offered.tolist()], np.float64)
             weights = _mixed_with_uniform(np.exp(cosines / _TEMPERATURE), share)

@@ -11,8 +11,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from viscoref.core.model_info import DialogInfo
+from viscoref.core.ranker_settings import OwnRankerSettings
 from viscoref.corpora.records import Dialog
-from viscoref.models.dialog.forms import SharedForm
+from viscoref.models.dialog.forms import sample_for_softmax
 from viscoref.models.dialog.interface import Example, RankerNetwork
 from viscoref.models.dialog.negatives import Negatives
 from viscoref.models.dialog.packing import Picture
@@ -55,7 +56,7 @@ class _Batch:
 
 
 class OwnRanker(OwnNetwork, RankerNetwork):
-    def __init__(self, info: DialogInfo, encoder: Any, tokenizer: Any) -> None:
+    def __init__(self, info: DialogInfo[OwnRankerSettings], encoder: Any, tokenizer: Any) -> None:
         super().__init__(info, encoder, tokenizer)
         self.own = self.build(RankerModel, info.feature_width)  # type: ignore[type-abstract]
 
@@ -66,16 +67,13 @@ class OwnRanker(OwnNetwork, RankerNetwork):
         even = self.info.settings.model_copy(
             update={"hard_negatives": "frequent", "hard_negative_share": 0.0}
         )
-        self._form, self._negatives = (
-            SharedForm(even),
-            Negatives(even, self.encoder.get_input_embeddings().weight, {}),
-        )
+        self._negatives = Negatives(even, self.encoder.get_input_embeddings().weight, {})
 
     def training_batch(self, examples: Sequence[Example], cache: PieceCache) -> _Batch:
         rounds, targets = [], []
         for example in examples:
             rng, options = np.random.default_rng(example.seed), {}
-            for row in self._form.sample_options(example, cache, self._negatives, rng):
+            for row in sample_for_softmax(example, cache, self._negatives, rng):
                 order = rng.permutation(len(row.options))  # or else the true answer would always be first
                 options[row.round] = [row.options[place] for place in order]
                 targets.append(torch.tensor(row.targets)[order])

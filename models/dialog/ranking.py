@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from viscoref.core.errors import InputError
+from viscoref.core.ranker_settings import TransformerSettings
 from viscoref.corpora.predictions import RankedRound
 from viscoref.corpora.records import Dialog
 from viscoref.models.dialog.interface import RankerNetwork
@@ -30,9 +31,10 @@ def score_options(
 ) -> dict[int, list[float]]:
     """Scores for the given string ids of each round, counted from 0."""
     network = partial(model.score_options, cache, dialog, picture)
-    if not model.matcher:
+    settings = model.info.settings
+    if not (model.matcher and isinstance(settings, TransformerSettings)):
         return {number: own.tolist() for number, own in _by_round(network(options), options).items()}
-    settings, share = model.info.settings, model.info.settings.matcher_share
+    share = settings.matcher_share
     from_text, from_picture = (
         _by_round(part, options)
         for part in model.matcher.score_options(cache.strings, dialog, picture, options)

@@ -40,6 +40,6 @@ def load_ranker(folder: Path, encoder: Path | None = None) -> RankerNetwork:
             update={"settings": info.settings.model_copy(update={"encoder": str(encoder)})}
         )
     ranker = network_class(info.settings.system).saved(folder, info).to(best_device())
-    if info.settings.matcher_epochs:
+    if info.settings.has_matcher:
         ranker.matcher = WordMatcher.saved(folder / MATCHER_FOLDER)
     return ranker

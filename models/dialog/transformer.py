@@ -11,6 +11,7 @@ from torch.nn import functional
 from transformers import AutoModelForMaskedLM
 
 from viscoref.core.model_info import DialogInfo
+from viscoref.core.ranker_settings import TransformerSettings
 from viscoref.corpora.coco import CLASS_SLOTS
 from viscoref.corpora.records import Dialog
 from viscoref.corpora.strings import Strings
@@ -52,9 +53,9 @@ def _answer_loss(scores: Tensor, answers: Answers) -> Tensor:
 
 class DialogTransformer(RankerNetwork):
     auto_class = AutoModelForMaskedLM
-    info: DialogInfo
+    info: DialogInfo[TransformerSettings]
 
-    def __init__(self, info: DialogInfo, encoder: Any, tokenizer: Any) -> None:
+    def __init__(self, info: DialogInfo[TransformerSettings], encoder: Any, tokenizer: Any) -> None:
         super().__init__(info, encoder, tokenizer)
         self.adapter = EncoderAdapter(encoder)
         self._form = FORMS[info.settings.attention](info.settings)

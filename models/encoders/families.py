@@ -5,7 +5,8 @@ from math import inf
 from typing import Any
 
 from viscoref.core.errors import SettingsError
-from viscoref.core.settings import DialogSettings, TrainSettings
+from viscoref.core.ranker_settings import DialogSettings, TransformerSettings
+from viscoref.core.settings import TrainSettings
 
 # The tests compare these with the library's own forward pass. Any other family is tried when it is named.
 TESTED_FAMILIES = ("bert", "roberta", "mpnet", "distilbert", "modernbert", "albert", "electra")
@@ -13,11 +14,9 @@ TESTED_FAMILIES = ("bert", "roberta", "mpnet", "distilbert", "modernbert", "albe
 VISION_LANGUAGE_FAMILY = "idefics3"
 
 
-def check_encoder(config: Mapping[str, Any], settings: TrainSettings) -> None:
+def check_encoder(config: Mapping[str, Any], settings: TrainSettings | DialogSettings) -> None:
     family = config.get("model_type")
-    # Only this ranker rearranges the encoder's tokens and attention.
-    is_transformer = isinstance(settings, DialogSettings) and settings.system == "transformer"
-    if isinstance(settings, DialogSettings) and settings.system == "vision_language":
+    if not isinstance(settings, TrainSettings):
         if family != VISION_LANGUAGE_FAMILY:
             raise SettingsError(
                 f"params.yaml: the encoder {settings.encoder} is a {family} model, but vision_language needs "
@@ -27,7 +26,8 @@ def check_encoder(config: Mapping[str, Any], settings: TrainSettings) -> None:
     if family not in TESTED_FAMILIES:
         from viscoref.models.encoders.trial import reason_unusable
 
-        if reason := reason_unusable(config, is_transformer):
+        # Only the transformer rearranges the encoder's tokens and attention.
+        if reason := reason_unusable(config, isinstance(settings, TransformerSettings)):
             raise SettingsError(
                 f"params.yaml: the encoder {settings.encoder} is a {family} model, which {reason}; "
                 f"choose an encoder of one of these families: {', '.join(TESTED_FAMILIES)}"
@@ -39,11 +39,7 @@ def check_encoder(config: Mapping[str, Any], settings: TrainSettings) -> None:
             "lower it, or set it to null"
         )
     positions = config.get("max_position_embeddings")
-    if (
-        isinstance(settings, DialogSettings)
-        and is_transformer
-        and settings.max_positions > (positions or inf)
-    ):
+    if isinstance(settings, TransformerSettings) and settings.max_positions > (positions or inf):
         raise SettingsError(
             f"params.yaml: max_positions is {settings.max_positions}, but {settings.encoder} has "
             f"{positions}; lower it"

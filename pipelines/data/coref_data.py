@@ -10,7 +10,7 @@ from pathlib import Path
 from viscoref.core.errors import InputError
 from viscoref.core.files import seed_from
 from viscoref.core.progress import counted
-from viscoref.core.settings import CorefSettings
+from viscoref.core.resolver_settings import CorefSettings, EndToEndSettings
 from viscoref.corpora.boxes import GOLD_BOXES, GoldBoxes
 from viscoref.corpora.from_turns import resolver_dialog
 from viscoref.corpora.records import CorefDialog, Dialog, string_id
@@ -108,7 +108,7 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
         evaluation |= ranking_evaluation(ingested / "dialogs")
     evaluation |= {name for dialog, _ in box_dialogs(ingested, store, settings) for name in dialog.identities}
     train = TrainingObjects(ingested, store).added_to(COREF_DIALOGS.read_folder(ingested / "coref" / "train"))
-    if settings.picture_vector:
+    if isinstance(settings, EndToEndSettings) and settings.picture_vector:
         train, val = with_picture_vectors(train, store.get), with_picture_vectors(val, store.get)
     seen: set[str] = set()
     kept, left_out = [], Counter(in_evaluation=0)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from viscoref.core.ranker_settings import TransformerSettings
 from viscoref.corpora.records import CorefDialog, Dialog, string_id
 from viscoref.english.analysis import Analyser, Analysis, Span, tags_of
 from viscoref.english.pronouns import find_pronouns
@@ -138,7 +139,7 @@ def _map_of_first_rounds(
 ) -> AttentionMap | None:
     """The map of the caption and as many whole rounds as fit, or None if no round does."""
     model = ranker.model
-    assert isinstance(model, ShowsAttention)
+    assert isinstance(model, ShowsAttention) and isinstance(model.info.settings, TransformerSettings)
     caption, *turns = cache.pieces([string_id(text) for text in texts])
     utterances = [cache.with_cls(caption), *turns]
     ends = accumulate(pieces.shape[1] for pieces in utterances)

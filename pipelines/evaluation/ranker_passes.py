@@ -12,6 +12,7 @@ from PIL.Image import Image
 
 from viscoref.core.model_info import DialogInfo
 from viscoref.core.pictures import decode_picture
+from viscoref.core.ranker_settings import VisionLanguageSettings
 from viscoref.corpora.predictions import RankedRound
 from viscoref.corpora.records import CorefDialog, Dialog
 from viscoref.corpora.strings import StoredStrings
@@ -60,7 +61,7 @@ Pictures = RegionStore | FreshRegions | None
 def saved_ranker(folder: Path, info: DialogInfo, analysed: Path) -> SavedModel[HeldRanker]:
     folders, named = {"analysed": analysed}, addresses_in(info.settings)
     # A ranker that is not trained has no weights in its folder.
-    if not info.settings.is_trained and "encoder" in named:
+    if isinstance(info.settings, VisionLanguageSettings) and "encoder" in named:
         folders["encoder"] = named["encoder"].path
     return SavedModel(folder, info.settings.system, HeldRanker, folders)
 

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from viscoref.core.files import read_json, value_digest
 from viscoref.core.manifest import MANIFEST_FILE, read_manifest
+from viscoref.core.params import Settings
 from viscoref.core.paths import Workspace
-from viscoref.core.settings import Settings, Task, TrainSettings
+from viscoref.core.settings import SystemSettings, Task, TrainSettings
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,8 @@ class SeedWorkspace(Workspace):
         return base.model_copy(update={"variants": base.variants.model_copy(update={self.task: seeded})})
 
     @property
-    def training(self) -> TrainSettings:
-        return _training(self.settings, self.task, self.variant)
+    def training(self) -> SystemSettings:
+        return self.settings.variant(self.task, self.variant)
 
     def output(self, stage: str, variant: str = "") -> Path:
         own = ("", f"train_{self.task}/{self.variant}", f"evaluate/{self.task}-{self.variant}")
@@ -63,10 +64,12 @@ def further_seeds(
     workspace: Workspace, task: Task, variant: str, folder: Path | None = None
 ) -> list[SeedWorkspace]:
     """Those that `run.seeds` asks for, in `folder` or else in the seeds stage's output."""
-    first, folder = _training(workspace.settings, task, variant).seed, folder or workspace.output("seeds")
+    settings, folder = workspace.settings.variant(task, variant), folder or workspace.output("seeds")
+    if not isinstance(settings, TrainSettings):
+        return []
     return [
         SeedWorkspace(workspace.root, workspace.home, workspace, task, variant, seed, folder / f"seed-{seed}")
-        for seed in range(first + 1, first + workspace.settings.run.seeds)
+        for seed in range(settings.seed + 1, settings.seed + workspace.settings.run.seeds)
     ]
 
 
@@ -89,7 +92,3 @@ def evaluations(workspace: Workspace, task: Task, variant: str) -> list[Path]:
         one for one in further if keys.get(one.scores.relative_to(folder).as_posix()) == one.scores_key
     ]
     return [workspace.evaluation(task, variant), *(one.scores for one in current)]
-
-
-def _training(settings: Settings, task: Task, variant: str) -> TrainSettings:
-    return settings.coref_variant(variant) if task == "coref" else settings.dialog_variant(variant)

@@ -11,6 +11,7 @@ from viscoref.core.errors import InputError
 from viscoref.core.files import remove
 from viscoref.core.manifest import read_manifest, write_manifest
 from viscoref.core.paths import MAIN_VARIANT, Workspace
+from viscoref.core.resolver_settings import TrainedResolverSettings
 from viscoref.core.settings import Task
 from viscoref.corpora.picture_files import PICTURE_FILES, PictureFile
 from viscoref.corpora.records import CorefDialog, Dialog, string_id
@@ -55,7 +56,9 @@ class FrozenSet:
         sources = [self._task]
         if self._task == "coref":
             settings = self._workspace.settings.coref_variant(MAIN_VARIANT)
-            if settings.self_training_share or settings.guesses_captions:
+            if isinstance(settings, TrainedResolverSettings) and (
+                settings.self_training_share or settings.guesses_captions
+            ):
                 sources.append("dialog")
         training = (one for task in sources for one in ingested_dialogs(self._workspace, task, "train"))
         for dialog in training if unguarded else ():

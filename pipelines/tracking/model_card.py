@@ -43,12 +43,12 @@ def model_card(folder: Path, evaluation: Path | None) -> str:
     """`folder` and `evaluation` are the outputs of the training and evaluation stages."""
     info = read_json(folder / INFO_FILE)
     task, settings = info["task"], info["settings"]
-    uses_pictures = settings["visual_weight"] if task == "coref" else info["feature_width"]
+    uses_pictures = settings.get("visual_weight") if task == "coref" else info["feature_width"]
     facts = {
         "system": settings.get("system"),
-        "encoder": settings["encoder"],
-        "layers": settings["layers"] or "all",
-        "steps": settings["steps"],
+        "encoder": settings.get("encoder"),
+        "layers": settings.get("layers") or "all",
+        "steps": settings.get("steps"),
         "started from": settings.get("start_from"),
         "detector": info["detect"]["model"] if uses_pictures else "none: it was trained on text alone",
         "picture encoder": info["detect"].get("picture_encoder") if uses_pictures else None,

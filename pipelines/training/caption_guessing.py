@@ -9,7 +9,7 @@ from safetensors.torch import load, save
 
 from viscoref.core.model_info import CorefInfo
 from viscoref.core.progress import warn
-from viscoref.core.settings import CorefSettings
+from viscoref.core.resolver_settings import FineTunedSettings
 from viscoref.corpora.tables import shards, without_options
 from viscoref.models.coref.caption_guess import CaptionGuesser, GuessingExample
 from viscoref.models.coref.inputs import lower
@@ -19,8 +19,11 @@ from viscoref.pipelines.runtime.storage import Storage
 
 
 def with_caption_guesser(
-    info: CorefInfo, data: CorefData, examples: Sequence[GuessingExample], kept_in: Storage | None = None
-) -> tuple[CorefInfo, CorefData]:
+    info: CorefInfo[FineTunedSettings],
+    data: CorefData,
+    examples: Sequence[GuessingExample],
+    kept_in: Storage | None = None,
+) -> tuple[CorefInfo[FineTunedSettings], CorefData]:
     """Return `info` and `data` with a fitted caption guesser. One that is saved in `kept_in` is reused."""
     if not examples:
         warn("the resolver gets no caption guesser: VisDial train has no dialog outside VisPro and VD-Ref")
@@ -38,7 +41,7 @@ def with_caption_guesser(
 
 
 def guessing_examples(
-    ingested: Path, excluded: set[str], settings: CorefSettings, objects: TrainingObjects
+    ingested: Path, excluded: set[str], settings: FineTunedSettings, objects: TrainingObjects
 ) -> list[GuessingExample]:
     """Sample VisDial training dialogs whose identities aren't in `excluded`.
 

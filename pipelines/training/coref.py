@@ -9,7 +9,8 @@ from typing import Any
 
 from viscoref.core.files import seed_from
 from viscoref.core.model_info import CorefInfo
-from viscoref.core.settings import CorefProtocol, CorefSettings
+from viscoref.core.resolver_settings import TrainedResolverSettings
+from viscoref.core.settings import CorefProtocol
 from viscoref.corpora.records import CorefDialog
 from viscoref.models.coref.chat_targets import as_typed, chat_labels
 from viscoref.models.coref.decoding import predict
@@ -25,10 +26,12 @@ from viscoref.scores.coref import count_links, link_scores
 
 
 class CorefTask(TrainingTask):
-    settings: CorefSettings
+    settings: TrainedResolverSettings
     criterion = "f1"  # the mean over VisPro's protocols and the chats
 
-    def __init__(self, info: CorefInfo, data: CorefData, start: Path | None = None) -> None:
+    def __init__(
+        self, info: CorefInfo[TrainedResolverSettings], data: CorefData, start: Path | None = None
+    ) -> None:
         """`start` is a model's folder, whose weights training begins with."""
         self.info, self.settings, self.data = info, info.settings, data
         self.addresses = addresses_in(info.settings) | ({"start": Address(start.absolute())} if start else {})

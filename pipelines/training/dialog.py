@@ -10,7 +10,7 @@ from typing import Any
 
 from viscoref.core.files import seed_from
 from viscoref.core.model_info import DialogInfo
-from viscoref.core.settings import DialogSettings
+from viscoref.core.ranker_settings import TrainedRankerSettings
 from viscoref.corpora.strings import StoredStrings
 from viscoref.corpora.tables import DIALOGS, shards
 from viscoref.models.dialog.interface import Example, RankerNetwork
@@ -26,11 +26,11 @@ from viscoref.scores.ranking import rank_scores, ranks_from, round_ndcg, true_ra
 
 
 class DialogTask(TrainingTask):
-    settings: DialogSettings
+    settings: TrainedRankerSettings
 
     def __init__(
         self,
-        info: DialogInfo,
+        info: DialogInfo[TrainedRankerSettings],
         options: Path,
         analysed: Path,
         detected: Path,
@@ -52,10 +52,6 @@ class DialogTask(TrainingTask):
         options = self._options
         model.start_training(pictures, lambda: read_answer_counts(options))
         return model
-
-    def save_untrained(self, folder: Path) -> None:
-        """For a system that is only scored. Building it fetches its weights, and finds a wrong setting."""
-        untrained_model(network_class(self.settings.system), self.info, self.addresses).save(folder)
 
     def batch(self, model: RankerNetwork, step: int, positions: Sequence[int]) -> Any:
         inputs, examples = self._inputs_of(model), []

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from viscoref.core.model_info import DialogInfo
 from viscoref.core.progress import progress, say, warn
+from viscoref.core.ranker_settings import TransformerSettings
 from viscoref.corpora.records import Dialog
 from viscoref.corpora.strings import Strings
 from viscoref.corpora.tables import DIALOGS
@@ -71,7 +72,9 @@ class MatcherData:
         return [word for word, count in uses.most_common(_MAX_WORDS) if count >= _MIN_USES]
 
 
-def fit_matcher(info: DialogInfo, train: Path, strings: Strings, store: RegionStore) -> WordMatcher:
+def fit_matcher(
+    info: DialogInfo[TransformerSettings], train: Path, strings: Strings, store: RegionStore
+) -> WordMatcher:
     settings, encoder = info.settings, info.detect.picture_encoder
     dialogs = islice(_pictured_first(train, store), _MAX_DIALOGS)
     data = MatcherData.of(dialogs, strings, store if encoder else {})

@@ -9,7 +9,7 @@ from pathlib import Path
 from viscoref.core.errors import InputError
 from viscoref.core.files import read_json, write_json
 from viscoref.core.progress import say
-from viscoref.core.settings import CorefSettings
+from viscoref.core.resolver_settings import TrainedResolverSettings
 from viscoref.corpora.records import CorefDialog, Pronoun
 from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS
 from viscoref.english.analysis import Span
@@ -24,7 +24,9 @@ from viscoref.pipelines.training.coref import CorefTask
 _DIALOGS_IN_SHARD = 256
 
 
-def unlabelled_dialogs(selected: Path, data: CorefData, settings: CorefSettings) -> list[CorefDialog]:
+def unlabelled_dialogs(
+    selected: Path, data: CorefData, settings: TrainedResolverSettings
+) -> list[CorefDialog]:
     """Sample as many dialogs as self-training will read, none of them labelled or in an evaluation split."""
     wanted = ceil(settings.steps * settings.self_training_share) * settings.batch_size
     chosen = sample_outside(data.excluded, DIALOGS.read_folder(selected / "train"), wanted, settings.seed)

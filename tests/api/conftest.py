@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from viscoref.core.model_info import CorefInfo, DialogInfo
-from viscoref.core.settings import load_settings
+from viscoref.core.params import load_settings
 from viscoref.corpora.records import Dialog, Round
 
 SETTINGS = load_settings(Path(__file__).parents[2] / "params.yaml")

@@ -7,7 +7,7 @@ from viscoref.core import settings as settings_module
 from viscoref.core.errors import SettingsError
 from viscoref.core.files import write_json
 from viscoref.core.model_info import CorefInfo, read_info
-from viscoref.core.settings import load_settings
+from viscoref.core.params import load_settings
 
 PARAMS = Path(__file__).parents[2] / "params.yaml"
 REMOVED = object()
@@ -36,6 +36,13 @@ def test_a_variant_changes_only_what_it_names(load_with):
     assert settings.coref_variant("blind") == changed
 
 
+def test_a_variant_takes_only_the_settings_of_its_own_system(load_with):
+    settings = load_with("train_dialog.recurrent_width", 7)
+    assert settings.dialog_variant("lf").recurrent_width == 7
+    assert "recurrent_width" not in settings.dialog_variant("main").identity
+    assert "mask_share" not in settings.dialog_variant("lf").identity
+
+
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [
@@ -51,6 +58,9 @@ def test_a_variant_changes_only_what_it_names(load_with):
         ("train_coref.visual_weight", 1.5, "less than or equal to 1"),
         ("analyse.backend", "spacy", "'lexicon'"),
         ("select.min_pronouns", 99, "select: min_pronouns must not exceed max_pronouns"),
+        ("train_coref.system", "fine-tuned", "train_coref.system: 'fine-tuned' is not one of fine_tuned"),
+        ("variants.coref.main", {"glove": "words.txt"}, "main.glove is for the system end_to_end"),
+        ("train_dialog", None, "train_dialog is None, but it should be a section of settings"),
         ("select", None, "select is None, but it should be a section of settings"),
     ],
 )

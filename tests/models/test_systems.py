@@ -1,12 +1,11 @@
-from typing import get_args
-
 import torch
 from transformers import AutoModel
 
 from tests.models.dialog.ranking import DIALOG, TEXTS
 from tests.models.tiny import SETTINGS, save_tiny_bert, tiny_settings
 from viscoref.core.model_info import DialogInfo
-from viscoref.core.settings import CorefSystem, DialogSystem
+from viscoref.core.ranker_settings import RANKERS
+from viscoref.core.resolver_settings import RESOLVERS, TrainedResolverSettings
 from viscoref.corpora.strings import FreshStrings
 from viscoref.corpora.tables import DIALOGS
 from viscoref.english.lexicon import LexiconAnalyser
@@ -20,12 +19,10 @@ from viscoref.pipelines.training.task import Rank
 
 
 def test_the_tables_have_the_systems_that_the_settings_allow():
-    assert set(rankers.NETWORKS) == set(get_args(DialogSystem))
-    assert {*resolvers.NETWORKS, *resolvers.UNTRAINED_SYSTEMS} == set(get_args(CorefSystem))
-    for name in get_args(CorefSystem):
-        assert SETTINGS.train_coref.model_copy(update={"system": name}).is_network == (
-            name in resolvers.NETWORKS
-        )
+    assert set(rankers.NETWORKS) == set(RANKERS.built_in)
+    assert {*resolvers.NETWORKS, *resolvers.UNTRAINED_SYSTEMS} == set(RESOLVERS.built_in)
+    for name, kind in RESOLVERS.built_in.items():
+        assert issubclass(kind, TrainedResolverSettings) == (name in resolvers.NETWORKS)
 
 
 class PrefersShortAnswers(RankerNetwork):

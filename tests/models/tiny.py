@@ -8,7 +8,9 @@ import torch
 import transformers
 from transformers import BertConfig, BertForMaskedLM, BertTokenizer
 
-from viscoref.core.settings import load_settings
+from viscoref.core.params import load_settings
+from viscoref.core.ranker_settings import RANKERS
+from viscoref.core.resolver_settings import RESOLVERS, CorefSettings
 from viscoref.corpora.coco import CLASS_NAMES
 
 SETTINGS = load_settings(Path(__file__).parents[2] / "params.yaml")
@@ -78,7 +80,15 @@ def save_tiny_picture_encoder(folder):
 
 
 def tiny_settings(settings, folder, **changes):
-    return settings.model_copy(update={"encoder": str(folder), "layers": None, "dropout": 0.0} | changes)
+    return changed(settings, **{"encoder": str(folder), "layers": None, "dropout": 0.0} | changes)
+
+
+def changed(settings, **changes):
+    """Unlike `model_copy`, this can change the system, and with it the class."""
+    systems = RESOLVERS if isinstance(settings, CorefSettings) else RANKERS
+    values = dict(settings) | changes
+    kind = systems.class_for(values)
+    return kind.model_construct(**{name: values[name] for name in values.keys() & kind.model_fields})
 
 
 def library_twin(model):

@@ -72,7 +72,7 @@ def test_an_edit_trains_that_variant_again_and_no_other(workspace):
         ({"system": "./my_ranker.py:MyRanker"}, "module:Class"),
         (
             {"system": RANKER, "matcher_epochs": 2},
-            "matcher_epochs and resolver are for the system transformer",
+            "matcher_epochs is for the system transformer",
         ),
     ],
 )

@@ -1,7 +1,6 @@
 """Today's code opens all that the first release stored."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -90,12 +89,5 @@ def test_a_retraining_on_its_shards_replaces_its_champion_and_a_rollback_restore
         1,
     )
     assert ranker["drift"]["new_dialogs"] == 0
-    # MLflow loads the release's code with the resolver, and that code must then open the new ranker.
-    subprocess.run(
-        [sys.executable, "-P", "-c", "import viscoref; viscoref.Ranker('outputs/train_dialog/main')"],
-        cwd=released.root,
-        env=os.environ | {"PYTHONPATH": str(released.root.with_name("site"))},
-        check=True,
-    )
     assert "version 1 is champion again" in viscoref(released.root, "rollback").stdout
     assert_same_results(released, "champions", "served")

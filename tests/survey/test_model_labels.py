@@ -8,7 +8,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from tests.survey.simulated import records_in, rows_of, save, turns, write_visdial
 from viscoref import ViscorefError
 from viscoref.core.model_info import CorefInfo
-from viscoref.core.settings import load_settings
+from viscoref.core.params import load_settings
 from viscoref.corpora.data_files import recognise
 from viscoref.corpora.records import PronounType
 from viscoref.corpora.tables import COREF_DIALOGS

@@ -2,57 +2,23 @@
 
 import json
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Generic, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, SerializeAsAny, ValidationError
+from typing_extensions import TypeVar
 
 from viscoref.core.errors import InputError
 from viscoref.core.files import write_json
-from viscoref.core.settings import (
-    STORED,
-    AnalyseSettings,
-    CorefSettings,
-    DetectSettings,
-    DialogSettings,
-    Section,
-    Task,
-)
+from viscoref.core.ranker_settings import RANKERS, DialogSettings
+from viscoref.core.resolver_settings import RESOLVERS, CorefSettings
+from viscoref.core.settings import STORED, AnalyseSettings, DetectSettings, Section, Task
 
 INFO_FILE = "model.json"
 TRAINING_FILE = "training.json"
 
-# These are stored only where they are used. MLflow may have loaded the first release's code along with one of
-# its models, and that code refuses a setting that it doesn't know.
-ADDED_SINCE_FIRST_RELEASE: dict[type[Section], tuple[str, ...]] = {
-    DetectSettings: ("picture_encoder",),
-    CorefSettings: (
-        "caption_guess_objects",
-        "alignment_loss_weight",
-        "pool_loss_weight",
-        "further_antecedent_threshold",
-        "object_dropout",
-        "box_finder",
-        "box_dialogs",
-        "chat_share",
-        "start_from",
-        "mention_loss_weight",
-        "scale_coarse_score",
-        "average_share",
-        "own_settings",
-    ),
-    DialogSettings: (
-        "system",
-        "picture_dropout",
-        "matcher_epochs",
-        "matcher_picture_epochs",
-        "matcher_share",
-        "shortlist",
-        "average_share",
-        "recurrent_width",
-        "recurrent_layers",
-        "own_settings",
-    ),
-}
+# A network names its own class of settings, as in `CorefInfo[FineTunedSettings]`.
+OfResolver = TypeVar("OfResolver", bound=CorefSettings, default=CorefSettings, covariant=True)
+OfRanker = TypeVar("OfRanker", bound=DialogSettings, default=DialogSettings, covariant=True)
 
 
 class ModelInfo(Section):
@@ -61,18 +27,18 @@ class ModelInfo(Section):
     detect: DetectSettings
 
 
-class CorefInfo(ModelInfo):
+class CorefInfo(ModelInfo, Generic[OfResolver]):
     task: Literal["coref"] = "coref"
-    settings: CorefSettings
+    settings: SerializeAsAny[OfResolver]
     # Phrases of the training captions, repeats included, from which pools draw their negatives.
     negatives: list[str]
     picture_width: int | None = None  # of the picture vector, if it reads one
     guessed_words: list[str] = Field(default_factory=list)  # of its caption guesser, if it has one
 
 
-class DialogInfo(ModelInfo):
+class DialogInfo(ModelInfo, Generic[OfRanker]):
     task: Literal["dialog"] = "dialog"
-    settings: DialogSettings
+    settings: SerializeAsAny[OfRanker]
     analyse: AnalyseSettings
     feature_width: int | None  # None if no training dialog had a picture
 
@@ -82,12 +48,7 @@ _KINDS: dict[Task, type[CorefInfo | DialogInfo]] = {"coref": CorefInfo, "dialog"
 
 
 def write_info(folder: Path, info: ModelInfo) -> None:
-    values = info.model_dump()
-    for name, section in info:
-        for setting in ADDED_SINCE_FIRST_RELEASE.get(type(section), ()):
-            if values[name][setting] == type(section).model_fields[setting].default:
-                del values[name][setting]
-    write_json(folder / INFO_FILE, values)
+    write_json(folder / INFO_FILE, info.model_dump())
 
 
 def read_info(folder: Path, kind: type[Info]) -> Info:
@@ -110,6 +71,8 @@ def read_any_info(folder: Path) -> CorefInfo | DialogInfo:
         values = json.loads(path.read_bytes())
         if values["format"] != 1:
             raise InputError(f"{path} has format {values['format']}, from a later release; upgrade viscoref")
+        kind = (RESOLVERS if values["task"] == "coref" else RANKERS).class_for(values["settings"])
+        values["settings"] = kind.model_validate(values["settings"], context=STORED)
         return _KINDS[values["task"]].model_validate(values, context=STORED)
-    except (ValidationError, ValueError, KeyError, TypeError) as error:
+    except (ValidationError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged; restore it, or train the model again") from error

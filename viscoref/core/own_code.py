@@ -12,8 +12,9 @@ from typing import TypeVar
 
 from viscoref.core.errors import InputError, SettingsError, ViscorefError, first_line
 from viscoref.core.files import file_digest, folder_digest, value_digest
+from viscoref.core.params import Settings
 from viscoref.core.paths import Workspace
-from viscoref.core.settings import Settings, is_import_path
+from viscoref.core.settings import is_import_path
 
 # The key of `own_code_digest` among a trained model's inputs.
 OWN_CODE = "own_code"

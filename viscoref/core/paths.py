@@ -10,7 +10,8 @@ from typing import Self
 
 from viscoref.core.errors import InputError
 from viscoref.core.files import read_json, value_digest, write_json
-from viscoref.core.settings import Settings, Task, load_settings
+from viscoref.core.params import Settings, load_settings
+from viscoref.core.settings import Task
 
 SPLITS = ("train", "val", "test")
 MAIN_VARIANT = "main"

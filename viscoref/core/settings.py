@@ -1,42 +1,24 @@
-"""The types of params.yaml. A setting added after a release needs a default, so that older files load."""
+"""The settings of the data stages, and those that all systems share.
 
-import difflib
+A setting added after a release needs a default that keeps the earlier behaviour, so that older files load.
+"""
+
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar, get_args
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    JsonValue,
-    ValidationError,
-    ValidationInfo,
-    model_validator,
-)
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
-from viscoref.core.errors import SettingsError
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
 Count = Annotated[int, Field(ge=1)]
+CountOrZero = Annotated[int, Field(ge=0)]
 Seed = Annotated[int, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
+ShareBelowOne = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(ge=0)]
 Name = Annotated[str, Field(min_length=1)]
-VariantName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
 CorefProtocol = Literal["pool", "caption"]
-CorefSystem = Literal[
-    "fine_tuned",
-    "end_to_end",
-    "nearest_agreeing",
-    "corenlp_deterministic",
-    "corenlp_statistical",
-    "corenlp_neural",
-]
-DialogSystem = Literal["transformer", "late_fusion", "hierarchical", "memory_network", "vision_language"]
 Protocols = Annotated[list[CorefProtocol], Field(min_length=1)]
 Task = Literal["coref", "dialog"]
 TASKS: tuple[Task, ...] = get_args(Task)
@@ -63,18 +45,6 @@ STORED = "stored"
 def is_import_path(system: str) -> bool:
     """Whether it names a researcher's own system, as in `my_models.ranker:MyRanker`."""
     return bool(re.fullmatch(r"([^\W\d]\w*\.)*[^\W\d]\w*:[^\W\d]\w*", system))
-
-
-def _built_in_or_own(built_in: Any) -> AfterValidator:
-    def check(system: str) -> str:
-        if system not in get_args(built_in) and not is_import_path(system):
-            raise ValueError(
-                f"{system!r} is not one of {', '.join(get_args(built_in))}; "
-                "name a system of your own as module:Class"
-            )
-        return system
-
-    return AfterValidator(check)
 
 
 class Section(BaseModel):
@@ -128,7 +98,7 @@ class AnalyseSettings(Section):
 
 
 class SelectSettings(Section):
-    min_pronouns: Annotated[int, Field(ge=0)]
+    min_pronouns: CountOrZero
     max_pronouns: Count
 
     @model_validator(mode="after")
@@ -174,13 +144,22 @@ class DetectSettings(Section):
         return self
 
 
-class TrainSettings(Section):
+class EvaluateCorefSettings(Section):
+    protocols: Protocols
+
+
+class SystemSettings(Section):
     system: str
-    own_settings: dict[str, JsonValue] | None = None
+    without_picture: Literal["text", "refuse"]
+
+
+class TrainSettings(SystemSettings):
+    """What the training loop reads."""
+
     encoder: Name
     layers: Count | None
     freeze_word_embeddings: bool
-    dropout: Annotated[float, Field(ge=0, lt=1)]
+    dropout: ShareBelowOne
     precision: Literal["auto", "float32"]
     seed: Seed
     steps: Count
@@ -191,167 +170,33 @@ class TrainSettings(Section):
     min_learning_rate_share: Share = 0.0
     average_share: Share = 0.0
     validate_every: Count
-    without_picture: Literal["text", "refuse"]
-
-
-class CorefSettings(TrainSettings):
-    system: Annotated[str, _built_in_or_own(CorefSystem)] = "fine_tuned"
-    protocols: Protocols
-    vd_ref_share: Annotated[float, Field(ge=0, lt=1)]
-    chat_share: Annotated[float, Field(ge=0, lt=1)] = 0.5
-    start_from: Name | None = None
-    keep_out_visdial: bool = False
-    max_phrase_words: Annotated[int, Field(ge=1, le=30)]
-    visual_weight: Share
-    link_threshold: Annotated[float, Field(gt=0, lt=1)]
-    further_antecedent_threshold: Share = 0.0
-    decoding: Literal["clusters", "links"] = "clusters"
-    type_loss_weight: Weight = 1.0
-    self_training_share: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    teacher_steps: Count = 1000
-    teacher_encoder: Name | None = None
-    caption_guess_dialogs: Annotated[int, Field(ge=0)] = 0
-    caption_guess_objects: bool = False
-    alignment_loss_weight: Weight = 0.0
-    pool_loss_weight: Weight = 0.0
-    object_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    box_finder: Name | None = None
-    box_dialogs: Annotated[int, Field(ge=0)] = 0
-    mention_loss_weight: Weight = 0.0
-    scale_coarse_score: bool = False
-    picture_vector: bool = False
-    glove: Name | None = None
-
-    @property
-    def is_network(self) -> bool:
-        return self.system in ("fine_tuned", "end_to_end") or is_import_path(self.system)
-
-    @property
-    def guesses_captions(self) -> bool:
-        return bool(self.caption_guess_dialogs) and self.system == "fine_tuned" and "pool" in self.protocols
-
-    @property
-    def guesses_from_objects(self) -> bool:
-        return self.caption_guess_objects and self.visual_weight > 0
-
-    @property
-    def teacher(self) -> Self:
-        """The settings of the model that labels the dialogs for self-training."""
-        changes: dict[str, Any] = {"steps": self.teacher_steps, "self_training_share": 0.0}
-        if self.teacher_encoder:
-            changes |= {"encoder": self.teacher_encoder, "layers": None}
-        return self.model_copy(update=changes)
-
-    @model_validator(mode="after")
-    def _fits_the_system(self) -> Self:
-        if self.system != "end_to_end" and (self.picture_vector or self.glove):
-            raise ValueError("picture_vector and glove are for the system end_to_end")
-        if self.system != "end_to_end" and (self.mention_loss_weight or self.scale_coarse_score):
-            raise ValueError("mention_loss_weight and scale_coarse_score are for the system end_to_end")
-        if self.self_training_share and "caption" not in self.protocols:
-            raise ValueError("self-training's teacher reads the caption; add caption to protocols")
-        return self
-
-
-class DialogSettings(TrainSettings):
-    system: Annotated[str, _built_in_or_own(DialogSystem)] = "transformer"
-    attention: Literal["shared", "cross"] = "shared"
-    samples_per_dialog: Count = 8
-    options_per_round: Annotated[int, Field(ge=2, le=100)]
-    hard_negative_share: Annotated[float, Field(ge=0, lt=1)]
-    hard_negatives: Literal["similar", "frequent"] = "similar"
-    option_separator: bool = True
-    max_positions: Annotated[int, Field(ge=32)]
-    mask_share: Annotated[float, Field(ge=0, lt=1)]
-    word_loss_weight: Weight
-    region_loss_weight: Weight
-    tag_loss_weight: Weight
-    tag_embedding: bool
-    sentence_embedding: bool
-    dense_steps: Annotated[int, Field(ge=0)] = 0
-    picture_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    resolver: Name | None = None
-    matcher_epochs: Annotated[int, Field(ge=0)] = 0
-    matcher_picture_epochs: Count = 2
-    matcher_share: Share = 0.5
-    shortlist: Count | None = None
-    recurrent_width: Count = 128
-    recurrent_layers: Count = 1
-
-    @property
-    def is_trained(self) -> bool:
-        return self.system != "vision_language"
-
-    @model_validator(mode="after")
-    def _fits_the_system(self) -> Self:
-        if self.system != "transformer" and (self.matcher_epochs or self.resolver):
-            raise ValueError(
-                "matcher_epochs and resolver are for the system transformer; set them to 0 and null here"
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _dense_steps_fit(self) -> Self:
-        if self.dense_steps > self.steps:
-            raise ValueError("dense_steps are the last of steps, and must not exceed them")
-        return self
-
-
-class EvaluateCorefSettings(Section):
-    protocols: Protocols
-
-
-class RunSettings(Section):
-    coref: list[VariantName]
-    dialog: list[VariantName]
-    seeds: Count = 1
-
-
-class Variants(Section):
-    coref: dict[VariantName, dict[str, Any]]
-    dialog: dict[VariantName, dict[str, Any]]
-
-
-class Settings(Section):
-    format: Literal[1]
-    profile: Name
-    run: RunSettings
-    variants: Variants
-    acquire: AcquireSettings
-    ingest: IngestSettings
-    analyse: AnalyseSettings
-    select: SelectSettings
-    options: OptionsSettings
-    detect: DetectSettings
-    train_coref: CorefSettings
-    train_dialog: DialogSettings
-    evaluate_coref: EvaluateCorefSettings
-
-    def enabled(self, task: Task) -> list[str]:
-        return self.run.coref if task == "coref" else self.run.dialog
-
-    def coref_variant(self, name: str) -> CorefSettings:
-        return _variant(self.train_coref, self.variants.coref, "variants.coref", name)
-
-    def dialog_variant(self, name: str) -> DialogSettings:
-        return _variant(self.train_dialog, self.variants.dialog, "variants.dialog", name)
 
 
 SomeSection = TypeVar("SomeSection", bound=Section)
 
 
-def load_settings(path: Path) -> Settings:
-    try:
-        # YAML 1.2, as DVC reads it: there 1e-5 is a number.
-        values = YAML(typ="safe", pure=True).load(path.read_bytes())
-    except YAMLError as error:
-        raise SettingsError(f"{path.name} is not valid YAML: {' '.join(str(error).split())}") from error
-    settings = _validate(Settings, values, ())
-    for name in (*settings.variants.coref, *settings.run.coref):
-        settings.coref_variant(name)
-    for name in (*settings.variants.dialog, *settings.run.dialog):
-        settings.dialog_variant(name)
-    return settings
+@dataclass(frozen=True)
+class Systems(Generic[SomeSection]):
+    """The class of settings of each resolver, or of each ranker."""
+
+    built_in: Mapping[str, type[SomeSection]]  # the first is the default
+    own: type[SomeSection]
+    # Switching one of these on for a system that lacks it is a mistake. Any other is just not read.
+    never_ignored: tuple[str, ...]
+
+    def class_for(self, values: Mapping[str, Any]) -> type[SomeSection]:
+        system = str(values.get("system", next(iter(self.built_in))))
+        if system not in self.built_in and not is_import_path(system):
+            raise ValueError(
+                f"{system!r} is not one of {', '.join(self.built_in)}; "
+                "name a system of your own as module:Class"
+            )
+        return self.built_in.get(system, self.own)
+
+    def others_settings(self, kind: type[SomeSection]) -> set[str]:
+        """The names of the settings that only other systems have."""
+        every = {name for other in (*self.built_in.values(), self.own) for name in other.model_fields}
+        return every - set(kind.model_fields)
 
 
 def path_settings(section: Section) -> dict[str, str]:
@@ -363,36 +208,3 @@ def relative_paths(section: Section, root: Path) -> set[str]:
     """The files and folders that the section names from the workspace, as against models on the hub."""
     named = path_settings(section).values()
     return {value for value in named if not Path(value).is_absolute() and (root / value).exists()}
-
-
-def _variant(base: SomeSection, variants: Mapping[str, dict[str, Any]], place: str, name: str) -> SomeSection:
-    if name not in variants:
-        raise SettingsError(f"params.yaml: {place} has no {name!r}; add it, or use {', '.join(variants)}")
-    return _validate(type(base), base.model_dump() | variants[name], (place, name))
-
-
-def _validate(section: type[SomeSection], values: Any, place: tuple[str, ...]) -> SomeSection:
-    try:
-        return section.model_validate(values)
-    except ValidationError as error:
-        # A misspelt name is both unknown and missing, and "unknown" is the one that helps.
-        problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-        name = ".".join(map(str, (*place, *problem["loc"]))) or "the file"
-        if problem["type"] == "extra_forbidden":
-            cause = f"unknown setting {name}; {_suggestion(section, problem['loc'])}"
-        elif problem["type"] == "missing":
-            cause = f"{name} is missing; add it (docs/settings.md lists every setting)"
-        elif problem["type"] == "model_type":
-            cause = f"{name} is {problem['input']!r}, but it should be a section of settings"
-        elif problem["type"] == "value_error":
-            cause = f"{name}: {problem['ctx']['error']}"
-        else:
-            cause = f"{name} is {problem['input']!r}, but {problem['msg'].replace('Input', 'it', 1)}"
-        raise SettingsError(f"params.yaml: {cause}") from error
-
-
-def _suggestion(section: Any, location: tuple[int | str, ...]) -> str:
-    for step in location[:-1]:
-        section = section.model_fields[step].annotation
-    close = difflib.get_close_matches(str(location[-1]), list(section.model_fields), n=1)
-    return f"did you mean {close[0]}?" if close else "remove it"

@@ -7,9 +7,12 @@ from typing import Any
 
 from viscoref.core.files import read_json
 from viscoref.core.manifest import read_manifest
+from viscoref.core.params import Settings
 from viscoref.core.paths import BASELINES, Workspace
 from viscoref.core.progress import counted
-from viscoref.core.settings import CorefSettings, DialogSettings, Settings, Task
+from viscoref.core.ranker_settings import DialogSettings
+from viscoref.core.resolver_settings import TrainedResolverSettings
+from viscoref.core.settings import Task, TrainSettings
 from viscoref.pipelines.evaluation.comparisons import Differences
 from viscoref.pipelines.evaluation.results import PictureGain, picture_gains, results, seeds_note
 from viscoref.report.charts import Chart, Line, by_rank, linear
@@ -92,7 +95,10 @@ def _visual_weights(settings: Settings, variants: list[System]) -> list[Chart]:
     first, swept = settings.coref_variant(variants[0].name), {}
     for system in variants:
         own = settings.coref_variant(system.name)
-        if own.model_copy(update={"visual_weight": first.visual_weight}) == first:
+        if (
+            isinstance(own, TrainedResolverSettings)
+            and first.model_copy(update={"visual_weight": own.visual_weight}) == own
+        ):
             swept[own.visual_weight] = system.scores
     if len(swept) < 2:
         return []
@@ -106,12 +112,12 @@ def _visual_weights(settings: Settings, variants: list[System]) -> list[Chart]:
 
 
 def _describe(settings: Settings, task: Task, variant: str) -> str:
-    trained = settings.coref_variant(variant) if task == "coref" else settings.dialog_variant(variant)
-    changes = (settings.variants.coref if task == "coref" else settings.variants.dialog)[variant]
-    if isinstance(trained, CorefSettings) and not trained.is_network:
-        return f"{trained.system}, not trained here"
-    if isinstance(trained, DialogSettings) and not trained.is_trained:
-        return f"{PureWindowsPath(trained.encoder).name}, not trained here"
+    trained, changes = settings.variant(task, variant), settings.changes(task, variant)
+    if not isinstance(trained, TrainSettings):
+        name = (
+            PureWindowsPath(trained.encoder).name if isinstance(trained, DialogSettings) else trained.system
+        )
+        return f"{name}, not trained here"
     # An encoder may be a local folder, whose path has no place in a page that gets passed on.
     parts = [PureWindowsPath(trained.encoder).name]
     if trained.layers:

@@ -49,7 +49,7 @@ def _still_matches(workspace: Workspace, record: Mapping[str, Any]) -> bool:
 
 def _sections(workspace: Workspace) -> Iterator[Section]:
     settings = workspace.settings
-    yield from (section for name, section in settings if isinstance(section, Section) and "train" not in name)
+    yield from (section for _, section in settings if isinstance(section, Section))
     yield from map(settings.coref_variant, settings.variants.coref)
     yield from map(settings.dialog_variant, settings.variants.dialog)
     for task in TASKS:

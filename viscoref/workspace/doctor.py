@@ -14,10 +14,13 @@ from huggingface_hub.errors import HFValidationError
 
 from viscoref.core.errors import ResourceError, ViscorefError
 from viscoref.core.files import read_json
+from viscoref.core.params import Settings
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, warn
+from viscoref.core.ranker_settings import DialogSettings
+from viscoref.core.resolver_settings import TrainedResolverSettings
 from viscoref.core.resources import asked_resources, cluster_address, local_gpus, uses_local_gpus
-from viscoref.core.settings import Settings, Task, TrainSettings
+from viscoref.core.settings import Task, TrainSettings
 from viscoref.corpora.catalog import Catalog
 from viscoref.corpora.data_files import Kind
 from viscoref.english.corenlp.jars import jar_folder, require_corenlp
@@ -139,8 +142,8 @@ def _weights(workspace: Workspace) -> Iterator[Finding]:
     settings = workspace.settings
     if (file := settings.detect.weights) and not (workspace.root / Path(file).expanduser()).is_file():
         yield Finding("weights", "error", f"detect.weights: {file} is not a file; correct the path")
-    for variant in settings.run.coref:
-        start = settings.coref_variant(variant).start_from or ""
+    for resolver in _trained_resolvers(settings):
+        start = resolver.start_from or ""
         if start.startswith((".", "/", "~")) and not (workspace.root / Path(start).expanduser()).is_dir():
             yield Finding("weights", "error", f"train_coref.start_from: {start} is no folder; correct it")
     for name in sorted(_hub_models(settings)):
@@ -171,7 +174,7 @@ def _is_cached(name: str) -> bool:
 
 def _encoders(workspace: Workspace) -> Iterator[Finding]:
     """Check the encoders that are on disk. Any other is checked when its stage starts, before Ray does."""
-    for settings in _trained_networks(workspace.settings):
+    for settings in _networks(workspace.settings):
         config = workspace.root / Path(settings.encoder).expanduser() / "config.json"
         if not config.is_file():
             with suppress(HFValidationError):  # the weights' check reports a name like that
@@ -183,15 +186,20 @@ def _encoders(workspace: Workspace) -> Iterator[Finding]:
                 yield Finding("encoders", "error", f"{config} is damaged; save or fetch it again")
 
 
-def _trained_networks(settings: Settings) -> list[TrainSettings]:
-    resolvers = [one for one in map(settings.coref_variant, settings.run.coref) if one.is_network]
+def _trained_resolvers(settings: Settings) -> list[TrainedResolverSettings]:
+    resolvers = map(settings.coref_variant, settings.run.coref)
+    return [one for one in resolvers if isinstance(one, TrainedResolverSettings)]
+
+
+def _networks(settings: Settings) -> list[TrainSettings | DialogSettings]:
+    resolvers = _trained_resolvers(settings)
     teachers = [one.teacher for one in resolvers if one.self_training_share]
     return [*resolvers, *teachers, *map(settings.dialog_variant, settings.run.dialog)]
 
 
 def _hub_models(settings: Settings) -> set[str]:
-    names = {one.encoder for one in _trained_networks(settings)}
-    names |= {one.box_finder for one in map(settings.coref_variant, settings.run.coref) if one.box_finder}
+    names = {one.encoder for one in _networks(settings)}
+    names |= {one.box_finder for one in _trained_resolvers(settings) if one.box_finder}
     names |= {settings.detect.picture_encoder} if settings.detect.picture_encoder else set()
     return names | ({settings.detect.model} if settings.detect.backend == "huggingface" else set())
 

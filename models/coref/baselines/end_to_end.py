@@ -18,6 +18,7 @@ from transformers import AutoModel
 from viscoref.core.errors import InputError
 from viscoref.core.files import read_json, write_json
 from viscoref.core.model_info import CorefInfo
+from viscoref.core.resolver_settings import EndToEndSettings
 from viscoref.english.analysis import Span
 from viscoref.models.base import feed_forward, padded, to_device
 from viscoref.models.coref.baselines.glove import read_glove
@@ -65,11 +66,11 @@ class Scored(NamedTuple):
 
 class EndToEnd(ResolverNetwork):
     auto_class = AutoModel
-    info: CorefInfo
+    info: CorefInfo[EndToEndSettings]
 
     def __init__(
         self,
-        info: CorefInfo,
+        info: CorefInfo[EndToEndSettings],
         encoder: Any,
         tokenizer: Any,
         glove_words: Sequence[str] = (),

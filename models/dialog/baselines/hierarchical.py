@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from viscoref.core.model_info import DialogInfo
+from viscoref.core.ranker_settings import RecurrentSettings
 from viscoref.models.dialog.baselines.recurrent import RecurrentRanker
 from viscoref.models.dialog.baselines.recurrent_inputs import Rounds
 
 
 class HierarchicalEncoder(RecurrentRanker):
-    def __init__(self, info: DialogInfo, encoder: Any, tokenizer: Any) -> None:
+    def __init__(self, info: DialogInfo[RecurrentSettings], encoder: Any, tokenizer: Any) -> None:
         super().__init__(info, encoder, tokenizer)
         self.question_reader, self.fact_reader = self.new_reader(self.picture_width), self.new_reader()
         self.dialog_reader = nn.LSTM(2 * self.width, self.width, batch_first=True)

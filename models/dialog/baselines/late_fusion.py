@@ -7,12 +7,13 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from viscoref.core.model_info import DialogInfo
+from viscoref.core.ranker_settings import RecurrentSettings
 from viscoref.models.dialog.baselines.recurrent import RecurrentRanker
 from viscoref.models.dialog.baselines.recurrent_inputs import Rounds
 
 
 class LateFusion(RecurrentRanker):
-    def __init__(self, info: DialogInfo, encoder: Any, tokenizer: Any) -> None:
+    def __init__(self, info: DialogInfo[RecurrentSettings], encoder: Any, tokenizer: Any) -> None:
         super().__init__(info, encoder, tokenizer)
         self.question_reader, self.history_reader = self.new_reader(), self.new_reader()
         self.fusion = nn.Linear(2 * self.width + self.picture_width, self.width)

@@ -7,12 +7,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from viscoref.core.model_info import DialogInfo
+from viscoref.core.ranker_settings import RecurrentSettings
 from viscoref.models.dialog.baselines.recurrent import RecurrentRanker
 from viscoref.models.dialog.baselines.recurrent_inputs import Rounds
 
 
 class MemoryNetwork(RecurrentRanker):
-    def __init__(self, info: DialogInfo, encoder: Any, tokenizer: Any) -> None:
+    def __init__(self, info: DialogInfo[RecurrentSettings], encoder: Any, tokenizer: Any) -> None:
         super().__init__(info, encoder, tokenizer)
         self.question_reader, self.fact_reader = self.new_reader(), self.new_reader()
         self.query = nn.Linear(self.width + self.picture_width, self.width)

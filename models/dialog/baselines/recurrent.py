@@ -15,10 +15,11 @@ from torch.nn import functional
 from transformers import AutoModel
 
 from viscoref.core.model_info import DialogInfo
+from viscoref.core.ranker_settings import RecurrentSettings
 from viscoref.corpora.records import Dialog
 from viscoref.models.base import to_device
 from viscoref.models.dialog.baselines.recurrent_inputs import Rounds, Texts, mean_region, rounds_batch
-from viscoref.models.dialog.forms import SharedForm
+from viscoref.models.dialog.forms import sample_for_softmax
 from viscoref.models.dialog.interface import Example, RankerNetwork
 from viscoref.models.dialog.negatives import Negatives
 from viscoref.models.dialog.packing import Picture
@@ -34,8 +35,9 @@ class TrainingBatch(NamedTuple):
 
 class RecurrentRanker(RankerNetwork):
     auto_class = AutoModel
+    info: DialogInfo[RecurrentSettings]
 
-    def __init__(self, info: DialogInfo, encoder: Any, tokenizer: Any) -> None:
+    def __init__(self, info: DialogInfo[RecurrentSettings], encoder: Any, tokenizer: Any) -> None:
         super().__init__(info, encoder, tokenizer)
         # Only the word embeddings are kept of the pretrained encoder.
         self.encoder = encoder.get_input_embeddings()
@@ -88,8 +90,10 @@ class RecurrentRanker(RankerNetwork):
             self.mean_picture.copy_(torch.stack(list(map(mean_region, pictures))).mean(0))
 
     def training_batch(self, examples: Sequence[Example], cache: PieceCache) -> TrainingBatch:
-        sample = SharedForm(self.info.settings).sample_options
-        sampled = [sample(one, cache, self._negatives, np.random.default_rng(one.seed)) for one in examples]
+        sampled = [
+            sample_for_softmax(one, cache, self._negatives, np.random.default_rng(one.seed))
+            for one in examples
+        ]
         dialogs = [
             (one.dialog, one.picture, {row.round: row.options for row in rows})
             for one, rows in zip(examples, sampled, strict=True)

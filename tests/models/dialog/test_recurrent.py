@@ -13,7 +13,7 @@ from tests.models.dialog.ranking import (
     random_picture,
     with_and_without_picture,
 )
-from tests.models.tiny import SETTINGS
+from tests.models.tiny import SETTINGS, changed
 from viscoref.models.dialog.baselines.recurrent_inputs import rounds_batch
 from viscoref.models.dialog.interface import Example
 from viscoref.models.dialog.ranking import rank, score_options
@@ -27,7 +27,7 @@ LONGER = replace(DIALOG, rounds=ROUNDS)
 def new(request, model):
     def new(feature_width=8):
         changes = {"system": request.param, "recurrent_width": 16, "recurrent_layers": 2}
-        settings = model.info.settings.model_copy(update=changes | {"options_per_round": len(OPTIONS)})
+        settings = changed(model.info.settings, **changes, options_per_round=len(OPTIONS))
         info = model.info.model_copy(update={"settings": settings, "feature_width": feature_width})
         torch.manual_seed(0)
         ranker = NETWORKS[request.param].untrained(info).eval()
@@ -89,7 +89,7 @@ def test_a_profile_gives_all_three_the_same_settings(profile, tmp_path):
     settings = create_workspace(tmp_path, profile, None).settings
     lf, hre, mn = (settings.dialog_variant(name).model_dump() for name in ("lf", "hre", "mn"))
     assert [one.pop("system") for one in (lf, hre, mn)] == ["late_fusion", "hierarchical", "memory_network"]
-    assert lf == hre == mn and lf["steps"] > SETTINGS.dialog_variant("lf").steps and not lf["matcher_epochs"]
+    assert lf == hre == mn and lf["steps"] > SETTINGS.dialog_variant("lf").steps
 
 
 def test_an_option_that_several_rounds_have_is_encoded_once(cache):
