@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 # Trust the machine's certificates, as pip does behind a company proxy.
 UV := UV_SYSTEM_CERTS=1 $(BIN)/uv
 # Two processes of one thread each: one runs the DAG while the other gets on with the rest.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: install run test test-quick test-slow lint types lock build/installed
 

@@ -5,8 +5,10 @@ import pytest
 from filelock import FileLock
 
 from tests.workspaces import viscoref
+from viscoref.core.files import remove
 from viscoref.core.paths import Workspace
 from viscoref.core.telemetry import switch_off_telemetry
+from viscoref.workspace.creating import create_workspace
 
 # Tests use neither the developer's cluster nor their MLflow server.
 _PLACES = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "MLFLOW_TRACKING_URI", "DVC_ROOT", "AWS_")
@@ -25,37 +27,80 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def demo_run(tmp_path_factory):
-    """A workspace in which the demo has run. Tests that change it work on a copy."""
-    if finished := os.environ.get("VISCOREF_TEST_WORKSPACE"):
-        return Workspace.at(Path(finished))
-    base = tmp_path_factory.getbasetemp()
-    # pytest-xdist's processes share one demo: the first to get here runs it.
-    folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
-    workspace = Workspace.at(folder / "a démo")
-    with FileLock(folder / "demo.lock"), pytest.MonkeyPatch.context() as patch:
-        patch.delenv("OMP_NUM_THREADS", raising=False)  # the other process is idle for its later stages
-        if not workspace.root.exists():
-            viscoref(folder, "init", workspace.root)
-            viscoref(workspace.root, "run")
-    assert workspace.report.exists(), "the demo failed in another process"
-    return workspace
+def made_once(tmp_path_factory, worker_id):
+    """Gives a folder that `make` has filled, once for all of pytest-xdist's processes.
 
-
-@pytest.hookimpl(tryfirst=True)  # so that -m sees the marks
-def pytest_collection_modifyitems(items):
-    """One file starts the demo, and those that don't need it run meanwhile.
-
-    The release's tests take longest, so they go first, and not last with one core idle.
+    VISCOREF_TEST_RUNS names a folder in which to keep them from one run of the tests to the next.
     """
+    base = tmp_path_factory.getbasetemp()
+    runs = Path(os.environ.get("VISCOREF_TEST_RUNS") or (base if worker_id == "master" else base.parent))
+
+    def folder_of(name, make):
+        folder = runs / name
+        with FileLock(runs / f"{name}.lock"):
+            if not (folder / "finished").exists():
+                remove(folder)
+                folder.mkdir()
+                make(folder)
+                (folder / "finished").touch()
+        return folder
+
+    return folder_of
+
+
+@pytest.fixture(scope="session")
+def tiny_run(made_once):
+    """A workspace in which the whole DAG has run, with tiny networks. Tests that change it work on a copy."""
+    from tests.tiny_run import shrink
+
+    def run(folder):
+        root = shrink(create_workspace(folder / "a tiny rün", "demo", None).root, folder / "networks").root
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("VISCOREF_WORKERS", "1")
+            viscoref(root, "run")
+
+    return Workspace.at(made_once("tiny", run) / "a tiny rün")
+
+
+@pytest.fixture(scope="session")
+def demo_run(made_once):
+    """The real demo, for what only trained models can show. Its tests are in the second tier."""
+
+    def run(folder):
+        viscoref(folder, "init", "a démo")
+        viscoref(folder / "a démo", "run")
+
+    return Workspace.at(made_once("demo", run) / "a démo")
+
+
+@pytest.fixture(scope="session")
+def shared_ray():
+    """One cluster for all the tests that call Ray's users in this process."""
+    from viscoref.pipelines.runtime.cluster import ray_cluster
+
+    with ray_cluster():
+        yield
+
+
+@pytest.hookimpl(tryfirst=True)  # so that -m and pytest-xdist see the marks
+def pytest_collection_modifyitems(items):
+    """Each group of tests goes to one process. One starts the tiny run, and the other gets on meanwhile."""
     for item in items:
-        if {"demo_run", "browser"} & set(item.fixturenames):
+        if "demo_run" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+        if {"tiny_run", "shared_ray", "browser"} & set(item.fixturenames):
             item.add_marker(pytest.mark.heavy)
-    waiting = list(dict.fromkeys(item.path for item in items if "demo_run" in item.fixturenames))
+        item.add_marker(pytest.mark.xdist_group(_group(item)))
+    waiting = list(dict.fromkeys(_group(item) for item in items if "tiny_run" in item.fixturenames))
     items.sort(
         key=lambda item: (
-            item.path.parent.name != "release",
-            item.path not in waiting[:1],
-            item.path in waiting,
+            not item.get_closest_marker("slow"),  # before the shared cluster starts: some need their own
+            _group(item) not in waiting[:1],
+            _group(item) in waiting,
         )
     )
+
+
+def _group(item):
+    costly = [name for name in ("demo_run", "shared_ray") if name in item.fixturenames]
+    return costly[0] if costly else item.path.stem

@@ -81,10 +81,10 @@ def test_a_workspace_that_trains_no_ranker_says_so(capsys, tmp_path, monkeypatch
     assert "trains no ranker" in run_command(capsys, "export", "out", "--ranker").error
 
 
-def test_a_card_has_scores_only_if_they_are_this_models(capsys, tmp_path, monkeypatch, demo_run):
-    monkeypatch.chdir(twin_of(demo_run, tmp_path / "workspace").root)
-    lock = shutil.copy(demo_run.root / "dvc.lock", tmp_path / "workspace" / "dvc.lock")
-    mrr = json.loads((demo_run.evaluation("dialog", "main") / "scores.json").read_text())["mrr"]
+def test_a_card_has_scores_only_if_they_are_this_models(capsys, tmp_path, monkeypatch, tiny_run):
+    monkeypatch.chdir(twin_of(tiny_run, tmp_path / "workspace").root)
+    lock = shutil.copy(tiny_run.root / "dvc.lock", tmp_path / "workspace" / "dvc.lock")
+    mrr = json.loads((tiny_run.evaluation("dialog", "main") / "scores.json").read_text())["mrr"]
     assert run_command(capsys, "export", tmp_path / "scored", "--ranker").err == ""
     assert f"| mrr | {mrr:.1f} |" in (tmp_path / "scored" / "README.md").read_text()
 

@@ -8,7 +8,6 @@ import pytest
 from tests.cli.running import run_command
 from viscoref import Dialog, Resolver
 from viscoref.cli import log_workers
-from viscoref.pipelines.runtime.cluster import ray_cluster
 
 TURNS = ["Q: Who has a dog?", "A: A man. He is near it.", "Q: Is his dog old?"]
 
@@ -106,7 +105,7 @@ def test_a_slip_is_named_and_costs_no_file(capsys, log, monkeypatch, arguments, 
     assert {path: path.read_bytes() for path in log.parent.iterdir()} == before
 
 
-@pytest.mark.heavy
+@pytest.mark.slow
 def test_after_a_kill_no_line_is_lost_or_doubled(capsys, tmp_path, resolver_folder):
     records = [{"id": number, "turns": TURNS if number != 5 else []} for number in range(2000)]
     out, marker = tmp_path / "out.jsonl", tmp_path / "out.jsonl.unfinished"
@@ -139,7 +138,7 @@ def test_after_a_kill_no_line_is_lost_or_doubled(capsys, tmp_path, resolver_fold
     assert [line["id"] for line in lines_of(out)] == [0, 1]
 
 
-@pytest.mark.heavy
+@pytest.mark.usefixtures("shared_ray")
 def test_ray_workers_give_the_same_lines(capsys, tmp_path, monkeypatch, resolver_folder, ranker_folder):
     records = [{"turns": [f"Is a dog near {number} cats?", "It is", "Is it old?"]} for number in range(9)]
     records[2:2] = [{"turns": TURNS, "picture": "absent.jpg"}, {"turns": "none"}]
@@ -154,13 +153,12 @@ def test_ray_workers_give_the_same_lines(capsys, tmp_path, monkeypatch, resolver
     commands = [("resolve", resolver_folder), ("answer", ranker_folder)]
     alone = [lines(*command, lambda text: pytest.approx(float(text), abs=1e-4)) for command in commands]
     monkeypatch.setattr(log_workers, "_DIALOGS_IN_JOB", 2)
-    with ray_cluster():
-        for workers, command, expected in zip("21", commands, alone, strict=True):
-            monkeypatch.setenv("VISCOREF_WORKERS", workers)
-            assert lines(*command) == expected
-        monkeypatch.setenv("VISCOREF_WORKERS", "999")
-        before = (tmp_path / "out.jsonl").read_bytes()
-        error = run_command(
-            capsys, "resolve", log, "--out", tmp_path / "out.jsonl", "--model", resolver_folder
-        ).error
+    for workers, command, expected in zip("21", commands, alone, strict=True):
+        monkeypatch.setenv("VISCOREF_WORKERS", workers)
+        assert lines(*command) == expected
+    monkeypatch.setenv("VISCOREF_WORKERS", "999")
+    before = (tmp_path / "out.jsonl").read_bytes()
+    error = run_command(
+        capsys, "resolve", log, "--out", tmp_path / "out.jsonl", "--model", resolver_folder
+    ).error
     assert "999 workers are wanted" in error and (tmp_path / "out.jsonl").read_bytes() == before

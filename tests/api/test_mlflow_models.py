@@ -35,8 +35,8 @@ print(json.dumps([answers, models.OWNER, viscoref.models.base.__file__, imported
 
 
 @pytest.fixture(scope="module")
-def workspace(demo_run, tmp_path_factory):
-    workspace = twin_of(demo_run, tmp_path_factory.mktemp("registered") / "mon café")
+def workspace(tiny_run, tmp_path_factory):
+    workspace = twin_of(tiny_run, tmp_path_factory.mktemp("registered") / "mon café")
     workspace.retraining.mkdir(parents=True)
     for task in COMMANDS:
         registry = Registry(workspace, task)
@@ -117,13 +117,13 @@ def test_an_exported_champion_has_the_card_that_it_was_registered_with(workspace
     assert command_says(workspace, "coref", "--model", tmp_path / "out") == command_says(workspace, "coref")
 
 
-def test_without_a_champion_mlflow_is_not_imported(demo_run):
+def test_without_a_champion_mlflow_is_not_imported(tiny_run):
     script = (
         "import sys; from viscoref.pipelines.tracking.locate import model_folder; "
         "print(model_folder('coref', None)); sys.exit('mlflow' in sys.modules)"
     )
-    done = subprocess.run([sys.executable, "-c", script], cwd=demo_run.root, capture_output=True, check=True)
-    assert Path(done.stdout.decode().strip()) == demo_run.output("train_coref", "main")
+    done = subprocess.run([sys.executable, "-c", script], cwd=tiny_run.root, capture_output=True, check=True)
+    assert Path(done.stdout.decode().strip()) == tiny_run.output("train_coref", "main")
 
 
 def test_both_load_in_a_folder_with_its_own_models_py(workspace, tmp_path):

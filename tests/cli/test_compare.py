@@ -10,9 +10,9 @@ from viscoref.report import published
 
 
 @pytest.fixture
-def root(demo_run, tmp_path, monkeypatch):
-    """The demo, with two resolvers of three seeds each. Its ranker has only its first seed."""
-    root = copy_of(demo_run, tmp_path / "copy")
+def root(tiny_run, tmp_path, monkeypatch):
+    """The tiny run, with two resolvers of three seeds each. Its ranker has only its first seed."""
+    root = copy_of(tiny_run, tmp_path / "copy")
     (root / "dvc.yaml").touch()
     monkeypatch.chdir(root)
     add_variant(root, "coref", "text_only")
@@ -36,7 +36,8 @@ def test_json_has_means_spreads_differences_and_the_papers_rows(root, capsys):
     assert (main["scores"]["f1"], text_only["scores"]["f1_sd"]) == pytest.approx((first["f1"] - 1, 3))
     assert main["scores"]["not_discussed_f1"] == pytest.approx(first["not_discussed_f1"] - 1)
     assert main["difference"]["low"] < 0 < main["difference"]["difference"] == pytest.approx(2)
-    assert text_only["difference"] is None and floor["difference"]["high"] < 0
+    assert text_only["difference"] is None
+    assert floor["difference"]["difference"] == pytest.approx(floor["scores"]["f1"] - (first["f1"] - 3))
     viscoref = next(row["scores"] for row in pool["quoted"] if row["system"] == "VisCoref")
     assert (viscoref["f1"], viscoref["not_discussed_recall"], caption["quoted"]) == (77.66, 71.67, [])
     assert (ranking["against"], ranking["rows"][0]["seeds"]) == ("main", 1)

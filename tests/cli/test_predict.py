@@ -9,12 +9,12 @@ from viscoref.corpora.predictions import read_coref_predictions, read_ranks
 
 
 @pytest.fixture
-def data(demo_run, monkeypatch):
-    monkeypatch.chdir(demo_run.root)
-    return demo_run.output("acquire") / "demo"
+def data(tiny_run, monkeypatch):
+    monkeypatch.chdir(tiny_run.root)
+    return tiny_run.output("acquire") / "demo"
 
 
-def test_unlabelled_dialogs_score_as_in_the_dag(demo_run, data, tmp_path, capsys):
+def test_unlabelled_dialogs_score_as_in_the_dag(tiny_run, data, tmp_path, capsys):
     gold, out = data / "test.vispro.1.1.jsonlines", tmp_path / "out.jsonl"
     records = [json.loads(line) for line in gold.read_text().splitlines()]
     bare = [
@@ -25,10 +25,10 @@ def test_unlabelled_dialogs_score_as_in_the_dag(demo_run, data, tmp_path, capsys
     assert "synthetic" in done.out
     assert len(read_coref_predictions(out)) == len(records)
     scores = run_command(capsys, "score", "coref", gold, out, "--json").json
-    assert scores == read_json(demo_run.evaluation("coref", "main") / "details" / "pool-links.json")
+    assert scores == read_json(tiny_run.evaluation("coref", "main") / "details" / "pool-links.json")
 
 
-def test_val_ranks_are_those_of_the_dag(demo_run, data, tmp_path, capsys):
+def test_val_ranks_are_those_of_the_dag(tiny_run, data, tmp_path, capsys):
     val = read_json(data / "visdial_1.0_val.json")
     del val["data"]["dialogs"][3:]
     run_command(
@@ -36,21 +36,21 @@ def test_val_ranks_are_those_of_the_dag(demo_run, data, tmp_path, capsys):
     )
     assert (
         read_ranks(tmp_path / "out")
-        == read_ranks(demo_run.evaluation("dialog", "main") / "details" / "ranks.json")[:30]
+        == read_ranks(tiny_run.evaluation("dialog", "main") / "details" / "ranks.json")[:30]
     )
 
 
-def test_pictures_from_a_folder_need_no_workspace(demo_run, data, tmp_path, capsys, monkeypatch):
+def test_pictures_from_a_folder_need_no_workspace(tiny_run, data, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     val = read_json(data / "visdial_1.0_val.json")
     del val["data"]["dialogs"][2:]
     arguments = ["predict", "ranks", save_lines(tmp_path / "val.json", [val])]
-    arguments += ["--model", demo_run.output("train_dialog", "main")]
+    arguments += ["--model", tiny_run.output("train_dialog", "main")]
     with_pictures = run_command(capsys, *arguments, "--out", "seen", "--pictures", data)
     assert "only the text is read" not in with_pictures.err
     assert "no picture of these" in run_command(capsys, *arguments, "--out", "x", "--pictures", ".").error
     run_command(capsys, *arguments, "--out", "unseen")
-    in_dag = read_ranks(demo_run.evaluation("dialog", "main") / "details" / "ranks.json")[:20]
+    in_dag = read_ranks(tiny_run.evaluation("dialog", "main") / "details" / "ranks.json")[:20]
 
     def distance(name):
         pairs = zip(read_ranks(tmp_path / name), in_dag, strict=True)
@@ -60,9 +60,9 @@ def test_pictures_from_a_folder_need_no_workspace(demo_run, data, tmp_path, caps
     assert 10 * distance("seen") < distance("unseen")
 
 
-def test_a_test_submission_has_each_dialogs_last_round(demo_run, data, tmp_path, capsys, monkeypatch):
+def test_a_test_submission_has_each_dialogs_last_round(tiny_run, data, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    test, model = data / "visdial_1.0_test.json", demo_run.output("train_dialog", "main")
+    test, model = data / "visdial_1.0_test.json", tiny_run.output("train_dialog", "main")
     assert "--model" in run_command(capsys, "predict", "ranks", test, "--out", "out").error
     done = run_command(capsys, "predict", "ranks", test, "--out", "out", "--model", model)
     assert "only the text is read" in done.err

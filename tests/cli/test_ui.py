@@ -17,11 +17,11 @@ from tests.workspaces import SCRIPTS, viscoref
 
 
 @pytest.fixture(scope="module")
-def port(demo_run):
+def port(tiny_run):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [Path(SCRIPTS, "viscoref"), "ui", "--port", str(port)]
-    with subprocess.Popen(command, cwd=demo_run.root, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen(command, cwd=tiny_run.root, stderr=subprocess.DEVNULL) as server:
         try:
             while not answers(port):
                 assert server.poll() is None
@@ -49,12 +49,12 @@ def test_it_serves_the_runs_on_loopback(port):
     assert {one["name"] for one in found} >= {"viscoref-coref", "viscoref-dialog"}
 
 
-def test_a_port_that_is_taken_is_refused(demo_run, port):
-    assert "--port" in viscoref(demo_run.root, "ui", "--port", port, status=1).stderr
+def test_a_port_that_is_taken_is_refused(tiny_run, port):
+    assert "--port" in viscoref(tiny_run.root, "ui", "--port", port, status=1).stderr
 
 
-def test_the_comparison_page_sets_the_model_beside_its_baseline(demo_run, port, browser):
-    client = MlflowClient(demo_run.tracking_uri)
+def test_the_comparison_page_sets_the_model_beside_its_baseline(tiny_run, port, browser):
+    client = MlflowClient(tiny_run.tracking_uri)
     experiment = client.get_experiment_by_name("viscoref-dialog").experiment_id
     runs = client.search_runs([experiment])
     chosen, experiments = (

@@ -1,4 +1,4 @@
-"""A BERT and a detector small enough to build in each test run, with random weights."""
+"""Networks small enough to build in each test run, with random weights."""
 
 from copy import deepcopy
 from pathlib import Path
@@ -18,6 +18,14 @@ POSITIONS = 128
 
 _WORDS = "is it he his the dog man yes no what wet with sunny tail"
 _LETTERS = ascii_lowercase + digits
+_TOWER = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+_TEXT_TOWER = _TOWER | {
+    "vocab_size": 128,
+    "max_position_embeddings": 24,
+    "bos_token_id": 2,
+    "eos_token_id": 3,
+}
+_PICTURE_TOWER = _TOWER | {"image_size": 32, "patch_size": 8}
 
 
 def save_tiny_bert(folder):
@@ -68,14 +76,22 @@ def save_tiny_detector(folder, model_type, names=None):
 
 def save_tiny_picture_encoder(folder):
     save_tiny_bert(folder)  # for its tokenizer
-    sizes = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
-    config = transformers.SiglipConfig(
-        text_config=sizes
-        | {"vocab_size": 128, "max_position_embeddings": 24, "bos_token_id": 2, "eos_token_id": 3},
-        vision_config=sizes | {"image_size": 32, "patch_size": 8},
-    )
+    config = transformers.SiglipConfig(text_config=_TEXT_TOWER, vision_config=_PICTURE_TOWER)
     transformers.SiglipModel(config).save_pretrained(folder)
     transformers.SiglipImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
+    return folder
+
+
+def save_tiny_box_finder(folder):
+    save_tiny_bert(folder)  # for its tokenizer
+    config = transformers.OwlViTConfig(
+        text_config=_TEXT_TOWER, vision_config=_PICTURE_TOWER, projection_dim=16
+    )
+    model = transformers.OwlViTForObjectDetection(config)
+    for weight in model.box_head.parameters():  # as initialised, it gives boxes with no area
+        torch.nn.init.normal_(weight, std=0.1)
+    model.save_pretrained(folder)
+    transformers.OwlViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
     return folder
 
 

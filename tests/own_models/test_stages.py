@@ -13,8 +13,8 @@ from viscoref.pipelines.tracking.runs import Tracker
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("task", "metric"), [("coref", "score/pool/f1"), ("dialog", "score/mrr")])
-def test_it_is_trained_scored_tracked_and_compared(demo_run, tmp_path, task, metric):
-    root = twin_of(demo_run, tmp_path / "twin").root
+def test_it_is_trained_scored_tracked_and_compared(tiny_run, tmp_path, task, metric):
+    root = twin_of(tiny_run, tmp_path / "twin").root
     follow_the_manual(root, save_tiny_bert(tmp_path / "bert"))
     workspace = change(root, **{f"train_{task}": {"steps": 4}})
     for stage in ("train", "evaluate"):

@@ -5,10 +5,10 @@ from tests.report.copies import copy_of, report
 
 
 @pytest.fixture
-def copy(demo_run, tmp_path):
-    return copy_of(demo_run, tmp_path / "copy")
+def copy(tiny_run, tmp_path):
+    return copy_of(tiny_run, tmp_path / "copy")
 
 
 @pytest.fixture(scope="session")
-def demo_page(demo_run, tmp_path_factory):
-    return report(copy_of(demo_run, tmp_path_factory.mktemp("report")))
+def tiny_page(tiny_run, tmp_path_factory):
+    return report(copy_of(tiny_run, tmp_path_factory.mktemp("report")))

@@ -45,18 +45,18 @@ def in_each_example(browser, expression):
     """)
 
 
-def test_scores_and_counts_are_the_runs_and_all_are_labelled(browser, demo_run, demo_page):
-    browser.get(demo_page.as_uri())
-    model = read_json(demo_run.evaluation("coref", "main") / "scores.json")
-    floor = read_json(demo_run.baselines / "scores.json")["coref"]
+def test_scores_and_counts_are_the_runs_and_all_are_labelled(browser, tiny_run, tiny_page):
+    browser.get(tiny_page.as_uri())
+    model = read_json(tiny_run.evaluation("coref", "main") / "scores.json")
+    floor = read_json(tiny_run.baselines / "scores.json")["coref"]
     rows = [scores[protocol] for protocol in ("pool", "caption") for scores in (model, floor)]
     assert texts(browser, "#resolver-scores .lead") == [f"{row['f1']:.1f}" for row in rows]
     assert texts(browser, "#resolver-scores .soft") == [
         "{low:.1f} to {high:.1f}".format(**row["f1_interval"]) for row in rows
     ]
-    mrr = read_json(demo_run.evaluation("dialog", "main") / "scores.json")["mrr"]
+    mrr = read_json(tiny_run.evaluation("dialog", "main") / "scores.json")["mrr"]
     assert texts(browser, "#ranker-scores .lead")[0] == f"{mrr:.1f}"
-    found = read_json(demo_run.output("select") / "statistics.json")
+    found = read_json(tiny_run.output("select") / "statistics.json")
     assert texts(browser, "#corpus tr.stressed td")[:3] == [
         f"{found[name]:,}" for name in ("dialogs", "selected", "pronouns")
     ]
@@ -71,9 +71,9 @@ def test_scores_and_counts_are_the_runs_and_all_are_labelled(browser, demo_run, 
     assert [title.split()[-1] for title in quoted] == ["published"] * 2
 
 
-def test_the_rankers_analyses_are_the_runs(browser, demo_run, demo_page):
-    browser.get(demo_page.as_uri())
-    folder = demo_run.evaluation("dialog", "main")
+def test_the_rankers_analyses_are_the_runs(browser, tiny_run, tiny_page):
+    browser.get(tiny_page.as_uri())
+    folder = tiny_run.evaluation("dialog", "main")
     assert f"{read_json(folder / 'scores.json')['subsets']['pronouns_any']['mrr']:.1f}" in texts(
         browser, "#analyses td"
     )
@@ -85,8 +85,8 @@ def test_the_rankers_analyses_are_the_runs(browser, demo_run, demo_page):
 
 
 @pytest.mark.parametrize("view", [POOL, RANKER])
-def test_filters(browser, demo_page, view):
-    browser.get(demo_page.as_uri())
+def test_filters(browser, tiny_page, view):
+    browser.get(tiny_page.as_uri())
     choose(browser, view=view)
     everything = in_each_example(browser, "[all('.outcome')[0].textContent, all('h3')[0].textContent]")
     for outcome in ("right", "wrong"):
@@ -107,16 +107,16 @@ def test_filters(browser, demo_page, view):
     assert not texts(browser, "#cases .right")
 
 
-def test_the_keys_move_and_the_example_stays_when_the_protocol_changes(browser, demo_page):
-    browser.get(demo_page.as_uri())
+def test_the_keys_move_and_the_example_stays_when_the_protocol_changes(browser, tiny_page):
+    browser.get(tiny_page.as_uri())
     browser.find_element("css selector", "#cases button").click()
     ActionChains(browser).send_keys(Keys.DOWN * 3, Keys.UP).perform()
     choose(browser, view=CAPTION)
     assert texts(browser, "#cases button:nth-child(3)[aria-current] .text") == texts(browser, "#case h3")
 
 
-def test_a_pronoun_shows_in_both_columns_with_its_picture_and_heat_map(browser, demo_page):
-    browser.get(demo_page.as_uri())
+def test_a_pronoun_shows_in_both_columns_with_its_picture_and_heat_map(browser, tiny_page):
+    browser.get(tiny_page.as_uri())
     shown = in_each_example(
         browser, "['.asked', '.box', '.heat .stressed'].map((selector) => all(selector).length)"
     )
@@ -126,8 +126,8 @@ def test_a_pronoun_shows_in_both_columns_with_its_picture_and_heat_map(browser, 
     assert browser.find_element("css selector", "#case img").get_property("naturalWidth") > 0
 
 
-def test_a_mistake_marks_its_wrong_and_missed_links_and_phrases_from_other_captions(browser, demo_page):
-    browser.get(demo_page.as_uri())
+def test_a_mistake_marks_its_wrong_and_missed_links_and_phrases_from_other_captions(browser, tiny_page):
+    browser.get(tiny_page.as_uri())
     shown = in_each_example(
         browser,
         "[all('.verdict .note')[0].textContent, all('.wrong-link').length, all('.missed-link').length, "
@@ -141,9 +141,9 @@ def test_a_mistake_marks_its_wrong_and_missed_links_and_phrases_from_other_capti
 
 
 @pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
-def test_an_example_has_a_link_of_its_own(browser, demo_page, tmp_path, size):
+def test_an_example_has_a_link_of_its_own(browser, tiny_page, tmp_path, size):
     with window(browser, size):
-        browser.get(demo_page.as_uri())
+        browser.get(tiny_page.as_uri())
         choose(browser, view=CAPTION, outcome="wrong")
         browser.execute_script("document.querySelector('#cases button:last-child').click()")
         link, expected = (
@@ -160,9 +160,9 @@ def test_an_example_has_a_link_of_its_own(browser, demo_page, tmp_path, size):
 
 
 @pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
-def test_the_labels_of_boxes_in_one_place_can_all_be_read(browser, demo_page, tmp_path, size):
+def test_the_labels_of_boxes_in_one_place_can_all_be_read(browser, tiny_page, tmp_path, size):
     crowd = [{"name": f"thing {number}", "edges": [90, 90 + number, 100, 100]} for number in range(6)]
-    html = re.sub(r'"boxes":\[(\{.*?\})?\]', f'"boxes":{json.dumps(crowd)}', demo_page.read_text())
+    html = re.sub(r'"boxes":\[(\{.*?\})?\]', f'"boxes":{json.dumps(crowd)}', tiny_page.read_text())
     (tmp_path / "crowded.html").write_text(html)
     with window(browser, size):
         browser.get((tmp_path / "crowded.html").as_uri())
@@ -173,11 +173,11 @@ def test_the_labels_of_boxes_in_one_place_can_all_be_read(browser, demo_page, tm
         browser.save_screenshot(tmp_path / "labels.png")
 
 
-def test_the_true_answer_shows_at_its_rank(browser, demo_run, demo_page):
-    dialogs = {one.picture: one for one in DIALOGS.read_folder(demo_run.output("options") / "val")}
-    ranked = read_ranks(demo_run.evaluation("dialog", "main") / "details" / "ranks.json")
+def test_the_true_answer_shows_at_its_rank(browser, tiny_run, tiny_page):
+    dialogs = {one.picture: one for one in DIALOGS.read_folder(tiny_run.output("options") / "val")}
+    ranked = read_ranks(tiny_run.evaluation("dialog", "main") / "details" / "ranks.json")
     ranks = {(found.picture, found.round_id): found.ranks for found in ranked}
-    browser.get(demo_page.as_uri())
+    browser.get(tiny_page.as_uri())
     choose(browser, view=RANKER)
     shown = in_each_example(
         browser,

@@ -61,9 +61,9 @@ def test_the_sample_is_bounded_and_finds_the_few_pictures():
 
 
 @pytest.mark.parametrize("protocol", ["pool", "caption"])
-def test_stored_alignments_have_a_distribution_for_each_pronoun(demo_run, protocol):
-    stored = read_json(demo_run.evaluation("coref", "main") / "details" / f"{protocol}-alignments.json")
-    dialogs = list(COREF_DIALOGS.read_folder(demo_run.output("ingest") / "coref" / "test"))
+def test_stored_alignments_have_a_distribution_for_each_pronoun(tiny_run, protocol):
+    stored = read_json(tiny_run.evaluation("coref", "main") / "details" / f"{protocol}-alignments.json")
+    dialogs = list(COREF_DIALOGS.read_folder(tiny_run.output("ingest") / "coref" / "test"))
     assert len(stored) == min(RESOLVER_DIALOGS, len(dialogs))
     aligned = [(dialog, stored[dialog.key]) for dialog in dialogs if stored.get(dialog.key)]
     assert aligned

@@ -17,7 +17,7 @@ from viscoref.report.charts import Line, linear
 DAG = YAML(typ="safe").load(Path(__file__).parents[2] / "dvc.yaml")["stages"]
 
 
-def test_the_listed_inputs_give_the_same_bytes_in_another_folder(copy, demo_page):
+def test_the_listed_inputs_give_the_same_bytes_in_another_folder(copy, tiny_page):
     for output in (copy / "outputs").iterdir():
         if output.name.startswith("train_"):
             # It may be absent, so it can't be listed. Its evaluation, which is, depends on it.
@@ -26,19 +26,19 @@ def test_the_listed_inputs_give_the_same_bytes_in_another_folder(copy, demo_page
                     remove(path)
         elif f"outputs/{output.name}" not in DAG["report"]["deps"]:
             shutil.rmtree(output)
-    assert report(copy).read_bytes() == demo_page.read_bytes()
+    assert report(copy).read_bytes() == tiny_page.read_bytes()
 
 
-def test_the_page_is_one_small_file_with_no_address(demo_page):
-    assert sorted(path.name for path in demo_page.parent.iterdir()) == [
+def test_the_page_is_one_small_file_with_no_address(tiny_page):
+    assert sorted(path.name for path in tiny_page.parent.iterdir()) == [
         "differences.json",
         "headlines",
         "index.html",
         "manifest.json",
     ]
-    assert read_manifest(demo_page.parent).synthetic
-    assert demo_page.stat().st_size < 3e6
-    html = demo_page.read_text()
+    assert read_manifest(tiny_page.parent).synthetic
+    assert tiny_page.stat().st_size < 3e6
+    html = tiny_page.read_text()
     assert "://" not in html
     assert all(target.startswith(("#", "data:")) for target in re.findall(r'(?:href|src)="([^"]*)"', html))
 
@@ -80,8 +80,8 @@ def test_seeds_are_shown_as_mean_and_spread_and_widen_the_differences(copy):
     assert [headline[name] for name in ("seeds", "mrr", "mrr_sd")] == pytest.approx([3, first["mrr"] - 1, 1])
 
 
-def test_a_figure_from_one_seed_says_so(demo_page):
-    html = demo_page.read_text()
+def test_a_figure_from_one_seed_says_so(tiny_page):
+    html = tiny_page.read_text()
     assert "main model, one seed" in html and html.count("figures are from one seed") == 2
 
 

@@ -16,10 +16,9 @@ from viscoref.models.vision.load import load_detector
 from viscoref.pipelines.data import detect
 from viscoref.pipelines.data.file_lists import picture_files
 from viscoref.pipelines.data.region_store import RegionStore
-from viscoref.pipelines.runtime.cluster import ray_cluster
 
 
-@pytest.mark.heavy
+@pytest.mark.usefixtures("shared_ray")
 def test_the_pool_stores_what_the_detector_finds_and_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr(detect, "SHARD_PICTURES", 2)
     workspace = folder_workspace(tmp_path / "workspace")
@@ -31,22 +30,21 @@ def test_the_pool_stores_what_the_detector_finds_and_resumes(tmp_path, monkeypat
         picture.save(workspace.data / f"{name}.png")
     (workspace.data / "broken.jpg").write_bytes(b"\xff\xd8 no picture")
 
-    with ray_cluster():
-        with pytest.raises(InputError, match=r"1 of 4 records are bad.*broken\.jpg"):
-            run_stages(workspace, "acquire", "detect")
-        written = {path.name: path.stat().st_mtime_ns for path in shards(workspace.work)}
-        summary = run_stages(change(workspace.root, detect={"max_rejected_share": 0.25}), "detect")
+    with pytest.raises(InputError, match=r"1 of 4 records are bad.*broken\.jpg"):
+        run_stages(workspace, "acquire", "detect")
+    written = {path.name: path.stat().st_mtime_ns for path in shards(workspace.work)}
+    summary = run_stages(change(workspace.root, detect={"max_rejected_share": 0.25}), "detect")
 
-        # Only the driver reads a picture that the actor doesn't find, and it reads no other.
-        files = [one for one in picture_files(workspace) if one.picture != "broken"]
-        files[2], read = replace(files[2], path="only on the driver"), []
-        content = (workspace.data / "coffee.png").read_bytes()
-        monkeypatch.setattr(detect, "_read", lambda file, _: read.append(file) or content)
-        tiny = {"model": str(save_tiny_detector(tmp_path / "tiny", "detr")), "short_side": 64}
-        monkeypatch.setenv("VISCOREF_WORKERS", "1")
-        settings = workspace.settings.detect.model_copy(update=tiny)
-        found = list(detect.detect_on_actors(settings, files, workspace.output("acquire")))
-        assert [one.files for one in found] == [files[:2], files[2:]] and read == files[2:]
+    # Only the driver reads a picture that the actor doesn't find, and it reads no other.
+    files = [one for one in picture_files(workspace) if one.picture != "broken"]
+    files[2], read = replace(files[2], path="only on the driver"), []
+    content = (workspace.data / "coffee.png").read_bytes()
+    monkeypatch.setattr(detect, "_read", lambda file, _: read.append(file) or content)
+    tiny = {"model": str(save_tiny_detector(tmp_path / "tiny", "detr")), "short_side": 64}
+    monkeypatch.setenv("VISCOREF_WORKERS", "1")
+    settings = workspace.settings.detect.model_copy(update=tiny)
+    found = list(detect.detect_on_actors(settings, files, workspace.output("acquire")))
+    assert [one.files for one in found] == [files[:2], files[2:]] and read == files[2:]
 
     # Only the bad picture was tried again.
     published = shards(workspace.output("detect") / "regions")

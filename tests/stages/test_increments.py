@@ -14,7 +14,6 @@ from viscoref.core.files import folder_digest
 from viscoref.corpora.tables import shards
 from viscoref.pipelines.data import detect
 from viscoref.pipelines.data.region_store import RegionStore
-from viscoref.pipelines.runtime.cluster import ray_cluster
 from viscoref.stages._publishing import publishing
 from viscoref.workspace.cleaning import clear_work
 
@@ -45,7 +44,7 @@ def test_a_clone_with_a_lock_file_but_no_cache_makes_the_output_anew(workspace, 
     assert folder_digest(clone / "outputs" / "analyse") == folder_digest(workspace.output("analyse"))
 
 
-@pytest.mark.heavy
+@pytest.mark.usefixtures("shared_ray")
 def test_only_new_pictures_are_detected_unless_the_detector_changes(workspace, tmp_path, monkeypatch, capfd):
     def add(*names):
         for name in names:
@@ -60,17 +59,16 @@ def test_only_new_pictures_are_detected_unless_the_detector_changes(workspace, t
     model = save_tiny_detector(tmp_path / "detector", "conditional_detr")
     workspace = change(workspace.root, detect={"model": str(model), "short_side": 64})
     add("cat", "coffee", "rocket")
-    with ray_cluster():
-        assert not kept()
-        add("astronaut")  # it sorts first, which must not shift the others
-        (workspace.data / "rocket.png").unlink()
-        assert kept() == ["2 pictures were detected before; 1 is left"]
-        store = RegionStore(workspace.output("detect"))
-        assert store.get("astronaut") and store.get("cat") and store.get("rocket") is None
-        assert len(shards(workspace.output("detect") / "regions")) == 2
-        with (model / "config.json").open("a") as config:
-            config.write("\n")
-        assert not kept()
+    assert not kept()
+    add("astronaut")  # it sorts first, which must not shift the others
+    (workspace.data / "rocket.png").unlink()
+    assert kept() == ["2 pictures were detected before; 1 is left"]
+    store = RegionStore(workspace.output("detect"))
+    assert store.get("astronaut") and store.get("cat") and store.get("rocket") is None
+    assert len(shards(workspace.output("detect") / "regions")) == 2
+    with (model / "config.json").open("a") as config:
+        config.write("\n")
+    assert not kept()
 
 
 def test_clean_removes_only_the_work_that_no_run_would_go_on_with(workspace):

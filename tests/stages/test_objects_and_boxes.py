@@ -16,7 +16,6 @@ from viscoref.demo.corpus import write_demo_corpus
 from viscoref.pipelines.data.coref_data import evaluation_dialogs
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
-from viscoref.pipelines.runtime.cluster import ray_cluster
 from viscoref.stages import evaluate_coref, train_coref
 
 SMALLEST_DEMO = {"train_pictures": 4, "evaluation_pictures": 4, "ranking_dialogs": 50, "coref_dialogs": 50}
@@ -57,7 +56,7 @@ def test_without_the_setting_an_instances_file_is_passed_over_with_a_warning(tmp
     assert "instances_default.json is not read" in capfd.readouterr().err
 
 
-@pytest.mark.heavy
+@pytest.mark.usefixtures("shared_ray")
 def test_evaluation_scores_the_boxes_of_pictures_that_have_their_size(tmp_path, capfd, monkeypatch):
     monkeypatch.setenv("VISCOREF_WORKERS", "1")
     tiny = {"encoder": str(save_tiny_bert(tmp_path / "bert")), "layers": 1, "steps": 1, "box_finder": None}
@@ -74,10 +73,9 @@ def test_evaluation_scores_the_boxes_of_pictures_that_have_their_size(tmp_path, 
         Image.new("RGB", size, "red").save(workspace.data / name)
     boxed = [samples.boxed_vd_ref(number) | {"image": name} for number, name in enumerate(sizes)]
     samples.save_lines(workspace.data / "vd-ref-boxed.jsonlines", boxed)
-    with ray_cluster():
-        run_stages(workspace, "acquire", "ingest", "analyse", "detect")
-        for stage in (train_coref, evaluate_coref):
-            stage.run(workspace, "main")
+    run_stages(workspace, "acquire", "ingest", "analyse", "detect")
+    for stage in (train_coref, evaluate_coref):
+        stage.run(workspace, "main")
     folder = workspace.evaluation("coref", "main")
     summary, boxes = read_manifest(folder).summary, read_json(folder / "scores.json")["boxes"]
     assert (summary["dialogs_with_boxes"], summary["with_scaled_picture"]) == (1, 1)

@@ -28,9 +28,9 @@ from viscoref.stages import train_dialog
 
 
 @pytest.fixture
-def info(demo_run, tmp_path):
+def info(tiny_run, tmp_path):
     demo, encoder = (
-        read_info(demo_run.output("train_dialog", "main"), DialogInfo),
+        read_info(tiny_run.output("train_dialog", "main"), DialogInfo),
         save_tiny_bert(tmp_path / "bert"),
     )
 
@@ -41,11 +41,11 @@ def info(demo_run, tmp_path):
     return changed
 
 
-def test_dense_steps_fit_the_grades_and_are_judged_on_other_rounds(demo_run, info, tmp_path):
+def test_dense_steps_fit_the_grades_and_are_judged_on_other_rounds(tiny_run, info, tmp_path):
     # The demo's val files play the official train files, which have options and grades.
     workspace, demo = (
         folder_workspace(tmp_path / "w", options={"holdout_dialogs": 1}),
-        demo_run.output("acquire") / "demo",
+        tiny_run.output("acquire") / "demo",
     )
     file = read_json(demo / "visdial_1.0_val.json")
     del file["data"]["dialogs"][5:]
@@ -61,10 +61,10 @@ def test_dense_steps_fit_the_grades_and_are_judged_on_other_rounds(demo_run, inf
     def ndcg_on_the_trained_rounds(dense_steps):
         task = DialogTask(
             info(
-                steps=25, dense_steps=dense_steps, batch_size=1, learning_rate=0.01, head_learning_rate=0.01
+                steps=61, dense_steps=dense_steps, batch_size=1, learning_rate=0.01, head_learning_rate=0.01
             ),
             *map(workspace.output, ("options", "analyse")),
-            demo_run.output("detect"),
+            tiny_run.output("detect"),
             [],
             replace(dense, holdout=dense.train),
         )
@@ -72,11 +72,11 @@ def test_dense_steps_fit_the_grades_and_are_judged_on_other_rounds(demo_run, inf
         learner.fit(lambda: None, lambda point: None)
         return learner.curve[-1][f"val/{task.criterion}"]
 
-    assert ndcg_on_the_trained_rounds(24) > ndcg_on_the_trained_rounds(0) + 10
+    assert ndcg_on_the_trained_rounds(60) > ndcg_on_the_trained_rounds(0) + 10
 
 
-def test_picture_dropout_hides_its_share_of_the_pictures_and_changes_nothing_else(demo_run, monkeypatch):
-    trained = demo_run.output("train_dialog", "main")
+def test_picture_dropout_hides_its_share_of_the_pictures_and_changes_nothing_else(tiny_run, monkeypatch):
+    trained = tiny_run.output("train_dialog", "main")
     main, model = read_info(trained, DialogInfo), load_ranker(trained)
     monkeypatch.setattr(model, "training_batch", lambda examples, cache: examples)
 
@@ -84,7 +84,7 @@ def test_picture_dropout_hides_its_share_of_the_pictures_and_changes_nothing_els
         settings = main.settings.model_copy(update={"picture_dropout": share})
         task = DialogTask(
             main.model_copy(update={"settings": settings}),
-            *map(demo_run.output, ("options", "analyse", "detect")),
+            *map(tiny_run.output, ("options", "analyse", "detect")),
             [],
         )
         return task.batch(model, 0, range(1200))
@@ -95,19 +95,19 @@ def test_picture_dropout_hides_its_share_of_the_pictures_and_changes_nothing_els
     assert after / before == pytest.approx(0.75, abs=0.12)
 
 
-def test_dense_steps_without_grades_are_refused(demo_run):
+def test_dense_steps_without_grades_are_refused(tiny_run):
     with pytest.raises(InputError, match="set dense_steps to 0"):
-        load_dense_labels(demo_run.output("options"))
+        load_dense_labels(tiny_run.output("options"))
 
 
-def test_antecedents_reach_the_question_travel_with_the_model_and_leak_no_answer(demo_run, info, tmp_path):
-    resolver = shutil.copytree(demo_run.output("train_coref", "main"), tmp_path / "resolver")
+def test_antecedents_reach_the_question_travel_with_the_model_and_leak_no_answer(tiny_run, info, tmp_path):
+    resolver = shutil.copytree(tiny_run.output("train_coref", "main"), tmp_path / "resolver")
     DialogTransformer.untrained(info(resolver=str(resolver))).save(tmp_path / "ranker")
     shutil.rmtree(resolver)
-    model, strings = load_ranker(tmp_path / "ranker"), StoredStrings(demo_run.output("analyse"))
+    model, strings = load_ranker(tmp_path / "ranker"), StoredStrings(tiny_run.output("analyse"))
     dialog, number = next(
         (one, number)
-        for one in ranking_dialogs(demo_run.output("options"))
+        for one in ranking_dialogs(tiny_run.output("options"))
         for number in range(1, 9)
         if model.antecedents(one, number)
     )
@@ -131,10 +131,10 @@ def test_a_resolver_that_is_not_there_is_refused(tmp_path):
         train_dialog.run(change(tmp_path), "with_resolver")
 
 
-def test_a_resolver_may_not_have_learnt_from_the_rankers_evaluation(demo_run, tmp_path):
-    workspace = twin_of(demo_run, tmp_path / "twin")
+def test_a_resolver_may_not_have_learnt_from_the_rankers_evaluation(tiny_run, tmp_path):
+    workspace = twin_of(tiny_run, tmp_path / "twin")
     ingested = workspace.output("ingest")
-    shutil.copytree(demo_run.output("train_coref"), workspace.output("train_coref"), dirs_exist_ok=True)
+    shutil.copytree(tiny_run.output("train_coref"), workspace.output("train_coref"), dirs_exist_ok=True)
     shard = next((ingested / "coref" / "train").iterdir())
     first, *others = COREF_DIALOGS.read(shard)
     picture = ranking_dialogs(workspace.output("options"))[0].picture
@@ -146,8 +146,8 @@ def test_a_resolver_may_not_have_learnt_from_the_rankers_evaluation(demo_run, tm
 
     def kept_out(switch):
         settings = workspace.settings.train_coref.model_copy(update={"keep_out_visdial": switch})
-        store = RegionStore(demo_run.output("detect"))
-        return load_coref_data(ingested, demo_run.output("analyse"), store, settings).left_out[
+        store = RegionStore(tiny_run.output("detect"))
+        return load_coref_data(ingested, tiny_run.output("analyse"), store, settings).left_out[
             "in_evaluation"
         ]
 

@@ -30,12 +30,12 @@ from viscoref.workspace.stages import run_stage
 
 
 @pytest.fixture(scope="module")
-def task(demo_run):
-    return train_coref.build_task(demo_run, "main", SimpleNamespace(summary={}, synthetic=True))
+def task(tiny_run):
+    return train_coref.build_task(tiny_run, "main", SimpleNamespace(summary={}, synthetic=True))
 
 
-def test_the_teachers_labels_are_its_predictions_in_vispros_form(demo_run, task):
-    teacher, gold = load_resolver(demo_run.output("train_coref", "main")), task.data.val[:20]
+def test_the_teachers_labels_are_its_predictions_in_vispros_form(tiny_run, task):
+    teacher, gold = load_resolver(tiny_run.output("train_coref", "main")), task.data.val[:20]
     bare = [replace(one, pronouns=None, clusters=None, caption_phrases=None) for one in gold]
     labelled = model_labelled(teacher, bare)
     assert [one.key for one in labelled] == [one.key for one in gold]
@@ -44,10 +44,10 @@ def test_the_teachers_labels_are_its_predictions_in_vispros_form(demo_run, task)
     assert all(one.caption_phrases for one in labelled)
 
 
-def test_no_labelled_or_evaluation_dialog_is_model_labelled(demo_run, task, tmp_path):
+def test_no_labelled_or_evaluation_dialog_is_model_labelled(tiny_run, task, tmp_path):
     settings = task.settings.model_copy(update={"self_training_share": 0.5})
-    first, second, *_ = DIALOGS.read_folder(demo_run.output("select") / "dialogs" / "train")
-    test = next(COREF_DIALOGS.read_folder(demo_run.output("ingest") / "coref" / "test"))
+    first, second, *_ = DIALOGS.read_folder(tiny_run.output("select") / "dialogs" / "train")
+    test = next(COREF_DIALOGS.read_folder(tiny_run.output("ingest") / "coref" / "test"))
     taken = [replace(second, picture=one.picture) for one in (test, task.data.val[0])]
     taken.append(Dialog("other", " ".join(task.data.vispro[0].words), []))
     DIALOGS.write(tmp_path / "train" / "0.parquet", taken)
@@ -57,13 +57,13 @@ def test_no_labelled_or_evaluation_dialog_is_model_labelled(demo_run, task, tmp_
     assert [one.picture for one in unlabelled_dialogs(tmp_path, task.data, settings)] == ["new"]
 
 
-def test_the_guesser_sees_no_labelled_or_evaluation_dialog(demo_run, task, tmp_path, capsys):
+def test_the_guesser_sees_no_labelled_or_evaluation_dialog(tiny_run, task, tmp_path, capsys):
     settings = task.settings.model_copy(update={"caption_guess_dialogs": 100})
-    test = next(COREF_DIALOGS.read_folder(demo_run.output("ingest") / "coref" / "test"))
+    test = next(COREF_DIALOGS.read_folder(tiny_run.output("ingest") / "coref" / "test"))
     taken = [Dialog(one.picture, "a secret", []) for one in (test, task.data.val[0])]
     taken.append(Dialog("other", " ".join(task.data.vispro[0].words), []))
     DIALOGS.write(tmp_path / "dialogs" / "train" / "0.parquet", taken)
-    objects = TrainingObjects(tmp_path, RegionStore(demo_run.output("detect")))
+    objects = TrainingObjects(tmp_path, RegionStore(tiny_run.output("detect")))
     examples = guessing_examples(tmp_path, task.data.excluded, settings, objects)
     assert with_caption_guesser(task.info, task.data, examples) == (task.info, task.data)
     assert "gets no caption guesser" in capsys.readouterr().err
@@ -86,9 +86,10 @@ def test_steps_take_turns_so_that_each_stream_is_read_in_its_own_order(task):
     assert read == Counter(tuple(word.lower() for word in one.words[-30:]) for one in task.data.vispro[:16])
 
 
-def test_a_student_goes_on_from_its_teacher(demo_run, tmp_path, monkeypatch):
+@pytest.mark.usefixtures("shared_ray")
+def test_a_student_goes_on_from_its_teacher(tiny_run, tmp_path, monkeypatch):
     monkeypatch.setenv("VISCOREF_WORKERS", "1")
-    twin_of(demo_run, tmp_path / "twin")
+    twin_of(tiny_run, tmp_path / "twin")
     tiny = {"encoder": str(save_tiny_bert(tmp_path / "bert")), "layers": 1, "caption_guess_dialogs": 20}
     steps = {"steps": 2, "teacher_steps": 2, "self_training_share": 0.5, "learning_rate": 0.0}
     workspace = change(tmp_path / "twin", train_coref=tiny | steps)
@@ -106,8 +107,8 @@ def test_a_student_goes_on_from_its_teacher(demo_run, tmp_path, monkeypatch):
     torch.testing.assert_close(started.state_dict(), student.cpu().state_dict())
 
 
-def test_a_system_that_is_only_scored_has_a_run_and_a_row(demo_run, tmp_path):
-    twin_of(demo_run, tmp_path / "twin")
+def test_a_system_that_is_only_scored_has_a_run_and_a_row(tiny_run, tmp_path):
+    twin_of(tiny_run, tmp_path / "twin")
     workspace = change(tmp_path / "twin", run={"coref": ["nearest_agreeing"], "dialog": []})
     for stage in (train_coref, evaluate_coref):
         stage.run(workspace, "nearest_agreeing")

@@ -40,8 +40,8 @@ def run_seeds(root, count, stop_at=None, **listed):
     return steps
 
 
-def test_each_seed_is_made_once_and_again_only_when_the_first_changes(demo_run, tmp_path):
-    root = twin_of(demo_run, tmp_path / "twin").root
+def test_each_seed_is_made_once_and_again_only_when_the_first_changes(tiny_run, tmp_path):
+    root = twin_of(tiny_run, tmp_path / "twin").root
     workspace = change(root, run={"dialog": []}, evaluate_coref={"protocols": ["caption"]})
     for path in workspace.output("ingest").glob("coref/*/*.parquet"):
         COREF_DIALOGS.write(path, list(COREF_DIALOGS.read(path))[:4])

@@ -33,8 +33,8 @@ CRASH = [sys.executable, "-c", "import os; os.kill(os.getpid(), 9)"]
 
 
 @pytest.fixture
-def workspace(demo_run, tmp_path):
-    return twin_of(demo_run, tmp_path / "workspace")
+def workspace(tiny_run, tmp_path):
+    return twin_of(tiny_run, tmp_path / "workspace")
 
 
 def publish(demo_run, workspace, task, forgetting_seed=None):
@@ -68,7 +68,8 @@ def command(workspace, *arguments):
         return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
 
 
-def test_the_life_of_a_champion(demo_run, workspace):
+def test_the_life_of_a_champion(demo_run, tmp_path):
+    workspace = twin_of(demo_run, tmp_path / "workspace")
     shrink(COREF_DIALOGS, workspace.output("ingest") / "coref" / "test", 12)
     shrink(DIALOGS, workspace.output("options") / "val", 7)
 

@@ -10,7 +10,7 @@ from viscoref.core.resources import AskedResources, asked_resources
 from viscoref.pipelines.runtime.cluster import Workers, ray_cluster, share_out
 
 
-@pytest.mark.heavy
+@pytest.mark.slow
 def test_a_local_cluster_has_a_private_home_and_stays_on_loopback(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("HF_HOME", raising=False)

@@ -61,7 +61,7 @@ def test_a_gpu_that_torch_cannot_use_stops_a_run_before_any_stage(tmp_path, caps
     assert run_command(capsys, "doctor").code == 0
 
 
-@pytest.mark.heavy
+@pytest.mark.slow
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine whose torch has no GPU")
 def test_so_does_such_a_gpu_on_a_node_of_the_users_cluster(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(folder_workspace(tmp_path, acquire={"source": "demo"}).root)

@@ -6,7 +6,7 @@ from viscoref.pipelines.runtime.storage import Storage
 from viscoref.pipelines.training.ray_train import fit
 
 
-@pytest.mark.heavy
+@pytest.mark.slow
 def test_a_killed_worker_resumes_and_the_best_checkpoint_is_kept(tmp_path):
     settings = SETTINGS.train_dialog.model_copy(update={"steps": 6, "validate_every": 2, "batch_size": 1})
     (tmp_path / "log").touch()

@@ -16,7 +16,7 @@ from viscoref.demo.corpus import FIRST_IMAGE_ID
 from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.data.coref_data import load_coref_data
 from viscoref.pipelines.data.region_store import RegionStore
-from viscoref.pipelines.runtime.cluster import plan_workers, ray_cluster
+from viscoref.pipelines.runtime.cluster import plan_workers
 from viscoref.pipelines.training.coref import CorefTask
 from viscoref.pipelines.training.dialog import DialogTask
 from viscoref.pipelines.training.loop import Learner
@@ -26,8 +26,8 @@ CPU = torch.device("cpu")
 
 
 @pytest.fixture(scope="module")
-def make_task(demo_run, tmp_path_factory):
-    encoder, output = save_tiny_bert(tmp_path_factory.mktemp("bert")), demo_run.output
+def make_task(tiny_run, tmp_path_factory):
+    encoder, output = save_tiny_bert(tmp_path_factory.mktemp("bert")), tiny_run.output
 
     def make(name, **changes):
         info = read_info(output(f"train_{name}", "main"), CorefInfo if name == "coref" else DialogInfo)
@@ -49,6 +49,7 @@ def make_task(demo_run, tmp_path_factory):
     return make
 
 
+@pytest.mark.usefixtures("shared_ray")
 def test_one_worker_and_two_give_the_same_gradient(make_task, tmp_path, monkeypatch):
     # Three dialogs, so that the two workers' shares differ in size.
     tasks = {name: pickle.dumps(make_task(name, batch_size=3)) for name in ("coref", "dialog")}
@@ -67,12 +68,11 @@ def test_one_worker_and_two_give_the_same_gradient(make_task, tmp_path, monkeypa
         for name in tasks:
             save_file(gradient(name, rank), tmp_path / f"{name}-{rank.index}.safetensors")
 
-    with ray_cluster():
-        scaling, run = ray.train.ScalingConfig(num_workers=2), ray.train.RunConfig(storage_path=str(tmp_path))
-        TorchTrainer(on_each_worker, scaling_config=scaling, run_config=run).fit()
-        monkeypatch.setenv("VISCOREF_WORKERS", "1000")
-        with pytest.raises(ResourceError, match="1,000 workers are wanted"):
-            plan_workers(at_most=2)
+    scaling, run = ray.train.ScalingConfig(num_workers=2), ray.train.RunConfig(storage_path=str(tmp_path))
+    TorchTrainer(on_each_worker, scaling_config=scaling, run_config=run).fit()
+    monkeypatch.setenv("VISCOREF_WORKERS", "1000")
+    with pytest.raises(ResourceError, match="1,000 workers are wanted"):
+        plan_workers(at_most=2)
 
     for name in tasks:
         alone = gradient(name, Rank())

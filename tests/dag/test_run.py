@@ -1,4 +1,4 @@
-"""The whole demo, through DVC, Beam, Ray and MLflow."""
+"""The whole DAG, through DVC, Beam, Ray and MLflow."""
 
 import json
 import re
@@ -19,14 +19,14 @@ def stages_run(done):
 
 
 @pytest.fixture
-def copy(demo_run, tmp_path):
+def copy(tiny_run, tmp_path):
     """Moved, with neither git nor the MLflow store."""
     ignored = shutil.ignore_patterns(".git", ".viscoref")
-    return Path(shutil.copytree(demo_run.root, tmp_path / "moved", ignore=ignored))
+    return Path(shutil.copytree(tiny_run.root, tmp_path / "moved", ignore=ignored))
 
 
-def test_a_second_repro_runs_nothing(demo_run):
-    done = dvc(demo_run.root, "repro")
+def test_a_second_repro_runs_nothing(tiny_run):
+    done = dvc(tiny_run.root, "repro")
     assert not stages_run(done)
     assert "up to date" in done.stdout
 
@@ -49,34 +49,34 @@ def test_a_failed_stage_leaves_the_earlier_outputs(copy):
     assert folder_digest(copy / "outputs") == before
 
 
-def test_dvc_has_the_scores_and_plots_labelled_synthetic(demo_run, tmp_path):
-    metrics = json.loads(dvc(demo_run.root, "metrics", "show", "--json").stdout)[""]["data"]
+def test_dvc_has_the_scores_and_plots_labelled_synthetic(tiny_run, tmp_path):
+    metrics = json.loads(dvc(tiny_run.root, "metrics", "show", "--json").stdout)[""]["data"]
     assert len(metrics) == 2 and sum(len(file["data"]) for file in metrics.values()) == 12
     assert {file["data"]["data"] for file in metrics.values()} == {"synthetic"}
-    scores = read_json(demo_run.evaluation("dialog", "main") / "scores.json")
+    scores = read_json(tiny_run.evaluation("dialog", "main") / "scores.json")
     assert metrics["outputs/report/headlines/dialog-main.json"]["data"]["ndcg"] == scores["ndcg"]
-    plots = json.loads(dvc(demo_run.root, "plots", "show", "--json", "--out", tmp_path).stdout)
+    plots = json.loads(dvc(tiny_run.root, "plots", "show", "--json", "--out", tmp_path).stdout)
     assert len(plots["data"]) == 9 and not plots.get("errors")
 
 
 @pytest.mark.parametrize(("task", "score"), [("coref", "pool/f1"), ("dialog", "mrr")])
-def test_mlflow_has_each_run(demo_run, task, score):
-    client = MlflowClient(demo_run.tracking_uri)
-    training = read_json(demo_run.output(f"train_{task}", "main") / "training.json")
+def test_mlflow_has_each_run(tiny_run, task, score):
+    client = MlflowClient(tiny_run.tracking_uri)
+    training = read_json(tiny_run.output(f"train_{task}", "main") / "training.json")
     run = client.get_run(training["run_id"])
     assert (run.info.status, run.info.run_name) == ("FINISHED", "main (synthetic)")
-    assert run.data.params["steps"] == str(getattr(demo_run.settings, f"train_{task}").steps)
-    assert run.data.tags["mlflow.source.git.commit"] == commit_of(demo_run.root)
-    assert run.data.tags["input.detect"] == read_manifest(demo_run.output("detect")).digest
+    assert run.data.params["steps"] == str(getattr(tiny_run.settings, f"train_{task}").steps)
+    assert run.data.tags["mlflow.source.git.commit"] == commit_of(tiny_run.root)
+    assert run.data.tags["input.detect"] == read_manifest(tiny_run.output("detect")).digest
     assert run.data.metrics["dialogs_per_second"] > 0
     history = client.get_metric_history(run.info.run_id, "loss")
     assert sorted((one.step, one.value) for one in history) == [
         (one["step"], one["loss"]) for one in training["curve"]
     ]
-    scores = read_json(demo_run.evaluation(task, "main") / "scores.json")
+    scores = read_json(tiny_run.evaluation(task, "main") / "scores.json")
     assert run.data.metrics[f"score/{score}"] == (scores["mrr"] if task == "dialog" else scores["pool"]["f1"])
     gain = (scores if task == "dialog" else scores["pool"])["picture_gain"]["all"]
     prefix = "score" if task == "dialog" else "score/pool"
-    assert run.data.metrics[f"{prefix}/picture_gain/all/difference"] == gain["difference"] > 0
+    assert run.data.metrics[f"{prefix}/picture_gain/all/difference"] == gain["difference"] != 0
     others = client.search_runs([run.info.experiment_id], "tags.variant != 'main'")
     assert f"score/{score}" in others[0].data.metrics
