@@ -23,6 +23,7 @@ from viscoref.models.precision import best_device
 from viscoref.models.vision.load import fetch_detector, load_detector
 from viscoref.pipelines.data.detect import SHARD_PICTURES, detect_all
 from viscoref.pipelines.runtime.cluster import plan_workers, ray_cluster
+from viscoref.pipelines.runtime.finished_shards import FinishedShards
 from viscoref.pipelines.runtime.storage import Storage
 from viscoref.workspace.creating import create_workspace
 
@@ -43,7 +44,7 @@ def main() -> None:
             actors = plan_workers(at_most=sys.maxsize).count
             files = pictures(arguments.data, folder, actors * max(arguments.shards, 2) * SHARD_PICTURES)
             if rejected := detect_all(
-                settings, files, folder, folder / "regions", Storage.at(folder / "done")
+                settings, files, folder, folder / "regions", FinishedShards(Storage.at(folder / "done"))
             ):
                 sys.exit(f"error: {rejected[0].reason}")
         stored = [path.stat() for path in shards(folder / "regions")]

@@ -1,6 +1,6 @@
 """Tag and chunk every string."""
 
-from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from viscoref.core.paths import Workspace
@@ -11,11 +11,12 @@ from viscoref.core.source_code import recipe_digest
 from viscoref.english.backends import fetch_analyser, stanza_folder
 from viscoref.pipelines.data.analyse import Analyse, count_strings, plan_parts
 from viscoref.pipelines.data.parsed_strings import write_parsed_strings
-from viscoref.pipelines.runtime.addresses import addresses_in
-from viscoref.pipelines.runtime.beam import beam_flags, for_beam_workers, run_step
+from viscoref.pipelines.runtime.addresses import Address, addresses_in
+from viscoref.pipelines.runtime.beam import Beam, beam_flags
 from viscoref.pipelines.runtime.previous_output import copy_previous_output
+from viscoref.pipelines.runtime.steps import Executor, run_step
 from viscoref.pipelines.runtime.work_folders import settings_digest
-from viscoref.stages._publishing import Work, publishing
+from viscoref.stages._publishing import publishing
 
 _PREVIOUS, _PARSED = "previous", "parsed.parquet"  # in the scratch folder
 
@@ -32,8 +33,11 @@ def run(workspace: Workspace) -> None:
         copy_previous_output(workspace, target, recipe, work.scratch / _PREVIOUS)
         if is_stanza:
             write_parsed_strings(ingested, workspace.settings.select, work.scratch / _PARSED)
-        on_ray = is_stanza and uses_cluster_or_gpus() and not beam_flags()
-        counts = (_on_ray if on_ray else _on_beam)(settings, ingested / "strings", work)
+        with _executor(settings, ingested / "strings") as executor:
+            parsed = executor.share(work.scratch / _PARSED) if is_stanza else None
+            parts = plan_parts(ingested / "strings", work.scratch / _PREVIOUS, settings, executor.share)
+            step = _step(settings, parsed, executor)
+            counts = run_step(step, parts, work.finished_shards, executor, work.output)
         new = counts.pop("new", 0)
         work.summary.update(counts, backend=settings.backend, recipe=recipe)
     say(
@@ -42,36 +46,24 @@ def run(workspace: Workspace) -> None:
     )
 
 
-def _on_beam(settings: AnalyseSettings, strings: Path, work: Work) -> Counter[str]:
-    parsed = for_beam_workers(work.scratch / _PARSED) if settings.backend == "stanza" else None
-    step = Analyse(settings, addresses_in(settings, for_beam_workers), parsed)
-    parts = plan_parts(strings, work.scratch / _PREVIOUS, settings, for_beam_workers)
-    return run_step(
-        step, parts, work.finished_shards, work.output, _processes(settings, count_strings(strings))
-    )
-
-
-def _processes(settings: AnalyseSettings, strings: int) -> int:
+def _executor(settings: AnalyseSettings, strings: Path) -> AbstractContextManager[Executor]:
     if settings.backend == "corenlp":
-        return 1  # its server has a thread for each core
-    if settings.backend == "stanza":
-        return processes_for(seconds=strings / 300, gigabytes_each=2.5)
-    return processes_for(seconds=strings / 15_000)
+        return nullcontext(Beam(processes=1))  # its server has a thread for each core
+    if settings.backend == "lexicon":
+        return nullcontext(Beam(processes_for(seconds=count_strings(strings) / 15_000)))
+    if beam_flags() or not uses_cluster_or_gpus():
+        return nullcontext(Beam(processes_for(seconds=count_strings(strings) / 300, gigabytes_each=2.5)))
+    # Beam's default runner reaches neither a cluster's nodes nor a GPU for each worker.
+    from viscoref.pipelines.runtime.actors import actors
+
+    return actors()
 
 
-def _on_ray(settings: AnalyseSettings, strings: Path, work: Work) -> Counter[str]:
-    """Beam's default runner reaches neither a cluster's nodes nor a GPU for each worker."""
-    from viscoref.pipelines.runtime.actor_steps import run_step_on_actors
-    from viscoref.pipelines.runtime.cluster import for_ray_workers, ray_cluster
-
-    with ray_cluster():
-        if settings.stanza_folder:
-            model_files = addresses_in(settings, for_ray_workers)
-        else:
-            # Stanza's default place is in the home folder, which isn't the workers'.
-            folder = stanza_folder(settings)
-            settings = settings.model_copy(update={"stanza_folder": str(folder)})
-            model_files = {"stanza_folder": for_ray_workers(folder)}
-        step = Analyse(settings, model_files, for_ray_workers(work.scratch / _PARSED))
-        parts = plan_parts(strings, work.scratch / _PREVIOUS, settings, for_ray_workers)
-        return run_step_on_actors(step, parts, work.finished_shards, work.output)
+def _step(settings: AnalyseSettings, parsed: Address | None, executor: Executor) -> Analyse:
+    model_files, on_beam = addresses_in(settings, executor.share), isinstance(executor, Beam)
+    if not (on_beam or settings.stanza_folder):
+        # Stanza's default place is in the home folder, which isn't the actors'.
+        folder = stanza_folder(settings)
+        settings = settings.model_copy(update={"stanza_folder": str(folder)})
+        model_files = {"stanza_folder": executor.share(folder)}
+    return Analyse(settings, model_files, parsed, use_gpu=False if on_beam else None)

@@ -24,9 +24,7 @@ def run(workspace: Workspace) -> None:
         copy_previous_output(workspace, target, recipe, previous)
         if (previous / regions.name).exists():
             (previous / regions.name).rename(regions)
-        rejections = detect_all(
-            settings, files, workspace.output("acquire"), regions, work.shared / "regions"
-        )
+        rejections = detect_all(settings, files, workspace.output("acquire"), regions, work.finished_shards)
         rejects = work.output / "rejects.jsonl"
         set_aside(rejections, len(files), "the pictures", rejects, "detect", settings.max_rejected_share)
         kept = write_index(work.output)

@@ -15,17 +15,17 @@ from viscoref.models.coref.systems import UNTRAINED_SYSTEMS
 from viscoref.pipelines.data.coref_data import box_dialogs, evaluation_dialogs, with_picture_vectors
 from viscoref.pipelines.data.file_lists import picture_files
 from viscoref.pipelines.data.region_store import RegionStore
-from viscoref.pipelines.evaluation.resolver_passes import (
-    ResolverPass,
+from viscoref.pipelines.evaluation.resolver_jobs import (
+    ResolverJob,
     SentPicture,
-    alignments_pass,
-    boxes_pass,
-    links_pass,
+    alignments_job,
+    boxes_job,
+    links_job,
     saved_resolver,
 )
 from viscoref.pipelines.evaluation.sample import RESOLVER_DIALOGS, sample
 from viscoref.pipelines.evaluation.scoring import score_resolver
-from viscoref.pipelines.runtime.passes import run_passes
+from viscoref.pipelines.runtime.jobs import run_jobs
 from viscoref.scores.boxes import score_boxes
 from viscoref.scores.picture_gain import resolver_gain
 from viscoref.stages._evaluating import record_scores, write_plot
@@ -95,12 +95,12 @@ def _score_network(
     blind = [replace(dialogs[row], objects=None, picture_vector=None) for row in rows]
     # The VD-Ref dialogs that training left out because their pictures are there.
     boxed = box_dialogs(workspace.output("ingest"), store, info.settings) if sees else []
-    passes = {"boxes": _boxes_pass(workspace, boxed, store)} if boxed else {}
+    jobs = {"boxes": _boxes_job(workspace, boxed, store)} if boxed else {}
     for protocol in protocols:
-        passes[protocol] = links_pass(dialogs, protocol)
-        passes[f"{protocol}-unseen"] = links_pass(blind, protocol)
-        passes[f"{protocol}-alignments"] = alignments_pass(shown, protocol)
-    found = run_passes(saved_resolver(folder, info), passes, work.shared / "passes")
+        jobs[protocol] = links_job(dialogs, protocol)
+        jobs[f"{protocol}-unseen"] = links_job(blind, protocol)
+        jobs[f"{protocol}-alignments"] = alignments_job(shown, protocol)
+    found = run_jobs(saved_resolver(folder, info), jobs, work.shared / "jobs")
 
     scores: dict[str, Any] = {}
     for protocol in protocols:
@@ -113,11 +113,11 @@ def _score_network(
     return scores | (_box_scores([gold for _, gold in boxed], found["boxes"], work) if boxed else {})
 
 
-def _boxes_pass(
+def _boxes_job(
     workspace: Workspace, boxed: list[tuple[CorefDialog, GoldBoxes]], store: RegionStore
-) -> ResolverPass:
+) -> ResolverJob:
     files, base = {one.picture: one for one in picture_files(workspace)}, workspace.output("acquire")
-    return boxes_pass(
+    return boxes_job(
         boxed, lambda name: SentPicture(files[name].read(base), files[name].place, store.get(name))
     )
 

@@ -14,17 +14,17 @@ from viscoref.models.dialog.interface import ShowsAttention
 from viscoref.models.dialog.systems import network_class
 from viscoref.pipelines.data.fresh_regions import workspace_pictures
 from viscoref.pipelines.evaluation.attention_analyses import antecedent_recall, attention_shares
-from viscoref.pipelines.evaluation.ranker_passes import (
+from viscoref.pipelines.evaluation.ranker_jobs import (
     Pictures,
-    RankerPass,
-    antecedents_pass,
-    attention_pass,
-    ranks_pass,
+    RankerJob,
+    antecedents_job,
+    attention_job,
+    ranks_job,
     saved_ranker,
 )
 from viscoref.pipelines.evaluation.sample import sample
 from viscoref.pipelines.evaluation.scoring import ranking_dialogs, score_ranker
-from viscoref.pipelines.runtime.passes import run_passes
+from viscoref.pipelines.runtime.jobs import run_jobs
 from viscoref.scores.picture_gain import ranker_gain
 from viscoref.stages._evaluating import record_scores, write_plot
 from viscoref.stages._publishing import Work, publishing
@@ -44,13 +44,11 @@ def run(workspace: Workspace, variant: str) -> None:
         pictures = workspace_pictures(workspace, system.reads_pixels) if sees else None
         rows = [row for row, one in enumerate(dialogs) if pictures is not None and one.picture in pictures]
         pictured = [dialogs[row] for row in rows]
-        passes = {"ranks": ranks_pass(dialogs, pictures), "unseen": ranks_pass(pictured, None)}
+        jobs = {"ranks": ranks_job(dialogs, pictures), "unseen": ranks_job(pictured, None)}
         if issubclass(system, ShowsAttention):
             chosen = sample(dialogs, _ANALYSED_DIALOGS, {one.picture for one in pictured}.__contains__)
-            passes |= _attention_passes(workspace, info, chosen, pictures)
-        found = run_passes(
-            saved_ranker(folder, info, workspace.output("analyse")), passes, work.shared / "passes"
-        )
+            jobs |= _attention_jobs(workspace, info, chosen, pictures)
+        found = run_jobs(saved_ranker(folder, info, workspace.output("analyse")), jobs, work.shared / "jobs")
 
         ranked = found["ranks"]
         scores, recall = score_ranker(dialogs, ranked, workspace.output("ingest"), work.output / "details")
@@ -67,16 +65,16 @@ def run(workspace: Workspace, variant: str) -> None:
     )
 
 
-def _attention_passes(
+def _attention_jobs(
     workspace: Workspace, info: DialogInfo, dialogs: list[Dialog], pictures: Pictures
-) -> dict[str, RankerPass]:
+) -> dict[str, RankerJob]:
     test = list(COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref" / "test"))
     # The ranker reads a caption and rounds, which a chat doesn't have.
     labelled = [one for one in sample(test, _ANALYSED_DIALOGS, lambda _: False) if one.source != "chat"]
     fetch_analyser(info.analyse)
     return {
-        "attention": attention_pass(dialogs, pictures),
-        "antecedents": antecedents_pass(labelled, pictures, load_analyser(info.analyse, use_gpu=False)),
+        "attention": attention_job(dialogs, pictures),
+        "antecedents": antecedents_job(labelled, pictures, load_analyser(info.analyse, use_gpu=False)),
     }
 
 

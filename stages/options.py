@@ -1,19 +1,19 @@
 """Split the ranker's dialogs into train and holdout, and give options to the rounds that have none."""
 
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from viscoref.core.paths import Workspace
-from viscoref.core.progress import counted, say, tracked, warn
+from viscoref.core.progress import counted, say, warn
 from viscoref.core.settings import OptionsSettings
 from viscoref.corpora.tables import DIALOGS, RELEVANCE, SHARD_ROWS
 from viscoref.pipelines.data.dense_labels import DENSE_FILE, graded_dialogs, usable_labels
 from viscoref.pipelines.data.option_pool import OptionPool, TooFewDialogs, write_answer_counts
 from viscoref.pipelines.data.ranking_splits import every_place, split_dialogs, tables_at, texts_at
+from viscoref.pipelines.runtime.steps import ThisProcess, run_step
 from viscoref.stages._publishing import Work, publishing
 
 
@@ -59,9 +59,8 @@ def _write_splits(ingested: Path, settings: OptionsSettings, work: Work) -> None
             DIALOGS.write_arrow(target, table)
         return Counter({part: len(table), "rounds_given_options": lacking})
 
-    for name in tracked("shards", work.finished_shards.unfinished(planned)):
-        work.finished_shards.make(name, partial(write, name))
-    work.summary.update(work.finished_shards.gather(planned, work.output))
+    names = {name: name for name in planned}
+    work.summary.update(run_step(write, names, work.finished_shards, ThisProcess(), work.output))
     work.summary["left_out"].update(splits.left_out)
     write_answer_counts(work.output, pool.counts)
     graded = list(RELEVANCE.read_folder(ingested.parent / "relevance" / "train"))

@@ -6,7 +6,8 @@ from viscoref.core.progress import counted, say
 from viscoref.core.resources import processes_for
 from viscoref.corpora.tables import shards
 from viscoref.pipelines.data.select import Select, statistics
-from viscoref.pipelines.runtime.beam import for_beam_workers, run_step
+from viscoref.pipelines.runtime.beam import Beam
+from viscoref.pipelines.runtime.steps import run_step
 from viscoref.stages._publishing import publishing
 
 _SECONDS_PER_SHARD = 0.2
@@ -19,13 +20,11 @@ def run(workspace: Workspace) -> None:
         workspace.output("analyse"),
     )
     with publishing(__name__, workspace, workspace.output("select"), settings, ["ingest", "analyse"]) as work:
-        named = {
-            f"{path.parent.name}-{path.stem}": for_beam_workers(path) for path in shards(ingested / "dialogs")
-        }
-        processes = processes_for(len(named) * _SECONDS_PER_SHARD)
-        counts = run_step(
-            Select(settings, for_beam_workers(analysed)), named, work.finished_shards, work.output, processes
-        )
+        paths = shards(ingested / "dialogs")
+        beam = Beam(processes_for(len(paths) * _SECONDS_PER_SHARD))
+        named = {f"{path.parent.name}-{path.stem}": beam.share(path) for path in paths}
+        step = Select(settings, beam.share(analysed))
+        counts = run_step(step, named, work.finished_shards, beam, work.output)
         found = statistics(counts)
         (work.output / "dialogs").mkdir(exist_ok=True)
         write_json(work.output / "statistics.json", {"data": work.data, **found})

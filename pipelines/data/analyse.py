@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from pathlib import Path
 
@@ -20,7 +21,6 @@ from viscoref.english.backends import load_analyser
 from viscoref.pipelines.data.parsed_strings import read_parsed_strings
 from viscoref.pipelines.data.string_buckets import STRING_BUCKETS
 from viscoref.pipelines.runtime.addresses import Address, with_local_paths
-from viscoref.pipelines.runtime.beam import Step
 
 # Few enough that the slow parsers lose little work when they are stopped.
 STRINGS_IN_SHARD = {"lexicon": 16_000, "stanza": 2_000, "corenlp": 2_000}
@@ -58,12 +58,14 @@ def plan_parts(
 
 
 @dataclass
-class Analyse(Step[BucketPart]):
+class Analyse:
     settings: AnalyseSettings
     model_files: Mapping[str, Address]
-    parsed_strings: Address | None = None  # if given, any other string gets only tokens and tags
+    parsed_strings: Address | None  # if given, any other string gets only tokens and tags
+    use_gpu: bool | None  # None: if its worker has one
 
-    def setup(self) -> None:
+    @cached_property
+    def _analyser(self) -> Analyser:
         if self.settings.backend == "stanza":
             import torch
 
@@ -72,10 +74,13 @@ class Analyse(Step[BucketPart]):
             choose_kernels()
             # Another number of threads rounds differently, which could change a tag.
             torch.set_num_threads(1)
-        self._analyser = load_analyser(with_local_paths(self.settings, self.model_files), self.has_gpu)
-        self._parsed = read_parsed_strings(self.parsed_strings.local) if self.parsed_strings else None
+        return load_analyser(with_local_paths(self.settings, self.model_files), self.use_gpu)
 
-    def process(self, shard: BucketPart, output: Path) -> Counter[str]:
+    @cached_property
+    def _parsed(self) -> NDArray[np.int64] | None:
+        return read_parsed_strings(self.parsed_strings.local) if self.parsed_strings else None
+
+    def __call__(self, shard: BucketPart, output: Path) -> Counter[str]:
         strings = shard.rows_of(pa.concat_tables(map(STRINGS.read_arrow, shards(shard.strings.local))))
         texts = dict(zip(strings["id"].to_pylist(), strings["text"].to_pylist(), strict=True))
         ids = strings["id"].to_numpy()

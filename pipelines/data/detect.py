@@ -1,9 +1,8 @@
-"""A pool of Ray actors, each holding the detector once, that turns pictures into shards of regions.
+"""Turning pictures into shards of regions, on Ray's actors."""
 
-Actors read the pictures themselves if they can, and are sent the others. The driver stores the shards.
-"""
-
-import os
+import json
+import uuid
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,19 +11,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viscoref.core.errors import InputError, RecordError
-from viscoref.core.files import value_digest, whole_file
+from viscoref.core.files import value_digest
 from viscoref.core.pictures import decode_picture
-from viscoref.core.progress import counted, progress, say, warn
+from viscoref.core.progress import counted, say, warn
 from viscoref.core.rejects import Rejection
 from viscoref.core.resources import cluster_address
 from viscoref.core.settings import DetectSettings
 from viscoref.corpora.picture_files import PictureFile
 from viscoref.corpora.tables import shards
 from viscoref.pipelines.data.region_store import REGIONS, shard_bytes
-from viscoref.pipelines.runtime.actor_pool import map_on_actors
+from viscoref.pipelines.runtime.actors import actors
 from viscoref.pipelines.runtime.addresses import Address, addresses_in, with_local_paths
-from viscoref.pipelines.runtime.cluster import for_ray_workers, has_gpu, plan_workers, ray_cluster
-from viscoref.pipelines.runtime.storage import Storage, shared_storage, transfer_all
+from viscoref.pipelines.runtime.cluster import has_gpu
+from viscoref.pipelines.runtime.finished_shards import FinishedShards
+from viscoref.pipelines.runtime.steps import run_step
+from viscoref.pipelines.runtime.storage import shared_storage
 
 if TYPE_CHECKING:
     from viscoref.models.vision.detector import Prepared
@@ -35,33 +36,20 @@ _DECODING_THREADS = 4
 
 Files = Sequence[PictureFile]
 Content = bytes | RecordError
-# The contents are None if the actor is to read the files.
-Job = tuple[Files, list[Content] | None]
 
 
-@dataclass(frozen=True)
-class Detected:
-    files: list[PictureFile]  # those in `shard`
-    shard: bytes
-    rejections: list[Rejection]
+@dataclass
+class Detect:
+    settings: DetectSettings
+    model_files: Mapping[str, Address]
+    base: Path
 
-
-@dataclass(frozen=True)
-class Unseen:
-    files: Files  # of a shard that the actor can't read all of
-
-
-class DetectorActor:
-    def __init__(self, settings: DetectSettings, model_files: Mapping[str, Address], base: Path) -> None:
-        self._settings, self._model_files, self._base = settings, model_files, base
-
-    def work(self, job: Job) -> Detected | Unseen:
-        files, contents = job
-        if contents is None:
-            if not all(os.access(self._base / file.path, os.R_OK) for file in files):
-                return Unseen(files)
-            contents = [_read(file, self._base) for file in files]
-        detector, kept, rejections = self._detector, list[PictureFile](), list[Rejection]()
+    def __call__(self, shard: tuple[Files, list[Content] | None], output: Path) -> Counter[str]:
+        """It reads the files itself if they are not sent. It counts each rejected [place, reason]."""
+        files, sent = shard
+        contents = sent or [_read(file, self.base) for file in files]
+        kept, rejected = list[PictureFile](), Counter[str]()
+        detector = self._detector
 
         def prepare(file: PictureFile, content: Content) -> "Prepared | RecordError":
             try:
@@ -74,7 +62,7 @@ class DetectorActor:
         def good(results: Iterator["Prepared | RecordError"]) -> Iterator["Prepared"]:
             for file, result in zip(files, results, strict=True):
                 if isinstance(result, RecordError):
-                    rejections.append(Rejection.of(file.place, result))
+                    rejected[json.dumps([file.place, str(result)])] += 1
                 else:
                     kept.append(file)
                     yield result
@@ -82,60 +70,47 @@ class DetectorActor:
         # The device works on one batch while these threads decode the next.
         with ThreadPoolExecutor(_DECODING_THREADS if has_gpu() else 1) as threads:
             regions = detector.detect_prepared(good(threads.map(prepare, files, contents)))
-        found = {file.picture: one for file, one in zip(kept, regions, strict=True)}
-        return Detected(kept, shard_bytes(found, self._settings), rejections)
+        if found := {file.picture: one for file, one in zip(kept, regions, strict=True)}:
+            (output / _shard_name(kept)).write_bytes(shard_bytes(found, self.settings))
+        return rejected
 
     @cached_property
     def _detector(self) -> "Detector":
-        import torch
-
+        from viscoref.models.precision import best_device
         from viscoref.models.vision.load import load_detector
 
-        settings = with_local_paths(self._settings, self._model_files)
-        return load_detector(settings, torch.device("cuda" if has_gpu() else "cpu"))
+        return load_detector(with_local_paths(self.settings, self.model_files), best_device())
 
 
 def detect_all(
-    settings: DetectSettings, files: Files, base: Path, folder: Path, finished: Storage
+    settings: DetectSettings, files: Files, base: Path, folder: Path, finished: FinishedShards
 ) -> list[Rejection]:
     """Fill `folder` with shards of exactly these pictures, and return the rejected pictures.
 
-    Shards that are already in `folder` or `finished` are reused.
+    Shards that are already in `folder` or `finished` are reused, even if other pictures have come or gone.
     """
-    transfer_all(lambda name: (finished / name).get(folder / name), finished.sizes())
+    finished.gather(finished.entries(), folder)
     waiting = _keep_matching(folder, files)
     if len(waiting) < len(files):
         earlier = counted(len(files) - len(waiting), "picture was", "pictures were")
         say(f"{earlier} detected before; {counted(len(waiting), 'is', 'are')} left")
     if not waiting:
         return []
-    rejections, done = [], 0
-    with ray_cluster(), progress("pictures", len(waiting)) as update:
-        for found in detect_on_actors(settings, waiting, base):
-            if found.files:
-                _store(found, folder, finished)
-            rejections += found.rejections
-            done += len(found.files) + len(found.rejections)
-            update(done, "")
-    return sorted(rejections, key=lambda rejection: rejection.place)
+    # A cluster with shared storage doesn't have the driver's files. Any other is sent those that it rejects.
+    attempts = [False] if not cluster_address() else [True] if shared_storage() else [False, True]
+    with actors() as executor:
+        step = Detect(settings, addresses_in(settings, executor.share), base.absolute())
+        for sends in attempts:
+            attempt = uuid.uuid4().hex[:8]  # new names, so that a picture that was rejected is read again
+            starts = range(0, len(waiting), SHARD_PICTURES)
+            groups = {f"{attempt}-{start:07}": waiting[start : start + SHARD_PICTURES] for start in starts}
+            rejected = run_step(step, groups, finished, executor, folder, partial(_sent, base, sends))
+            reasons = dict(sorted(map(json.loads, rejected)))
+            waiting = [file for file in waiting if file.place in reasons]
+    return [Rejection(place, reason) for place, reason in reasons.items()]
 
 
-def detect_on_actors(settings: DetectSettings, files: Files, base: Path) -> Iterator[Detected]:
-    groups = [files[start : start + SHARD_PICTURES] for start in range(0, len(files), SHARD_PICTURES)]
-    arguments = (settings, addresses_in(settings, for_ray_workers), base.absolute())
-    # Shared storage on a cluster means that its nodes don't have the driver's files.
-    sends = bool(cluster_address() and shared_storage())
-    while groups:
-        workers, unseen = plan_workers(at_most=len(groups)), []
-        for result in map_on_actors(DetectorActor, arguments, workers, groups, partial(_job, base, sends)):
-            if isinstance(result, Unseen):
-                unseen.append(result.files)
-            else:
-                yield result
-        groups, sends = unseen, True
-
-
-def _job(base: Path, sends: bool, files: Files) -> Job:
+def _sent(base: Path, sends: bool, files: Files) -> tuple[Files, list[Content] | None]:
     return files, [_read(file, base) for file in files] if sends else None
 
 
@@ -144,16 +119,6 @@ def _read(file: PictureFile, base: Path) -> Content:
         return file.read(base)
     except RecordError as error:
         return error
-
-
-def _store(found: Detected, folder: Path, finished: Storage) -> None:
-    name = _shard_name(found.files)
-    (finished / name).write(found.shard)
-    if finished.folder:
-        (finished / name).get(folder / name)  # a link, so that the disk holds it once
-    else:
-        with whole_file(folder / name) as draft:
-            draft.write_bytes(found.shard)
 
 
 def _shard_name(files: Files) -> str:

@@ -23,16 +23,15 @@ from viscoref.corpora.visdial import VisDialFile, read_relevance
 from viscoref.corpora.vispro import read_vd_ref, read_vispro
 from viscoref.pipelines.data.string_buckets import store_strings
 from viscoref.pipelines.runtime.addresses import Address
-from viscoref.pipelines.runtime.beam import Step
 
 
 @dataclass
-class Ingest(Step[tuple[DataFile, Address]]):
+class Ingest:
     """Reads a whole data file as one shard of work."""
 
     max_rejected_share: float
 
-    def process(self, shard: tuple[DataFile, Address], output: Path) -> Counter[str]:
+    def __call__(self, shard: tuple[DataFile, Address], output: Path) -> Counter[str]:
         file, address = shard
         return _Reading(file, address.local, output, self.max_rejected_share).run()
 

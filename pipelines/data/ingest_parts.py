@@ -23,8 +23,9 @@ from viscoref.pipelines.data.ingest import Ingest
 from viscoref.pipelines.data.string_buckets import store_strings
 from viscoref.pipelines.data.visdial_cutting import cut_visdial, dialogs_in
 from viscoref.pipelines.runtime.addresses import Address
-from viscoref.pipelines.runtime.beam import Step, for_beam_workers, run_step
+from viscoref.pipelines.runtime.beam import Beam
 from viscoref.pipelines.runtime.finished_shards import FinishedShards
+from viscoref.pipelines.runtime.steps import run_step
 
 LARGE_FILE_BYTES = 16 << 20
 _BYTES_PER_SECOND = 10e6
@@ -54,13 +55,13 @@ _Shard = _Part | tuple[DataFile, Address]
 
 
 @dataclass
-class IngestParts(Step[_Shard]):
+class IngestParts:
     whole_files: Ingest
     _heads: dict[str, VisDialFile] = field(default_factory=dict)  # the latest only, to bound the memory
 
-    def process(self, shard: _Shard, output: Path) -> Counter[str]:
+    def __call__(self, shard: _Shard, output: Path) -> Counter[str]:
         if not isinstance(shard, _Part):
-            return self.whole_files.process(shard, output)
+            return self.whole_files(shard, output)
         name, head, text = shard.file.name, shard.head.local, shard.text.local
         with _named_as(shard.original, head, text):
             if name not in self._heads:
@@ -84,29 +85,30 @@ def ingest_files(
 ) -> Counter[str]:
     """Fill `output`, and return each file's counts. `paths` has each file's path by its name."""
     sizes = {name: path.stat().st_size for name, path in paths.items()}
+    beam = Beam(processes_for(sum(sizes.values()) / _BYTES_PER_SECOND))
     cut = {
         file.name: parts
         for file in files
         if (file.kind, file.split) == ("visdial", "train") and sizes[file.name] >= LARGE_FILE_BYTES
-        if (parts := _parts(file, paths[file.name], scratch / "cut" / file.name))
+        if (parts := _parts(file, paths[file.name], scratch / "cut" / file.name, beam))
     }
     # Whole files come first, so that the small parts fill the time that they take.
     shards: dict[str, _Shard] = {
-        file.name: (file, for_beam_workers(paths[file.name])) for file in files if file.name not in cut
+        file.name: (file, beam.share(paths[file.name])) for file in files if file.name not in cut
     }
     shards |= {f"part-{part.name}": part for parts in cut.values() for part in parts}
     step = IngestParts(Ingest(settings.max_rejected_share))
-    counts = run_step(step, shards, finished, output, processes_for(sum(sizes.values()) / _BYTES_PER_SECOND))
+    counts = run_step(step, shards, finished, beam, output)
     for parts in cut.values():
         _join(parts, output, settings.max_rejected_share)
     remove(output / _NOTES_FOLDER)
     return counts
 
 
-def _parts(file: DataFile, path: Path, folder: Path) -> list[_Part]:
+def _parts(file: DataFile, path: Path, folder: Path, beam: Beam) -> list[_Part]:
     """The list is empty if the file has too few dialogs to be cut."""
     texts = cut_visdial(path, folder, SHARD_ROWS)
-    addresses = list(map(for_beam_workers, texts)) if len(texts) > 1 else []
+    addresses = list(map(beam.share, texts)) if len(texts) > 1 else []
     return [_Part(file, path, addresses[0], text, number) for number, text in enumerate(addresses)]
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,18 @@ from viscoref.corpora.strings import StoredStrings
 from viscoref.corpora.tables import DIALOGS, without_options
 from viscoref.english.pronouns import PRONOUNS
 from viscoref.pipelines.runtime.addresses import Address
-from viscoref.pipelines.runtime.beam import Step
 
 
 @dataclass
-class Select(Step[Address]):
+class Select:
     settings: SelectSettings
     analyses: Address
 
-    def setup(self) -> None:
-        self._strings = StoredStrings(self.analyses.local, ["id", "phrases"])
+    @cached_property
+    def _strings(self) -> StoredStrings:
+        return StoredStrings(self.analyses.local, ["id", "phrases"])
 
-    def process(self, shard: Address, output: Path) -> Counter[str]:
+    def __call__(self, shard: Address, output: Path) -> Counter[str]:
         split, selected = shard.path.parent.name, []
         counts: Counter[str] = Counter()
         for dialog in without_options(shard.local):

@@ -62,13 +62,15 @@ def for_ray_workers(path: Path) -> Address:
 
 def has_gpu() -> bool:
     """Whether Ray gave this worker a GPU."""
+    if not ray.get_gpu_ids():
+        return False
     import torch
 
-    if ray.get_gpu_ids() and not torch.cuda.is_available():
+    if not torch.cuda.is_available():
         raise ResourceError(
             "Ray gave a worker a GPU that torch can't use; check that node's driver and container"
         )
-    return bool(ray.get_gpu_ids())
+    return True
 
 
 def keep_to_the_given_device() -> None:

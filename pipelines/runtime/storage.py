@@ -18,6 +18,7 @@ from viscoref.core.files import link_or_copy, remove, whole_file
 from viscoref.core.paths import Workspace
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 _TRANSFERS_AT_ONCE = 8
 _BLOCK_BYTES = 8 << 20
 _GOOGLE_RETRY_SECONDS = 30  # Arrow's default is 15 minutes
@@ -167,10 +168,10 @@ def jobs_area(storage: Storage, workspace_key: str) -> Storage:
     return storage / "workspaces" / workspace_key
 
 
-def transfer_all(transfer: Callable[[Item], None], items: Iterable[Item]) -> None:
+def transfer_all(transfer: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     pool = ThreadPoolExecutor(_TRANSFERS_AT_ONCE)
     try:
-        list(pool.map(transfer, items))
+        return list(pool.map(transfer, items))
     finally:
         pool.shutdown(cancel_futures=True)
 

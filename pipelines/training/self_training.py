@@ -17,7 +17,7 @@ from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.data.coref_data import CorefData, sample_outside
-from viscoref.pipelines.runtime.passes import Pass, SavedModel, run_passes
+from viscoref.pipelines.runtime.jobs import Job, SavedModel, run_jobs
 from viscoref.pipelines.runtime.storage import Storage
 from viscoref.pipelines.training.coref import CorefTask
 
@@ -70,8 +70,8 @@ def with_teacher_labels(
 def _labelled(
     teacher: SavedModel[ResolverNetwork], unlabelled: list[CorefDialog], finished: Storage
 ) -> Iterator[CorefDialog]:
-    labelling = Pass(_labels, unlabelled, tuple[list[Span], list[Pronoun]], _DIALOGS_IN_SHARD)
-    labels = run_passes(teacher, {"labels": labelling}, finished)["labels"]
+    labelling = Job(_labels, unlabelled, tuple[list[Span], list[Pronoun]], _DIALOGS_IN_SHARD)
+    labels = run_jobs(teacher, {"labels": labelling}, finished)["labels"]
     for dialog, (phrases, pronouns) in zip(unlabelled, labels, strict=True):
         yield replace(dialog, caption_phrases=phrases, pronouns=pronouns)
 

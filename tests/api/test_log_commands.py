@@ -152,7 +152,7 @@ def test_ray_workers_give_the_same_lines(capsys, tmp_path, monkeypatch, resolver
 
     commands = [("resolve", resolver_folder), ("answer", ranker_folder)]
     alone = [lines(*command, lambda text: pytest.approx(float(text), abs=1e-4)) for command in commands]
-    monkeypatch.setattr(log_workers, "_DIALOGS_IN_JOB", 2)
+    monkeypatch.setattr(log_workers, "_DIALOGS_IN_SHARD", 2)
     for workers, command, expected in zip("21", commands, alone, strict=True):
         monkeypatch.setenv("VISCOREF_WORKERS", workers)
         assert lines(*command) == expected

@@ -119,13 +119,13 @@ def test_without_a_count_the_work_goes_on_on_the_nodes_that_are_left(cluster, co
     storage, stages = tmp_path / "storage", ("train_coref", "evaluate_dialog")
     with started(copy.root, "viscoref", "submit", *stages, "--storage", storage, VISCOREF_WORKERS="") as job:
         # A detector's first shard takes seconds, as it imports torch for it.
-        job.wait_for(lambda: len(cluster.process.named("ray::DetectorActor.work")) == 2, "busy detectors")
+        job.wait_for(lambda: len(cluster.process.named("ray::Detect")) == 2, "busy detectors")
         cluster.tell("kill")
         cluster.tell("add")
         point = job.wait_for(lambda: first_point(storage, "coref"), "a checkpoint")
         cluster.tell("kill")
         # The head has no CPU for an actor, so this one is on the last node.
-        job.wait_for(lambda: cluster.process.named("ray::ModelActor.work"), "the scoring")[0].kill()
+        job.wait_for(lambda: cluster.process.named("ray::RunJob"), "the scoring")[0].kill()
         output = job.ends(succeeds=True)
     assert "another takes its shard" in output.partition("Running stage 'evaluate_dialog")[2]
     assert_same_scores(copy, reference)

@@ -29,7 +29,7 @@ def test_dvc_repro_is_killed_in_each_stage(unrun, reference):
         "analyse": or_published("analyse", working("analyse", "scratch/shards/*.json")),
         "select": working("select"),
         "options": or_published("options", working("options")),
-        "detect": working("detect", "scratch/regions/*.parquet"),
+        "detect": working("detect", "scratch/shards/*.json"),
         "train_coref@main": working("train_coref"),
         "train_dialog@main": lambda: first_point(unrun.work, "dialog"),
         "evaluate_coref@main": working("evaluate-coref"),

@@ -54,12 +54,12 @@ def interrupt(workspace, stage, is_under_way):
 
 def test_detection_gets_over_ctrl_c_a_truncated_shard_and_a_killed_actor(copy, reference):
     def finished():
-        return sorted(copy.work.glob("detect-*/scratch/regions/*.parquet"))
+        return sorted(copy.work.glob("detect-*/scratch/shards/*/*.parquet"))
 
     interrupt(copy, "detect", finished)
     cut_short(finished()[0])
     with started(copy.root, "viscoref", "stage", "detect") as run:
-        run.wait_for(lambda: run.named("ray::DetectorActor.work"), "a busy detector")[0].kill()
+        run.wait_for(lambda: run.named("ray::Detect"), "a busy detector")[0].kill()
         output = run.ends(succeeds=True)
     assert "is damaged" in output and "another takes its shard" in output
     assert_same_tables(copy, reference, ["detect"])

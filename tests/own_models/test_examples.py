@@ -23,9 +23,9 @@ from viscoref.models.dialog.own import OwnRanker
 from viscoref.models.dialog.systems import load_ranker
 from viscoref.pipelines.data.coref_data import CorefData
 from viscoref.pipelines.data.ranker_inputs import RankerInputs
-from viscoref.pipelines.evaluation.resolver_passes import links_pass, saved_resolver
+from viscoref.pipelines.evaluation.resolver_jobs import links_job, saved_resolver
 from viscoref.pipelines.runtime.addresses import Address
-from viscoref.pipelines.runtime.passes import run_passes
+from viscoref.pipelines.runtime.jobs import run_jobs
 from viscoref.pipelines.runtime.storage import Storage
 from viscoref.pipelines.training.coref import CorefTask
 from viscoref.pipelines.training.dialog import DialogTask
@@ -88,11 +88,11 @@ def test_the_manuals_resolver_learns_and_resolves(workspace, tmp_path):
 def test_an_actor_gets_the_code_and_gives_this_processs_links(workspace, tmp_path, monkeypatch):
     info, dialogs = resolver_info(workspace), sample_dialogs(tmp_path)
     OwnResolver.untrained(info).save(tmp_path / "model")
-    model, passes = saved_resolver(tmp_path / "model", info), {"links": links_pass(dialogs, "pool")}
-    here = run_passes(model, passes, Storage.at(tmp_path / "here"))
+    model, jobs = saved_resolver(tmp_path / "model", info), {"links": links_job(dialogs, "pool")}
+    here = run_jobs(model, jobs, Storage.at(tmp_path / "here"))
     assert any(one.predicted_clusters for one in here["links"])
     monkeypatch.setenv("VISCOREF_WORKERS", "1")
-    assert run_passes(model, passes, Storage.at(tmp_path / "there")) == here
+    assert run_jobs(model, jobs, Storage.at(tmp_path / "there")) == here
 
 
 @pytest.mark.parametrize("protocol", ["pool", "caption"])

@@ -15,7 +15,9 @@ from viscoref.corpora.tables import shards
 from viscoref.models.vision.load import load_detector
 from viscoref.pipelines.data import detect
 from viscoref.pipelines.data.file_lists import picture_files
-from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.data.region_store import REGIONS, RegionStore
+from viscoref.pipelines.runtime.finished_shards import FinishedShards
+from viscoref.pipelines.runtime.storage import Storage
 
 
 @pytest.mark.usefixtures("shared_ray")
@@ -43,8 +45,10 @@ def test_the_pool_stores_what_the_detector_finds_and_resumes(tmp_path, monkeypat
     tiny = {"model": str(save_tiny_detector(tmp_path / "tiny", "detr")), "short_side": 64}
     monkeypatch.setenv("VISCOREF_WORKERS", "1")
     settings = workspace.settings.detect.model_copy(update=tiny)
-    found = list(detect.detect_on_actors(settings, files, workspace.output("acquire")))
-    assert [one.files for one in found] == [files[:2], files[2:]] and read == files[2:]
+    monkeypatch.setattr(detect, "cluster_address", lambda: "a cluster")
+    places = (workspace.output("acquire"), tmp_path / "regions", FinishedShards(Storage.at(tmp_path / "f")))
+    assert detect.detect_all(settings, files, *places) == [] and read == files[2:]
+    assert sum(len(REGIONS.read_arrow(path)) for path in shards(tmp_path / "regions")) == 3
 
     # Only the bad picture was tried again.
     published = shards(workspace.output("detect") / "regions")

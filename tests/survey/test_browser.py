@@ -83,7 +83,7 @@ def test_fill_in_reload_save_adjudicate_and_ingest(browser, viscoref, key, tmp_p
     assert read_answers([answers], key) == read_answers([expected], key)
     report = viscoref("adjudicate", "--out", "data", "--min-answers", 1)
     for path in report["files"]:
-        Ingest(0).process((recognise(Path(path)), Address(tmp_path / path)), tmp_path / "ingested")
+        Ingest(0)((recognise(Path(path)), Address(tmp_path / path)), tmp_path / "ingested")
     ingested = sorted(COREF_DIALOGS.read_folder(tmp_path / "ingested/coref"), key=lambda dialog: dialog.key)
     assert [dialog.picture for dialog in ingested] == ["1", "2"]
     for dialog, animal in zip(ingested, ("dog", "cat"), strict=True):

@@ -62,7 +62,7 @@ def test_a_draft_is_marked_and_is_training_data_only(viscoref, model, tmp_path):
     assert [len(dialog.pronouns) for dialog in read_vispro(draft, labelled=True)] == [4] * 6
 
     def ingest(path):
-        return Ingest(1).process((recognise(path), Address(path)), tmp_path / "ingested")
+        return Ingest(1)((recognise(path), Address(path)), tmp_path / "ingested")
 
     assert recognise(draft).split == "train"
     assert sum(ingest(draft).values()) == 6
@@ -79,7 +79,7 @@ def test_workers_labels_are_read_before_a_draft_of_the_same_dialogs(viscoref, mo
     save(Path("surveys/answers/ann.csv"), rows_of(read_keys(Path("surveys")), "ann"))
     train = Path(viscoref("adjudicate", "--out", "data", "--min-answers", 1)["files"][0])
     for path in (Path(draft), train):
-        Ingest(0).process((recognise(path), Address(path)), tmp_path / "ingested")
+        Ingest(0)((recognise(path), Address(path)), tmp_path / "ingested")
     by_workers = read_whole_vispro(train, labelled=True)
     assert list(COREF_DIALOGS.read_folder(tmp_path / "ingested/coref/train"))[: len(by_workers)] == by_workers
     assert by_workers[0] not in read_vispro(Path(draft), labelled=True)

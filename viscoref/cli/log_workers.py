@@ -3,44 +3,31 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from viscoref.api.logs import LogEntry
 from viscoref.core.errors import DIALOG_WARNINGS, InputError
 from viscoref.core.model_info import read_any_info
 from viscoref.core.resources import cluster_address
 from viscoref.dialogs.dialog import Dialog
-from viscoref.pipelines.runtime.actor_pool import map_on_actors
-from viscoref.pipelines.runtime.cluster import (
-    plan_workers,
-    ray_cluster,
-)
-from viscoref.pipelines.runtime.passes import HoldingActor, SavedModel, actor_arguments
+from viscoref.pipelines.runtime.actors import actors, map_on_actors
+from viscoref.pipelines.runtime.cluster import plan_workers
+from viscoref.pipelines.runtime.jobs import SavedModel, WithModel
 from viscoref.resolving.pictures import portable_picture
 from viscoref.resolving.results import LogResult
 
-_DIALOGS_IN_JOB = 256
-_PICTURES_IN_JOB = 4
+_DIALOGS_IN_SHARD = 256
+_PICTURES_IN_SHARD = 4
 
 
-class _Job(NamedTuple):
-    number: int
-    entries: list[LogEntry]
-
-
-class _Done(NamedTuple):
-    number: int
-    results: list[LogResult[Any]]
-    warnings: list[str]
-
-
-class _LogActor(HoldingActor):
-    def work(self, job: _Job) -> _Done:
+class _LogResults(WithModel):
+    def __call__(self, entries: list[LogEntry]) -> tuple[list[LogResult[Any]], list[str]]:
         with warnings.catch_warnings(record=True) as caught:
             warnings.filterwarnings("always", DIALOG_WARNINGS)
-            results = list(self.held._log_results(job.entries))
-        return _Done(job.number, results, [str(one.message) for one in caught])
+            results = list(self.model._log_results(entries))
+        return results, [str(one.message) for one in caught]
 
 
 def results_on_actors(
@@ -49,32 +36,20 @@ def results_on_actors(
     """Yield the result of each of the `count` entries. `load` makes a Resolver or a Ranker from a folder."""
     if not count:
         return
-    with ray_cluster():
+    with actors() as executor:
+        work = _LogResults(SavedModel(folder, read_any_info(folder).settings.system, load).loader(executor))
         workers = plan_workers(at_most=count)
-        size = min(_DIALOGS_IN_JOB, -(-count // workers.count))
-        unfinished: dict[int, _Job] = {}
-
-        def job(number: int) -> _Job:
-            """The pool asks for the jobs in order, and again for one whose worker died."""
-            if number not in unfinished:
-                unfinished[number] = _Job(number, _next_entries(entries, size))
-            return unfinished[number]
-
-        arguments = actor_arguments(SavedModel(folder, read_any_info(folder).settings.system, load))
-        early: dict[int, _Done] = {}
-        due = 0
-        # How many jobs there are depends on the pictures, but it is at most one a dialog.
-        for done in map_on_actors(_LogActor, arguments, workers, range(count), job):
-            early[done.number] = done
-            del unfinished[done.number]
+        size, wanted = min(_DIALOGS_IN_SHARD, -(-count // workers.count)), islice(entries, count)
+        shards = enumerate(iter(lambda: _next_entries(wanted, size), []))
+        early, due = {}, 0
+        for number, found in map_on_actors(work, shards, workers, "LogResults"):
+            early[number] = found
             while due in early:
-                _, results, messages = early.pop(due)
+                results, messages = early.pop(due)
                 for message in messages:
                     warnings.warn(message, stacklevel=1)
                 yield from results
-                due, count = due + 1, count - len(results)
-            if not count:
-                return
+                due += 1
 
 
 def _next_entries(entries: Iterator[LogEntry], size: int) -> list[LogEntry]:
@@ -85,7 +60,7 @@ def _next_entries(entries: Iterator[LogEntry], size: int) -> list[LogEntry]:
             # Another machine may not see the picture's file.
             entry = _with_picture_read(entry) if cluster_address() else entry
         taken.append(entry)
-        if len(taken) == size or pictures == _PICTURES_IN_JOB:
+        if len(taken) == size or pictures == _PICTURES_IN_SHARD:
             break
     return taken
 

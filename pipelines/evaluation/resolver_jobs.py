@@ -1,4 +1,4 @@
-"""What evaluation asks of a trained resolver, as passes that actors can run."""
+"""What evaluation asks of a trained resolver, as jobs that actors can run."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -18,13 +18,13 @@ from viscoref.models.vision.regions import Regions
 from viscoref.pipelines.evaluation.alignments import alignment
 from viscoref.pipelines.evaluation.box_predictions import predict_boxes
 from viscoref.pipelines.runtime.addresses import addresses_in
-from viscoref.pipelines.runtime.passes import Pass, SavedModel
+from viscoref.pipelines.runtime.jobs import Job, SavedModel
 from viscoref.scores.boxes import fits_picture
 
 _DIALOGS_IN_SHARD = 128
 _PICTURES_IN_SHARD = 8
 
-ResolverPass = Pass[ResolverNetwork]
+ResolverJob = Job[ResolverNetwork]
 
 
 class SentPicture(NamedTuple):
@@ -46,12 +46,12 @@ def _load(folder: Path, box_finder: Path | None = None) -> ResolverNetwork:
     return model
 
 
-def links_pass(dialogs: Sequence[CorefDialog], protocol: CorefProtocol) -> ResolverPass:
-    return Pass(partial(predict, protocol=protocol), dialogs, CorefPrediction, _DIALOGS_IN_SHARD)
+def links_job(dialogs: Sequence[CorefDialog], protocol: CorefProtocol) -> ResolverJob:
+    return Job(partial(predict, protocol=protocol), dialogs, CorefPrediction, _DIALOGS_IN_SHARD)
 
 
-def alignments_pass(dialogs: Sequence[CorefDialog], protocol: CorefProtocol) -> ResolverPass:
-    return Pass(partial(_alignments, protocol=protocol), dialogs, dict[str, Any] | None, _DIALOGS_IN_SHARD)
+def alignments_job(dialogs: Sequence[CorefDialog], protocol: CorefProtocol) -> ResolverJob:
+    return Job(partial(_alignments, protocol=protocol), dialogs, dict[str, Any] | None, _DIALOGS_IN_SHARD)
 
 
 def _alignments(
@@ -60,11 +60,11 @@ def _alignments(
     return [alignment(model, one, protocol) for one in dialogs]
 
 
-def boxes_pass(
+def boxes_job(
     labelled: Sequence[tuple[CorefDialog, GoldBoxes]], picture_named: Callable[[str], SentPicture]
-) -> ResolverPass:
+) -> ResolverJob:
     """A dialog's result is None if its picture is smaller than the one that its gold boxes were drawn on."""
-    return Pass(
+    return Job(
         _boxes,
         labelled,
         BoxPrediction | None,

@@ -1,7 +1,7 @@
 import pytest
 
 from viscoref.core.errors import InputError
-from viscoref.pipelines.runtime.passes import Pass, SavedModel, run_passes
+from viscoref.pipelines.runtime.jobs import Job, SavedModel, run_jobs
 from viscoref.pipelines.runtime.storage import Storage
 
 
@@ -26,13 +26,13 @@ def multiplying(tmp_path, monkeypatch):
             return [(one, one * factor) for one in numbers]
 
         asked.clear()
-        passes = {
-            "plain": Pass(step, range(5), tuple[int, int], shard_size=2),
-            "none": Pass(step, [], tuple[int, int], shard_size=2),
-            "sent": Pass(step, "ab", tuple[int, int], shard_size=2, sent=ord),
+        jobs = {
+            "plain": Job(step, range(5), tuple[int, int], shard_size=2),
+            "none": Job(step, [], tuple[int, int], shard_size=2),
+            "sent": Job(step, "ab", tuple[int, int], shard_size=2, sent=ord),
         }
         model = SavedModel(tmp_path / "model", "my_model:Mine", load, {"more": tmp_path / "more"})
-        return run_passes(model, passes, Storage.at(tmp_path / "finished")), asked
+        return run_jobs(model, jobs, Storage.at(tmp_path / "finished")), asked
 
     return run
 
@@ -62,7 +62,7 @@ def test_no_shard_is_kept_from_other_weights_or_code(multiplying, tmp_path, edit
 
 def test_a_damaged_shard_is_named_and_made_again(multiplying, tmp_path, capsys):
     multiplying()
-    shard = sorted((tmp_path / "finished").glob("*/*"))[1]
+    shard = sorted((tmp_path / "finished").glob("*/*/*"))[1]
     shard.write_bytes(shard.read_bytes()[:-3])
     assert multiplying() == (EXPECTED, ["load", [2, 3]])
     assert f"{shard.name} is damaged" in capsys.readouterr().err

@@ -1,4 +1,4 @@
-"""What evaluation asks of a trained ranker, as passes that actors can run.
+"""What evaluation asks of a trained ranker, as jobs that actors can run.
 
 A shard's pictures are sent with it, so that scoring val doesn't copy the training pictures' features.
 """
@@ -29,7 +29,7 @@ from viscoref.pipelines.evaluation.attention_analyses import (
     dialog_attention,
 )
 from viscoref.pipelines.runtime.addresses import addresses_in
-from viscoref.pipelines.runtime.passes import Pass, SavedModel
+from viscoref.pipelines.runtime.jobs import Job, SavedModel
 
 _DIALOGS_IN_SHARD = 16
 
@@ -54,7 +54,7 @@ class HeldRanker:
         return self._inputs
 
 
-RankerPass = Pass[HeldRanker]
+RankerJob = Job[HeldRanker]
 Pictures = RegionStore | FreshRegions | None
 
 
@@ -66,16 +66,16 @@ def saved_ranker(folder: Path, info: DialogInfo, analysed: Path) -> SavedModel[H
     return SavedModel(folder, info.settings.system, HeldRanker, folders)
 
 
-def ranks_pass(dialogs: Sequence[Dialog], pictures: Pictures) -> RankerPass:
-    return Pass(_ranks, dialogs, list[RankedRound], _DIALOGS_IN_SHARD, partial(_with_picture, pictures))
+def ranks_job(dialogs: Sequence[Dialog], pictures: Pictures) -> RankerJob:
+    return Job(_ranks, dialogs, list[RankedRound], _DIALOGS_IN_SHARD, partial(_with_picture, pictures))
 
 
 def _ranks(held: HeldRanker, items: list[tuple[Dialog, _SentPictures]]) -> list[list[RankedRound]]:
     return list(held.seeing(item[1] for item in items).rank(dialog for dialog, _ in items))
 
 
-def attention_pass(dialogs: Sequence[Dialog], pictures: Pictures) -> RankerPass:
-    return Pass(_attention, dialogs, DialogAttention, _DIALOGS_IN_SHARD, partial(_with_picture, pictures))
+def attention_job(dialogs: Sequence[Dialog], pictures: Pictures) -> RankerJob:
+    return Job(_attention, dialogs, DialogAttention, _DIALOGS_IN_SHARD, partial(_with_picture, pictures))
 
 
 def _attention(held: HeldRanker, items: list[tuple[Dialog, _SentPictures]]) -> list[DialogAttention]:
@@ -83,9 +83,9 @@ def _attention(held: HeldRanker, items: list[tuple[Dialog, _SentPictures]]) -> l
     return [dialog_attention(ranker, dialog) for dialog, _ in items]
 
 
-def antecedents_pass(dialogs: Sequence[CorefDialog], pictures: Pictures, analyser: Analyser) -> RankerPass:
+def antecedents_job(dialogs: Sequence[CorefDialog], pictures: Pictures, analyser: Analyser) -> RankerJob:
     """The driver tags these few dialogs, so that no actor needs the analyser's models."""
-    return Pass(
+    return Job(
         _antecedents,
         dialogs,
         list[PronounRank],
