@@ -1,0 +1,107 @@
+"""Each resolver's settings, which params.yaml has under `train_coref`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from viscoref.core.settings import (
+    Count,
+    CountOrZero,
+    Name,
+    Protocols,
+    Share,
+    ShareBelowOne,
+    Systems,
+    SystemSettings,
+    TrainSettings,
+    Weight,
+)
+
+
+class CorefSettings(SystemSettings):
+    """These choose the training dialogs. Even a system that is only scored draws its pools from those."""
+
+    vd_ref_share: ShareBelowOne
+    chat_share: ShareBelowOne = 0.5
+    keep_out_visdial: bool = False
+    box_dialogs: CountOrZero = 0
+
+
+class TrainedResolverSettings(CorefSettings, TrainSettings):
+    protocols: Protocols
+    start_from: Name | None = None
+    visual_weight: Share
+    link_threshold: Annotated[float, Field(gt=0, lt=1)]
+    object_dropout: ShareBelowOne = 0.0
+    self_training_share: ShareBelowOne = 0.0
+    teacher_steps: Count = 1000
+    teacher_encoder: Name | None = None
+    further_antecedent_threshold: Share = 0.0
+    box_finder: Name | None = None
+
+    @property
+    def guesses_captions(self) -> bool:
+        return False
+
+    @property
+    def teacher(self) -> Self:
+        """The settings of the model that labels the dialogs for self-training."""
+        changes: dict[str, Any] = {"steps": self.teacher_steps, "self_training_share": 0.0}
+        if self.teacher_encoder:
+            changes |= {"encoder": self.teacher_encoder, "layers": None}
+        return self.model_copy(update=changes)
+
+    @model_validator(mode="after")
+    def _teacher_has_the_caption(self) -> Self:
+        if self.self_training_share and "caption" not in self.protocols:
+            raise ValueError("self-training's teacher reads the caption; add caption to protocols")
+        return self
+
+
+class SpanModelSettings(TrainedResolverSettings):
+    """Both built-in networks score spans, and then the links between them."""
+
+    max_phrase_words: Annotated[int, Field(ge=1, le=30)]
+    decoding: Literal["clusters", "links"] = "clusters"
+
+
+class FineTunedSettings(SpanModelSettings):
+    system: str = "fine_tuned"
+    type_loss_weight: Weight = 1.0
+    alignment_loss_weight: Weight = 0.0
+    pool_loss_weight: Weight = 0.0
+    caption_guess_dialogs: CountOrZero = 0
+    caption_guess_objects: bool = False
+
+    @property
+    def guesses_captions(self) -> bool:
+        return bool(self.caption_guess_dialogs) and "pool" in self.protocols
+
+    @property
+    def guesses_from_objects(self) -> bool:
+        return self.caption_guess_objects and self.visual_weight > 0
+
+
+class EndToEndSettings(SpanModelSettings):
+    mention_loss_weight: Weight = 0.0
+    scale_coarse_score: bool = False
+    picture_vector: bool = False
+    glove: Name | None = None
+
+
+class OwnResolverSettings(TrainedResolverSettings):
+    own_settings: dict[str, JsonValue] | None = None
+
+
+RESOLVERS = Systems[CorefSettings](
+    {
+        "fine_tuned": FineTunedSettings,
+        "end_to_end": EndToEndSettings,
+        "nearest_agreeing": CorefSettings,
+        "corenlp_deterministic": CorefSettings,
+        "corenlp_statistical": CorefSettings,
+        "corenlp_neural": CorefSettings,
+    },
+    own=OwnResolverSettings,
+    never_ignored=("mention_loss_weight", "scale_coarse_score", "picture_vector", "glove"),
+)
