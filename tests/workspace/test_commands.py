@@ -31,10 +31,9 @@ def test_each_profile_makes_a_sound_workspace(tmp_path, capsys, monkeypatch, pro
 
 def test_the_dag_is_the_checkouts_without_its_source_files(tmp_path):
     folder_workspace(tmp_path)
-    for ours, theirs in zip(stages_of(tmp_path), stages_of(CHECKOUT), strict=True):
+    for ours, theirs in zip(stages_of(tmp_path), stages_of(CHECKOUT)[1:], strict=True):
         assert ours | {"deps": None} == theirs | {"deps": None}
-        assert all(path.startswith(("outputs/", "$")) for path in ours["deps"])
-        assert all((CHECKOUT / path).exists() for path in set(theirs["deps"]) - set(ours["deps"]))
+        assert ours["deps"] == [path for path in theirs["deps"] if not path.startswith("outputs/code/")]
     change(tmp_path, run={"coref": ["main", "text_only"], "dialog": []})
     names = dvc(tmp_path, "stage", "list", "--name-only").stdout.split()
     assert "train_coref@text_only" in names and not any("dialog" in name for name in names)

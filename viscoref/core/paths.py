@@ -15,6 +15,7 @@ from viscoref.core.settings import Task
 
 SPLITS = ("train", "val", "test")
 MAIN_VARIANT = "main"
+CODE_STAGE = "code"  # only a checkout has it
 # These are only in a submitted job's copy of a workspace.
 SUBMITTER_FILE, PUBLISHED_FILE, SUBMITTED_DATA = "submitter.json", "published.json", ".viscoref/data"
 BASELINES: dict[Task, str] = {"coref": "nearest phrase", "dialog": "answer frequency"}

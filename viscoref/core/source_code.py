@@ -42,8 +42,11 @@ def code_digest() -> str:
 
 @cache
 def imported_code_digest(module: str) -> str:
-    """A digest of the code that can change what this module computes."""
-    return value_digest({name: file_digest(source_file(name)) for name in imported_modules(module)})
+    """A digest of the code that can change what this module computes, and of the templates beside it."""
+    files = {name: source_file(name) for name in imported_modules(module)}
+    beside = (path for folder in {file.parent for file in files.values()} for path in folder.glob("[!.]*.*"))
+    files |= {path.name: path for path in beside if path.suffix != ".py"}
+    return value_digest({name: file_digest(path) for name, path in files.items()})
 
 
 def recipe_digest(settings: Any, modules: Sequence[str], libraries: Sequence[str]) -> str:

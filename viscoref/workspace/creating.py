@@ -9,14 +9,13 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from viscoref.core.errors import InputError, SettingsError
-from viscoref.core.paths import Workspace
+from viscoref.core.paths import CODE_STAGE, Workspace
 from viscoref.core.provenance import git, is_under_git
 from viscoref.corpora.catalog import Catalog
 from viscoref.pipelines.runtime.dvc import tell_dvc_about_git
 
 PROFILES = ("demo", "quick", "chats", "cpu", "full")
 _COPIED = (".dvcignore", ".dvc/config", ".dvc/.gitignore")
-_SOURCE_FOLDERS = ("models/", "pipelines/", "stages/", "viscoref/")
 _IGNORED = ("/.viscoref/", "/outputs/", "/surveys/", "/dvc_plots/", "/data/*", "!/data/README.md")
 
 
@@ -87,11 +86,10 @@ def _data_folder(root: Path, data: Path) -> str:
 
 def _without_source(dag: Any) -> Any:
     """Remove the DAG's source dependencies. A workspace has none, and upgrading shouldn't rerun it."""
-    dag.ca.comment = None
-    for entry in dag["stages"].values():
-        dependencies = entry.get("do", entry)["deps"]
-        for path in [path for path in dependencies if path.startswith(_SOURCE_FOLDERS)]:
-            dependencies.remove(path)
+    del dag["stages"][CODE_STAGE]
+    dag["stages"].ca.comment = dag.ca.items["stages"][3] = None
+    for name, entry in dag["stages"].items():
+        entry.get("do", entry)["deps"].remove(f"outputs/{CODE_STAGE}/{name}")
     return dag
 
 
