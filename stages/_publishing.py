@@ -21,6 +21,7 @@ from viscoref.core.paths import PUBLISHED_FILE, Workspace
 from viscoref.core.settings import Section, TrainSettings
 from viscoref.core.source_code import imported_code_digest
 from viscoref.pipelines.runtime.finished_shards import FinishedShards
+from viscoref.pipelines.runtime.recipes import Recipe
 from viscoref.pipelines.runtime.storage import Storage, shared_storage
 from viscoref.pipelines.runtime.work_folders import lock_of, write_work_record
 
@@ -50,28 +51,37 @@ def publishing(
     target: Path,
     settings: Section | None,
     inputs: Sequence[str],
-    recipe: str | None = None,
     other_inputs: Mapping[str, str] | None = None,
+    recipes: Sequence[Recipe] = (),
+    for_any_inputs: bool = False,
 ) -> Iterator[Work]:
     """`stage` is the stage's module. `inputs` names the outputs that it reads, such as "ingest".
 
-    A stage whose shards are named after their own inputs gives in `recipe` a digest of all else.
-    `other_inputs` has the digests of inputs that are no stage's output.
+    `other_inputs` has the digests of inputs that are no stage's output. `recipes` take the place of the
+    stage's code: today's comes first, and work that was begun under any of them goes on. The work is
+    `for_any_inputs` if its shards are named after their own inputs.
     """
     if isinstance(settings, TrainSettings) and (code := own_code_digest(settings.system, workspace.root)):
         other_inputs = {**(other_inputs or {}), OWN_CODE: code}
     manifests = {name: read_manifest(workspace.output(name)) for name in inputs}
     synthetic = any(found.synthetic for found in manifests.values()) if inputs else workspace.synthetic
     digests = {name: found.digest for name, found in manifests.items()}
-    identity = recipe or [settings and settings.identity, [vars(found) for found in manifests.values()]]
-    fingerprint = value_digest(identity, other_inputs, imported_code_digest(stage))
-    folder = workspace.work / "-".join([*target.relative_to(workspace.output("")).parts, fingerprint[:16]])
-    storage = shared_storage()
+    identity = [settings and settings.identity, [vars(found) for found in manifests.values()]]
+    fingerprints = [
+        value_digest(one.digest, other_inputs, one.code)
+        if for_any_inputs
+        else value_digest(identity, {"recipe": one.digest, **(other_inputs or {})}, one.code)
+        for one in recipes
+    ] or [value_digest(identity, other_inputs, imported_code_digest(stage))]
+    parts, storage = target.relative_to(workspace.output("")).parts, shared_storage()
+    folder = _begun_or_first([workspace.work / "-".join([*parts, one[:16]]) for one in fingerprints], storage)
     shared = storage / "work" / folder.name if storage else Storage.at(folder / "scratch")
     work = Work(folder / "output", folder / "scratch", shared, digests | dict(other_inputs or {}), synthetic)
     with exclusive(lock_of(folder), f"another process is working in {folder}"):
         remove(work.output)
-        write_work_record(folder, stage, settings, {} if recipe else digests, shared.uri if storage else None)
+        write_work_record(
+            folder, stage, settings, {} if for_any_inputs else digests, shared.uri if storage else None
+        )
         work.output.mkdir()
         work.scratch.mkdir(exist_ok=True)
         yield work
@@ -87,3 +97,8 @@ def publishing(
         else:
             shared.remove()
         remove(folder)
+
+
+def _begun_or_first(folders: list[Path], storage: Storage | None) -> Path:
+    begun = (one for one in folders if one.exists() or (storage and (storage / "work" / one.name).sizes()))
+    return next(begun, folders[0])

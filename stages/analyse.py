@@ -7,13 +7,13 @@ from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, say
 from viscoref.core.resources import processes_for, uses_cluster_or_gpus
 from viscoref.core.settings import AnalyseSettings
-from viscoref.core.source_code import recipe_digest
 from viscoref.english.backends import fetch_analyser, stanza_folder
 from viscoref.pipelines.data.analyse import Analyse, count_strings, plan_parts
 from viscoref.pipelines.data.parsed_strings import write_parsed_strings
 from viscoref.pipelines.runtime.addresses import Address, addresses_in
 from viscoref.pipelines.runtime.beam import Beam, beam_flags
 from viscoref.pipelines.runtime.previous_output import copy_previous_output
+from viscoref.pipelines.runtime.recipes import analyse_recipes
 from viscoref.pipelines.runtime.steps import Executor, run_step
 from viscoref.pipelines.runtime.work_folders import settings_digest
 from viscoref.stages._publishing import publishing
@@ -24,13 +24,11 @@ _PREVIOUS, _PARSED = "previous", "parsed.parquet"  # in the scratch folder
 def run(workspace: Workspace) -> None:
     settings, target = workspace.settings.analyse, workspace.output("analyse")
     ingested, is_stanza = workspace.output("ingest"), settings.backend == "stanza"
-    recipe = recipe_digest(settings.identity, ["english", "pipelines.data.analyse"], ["stanza", "textblob"])
-    others = {"recipe": recipe} | (
-        {"select": settings_digest(workspace.settings.select)} if is_stanza else {}
-    )
-    with publishing(__name__, workspace, target, settings, ["ingest"], other_inputs=others) as work:
+    recipes = analyse_recipes(settings)
+    others = {"select": settings_digest(workspace.settings.select)} if is_stanza else {}
+    with publishing(__name__, workspace, target, settings, ["ingest"], others, recipes) as work:
         fetch_analyser(settings)
-        copy_previous_output(workspace, target, recipe, work.scratch / _PREVIOUS)
+        copy_previous_output(workspace, target, recipes, work.scratch / _PREVIOUS)
         if is_stanza:
             write_parsed_strings(ingested, workspace.settings.select, work.scratch / _PARSED)
         with _executor(settings, ingested / "strings") as executor:
@@ -39,7 +37,7 @@ def run(workspace: Workspace) -> None:
             step = _step(settings, parsed, executor)
             counts = run_step(step, parts, work.finished_shards, executor, work.output)
         new = counts.pop("new", 0)
-        work.summary.update(counts, backend=settings.backend, recipe=recipe)
+        work.summary.update(counts, backend=settings.backend, recipe=recipes[0].digest)
     say(
         f"{counted(counts['strings'], 'string')} ({new:,} new), {counts['tokens']:,} tokens, "
         f"{counts['phrases']:,} noun phrases" + (f" in the {counts['parsed']:,} parsed" if is_stanza else "")

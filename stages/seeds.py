@@ -14,9 +14,11 @@ from viscoref.core.files import remove, value_digest
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import say
 from viscoref.core.settings import TASKS
+from viscoref.core.source_code import imported_code_digest
 from viscoref.pipelines.evaluation.results import results
 from viscoref.pipelines.evaluation.seeds import SeedWorkspace, further_seeds, recorded_keys, was_trained
 from viscoref.pipelines.runtime.previous_output import copy_previous_output
+from viscoref.pipelines.runtime.recipes import Recipe
 from viscoref.pipelines.runtime.work_folders import remove_published_work
 from viscoref.stages._publishing import Work, publishing
 
@@ -37,9 +39,10 @@ class _Step:
 
 def run(workspace: Workspace, run_stage: StageRunner) -> None:
     target = workspace.output("seeds")
-    with publishing(__name__, workspace, target, None, (), recipe=_RECIPE) as work:
+    recipes = [Recipe(_RECIPE, imported_code_digest(__name__))]
+    with publishing(__name__, workspace, target, None, (), recipes=recipes, for_any_inputs=True) as work:
         # Seeds that aren't wanted now stay too, like the model of a variant that is switched off.
-        copy_previous_output(workspace, target, _RECIPE, work.output)
+        copy_previous_output(workspace, target, recipes, work.output)
         keys = recorded_keys(work.output)
         work.output.mkdir(exist_ok=True)
         steps = {

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from viscoref.core.files import remove
@@ -10,18 +11,20 @@ from viscoref.core.manifest import MANIFEST_FILE, read_manifest
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import warn
 from viscoref.pipelines.runtime.dvc import recorded_outputs
+from viscoref.pipelines.runtime.recipes import Recipe
 
 
-def copy_previous_output(workspace: Workspace, output: Path, recipe: str, folder: Path) -> None:
-    """Make `folder` a copy of `output` if that was made by the same recipe, and else leave none.
+def copy_previous_output(workspace: Workspace, output: Path, recipes: Sequence[Recipe], folder: Path) -> None:
+    """Make `folder` a copy of `output` if that was made by one of the recipes, and else leave none.
 
     DVC removes an output before it runs the stage, but dvc.lock still names it in DVC's cache or remote.
     """
     remove(folder)
+    digests = {recipe.digest for recipe in recipes}
     if os.environ.get("VISCOREF_AFRESH"):
         return
     if (output / MANIFEST_FILE).exists():
-        if read_manifest(output).summary.get("recipe") == recipe:
+        if read_manifest(output).summary.get("recipe") in digests:
             shutil.copytree(output, folder)
         return
     name = output.relative_to(workspace.root).as_posix()
@@ -33,7 +36,7 @@ def copy_previous_output(workspace: Workspace, output: Path, recipe: str, folder
 
     try:
         tracked = DVCFileSystem(str(workspace.root))
-        if json.loads(tracked.read_bytes(f"/{name}/{MANIFEST_FILE}"))["summary"].get("recipe") == recipe:
+        if json.loads(tracked.read_bytes(f"/{name}/{MANIFEST_FILE}"))["summary"].get("recipe") in digests:
             tracked.get(f"/{name}", str(folder), recursive=True)
     except (OSError, ValueError, KeyError, DvcException, DataIndexDirError) as error:
         remove(folder)

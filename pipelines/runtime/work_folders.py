@@ -8,6 +8,7 @@ from viscoref.core.files import read_json, value_digest, write_json
 from viscoref.core.paths import PUBLISHED_FILE, Workspace
 from viscoref.core.settings import Section
 from viscoref.core.source_code import imported_code_digest
+from viscoref.pipelines.runtime.recipes import STAGES_WITH_VERSIONS
 from viscoref.pipelines.runtime.storage import Storage
 
 _RECORD_FILE = "purpose.json"
@@ -38,6 +39,11 @@ def read_work_record(folder: Path) -> dict[str, Any] | None:
         return dict(read_json(folder / _RECORD_FILE))
     except (OSError, ValueError):
         return None
+
+
+def suits_this_code(record: Mapping[str, Any]) -> bool:
+    stage = record["stage"]
+    return stage in STAGES_WITH_VERSIONS or bool(record["code"] == imported_code_digest(stage))
 
 
 def remove_published_work(workspace: Workspace) -> None:

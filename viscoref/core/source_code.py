@@ -1,12 +1,10 @@
 """Which source files a result depends on, and digests of them."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
-from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from viscoref.core.files import file_digest, folder_digest, value_digest
 
@@ -47,15 +45,6 @@ def imported_code_digest(module: str) -> str:
     beside = (path for folder in {file.parent for file in files.values()} for path in folder.glob("[!.]*.*"))
     files |= {path.name: path for path in beside if path.suffix != ".py"}
     return value_digest({name: file_digest(path) for name, path in files.items()})
-
-
-def recipe_digest(settings: Any, modules: Sequence[str], libraries: Sequence[str]) -> str:
-    """A digest of everything that decides a picture's or a string's result, apart from that input itself."""
-    paths = [source_file(f"viscoref.{name}") for name in modules]
-    code = [
-        folder_digest(one.parent, "*.py") if one.stem == "__init__" else file_digest(one) for one in paths
-    ]
-    return value_digest(settings, code, list(map(version, libraries)))[:16]
 
 
 def imported_modules(module: str) -> set[str]:

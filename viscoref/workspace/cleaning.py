@@ -11,9 +11,13 @@ from viscoref.core.files import remove
 from viscoref.core.manifest import read_manifest
 from viscoref.core.paths import Workspace
 from viscoref.core.settings import TASKS, Section
-from viscoref.core.source_code import imported_code_digest
 from viscoref.pipelines.evaluation.seeds import further_seeds
-from viscoref.pipelines.runtime.work_folders import lock_of, read_work_record, settings_digest
+from viscoref.pipelines.runtime.work_folders import (
+    lock_of,
+    read_work_record,
+    settings_digest,
+    suits_this_code,
+)
 
 
 def clear_work(workspace: Workspace, everything: bool) -> Iterator[tuple[str, int]]:
@@ -40,11 +44,11 @@ def clear_work(workspace: Workspace, everything: bool) -> Iterator[tuple[str, in
 def _still_matches(workspace: Workspace, record: Mapping[str, Any]) -> bool:
     try:
         inputs = {name: read_manifest(workspace.output(name)).digest for name in record["inputs"]}
-        code = imported_code_digest(record["stage"])
+        same_code = suits_this_code(record)
     except (InputError, KeyError, ModuleNotFoundError):  # the last two for another release's record
         return False
     current = {settings_digest(section) for section in (None, *_sections(workspace))}
-    return (record["code"], record["inputs"]) == (code, inputs) and record["settings"] in current
+    return same_code and record["inputs"] == inputs and record["settings"] in current
 
 
 def _sections(workspace: Workspace) -> Iterator[Section]:
