@@ -91,9 +91,11 @@ def test_a_log_of_which_nothing_can_be_used_fails(capsys, tmp_path, resolver_fol
     [
         ("--out log.jsonl", "is the log itself"),
         ("--out old.jsonl --rewritten ./old.jsonl", "is also --out"),
+        ("--out old.jsonl", "replace it with --overwrite"),
+        ("--out new.jsonl --rewritten old.jsonl", "replace it with --overwrite"),
         ("--out .", "is no file"),
         ("--out old.jsonl --image a.png", "--image is for one dialog"),
-        ("--out old.jsonl --model absent", "holds no model"),
+        ("--out new.jsonl --model absent", "holds no model"),
         ("--rewritten old.jsonl", "add --out"),
         ("", "read it as a log with --out"),
     ],
@@ -145,7 +147,7 @@ def test_ray_workers_give_the_same_lines(capsys, tmp_path, monkeypatch, resolver
     log = write_log(tmp_path / "log.jsonl", records)
 
     def lines(command, model, number=float):
-        run_command(capsys, command, log, "--out", tmp_path / "out.jsonl", "--model", model)
+        run_command(capsys, command, log, "--out", tmp_path / "out.jsonl", "--model", model, "--overwrite")
         return [
             json.loads(line, parse_float=number) for line in (tmp_path / "out.jsonl").read_text().splitlines()
         ]
@@ -159,6 +161,6 @@ def test_ray_workers_give_the_same_lines(capsys, tmp_path, monkeypatch, resolver
     monkeypatch.setenv("VISCOREF_WORKERS", "999")
     before = (tmp_path / "out.jsonl").read_bytes()
     error = run_command(
-        capsys, "resolve", log, "--out", tmp_path / "out.jsonl", "--model", resolver_folder
+        capsys, "resolve", log, "--out", tmp_path / "out.jsonl", "--model", resolver_folder, "--overwrite"
     ).error
     assert "999 workers are wanted" in error and (tmp_path / "out.jsonl").read_bytes() == before

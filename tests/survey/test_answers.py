@@ -178,3 +178,28 @@ def test_a_file_cut_anywhere_is_never_misread(key):
 def test_what_is_no_answer_file_is_named(viscoref, key, path, message):
     with pytest.raises(ViscorefError, match=f"{path} {message}"):
         adjudicate(viscoref, path)
+
+
+@pytest.mark.parametrize("is_a_clone", [False, True])
+def test_corrected_labels_are_replaced_only_when_asked(viscoref, key, tmp_path, monkeypatch, is_a_clone):
+    answers = save(Path("ann.csv"), rows_of(key, "ann"))
+    labels = Path(adjudicate(viscoref, answers)["files"][0])
+    written = labels.read_text()
+    if is_a_clone:
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "another cache"))
+    adjudicate(viscoref, answers)
+    if is_a_clone:
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "a third cache"))
+    labels.write_text(corrected := written.replace('"not_discussed": false', '"not_discussed": true', 1))
+    with pytest.raises(ViscorefError, match="--overwrite"):
+        adjudicate(viscoref, answers)
+    assert labels.read_text() == corrected != written
+    adjudicate(viscoref, answers, "--overwrite")
+    assert labels.read_text() == written
+
+
+def test_surveys_and_labels_are_as_private_as_their_dialogs(viscoref, tmp_path):
+    write_visdial(tmp_path / "dialogs.json").chmod(0o600)
+    batch = Path(viscoref("survey", "dialogs.json")["batch"])
+    labels = adjudicate(viscoref, save(Path("ann.csv"), rows_of(read_keys(batch.parent), "ann")))["files"]
+    assert {Path(one).stat().st_mode & 0o077 for one in (*batch.rglob("*"), *labels)} == {0}

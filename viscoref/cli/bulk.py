@@ -1,31 +1,114 @@
-"""Writing one line of results for each dialog of a log, so that a stopped run can go on where it ended."""
+"""Writing one line of results for each dialog of a log, so that a stopped run can go on where it ended.
+
+If there is an earlier output, the lines go into a draft beside it, which replaces it once the run succeeds.
+"""
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from viscoref.core.errors import InputError
-from viscoref.core.files import cache_folder, file_digest, read_json, value_digest, write_json
+from viscoref.core.files import (
+    cache_folder,
+    file_digest,
+    folder_digest,
+    keep_rights,
+    read_json,
+    value_digest,
+    whole_file,
+    write_json,
+)
 from viscoref.core.locks import exclusive
+from viscoref.core.model_info import read_any_info
+from viscoref.core.outputs import Output, is_same_file, is_vacant
+from viscoref.core.own_code import code_root, own_code_digest
 from viscoref.core.progress import counted, progress, say, warn
+from viscoref.core.source_code import code_digest
 from viscoref.dialogs.logs import open_log
 from viscoref.resolving.results import LogResult
 
-_MARKER_FORMAT = 1
+MAX_FAILED_SHARE = 0.5
+# Version 1 has no `draft`, and its `job` says nothing of the code, so its lines are never continued.
+_MARKER_FORMAT = 2
+_RESULT_KEYS = ({"id", "error"}, {"id", "pronouns", "rewritten"}, {"id", "turn", "answers"})
 
 
-def count_dialogs(log: Path, targets: dict[str, Path | None]) -> int:
-    """Read the whole log once, so that a fault in it, or in `targets`, shows before a model is loaded."""
-    taken = {log.resolve(): "the log itself"}
-    for flag, target in targets.items():
-        if target is None:
-            continue
-        if target.resolve() in taken or (target.exists() and not target.is_file()):
-            raise InputError(f"{flag} {target} is {taken.get(target.resolve(), 'no file')}; name a new file")
-        taken[target.resolve()] = f"also {flag}"
+@dataclass(frozen=True)
+class LogRun:
+    log: Path
+    out: Output
+    rewritten: Output | None
+
+    @classmethod
+    def checked(cls, command: str, log: Path, target: Path, rewritten: Path | None, overwrite: bool) -> Self:
+        """Refuse the files' names now, before the log is read and a model is loaded."""
+        inputs = {log: "the log itself"}
+        copy = Output(rewritten, f"{command} --rewritten", inputs, overwrite) if rewritten else None
+        # Lines are appended, so they go to the file that a link names.
+        target = target.resolve() if target.is_symlink() else target
+        run = cls(log, Output(target, f"{command} --out", inputs, overwrite), copy)
+        run.out.check_place()
+        if copy:
+            if any(is_same_file(copy.path, one) for one in (target, run.draft.path, run.marker)):
+                raise InputError(f"--rewritten {rewritten} is also --out; name a new file")
+            copy.check()
+        run.place_for_lines()
+        return run
+
+    @property
+    def marker(self) -> Path:
+        return self.out.path.with_name(f"{self.out.path.name}.unfinished")
+
+    @property
+    def draft(self) -> Output:
+        target = self.out.path
+        inputs = {**self.out.inputs, target: "the earlier output"}
+        return replace(self.out, path=target.with_name(f"{target.name}.new"), inputs=inputs)
+
+    def place_for_lines(self) -> tuple[Output, Any]:
+        """The output or its draft, and the job of the stopped run whose lines it has, if any."""
+        marker = self._read_marker()
+        lines = self.draft if marker.get("draft") else self.out
+        lines.check_place()
+        if not (marker and lines.path.exists() and _begins_with_a_result(lines.path)):
+            lines, marker = self.out if is_vacant(self.out.path) else self.draft, {}
+        if lines != self.out:
+            self.out.check()
+        if not marker:
+            lines.check()
+        return lines, marker.get("job")
+
+    def _read_marker(self) -> dict[str, Any]:
+        replace(self.out, path=self.marker).check_place()
+        try:
+            marker = read_json(self.marker)
+            return {"job": marker["job"], "draft": marker.get("draft")}
+        except FileNotFoundError:
+            return {}
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{self.marker} is not the record of a stopped run; move it away") from error
+
+
+@dataclass
+class _Tally:
+    done: int = 0
+    errors: int = 0
+    first_error: str = ""
+
+    def add(self, error: str | None) -> None:
+        self.done, self.errors = self.done + 1, self.errors + (error is not None)
+        self.first_error = self.first_error or error or ""
+
+    def failures(self, file: Path) -> str:
+        failed = f"{counted(self.errors, 'dialog')} of {self.done:,} failed"
+        return f"{failed}, and {file} has each cause; the first is at {self.first_error}"
+
+
+def count_dialogs(log: Path) -> int:
+    """Read the whole log once, so that a fault in it shows before a model is loaded."""
     total = sum(1 for _ in open_log(log).records())
     if not total:
         raise InputError(f"{log} has no dialogs; give a file that has some")
@@ -33,73 +116,96 @@ def count_dialogs(log: Path, targets: dict[str, Path | None]) -> int:
 
 
 def write_results(
-    log: Path,
+    run: LogRun,
     total: int,
-    target: Path,
-    job: Any,
+    model: Path,
+    options: Any,
     results_from: Callable[[int], Iterable[LogResult[Any]]],
-    then: Callable[[], None] | None = None,
+    rewrite: Callable[[Path, Path], None] | None = None,
 ) -> dict[str, int]:
-    """Write the results, call `then`, and return the counts.
+    """Write the results of the log's `total` dialogs, and return the counts.
 
-    `job` is whatever decides the results, besides the log. A stopped run goes on only if both are unchanged.
-    `then` reads the log again, so it is called only if the log is still the same.
+    `options` is whatever decides the results, besides the log, the model and our code. A stopped run goes on
+    only if all four are unchanged. `rewrite` takes the file of results, and the copy of the log to write.
     """
-    marker = target.with_name(f"{target.name}.unfinished")
-    digest = file_digest(log)
-    run = {"format": _MARKER_FORMAT, "job": value_digest(digest, str(log.resolve()), job)}
+    target, digest = run.out.path, file_digest(run.log)
+    own_code = own_code_digest(read_any_info(model).settings.system, code_root())
+    job = value_digest(digest, str(run.log.resolve()), folder_digest(model), own_code, code_digest(), options)
     lock = cache_folder() / "locks" / value_digest(str(target.resolve()))
     with exclusive(lock, f"another run is writing {target}"):
-        goes_on = marker.exists() and target.exists() and read_json(marker) == run
-        if goes_on:
-            done, errors, first_error = _kept_lines(target)
-            say(f"{target} already has {done:,} of {counted(total, 'dialog')}; going on from there")
+        lines, tally = _write_lines(run, job, total, results_from)
+        if tally.errors > MAX_FAILED_SHARE * total:
+            lines.remember()
+            run.marker.unlink()
+            raise InputError(tally.failures(lines.path))
+        if file_digest(run.log) != digest:
+            changed = f"{run.log} changed during the run, and its first {counted(tally.done, 'dialog')}"
+            if run.rewritten:
+                raise InputError(f"{changed} went to {lines.path}; for --rewritten, run on a copy of it")
+            warn(f"{changed} went to {target}")
+        elif run.rewritten and rewrite:
+            with run.rewritten.writing():
+                rewrite(lines.path, run.rewritten.path)
+        if lines != run.out:
+            with run.out.writing():
+                keep_rights(target, lines.path)
+                lines.path.replace(target)
         else:
-            if marker.exists():
-                say(f"the unfinished {target} is from another log, model or options; starting again")
-            done, errors, first_error = 0, 0, ""
-        results = islice(results_from(done), total - done)
-        # The earlier output stays until the workers, if any, have shown that they work.
-        first = list(islice(results, 1))
-        if not goes_on:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(b"")
-            write_json(marker, run)
-        with target.open("a", encoding="utf-8", buffering=1) as out, progress("dialogs", total) as update:
-            for found in chain(first, results):
-                fields = asdict(found.result) if found.result else {"error": found.error}
-                out.write(json.dumps({"id": found.id, **fields}) + "\n")
-                done, errors = done + 1, errors + (found.error is not None)
-                first_error = first_error or found.error or ""
-                update(done, f"{errors:,} failed" if errors else "")
-        if file_digest(log) != digest:
-            changed = f"{log} changed during the run, and {target} has its first {counted(done, 'dialog')}"
-            if then:
-                raise InputError(f"{changed}; to get it rewritten, run on a copy that stays as it is")
-            warn(changed)
-        elif then:
-            then()
-        marker.unlink()
-    failures = f"{counted(errors, 'dialog')} of {total:,} failed, and {target} has each cause"
-    if errors == total:
-        raise InputError(f"{failures}; the first is at {first_error}")
-    if errors:
-        warn(f"{failures}; the first is at {first_error}")
-    return {"dialogs": total, "errors": errors}
+            lines.remember()
+        run.marker.unlink()
+    if tally.errors:
+        warn(tally.failures(target))
+    return {"dialogs": total, "errors": tally.errors}
 
 
-def _kept_lines(target: Path) -> tuple[int, int, str]:
-    """Cut off a half-written last line. Return how many lines and errors are kept, and the first error."""
-    done, errors, first_error, size = 0, 0, "", 0
-    with target.open("r+b") as stream:
+def _write_lines(
+    run: LogRun, job: str, total: int, results_from: Callable[[int], Iterable[LogResult[Any]]]
+) -> tuple[Output, _Tally]:
+    lines, stopped_job = run.place_for_lines()
+    tally = _kept_lines(lines.path) if stopped_job == job else _Tally()
+    if stopped_job == job:
+        say(f"{lines.path} already has {tally.done:,} of {counted(total, 'dialog')}; going on from there")
+    elif stopped_job:
+        say(f"the unfinished {lines.path} is from another log, model, options or release; starting again")
+    results = islice(results_from(tally.done), total - tally.done)
+    first = list(islice(results, 1))  # nothing is written until the workers have shown that they work
+    if stopped_job != job:
+        # Emptied first, so that the new marker never vouches for the old lines.
+        with replace(lines, overwrite=True).writing(), whole_file(lines.path) as empty:
+            empty.touch()
+        write_json(run.marker, {"format": _MARKER_FORMAT, "job": job, "draft": lines != run.out})
+    with lines.path.open("a", encoding="utf-8", buffering=1) as out, progress("dialogs", total) as update:
+        for found in chain(first, results):
+            fields = asdict(found.result) if found.result else {"error": found.error}
+            out.write(json.dumps({"id": found.id, **fields}) + "\n")
+            tally.add(found.error)
+            update(tally.done, f"{tally.errors:,} failed" if tally.errors else "")
+    return lines, tally
+
+
+def _begins_with_a_result(path: Path) -> bool:
+    """A marker may have outlived its lines, and the user may have put another file in their place."""
+    with path.open("rb") as stream:
+        return _result_in(stream.readline()) is not None
+
+
+def _kept_lines(path: Path) -> _Tally:
+    """Cut off a half-written last line, and count the others."""
+    tally, size = _Tally(), 0
+    with path.open("r+b") as stream:
         for line in stream:
-            try:
-                error = json.loads(line).get("error", "")
-            except ValueError:
+            if (result := _result_in(line)) is None:
                 break
-            if not line.endswith(b"\n"):
-                break
-            done, errors, size = done + 1, errors + bool(error), size + len(line)
-            first_error = first_error or error
+            tally.add(result.get("error"))
+            size += len(line)
         stream.truncate(size)
-    return done, errors, first_error
+    return tally
+
+
+def _result_in(line: bytes) -> dict[str, Any] | None:
+    try:
+        found = json.loads(line)
+    except ValueError:
+        return None
+    is_whole = line.endswith(b"\n") and isinstance(found, dict)
+    return found if is_whole and any(keys <= found.keys() for keys in _RESULT_KEYS) else None

@@ -10,6 +10,9 @@ from rich.console import Console
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON value, and nothing else, on stdout.")]
+OverwriteFlag = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a file even if it is not this command's earlier output.")
+]
 ModelOption = Annotated[
     str | None,
     typer.Option(

@@ -17,7 +17,8 @@ def export(
     ] = False,
 ) -> None:
     """Write a model's folder with its card, for a colleague or a model hub."""
-    from viscoref.core.model_info import read_task
+    from viscoref.core.model_info import INFO_FILE, read_task
+    from viscoref.core.outputs import as_private_as
     from viscoref.pipelines.tracking.exporting import CARD_FILE, export_model
     from viscoref.pipelines.tracking.locate import model_folder
 
@@ -25,6 +26,7 @@ def export(
     is_ranker = read_task(folder) == "dialog"
     if ranker and not is_ranker:
         raise InputError(f"{model} is a resolver; leave --ranker out, or name a ranker")
-    export_model(folder, target)
+    with as_private_as([folder / INFO_FILE]):
+        export_model(folder, target)
     name = "ranker" if is_ranker else "resolver"
     out.print(f"Wrote the {name} to {target}. Read its card, {CARD_FILE}, before you share it.")

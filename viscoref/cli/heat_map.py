@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from viscoref.cli.console import ModelOption, out
+from viscoref.cli.console import ModelOption, OverwriteFlag, out
 from viscoref.cli.use import ImageOption
 from viscoref.core.errors import InputError
 
@@ -19,9 +19,11 @@ def heat_map(
         str | None, typer.Option(help="The doc_key of a VisPro dialog.", show_default=False)
     ] = None,
     model: ModelOption = None,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Draw how strongly the resolver ties each phrase of a dialog to each detected object."""
     from viscoref.api.heat_map import FORMATS, draw_heat_map
+    from viscoref.cli.drawing import picture_output
     from viscoref.corpora.vispro import read_whole_vispro
     from viscoref.dialogs.dialog import turns_of
     from viscoref.dialogs.reading import read_dialog
@@ -44,13 +46,13 @@ def heat_map(
             raise InputError(f"{file} has no dialog with the doc_key {key}")
         dialog = found[0]
     picture = image or picture
-    if isinstance(picture, str | Path) and Path(picture).resolve() == target.resolve():
-        raise InputError(f"--out {target} is the picture itself; name a new file")
+    output = picture_output(target, "heat-map", file, picture, overwrite)
     if picture is None and dialog.objects is None:
         raise InputError("a heat map needs the dialog's picture; give it with --image")
     resolver = load_resolver(model_folder("coref", model))
     if picture is not None:
         regions = detect_in(picture, resolver.info.detect).regions
         dialog = replace(dialog, objects=regions.labels, picture_vector=regions.picture_vector)
-    draw_heat_map(resolver, dialog, target)
+    with output.writing():
+        draw_heat_map(resolver, dialog, target)
     out.print(f"Wrote {target}.")

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from viscoref.cli.console import ModelOption, out
+from viscoref.cli.console import ModelOption, OverwriteFlag, out
 from viscoref.core.errors import InputError
+from viscoref.core.outputs import Output
 from viscoref.core.progress import counted, tracked, warn
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ def coref(
         typer.Option(help="docs/scores.md explains the two.", show_default="pool from VisPro to JSON Lines"),
     ] = None,
     model: ModelOption = None,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Resolve the pronouns of a file of tokenised dialogs, with or without labels."""
     from viscoref.corpora.conll import has_conll_name
@@ -44,7 +46,7 @@ def coref(
     from viscoref.corpora.predictions import write_conll_predictions, write_coref_predictions
     from viscoref.pipelines.tracking.locate import model_folder
 
-    _check_target(file, target)
+    output = _checked_output("coref", file, target, overwrite)
     as_conll = has_conll_name(target)
     if as_conll and protocol == Protocol.pool:
         raise InputError(
@@ -63,10 +65,11 @@ def coref(
     if source != "chat":
         dialogs = _with_pictures(dialogs, resolver.info)
     predictions = predict(resolver, dialogs, "pool" if protocol == "pool" else "caption")
-    if as_conll:
-        write_conll_predictions(target, dialogs, predictions, titles)
-    else:
-        write_coref_predictions(target, predictions)
+    with output.writing():
+        if as_conll:
+            write_conll_predictions(target, dialogs, predictions, titles)
+        else:
+            write_coref_predictions(target, predictions)
     _report(resolver.info, counted(len(dialogs), "dialog"), target)
 
 
@@ -97,6 +100,7 @@ def ranks(
         Path | None,
         typer.Option(help="A folder of pictures, in place of the workspace's features.", show_default=False),
     ] = None,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Rank the options of a VisDial file, as an EvalAI submission."""
     from viscoref.corpora.predictions import check_submittable, write_ranks
@@ -104,7 +108,7 @@ def ranks(
     from viscoref.corpora.visdial import VisDialFile
     from viscoref.pipelines.tracking.locate import model_folder
 
-    _check_target(file, target)
+    output = _checked_output("ranks", file, target, overwrite)
     source = VisDialFile(file)
     dialogs, folder = source.evaluation_dialogs(), model_folder("dialog", model)
     check_submittable(dialogs, file)
@@ -133,7 +137,8 @@ def ranks(
         unseen = counted(missing, "dialog has", "dialogs have")
         warn(f"{unseen} no picture in {place}, so only the text is read")
     rounds = [found for ranked in inputs.rank(tracked("dialogs", dialogs)) for found in ranked]
-    write_ranks(target, rounds)
+    with output.writing():
+        write_ranks(target, rounds)
     _report(ranker.info, f"{counted(len(rounds), 'round')} of {counted(len(dialogs), 'dialog')}", target)
 
 
@@ -143,6 +148,7 @@ def boxes(
     target: OutOption,
     pictures: Annotated[Path, typer.Option(help="The folder of its pictures.", show_default=False)],
     model: ModelOption = None,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Find the boxes of a VD-Ref file's pronouns and phrases."""
     from viscoref.core.rejects import all_or_error
@@ -151,7 +157,7 @@ def boxes(
     from viscoref.corpora.vispro import read_vd_ref
     from viscoref.pipelines.tracking.locate import model_folder
 
-    _check_target(file, target)
+    output = _checked_output("boxes", file, target, overwrite)
     dialogs, folder = list(all_or_error(read_vd_ref(file), file)), model_folder("coref", model)
     files = pictures_in(pictures, {one.picture for one in dialogs})
     if missing := sorted({one.picture for one in dialogs} - files.keys()):
@@ -169,13 +175,15 @@ def boxes(
     for dialog in tracked("dialogs", dialogs):
         picture = fresh.open(dialog.picture)
         predictions.append(predict_boxes(resolver, dialog, picture, fresh.detect(picture)))
-    write_box_predictions(target, predictions)
+    with output.writing():
+        write_box_predictions(target, predictions)
     _report(resolver.info, counted(len(dialogs), "dialog"), target)
 
 
-def _check_target(file: Path, target: Path) -> None:
-    if target.is_dir() or target.resolve() == file.resolve():
-        raise InputError(f"--out {target} is a folder or the input itself; name a new file")
+def _checked_output(command: str, file: Path, target: Path, overwrite: bool) -> Output:
+    output = Output(target, f"predict {command}", {file: "the input itself"}, overwrite)
+    output.check()
+    return output
 
 
 def _regions(info: "ModelInfo") -> "RegionStore | None":

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 from rich.table import Column, Table
 
-from viscoref.cli.console import JsonFlag, ModelOption, out, print_json
+from viscoref.cli.console import JsonFlag, ModelOption, OverwriteFlag, out, print_json
 from viscoref.core.errors import InputError
+from viscoref.core.outputs import as_private_as
 from viscoref.core.progress import counted, warn
 
 _MAX_WARNINGS = 10
@@ -55,7 +56,8 @@ def survey(
     else:
         raise InputError(f"{Path.cwd()} is in no workspace; go to one, or name VisDial files")
     folder = _survey_folder(surveys)
-    made = add_batch(folder, source, dialogs, resolver, uncertain_first, draft)
+    with as_private_as(files or []):
+        made = add_batch(folder, source, dialogs, resolver, uncertain_first, draft)
 
     for rejection in made["left_out"][:_MAX_WARNINGS]:
         warn(f"{rejection['place']}: {rejection['reason']}; left out")
@@ -93,6 +95,7 @@ def adjudicate(
     ] = None,
     min_answers: Annotated[int, typer.Option(min=1, help="Kept answers that each pronoun needs.")] = 3,
     as_json: JsonFlag = False,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Turn workers' answers into VisPro files, and report their quality."""
     from viscoref.core.paths import Workspace
@@ -105,7 +108,9 @@ def adjudicate(
             raise InputError(f"{Path.cwd()} is in no workspace; go to one, or name a folder with --out")
         target = workspace.data
     folder = _survey_folder(surveys)
-    report = adjudication.adjudicate(folder, answers or [folder / ANSWERS_FOLDER], target, min_answers)
+    report = adjudication.adjudicate(
+        folder, answers or [folder / ANSWERS_FOLDER], target, min_answers, overwrite
+    )
     if as_json:
         print_json(report)
         return

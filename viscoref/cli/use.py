@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from viscoref.cli.console import JsonFlag, ModelOption, out, print_json
+from viscoref.cli.console import JsonFlag, ModelOption, OverwriteFlag, out, print_json
 from viscoref.cli.notices import plain_warnings, say_if_synthetic
 from viscoref.core.errors import InputError
 from viscoref.core.progress import counted
@@ -71,6 +71,7 @@ def resolve(
         bool,
         typer.Option("--once-a-sentence", help="Leave a pronoun whose sentence already names its thing."),
     ] = False,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Say what each pronoun of a dialog refers to, and rewrite the dialog without them."""
     rewriting: dict[str, Any] = {
@@ -82,18 +83,17 @@ def resolve(
         target, {"--image": image, "--draw": draw}, {"--rewritten": rewritten, "--no-pictures": no_pictures}
     )
     if target:
+        from viscoref.cli.bulk import LogRun
         from viscoref.cli.use_on_logs import resolve_log
 
+        run = LogRun.checked("resolve", file, target, rewritten, overwrite)
         with plain_warnings():
-            return _report(
-                *resolve_log(file, target, rewritten, model, not no_pictures, rewriting), target, as_json
-            )
+            return _report(*resolve_log(run, model, not no_pictures, rewriting), target, as_json)
 
     from viscoref.cli.drawing import check_drawing, draw_boxes
 
     dialog = _read(file, image)
-    if draw:
-        check_drawing(draw, dialog.picture)
+    drawing = check_drawing(draw, file, dialog.picture, overwrite) if draw else None
 
     from viscoref.api.resolver import Resolver
     from viscoref.cli.use_display import show_resolution
@@ -102,8 +102,8 @@ def resolve(
     with plain_warnings():
         resolver = Resolver(model, **rewriting)
         resolution = resolver.resolve(dialog)
-    if draw and dialog.picture:
-        draw_boxes(open_picture(dialog.picture), resolution, draw)
+    if drawing and dialog.picture:
+        draw_boxes(open_picture(dialog.picture), resolution, drawing)
     if as_json:
         print_json(asdict(resolution))
     else:
@@ -125,14 +125,17 @@ def answer(
     as_json: JsonFlag = False,
     target: OutOption = None,
     no_pictures: NoPicturesFlag = False,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Rank answers to the last question of a dialog."""
     _check_flags(target, {"--image": image, "--option": option}, {"--no-pictures": no_pictures})
     if target:
+        from viscoref.cli.bulk import LogRun
         from viscoref.cli.use_on_logs import answer_log
 
+        run = LogRun.checked("answer", file, target, None, overwrite)
         with plain_warnings():
-            return _report(*answer_log(file, target, model, not no_pictures), target, as_json)
+            return _report(*answer_log(run, model, not no_pictures), target, as_json)
 
     from viscoref.dialogs.dialog import turns_of
     from viscoref.dialogs.turns import last_question

@@ -6,51 +6,35 @@ from pathlib import Path
 from typing import Any
 
 from viscoref.api.logs import log_entries, write_rewritten_log
-from viscoref.cli.bulk import count_dialogs, write_results
-from viscoref.core.files import folder_digest
+from viscoref.cli.bulk import LogRun, count_dialogs, write_results
 from viscoref.core.resources import asks_for_actors
-from viscoref.core.version import __version__
 from viscoref.pipelines.tracking.locate import model_folder
 from viscoref.resolving.results import LogResult
 
 
 def resolve_log(
-    log: Path,
-    target: Path,
-    rewritten: Path | None,
-    model: str | None,
-    pictures: bool,
-    rewriting: dict[str, Any],
+    run: LogRun, model: str | None, pictures: bool, rewriting: dict[str, Any]
 ) -> tuple[dict[str, int], bool]:
-    total = count_dialogs(log, {"--out": target, "--rewritten": rewritten})
+    log, total = run.log, count_dialogs(run.log)
 
     from viscoref.api.resolver import Resolver
 
     folder = model_folder("coref", model)
     resolver = Resolver(folder, **rewriting)
-    counts = write_results(
-        log,
-        total,
-        target,
-        [__version__, folder_digest(folder), pictures, rewriting],
-        _results_from(resolver, partial(Resolver, **rewriting), folder, log, total, pictures),
-        then=partial(write_rewritten_log, log, target, rewritten) if rewritten else None,
-    )
-    return counts, resolver.synthetic
+    results = _results_from(resolver, partial(Resolver, **rewriting), folder, log, total, pictures)
+    rewrite = partial(write_rewritten_log, log)
+    return write_results(run, total, folder, [pictures, rewriting], results, rewrite), resolver.synthetic
 
 
-def answer_log(log: Path, target: Path, model: str | None, pictures: bool) -> tuple[dict[str, int], bool]:
-    total = count_dialogs(log, {"--out": target})
+def answer_log(run: LogRun, model: str | None, pictures: bool) -> tuple[dict[str, int], bool]:
+    total = count_dialogs(run.log)
 
     from viscoref.api.ranker import Ranker
 
     folder = model_folder("dialog", model)
     ranker = Ranker(folder)
-    job = [__version__, folder_digest(folder), pictures]
-    counts = write_results(
-        log, total, target, job, _results_from(ranker, Ranker, folder, log, total, pictures)
-    )
-    return counts, ranker.synthetic
+    results = _results_from(ranker, Ranker, folder, run.log, total, pictures)
+    return write_results(run, total, folder, [pictures], results), ranker.synthetic
 
 
 def _results_from(

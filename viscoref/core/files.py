@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,14 @@ def remove(path: Path) -> None:
 
 @contextmanager
 def whole_file(target: Path) -> Iterator[Path]:
-    """Yield a path to write to, which replaces `target` only if the block succeeds."""
+    """Yield a path to write to, which replaces `target` only if the block succeeds, and keeps its rights."""
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
+        if target.is_file():
+            draft.touch(0o600)
         yield draft
+        keep_rights(target, draft)
         draft.replace(target)
     except OSError as error:
         if error.strerror and error.filename in (None, str(draft)):
@@ -32,6 +35,12 @@ def whole_file(target: Path) -> Iterator[Path]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def keep_rights(replaced: Path, new: Path) -> None:
+    with suppress(FileNotFoundError, PermissionError):  # the second for a file system that has no rights
+        shutil.copymode(replaced, new)
+        os.chown(new, -1, replaced.stat().st_gid)
 
 
 def link_or_copy(source: Path, target: Path) -> None:

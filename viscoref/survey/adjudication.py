@@ -1,18 +1,21 @@
 """`viscoref adjudicate`: from answer files to VisPro files and a report."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from viscoref.core.errors import InputError
+from viscoref.core.outputs import Output
 from viscoref.core.paths import SPLITS
 from viscoref.core.progress import counted
 from viscoref.corpora.vispro import read_whole_vispro
 from viscoref.survey.answers import TYPE_NAMES, read_answers
 from viscoref.survey.dialogs import Answers
-from viscoref.survey.keys import Key, read_keys
+from viscoref.survey.keys import Key, batch_folders, read_keys
 from viscoref.survey.labels import Record, split_of, vispro_record, write_records
 from viscoref.survey.quality import Worker, agreement, screen
 from viscoref.survey.spreadsheets import write_rows
@@ -23,7 +26,9 @@ MISSING_FILE = "too-few-answers.csv"
 _MISSING_COLUMNS = ("survey", "question", "dialog", "word", "pronoun", "answers")
 
 
-def adjudicate(folder: Path, answer_paths: Sequence[Path], out: Path, min_answers: int) -> dict[str, Any]:
+def adjudicate(
+    folder: Path, answer_paths: Sequence[Path], out: Path, min_answers: int, overwrite: bool = False
+) -> dict[str, Any]:
     key = read_keys(folder)
     if not key.surveys:
         raise InputError(f"{folder} holds no surveys; name the folder that `survey` wrote with --surveys")
@@ -44,7 +49,8 @@ def adjudicate(folder: Path, answer_paths: Sequence[Path], out: Path, min_answer
             ties += len(tied)
             records[split_of(dialog)].append(vispro_record(dialog, labels[dialog.key], "workers"))
 
-    files = _write_splits(records, out, folder.resolve().name)
+    inputs = dict.fromkeys([*batch_folders(folder).values(), *answer_paths], "one of the inputs")
+    files = _write_splits(records, out, folder.resolve().name, inputs, overwrite)
     votes = Counter(
         (name, word) for name, found in by_dialog.items() for answers in found for word in answers
     )
@@ -87,7 +93,9 @@ def _too_few_answers(key: Key, by_dialog: dict[str, list[Answers]], wanted: int)
     return missing
 
 
-def _write_splits(records: dict[str, list[Record]], out: Path, name: str) -> list[Path]:
+def _write_splits(
+    records: dict[str, list[Record]], out: Path, name: str, inputs: dict[Path, str], overwrite: bool
+) -> list[Path]:
     paths = {split: out / f"{split}.vispro.{name}.jsonlines" for split in SPLITS}
     for split, path in paths.items():
         already_written = (
@@ -100,9 +108,21 @@ def _write_splits(records: dict[str, list[Record]], out: Path, name: str) -> lis
             )
     # Ingest refuses an empty file.
     filled = [split for split in SPLITS if records[split]]
-    for split in filled:
-        write_records(paths[split], records[split])
-    return [paths[split] for split in filled]
+    outputs = [_checked(Output(paths[one], "adjudicate", inputs, overwrite), records[one]) for one in filled]
+    for split, output in zip(filled, outputs, strict=True):
+        with output.writing():
+            write_records(output.path, records[split])
+    return [output.path for output in outputs]
+
+
+def _checked(output: Output, records: list[Record]) -> Output:
+    """Labels that were written elsewhere, as in another clone, may be replaced if all their lines stay."""
+    is_unknown = output.path.is_file() and output.last_written() is None
+    lines = {json.dumps(one).encode() for one in records}
+    if is_unknown and lines.issuperset(output.path.read_bytes().splitlines()):
+        return replace(output, overwrite=True)
+    output.check()
+    return output
 
 
 def _write_workers(path: Path, workers: dict[str, Worker], scores: dict[str, float | None]) -> None:
