@@ -114,7 +114,7 @@ def test_an_odd_value_is_read_and_stored_or_else_refused(read, values, table, tm
     for seed in range(200):
         path.write_text("\n".join(map(json.dumps, [*values[:-1], spoilt(values[-1], random.Random(seed))])))
         outcomes.add(read_or_refuse(read, path, table))
-    assert outcomes - {"read"}
+    assert outcomes > {"read"}
 
 
 @every_format
@@ -129,7 +129,7 @@ def test_damaged_bytes_are_never_a_crash(read, values, table, tmp_path):
             content[rng.randrange(len(content))] = rng.randrange(256)
         path.write_bytes(content)
         outcomes.add(read_or_refuse(read, path, table))
-    assert "refused" in outcomes
+    assert outcomes >= {"read", "refused"}
 
 
 @every_format

@@ -156,7 +156,8 @@ def test_a_bad_row_is_named(viscoref, key, change, message):
 def test_a_file_cut_anywhere_is_never_misread(key):
     whole = save(Path("whole.csv"), rows_of(key, "ann")[:4], "utf-8", quoting=csv.QUOTE_ALL)
     (right,) = read_answers([whole], key).sheets.values()
-    for length in range(len(whole.read_bytes())):
+    counts = set()
+    for length in range(len(whole.read_bytes()) + 1):
         Path("cut.csv").write_bytes(whole.read_bytes()[:length])
         try:
             (sheet,) = read_answers([Path("cut.csv")], key).sheets.values()
@@ -164,6 +165,8 @@ def test_a_file_cut_anywhere_is_never_misread(key):
             assert "cut.csv" in str(error)
         else:
             assert sheet.items() <= right.items()
+            counts.add(len(sheet))
+    assert counts == {1, 2, 3, 4}
 
 
 @pytest.mark.parametrize(

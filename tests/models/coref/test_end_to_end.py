@@ -72,6 +72,7 @@ def test_all_but_the_frozen_encoder_gets_a_gradient_that_does_not_depend_on_the_
     together.backward()
     for name, weight in model.named_parameters():
         assert (weight.grad is None) == name.startswith("encoder."), name
+        assert weight.grad is None or weight.grad.any() or name.endswith("bias"), name
 
 
 def test_it_learns_a_dialog_from_the_antecedent_loss_alone(build):

@@ -151,8 +151,10 @@ def test_every_trainable_weight_gets_a_gradient(model, dialogs):
     examples = list(zip(inputs_of(dialogs, "pool"), map(vispro_labels, dialogs), strict=True))
     examples.append((*inputs_of(dialogs[:1], "caption"), vispro_labels(dialogs[0])))
     loss = sum(model(training_batch(model.batcher, examples)).values())
-    gradients = torch.autograd.grad(loss, [weight for weight in model.parameters() if weight.requires_grad])
-    assert all(gradient.isfinite().all() for gradient in gradients)
+    weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    for name, gradient in zip(weights, torch.autograd.grad(loss, list(weights.values())), strict=True):
+        assert gradient.isfinite().all(), name
+        assert gradient.any() or name.endswith("bias"), name  # a softmax cancels some biases
 
 
 def test_the_detected_objects_change_the_links(model, dialogs):

@@ -76,7 +76,8 @@ def test_it_learns_a_dialog_and_is_saved_without_the_encoders_layers(new, cache,
         ranker(batch)["answer"].backward()
         optimiser.step()
     assert ranker(batch)["answer"].item() < 0.7 * before
-    assert all(one.grad is not None for one in ranker.parameters() if one.requires_grad)
+    for name, weight in ranker.named_parameters():
+        assert not weight.requires_grad or weight.grad.any() or name.endswith("bias"), name
     ranker.save(tmp_path)
     ranked = rank(load_ranker(tmp_path).cpu(), cache, DIALOG, picture)
     assert ranked == rank(ranker, cache, DIALOG, picture)
