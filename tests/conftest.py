@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from tests.workspaces import viscoref
+from tests.workspaces import change, viscoref
 from viscoref.core.files import remove
 from viscoref.core.paths import Workspace
 from viscoref.core.telemetry import switch_off_telemetry
@@ -51,10 +51,11 @@ def made_once(tmp_path_factory, worker_id):
 @pytest.fixture(scope="session")
 def tiny_run(made_once):
     """A workspace in which the whole DAG has run, with tiny networks. Tests that change it work on a copy."""
-    from tests.tiny_run import shrink
+    from tests.tiny_run import tiny_params
 
     def run(folder):
-        root = shrink(create_workspace(folder / "a tiny rün", "demo", None).root, folder / "networks").root
+        root = create_workspace(folder / "a tiny rün", "demo", None).root
+        change(root, **tiny_params(folder / "networks"))
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("VISCOREF_WORKERS", "1")
             viscoref(root, "run")
@@ -90,7 +91,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
         if {"tiny_run", "shared_ray", "browser"} & set(item.fixturenames):
             item.add_marker(pytest.mark.heavy)
-        item.add_marker(pytest.mark.xdist_group(_group(item)))
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(_group(item)))
     waiting = list(dict.fromkeys(_group(item) for item in items if "tiny_run" in item.fixturenames))
     items.sort(
         key=lambda item: (

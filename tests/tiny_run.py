@@ -1,24 +1,27 @@
 """The demo's settings, shrunk: little data, tiny random networks and ten steps."""
 
 from tests.models.tiny import save_tiny_bert, save_tiny_box_finder, save_tiny_detector
-from tests.workspaces import change
 
-STEPS = 10
+CORPUS = {
+    "seed": 0,
+    "train_pictures": 8,
+    "evaluation_pictures": 10,
+    "ranking_dialogs": 120,
+    "coref_dialogs": 100,
+}
 
 
-def shrink(root, networks):
+def tiny_params(networks):
     """The networks have absolute paths, so copies of the workspace and of its models find them too."""
-    sizes = {"train_pictures": 8, "evaluation_pictures": 10, "ranking_dialogs": 120, "coref_dialogs": 100}
     training = {"encoder": str(save_tiny_bert(networks / "bert")), "layers": None, "precision": "float32"}
-    training |= {"steps": STEPS, "validate_every": STEPS // 2, "batch_size": 2}
+    training |= {"steps": 10, "validate_every": 5, "batch_size": 2}
     detector = save_tiny_detector(networks / "detector", "conditional_detr")
     box_finder = save_tiny_box_finder(networks / "box finder")
-    return change(
-        root,
-        acquire={"demo": {"seed": 0, **sizes}},
-        options={"holdout_dialogs": 2},
+    return {
+        "acquire": {"demo": CORPUS},
+        "options": {"holdout_dialogs": 2},
         # With thresholds so low, even random networks find objects and link pronouns.
-        detect={"model": str(detector), "short_side": 64, "label_threshold": 0.01},
-        train_coref=training | {"link_threshold": 0.02, "box_finder": str(box_finder)},
-        train_dialog=training | {"max_positions": 128, "options_per_round": 4},
-    )
+        "detect": {"model": str(detector), "short_side": 64, "label_threshold": 0.01},
+        "train_coref": training | {"link_threshold": 0.02, "box_finder": str(box_finder)},
+        "train_dialog": training | {"max_positions": 128, "options_per_round": 4},
+    }

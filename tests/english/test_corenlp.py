@@ -64,7 +64,7 @@ def test_the_server_answers_only_its_owner_on_loopback():
 
 
 @fetched
-@pytest.mark.heavy
+@pytest.mark.slow
 def test_the_server_ends_with_a_killed_owner():
     program = (
         "from viscoref.english.corenlp.server import Server; kept = Server({}); print(flush=True); input()"

@@ -11,14 +11,15 @@ from tests.workspaces import change
 from viscoref.core.model_info import CorefInfo, DialogInfo
 
 _PAGE = (Path(__file__).parents[2] / "docs" / "own-models.md").read_text()
-EXAMPLES = dict(re.findall(r"Save this as `(\w+\.py)`.*?```python\n(.*?)```", _PAGE, re.DOTALL))
+_EXAMPLE = re.compile(r"Save this as `(\w+\.py)`.*?```python\n(.*?)```", re.DOTALL)
+EXAMPLES = dict(_EXAMPLE.findall(_PAGE))
 RANKER, RESOLVER = "my_ranker:MyRanker", "my_resolver:MyResolver"
 
 
-def follow_the_manual(root, encoder):
-    for name, source in EXAMPLES.items():
+def follow_the_manual(root, encoder, page=_PAGE):
+    for name, source in _EXAMPLE.findall(page):
         (root / name).write_text(source)
-    for block in re.findall(r"```yaml\n(.*?)```", _PAGE, re.DOTALL):
+    for block in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL):
         added = YAML(typ="safe").load(block)
         variants = {task: {"main": {}} | own for task, own in added["variants"].items()}
         change(root, run=added["run"], variants=variants)

@@ -1,71 +1,82 @@
-"""A small workspace that the first release made with its own code, taken from git history."""
+"""Small workspaces that the releases made with their own code, taken from git history."""
 
-import json
-import os
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-from tests.models.tiny import save_tiny_bert, save_tiny_detector
-from tests.release.installing import RELEASE, install_release
+from tests.models.tiny import SETTINGS
+from tests.own_models.manual import follow_the_manual
+from tests.release.installing import FIRST, LAST, Release
+from tests.release.manuals_files import write_manuals_files
 from tests.survey.simulated import rows_of, save, write_visdial
+from tests.tiny_run import CORPUS, tiny_params
 from tests.workspaces import change
+from viscoref.core.files import remove
 from viscoref.core.paths import Workspace
+from viscoref.demo.corpus import write_demo_corpus
 from viscoref.survey.keys import read_keys
 
 
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
-    """Beside it are the release's own results for `use_models.py` and `adjudicate`.
-
-    VISCOREF_TEST_RELEASE names a folder in which to keep it between runs.
-    """
-    folder = Path(os.environ.get("VISCOREF_TEST_RELEASE") or tmp_path_factory.mktemp("release"))
+@pytest.fixture(scope="module", autouse=True)
+def one_worker():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VISCOREF_WORKERS", "1")
         patch.setenv("VISCOREF_GPUS", "0")
-        if not (folder / "untouched").exists():
-            build(folder)
-            shutil.copytree(folder / "workspace", folder / "untouched", symlinks=True)
-        # At the same path, which the release's MLflow store has recorded.
-        shutil.rmtree(folder / "workspace")
-        yield Workspace.at(shutil.copytree(folder / "untouched", folder / "workspace", symlinks=True))
+        yield
 
 
-def build(folder):
-    site, root = folder / "site", folder / "workspace"
-    if not install_release(site):
-        pytest.skip(f"needs commit {RELEASE} in git history")
+@pytest.fixture(scope="session")
+def releases(made_once):
+    return {commit: Release(commit, made_once) for commit in (FIRST, LAST)}
 
-    def python(*arguments, cwd=root):
-        environment = os.environ | {"PYTHONPATH": str(site)}
-        command = [sys.executable, "-P", *map(str, arguments)]
-        done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=1800)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
 
-    assert python("-c", "import viscoref; print(viscoref.__file__)", cwd=folder).startswith(str(site))
-    python("-m", "viscoref", "init", root, cwd=folder)
-    save_tiny_bert(root / "tiny" / "bert")
-    save_tiny_detector(root / "tiny" / "detector", "conditional_detr")
-    sizes = {"train_pictures": 8, "evaluation_pictures": 10, "ranking_dialogs": 120, "coref_dialogs": 100}
-    training = {"encoder": "tiny/bert", "layers": None, "steps": 2, "validate_every": 100, "batch_size": 2}
-    change(
-        root,
-        acquire={"demo": {"seed": 0, **sizes}},
-        options={"holdout_dialogs": 2},
-        detect={"model": "tiny/detector", "short_side": 64},
-        # With so low a threshold even an untrained resolver links pronouns.
-        train_coref=training | {"link_threshold": 0.02, "caption_guess_dialogs": 50},
-        train_dialog=training | {"max_positions": 128, "options_per_round": 4},
-    )
-    python("-m", "viscoref", "retrain")
-    python("-m", "viscoref", "survey", write_visdial(folder / "to-survey.json"))
+@pytest.fixture(
+    scope="module", params=[pytest.param(one, marks=pytest.mark.xdist_group(one)) for one in (LAST, FIRST)]
+)
+def release(releases, request):
+    return releases[request.param]
+
+
+@pytest.fixture(scope="module")
+def stored(release, releases, made_once):
+    """The folder that has its workspace, and what the releases' own code gave there."""
+    return made_once(f"stored by {release.commit}", lambda folder: store(release, releases[LAST], folder))
+
+
+@pytest.fixture
+def released(stored):
+    """The workspace as it was left, and at the same path, which its MLflow store has recorded."""
+    remove(stored / "home")
+    shutil.copytree(stored / "untouched", stored / "home", symlinks=True)
+    return Workspace.at(stored / "home" / "workspace")
+
+
+def store(release, last, folder):
+    root = folder / "home" / "workspace"
+    release.viscoref(folder, "init", root)
+    params = tiny_params(folder / "networks") | {"acquire": {"source": "folder"}}
+    params["train_coref"]["caption_guess_dialogs"] = 50
+    if release.commit == FIRST:
+        del params["train_coref"]["box_finder"]
+    else:
+        follow_the_manual(
+            root, params["train_coref"]["encoder"], (release.docs / "own-models.md").read_text()
+        )
+    workspace = change(root, **params)
+    # As the user's own files, because a model from the demo's is not used unless it is named.
+    write_demo_corpus(root / "data", SETTINGS.acquire.demo.model_copy(update=CORPUS))
+    for split in ("val", "test"):
+        path = root / "data" / f"{split}.vispro.1.1.jsonlines"
+        path.write_text("".join(path.read_text().splitlines(keepends=True)[:12]))
+
+    release.viscoref(root, "retrain")
+    release.viscoref(root, "survey", write_visdial(folder / "to-survey.json"))
     for worker in ("ann", "bo", "cy"):
         save(root / "surveys" / "answers" / f"{worker}.csv", rows_of(read_keys(root / "surveys"), worker))
-    python("-m", "viscoref", "adjudicate", "--out", folder / "labels")
-    results = json.loads(python(Path(__file__).with_name("use_models.py")))
-    (folder / "results.json").write_text(json.dumps(results))
+    release.viscoref(root, "adjudicate", "--out", folder / "labels")
+    write_manuals_files(workspace, last.docs)
+    shutil.copytree(folder / "home", folder / "untouched", symlinks=True)
+
+    if release.commit == FIRST:
+        (folder / f"{FIRST}.json").write_text(release.users_programs(root))
+    (folder / f"{LAST}.json").write_text(last.users_programs(root, last.docs))

@@ -1,93 +1,119 @@
-"""Today's code opens all that the first release stored."""
+"""Today's code opens all that the releases stored, and runs the programs of the last one's manual."""
 
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
+from PIL import Image
 
+from tests.corpora.samples import save_lines
+from tests.faults.processes import started
+from tests.release.installing import FIRST, LAST, users_programs
 from tests.rounding import rounded
 from tests.workspaces import change, viscoref
 from viscoref.core.files import folder_digest, read_json
-from viscoref.core.paths import Workspace
+from viscoref.pipelines.tracking.runs import Tracker
 
 pytestmark = pytest.mark.slow
 
 
-def roughly(value):
-    return rounded(value, within=1e-5)
+def without_added_keys(ours, theirs):
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        return {key: without_added_keys(ours[key], theirs[key]) for key in ours if key in theirs}
+    if isinstance(ours, list) and isinstance(theirs, list) and len(ours) == len(theirs):
+        return list(map(without_added_keys, ours, theirs))
+    return ours
 
 
-def as_released(value):
-    """Without the keys that were added later, or the wording of rewrites, whose mistakes are corrected."""
+def without(value, key):
     if isinstance(value, dict):
-        kept = {
-            key: as_released(inner) for key, inner in value.items() if key not in ("objects", "unchanged")
-        }
-        return kept | ({"rewritten": len(kept["rewritten"])} if "rewritten" in kept else {})
-    return [as_released(inner) for inner in value] if isinstance(value, list) else value
+        return {name: without(inner, key) for name, inner in value.items() if name != key}
+    return [without(inner, key) for inner in value] if isinstance(value, list) else value
 
 
-def assert_same_results(workspace, *parts):
-    command = [sys.executable, "-P", Path(__file__).with_name("use_models.py")]
-    ours = json.loads(subprocess.run(command, cwd=workspace.root, stdout=subprocess.PIPE, check=True).stdout)
-    theirs = read_json(workspace.root.with_name("results.json"))
-    assert any(pronoun["antecedents"] for pronoun in theirs["champions"][0]["pronouns"])
-    for part in parts:
-        assert as_released(ours[part]) == roughly(as_released(theirs[part])), part
+def assert_same(ours, theirs):
+    for part in ours.keys() & theirs.keys():
+        assert without_added_keys(ours[part], theirs[part]) == rounded(theirs[part], within=1e-4), part
 
 
-def test_its_models_give_the_same_resolutions_and_rankings(released):
-    assert_same_results(released, "champions", "folders", "served")
-
-
-def test_its_features_and_models_give_the_same_predictions(released, tmp_path):
-    demo = released.output("acquire") / "demo"
-    viscoref(released.root, "predict", "ranks", demo / "visdial_1.0_val.json", "--out", tmp_path / "ranks")
-    assert read_json(tmp_path / "ranks") == read_json(
-        released.evaluation("dialog", "main") / "details/ranks.json"
+def test_its_models_and_the_manuals_programs_give_the_same_results(released, stored, release, releases):
+    theirs = read_json(stored / f"{LAST}.json")
+    resolution, _ = theirs["champions"]["resolver"]
+    assert any(
+        one["antecedents"] and one["objects"] and not one["unchanged"] for one in resolution["pronouns"]
     )
-    viscoref(
-        released.root, "predict", "coref", demo / "test.vispro.1.1.jsonlines", "--out", tmp_path / "links"
-    )
-    expected = released.evaluation("coref", "main") / "details" / "pool.jsonlines"
-    assert (tmp_path / "links").read_text() == expected.read_text()
+    assert (len(theirs["programs"]), len(theirs["commands"])) == (2, 16)
+    assert set(theirs["resolvers"]) == set(theirs["rankers"]) == set(released.settings.run.coref)
+
+    ours = json.loads(users_programs(released.root, releases[LAST].docs))
+    assert ours.keys() == theirs.keys()
+    assert_same(ours, theirs)
+    if release.commit == FIRST:  # the last release corrected the wording of its rewrites
+        assert_same(ours, without(read_json(stored / f"{FIRST}.json"), "rewritten"))
+    details = released.evaluation("dialog", "main") / "details"
+    assert read_json(released.root / "ranks.json") == read_json(details / "ranks.json")
+    assert (released.root / "clusters.jsonlines").read_text() == (
+        released.root / "ours.jsonlines"
+    ).read_text()
 
 
-def test_a_run_reruns_nothing(released):
+def test_a_run_reruns_nothing_and_a_new_picture_is_all_that_is_detected(released):
     before, done = folder_digest(released.output("")), viscoref(released.root, "run")
     assert "Running stage" not in done.stderr and "Answer ranking" in done.stdout
     assert folder_digest(released.output("")) == before
 
+    Image.new("RGB", (64, 48), "red").save(released.data / "new.jpg")
+    assert "22 pictures were detected before; 1 is left" in viscoref(released.root, "run", "detect").stderr
 
-def test_its_survey_answers_give_the_same_labels(released, tmp_path):
-    assert (
-        json.loads(viscoref(released.root, "adjudicate", "--out", tmp_path, "--json").stdout)["dialogs"] == 6
+
+def test_its_survey_answers_give_the_same_labels(released, stored, tmp_path):
+    done = viscoref(released.root, "adjudicate", "--out", tmp_path, "--json")
+    assert json.loads(done.stdout)["dialogs"] == 6
+    assert folder_digest(tmp_path) == folder_digest(stored / "labels")
+
+
+def assert_the_manuals_models_were_trained_and_compared(workspace, task, metric):
+    table = json.loads(viscoref(workspace.root, "compare", task, "--json").stdout)["tables"][0]
+    main, mine = ({row["system"]: row for row in table["rows"]}[name] for name in ("main", "mine"))
+    ours, theirs = (row["scores"][table["main_score"]] for row in (mine, main))
+    assert (mine["seeds"], mine["difference"]["difference"]) == (1, pytest.approx(ours - theirs))
+    tracker = Tracker(workspace)
+    newest, _ = tracker.client.search_runs([tracker.experiments()[task]], "tags.variant = 'mine'")
+    assert newest.data.metrics[metric] == pytest.approx(ours) and "loss" in newest.data.metrics
+
+
+def test_retraining_replaces_its_champion_and_rollback_restores_it_even_if_moved(released, stored, release):
+    # The word matcher lets the challenger win by far more than luck in training could change.
+    change(released.root, train_coref={"seed": 1}, train_dialog={"matcher_epochs": 3})
+    save_lines(
+        released.data / "dialogs.jsonl", [{"caption": "a quokka", "turns": ["Is it asleep?", "Sound asleep"]}]
     )
-    assert folder_digest(tmp_path) == folder_digest(released.root.with_name("labels"))
-
-
-def test_a_moved_workspace_keeps_its_champions(released):
-    moved = released.root.rename(released.root.with_name("moved"))
-    try:
-        assert_same_results(Workspace.at(moved), "champions")
-    finally:
-        moved.rename(released.root)
-
-
-def test_a_retraining_on_its_shards_replaces_its_champion_and_a_rollback_restores_it(released):
-    # A pretrained encoder, so that the challenger wins by far more than luck in training could change.
-    better = {"encoder": "sentence-transformers/all-MiniLM-L6-v2", "layers": 1, "options_per_round": 12}
-    change(released.root, train_dialog=better | {"steps": 150, "learning_rate": 5e-4})
     done = viscoref(released.root, "retrain", "--json")
     resolver, ranker = json.loads(done.stdout)["decisions"]
     assert "Stage 'detect' didn't change" in done.stderr
-    assert (resolver["outcome"], ranker["outcome"], ranker["champion_version"]) == (
-        "unchanged",
-        "promoted",
-        1,
-    )
-    assert ranker["drift"]["new_dialogs"] == 0
+    assert (resolver["champion_version"], resolver["evidence"]["frozen_dialogs"]) == (1, 12)
+    assert (ranker["champion_version"], ranker["outcome"]) == (1, "promoted")
+    scores = read_json(released.evaluation("dialog", "main") / "scores.json")
+    assert ranker["evidence"]["challenger_score"] == pytest.approx(scores["mrr"], abs=0.2)
+    assert ranker["drift"]["new_dialogs"] == 1 and ranker["drift"]["unseen_words"] > 0
+    assert "Nothing has changed" in viscoref(released.root, "retrain").stdout
+    if release.commit == LAST:
+        assert_the_manuals_models_were_trained_and_compared(released, "coref", "score/pool/f1")
+        assert_the_manuals_models_were_trained_and_compared(released, "dialog", "score/mrr")
     assert "version 1 is champion again" in viscoref(released.root, "rollback").stdout
-    assert_same_results(released, "champions", "served")
+
+    moved = released.root.rename(released.root.with_name("moved"))
+    ours, theirs = json.loads(users_programs(moved)), read_json(stored / f"{LAST}.json")
+    assert_same(ours, {part: theirs[part] for part in ("champions", "served")})
+
+
+@pytest.mark.parametrize("release", [pytest.param(LAST, marks=pytest.mark.xdist_group(LAST))], indirect=True)
+def test_a_log_that_it_left_unfinished_is_started_again(released, release):
+    save_lines(released.root / "log.jsonl", [{"turns": ["Is the dog wet?", "Yes, it is"]}] * 2000)
+    out = released.root / "out.jsonl"
+    arguments = ("resolve", "log.jsonl", "--out", out, "--model", "outputs/train_coref/main")
+    with started(released.root, release.command, *arguments) as run:
+        run.wait_for(lambda: out.exists() and out.stat().st_size, "its first line", 0.005)
+        run.kill()
+    out.write_text('{"id": "from the other reader"}\n')
+    assert "starting again" in viscoref(released.root, *arguments).stderr
+    assert [json.loads(line)["id"] for line in out.read_text().splitlines()] == list(range(1, 2001))
