@@ -1,3 +1,4 @@
+vars: [dag_format: 2]
 stages:
   # Writes a digest of the source that each stage imports. `viscoref init` leaves it out of its copy.
   code:

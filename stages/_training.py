@@ -38,7 +38,7 @@ def train(
 
     # Fetches the encoder once for all workers, and finds a wrong setting before Ray starts.
     copy(training).build_model()
-    record = _record(variant, training.settings.model_dump() | upstream, work)
+    record = _record(variant, training.settings.identity | upstream, work)
     started, steps = time.monotonic(), training.settings.steps
     with _cluster_and_tracker(workspace) as tracker, _resumed_run(tracker, task, record, work) as run:
         run.log_metrics({"dialogs": work.summary})

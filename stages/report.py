@@ -21,7 +21,7 @@ def run(workspace: Workspace, render_page: PageRenderer) -> None:
     inputs += [f"evaluate/{task}-{variant}" for task in TASKS for variant in workspace.settings.enabled(task)]
     with publishing(__name__, workspace, workspace.report.parent, None, inputs) as work:
         found = {task: results(workspace, task) for task in TASKS}
-        # A dvc.yaml from before `run.seeds` comes here without them.
+        # Only after a plain `dvc repro` in a workspace that `viscoref run` has yet to migrate.
         if problem := missing_seeds(workspace, [*found["coref"], *found["dialog"]]):
             raise InputError(problem)
         (work.output / "headlines").mkdir()

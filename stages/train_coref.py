@@ -21,6 +21,7 @@ from viscoref.pipelines.training.caption_guessing import guessing_examples, with
 from viscoref.pipelines.training.coref import CorefTask
 from viscoref.pipelines.training.self_training import unlabelled_dialogs, with_teacher_labels
 from viscoref.stages._publishing import Work, publishing
+from viscoref.stages._reusing import finish_model, reuse_model
 from viscoref.stages._starting import shaped_like, start_folder
 from viscoref.stages._training import record_untrained, train
 
@@ -32,6 +33,8 @@ def run(workspace: Workspace, variant: str) -> None:
     target, start = workspace.output("train_coref", variant), start_folder(workspace, variant)
     started_from = {"start_from": folder_digest(start)} if start else None
     with publishing(__name__, workspace, target, settings, inputs, other_inputs=started_from) as work:
+        if reuse_model(workspace, variant, work):
+            return
         task = build_task(workspace, variant, work, start)
         if not isinstance(settings, TrainedResolverSettings):
             write_info(work.output, task.info)
@@ -52,6 +55,7 @@ def run(workspace: Workspace, variant: str) -> None:
                 work.summary.update(model_labelled=len(unlabelled))
             calibrate = partial(_calibrate, task, work.output)
             train(workspace, "coref", variant, task, work, upstream, teacher, then=calibrate)
+        finish_model(workspace, variant, work)
 
 
 def _calibrate(task: CorefTask, folder: Path) -> None:

@@ -54,15 +54,19 @@ def split_dialogs(folder: Path, settings: OptionsSettings) -> RankingSplits:
                 candidates.append((seed_from(settings.seed, dialog.picture), (shard, row), names))
 
     held: set[str] = set()
+    official = 0
     for _, place, names in sorted(candidates):
         if names & held:
             splits.left_out["same_as_holdout"] += 1
         elif len(splits.holdout) < settings.holdout_dialogs:
             splits.holdout.add(place)
             held |= names
-        elif len(splits.train) == settings.max_train_dialogs:
+        elif not place[0].name.startswith("visdial_"):  # a shard has its file's name
+            splits.train.add(place)  # the cap never takes the user's own
+        elif official == settings.max_train_dialogs:
             splits.left_out["over_the_cap"] += 1
         else:
+            official += 1
             splits.train.add(place)
     if candidates and not splits.train:
         raise TooFewDialogs(

@@ -29,7 +29,7 @@ class SeedWorkspace(Workspace):
     def settings(self) -> Settings:
         base = self.base.settings
         own = getattr(base.variants, self.task)
-        seeded = own | {self.variant: own[self.variant] | {"seed": self.seed}}
+        seeded = own | {self.variant: base.changes(self.task, self.variant) | {"seed": self.seed}}
         return base.model_copy(update={"variants": base.variants.model_copy(update={self.task: seeded})})
 
     @property
@@ -65,11 +65,10 @@ def further_seeds(
 ) -> list[SeedWorkspace]:
     """Those that `run.seeds` asks for, in `folder` or else in the seeds stage's output."""
     settings, folder = workspace.settings.variant(task, variant), folder or workspace.output("seeds")
-    if not isinstance(settings, TrainSettings):
-        return []
+    first = settings.seed if isinstance(settings, TrainSettings) else 0
     return [
         SeedWorkspace(workspace.root, workspace.home, workspace, task, variant, seed, folder / f"seed-{seed}")
-        for seed in range(settings.seed + 1, settings.seed + workspace.settings.run.seeds)
+        for seed in range(first + 1, first + workspace.settings.run.seeds)
     ]
 
 

@@ -16,18 +16,10 @@ from viscoref.core.errors import InputError, SettingsError
 from viscoref.core.files import whole_file
 from viscoref.core.locks import exclusive
 from viscoref.core.paths import Workspace
-from viscoref.core.progress import say
 from viscoref.core.provenance import is_under_git
 from viscoref.core.settings import TASKS
 from viscoref.core.telemetry import switch_off_telemetry
 from viscoref.pipelines.runtime.stopping import wait_or_stop
-
-_SEEDS_STAGE = {
-    "cmd": "viscoref stage seeds",
-    "params": ["run"],
-    "deps": ["outputs/evaluate"],
-    "outs": [{"outputs/seeds": {"persist": True}}],
-}
 
 
 def run_lock(workspace: Workspace) -> AbstractContextManager[None]:
@@ -52,25 +44,8 @@ def set_local_config(workspace: Workspace, section: str, values: Mapping[str, st
         local.write()
 
 
-def add_seeds_stage(workspace: Workspace) -> None:
-    """Give a dvc.yaml from before `run.seeds` that stage, once params.yaml asks for several seeds."""
-    path = workspace.root / "dvc.yaml"
-    if workspace.settings.run.seeds == 1 or "seeds" in _stages_in(path):
-        return
-    yaml = YAML()
-    yaml.width, yaml.preserve_quotes = 110, True
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    dag = yaml.load(path)
-    dag["stages"]["seeds"] = _SEEDS_STAGE
-    if report := dag["stages"].get("report"):
-        report["deps"].append("outputs/seeds")
-    with whole_file(path) as draft:
-        yaml.dump(dag, draft)
-    say("dvc.yaml had no stage for run.seeds, so it is added")
-
-
 def dvc_targets(workspace: Workspace, stages: Sequence[str]) -> list[str]:
-    known, targets = list(_stages_in(workspace.root / "dvc.yaml")), []
+    known, targets = list(stages_in(workspace.root / "dvc.yaml")), []
     # DVC takes a group with no variants for no target at all, and would run everything.
     switched_off = tuple(f"_{task}" for task in TASKS if not workspace.settings.enabled(task))
     for stage in stages:
@@ -87,7 +62,7 @@ def dvc_targets(workspace: Workspace, stages: Sequence[str]) -> list[str]:
 
 def locked_stages(workspace: Workspace) -> dict[str, Any]:
     lock = workspace.root / "dvc.lock"
-    return _stages_in(lock) if lock.exists() else {}
+    return stages_in(lock) if lock.exists() else {}
 
 
 def write_lock(workspace: Workspace, stages: dict[str, Any]) -> None:
@@ -99,7 +74,7 @@ def recorded_outputs(workspace: Workspace) -> list[str]:
     return [output["path"] for stage in locked_stages(workspace).values() for output in stage.get("outs", [])]
 
 
-def _stages_in(path: Path) -> dict[str, Any]:
+def stages_in(path: Path) -> dict[str, Any]:
     try:
         return dict(YAML(typ="safe").load(path)["stages"])
     except (YAMLError, KeyError, TypeError, ValueError) as error:

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from viscoref.core.files import remove
 from viscoref.core.manifest import MANIFEST_FILE, read_manifest
@@ -14,17 +15,23 @@ from viscoref.pipelines.runtime.dvc import recorded_outputs
 from viscoref.pipelines.runtime.recipes import Recipe
 
 
-def copy_previous_output(workspace: Workspace, output: Path, recipes: Sequence[Recipe], folder: Path) -> None:
+def copy_previous_output(
+    workspace: Workspace, output: Path, recipes: Sequence[Recipe] | None, folder: Path
+) -> None:
     """Make `folder` a copy of `output` if that was made by one of the recipes, and else leave none.
 
-    DVC removes an output before it runs the stage, but dvc.lock still names it in DVC's cache or remote.
+    With None, any recipe will do. DVC removes an output before it runs the stage, but dvc.lock still names
+    it in DVC's cache or remote.
     """
+
+    def is_wanted(summary: dict[str, Any]) -> bool:
+        return recipes is None or summary.get("recipe") in {recipe.digest for recipe in recipes}
+
     remove(folder)
-    digests = {recipe.digest for recipe in recipes}
     if os.environ.get("VISCOREF_AFRESH"):
         return
-    if (output / MANIFEST_FILE).exists():
-        if read_manifest(output).summary.get("recipe") in digests:
+    if output.exists() or not output.is_relative_to(workspace.root):
+        if (output / MANIFEST_FILE).exists() and is_wanted(read_manifest(output).summary):
             shutil.copytree(output, folder)
         return
     name = output.relative_to(workspace.root).as_posix()
@@ -36,7 +43,7 @@ def copy_previous_output(workspace: Workspace, output: Path, recipes: Sequence[R
 
     try:
         tracked = DVCFileSystem(str(workspace.root))
-        if json.loads(tracked.read_bytes(f"/{name}/{MANIFEST_FILE}"))["summary"].get("recipe") in digests:
+        if is_wanted(json.loads(tracked.read_bytes(f"/{name}/{MANIFEST_FILE}"))["summary"]):
             tracked.get(f"/{name}", str(folder), recursive=True)
     except (OSError, ValueError, KeyError, DvcException, DataIndexDirError) as error:
         remove(folder)

@@ -17,7 +17,6 @@ from viscoref.core.files import read_json, write_json
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import warn
 from viscoref.pipelines.runtime.dvc import (
-    add_seeds_stage,
     call_dvc,
     dvc_targets,
     locked_stages,
@@ -70,7 +69,6 @@ class Submission:
 def submit(
     workspace: Workspace, stages: list[str], address: str, storage: Storage, force: bool
 ) -> Submission:
-    add_seeds_stage(workspace)
     targets, jobs = dvc_targets(workspace, stages), Jobs(address)
     with run_lock(workspace):
         _check_previous_job(workspace)

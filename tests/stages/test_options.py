@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from tests.corpora import samples
-from tests.workspaces import change, folder_workspace, run_stages
+from tests.workspaces import folder_workspace, run_stages
 from viscoref.core.errors import InputError
 from viscoref.corpora.records import Dialog, Round, string_id
 from viscoref.corpora.tables import DIALOGS
@@ -70,8 +70,27 @@ def test_evaluation_and_holdout_dialogs_reach_neither_training_nor_its_options(t
     rounds = [round_ for one in train for round_ in one.rounds]
     assert {option for one in rounds for option in one.options} <= {string_id(one.answer) for one in rounds}
 
-    capped = run_stages(change(tmp_path, options={"max_train_dialogs": 100}), "options")
-    assert (capped["train"], capped["left_out"]["over_the_cap"]) == (100, 15)
+
+def test_the_cap_takes_visdials_dialogs_and_never_the_users_own(tmp_path):
+    workspace = folder_workspace(tmp_path, options={"holdout_dialogs": 1, "max_train_dialogs": 10})
+    own = [
+        {"caption": one.caption, "turns": one.turns, "picture": f"own{one.picture}.jpg"}
+        for one in DIALOGS_120
+    ]
+    samples.save_lines(workspace.data / "dialogs.jsonl", own)
+    official = samples.visdial()
+    official["data"]["dialogs"] = [
+        official["data"]["dialogs"][0] | {"image_id": number, "caption": "a" * number}
+        for number in range(1, 41)
+    ]
+    samples.save_json(workspace.data / "visdial_1.0_train.json", official)
+    summary = run_stages(workspace, "acquire", "ingest", "options")
+    train, holdout = (
+        Counter(one.picture.isdigit() for one in DIALOGS.read_folder(workspace.output("options") / name))
+        for name in ("train", "holdout")
+    )
+    assert (train[False] + holdout[False], train[True]) == (120, 10)
+    assert summary["left_out"]["over_the_cap"] == 30 - holdout[True]
 
 
 def test_each_epoch_has_every_row_once_in_a_new_order():

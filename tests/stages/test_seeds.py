@@ -1,7 +1,6 @@
 """The seeds stage, around the real stages of a model. A rule stands in for a network, to spare Ray."""
 
 import pytest
-from ruamel.yaml import YAML
 
 from tests.api.workspaces import twin_of
 from tests.workspaces import change, folder_workspace
@@ -10,7 +9,6 @@ from viscoref.core.manifest import read_manifest, write_manifest
 from viscoref.corpora.tables import COREF_DIALOGS
 from viscoref.pipelines.evaluation.results import results
 from viscoref.pipelines.evaluation.seeds import further_seeds
-from viscoref.pipelines.runtime.dvc import add_seeds_stage
 from viscoref.pipelines.tracking.runs import Tracker
 from viscoref.stages import seeds
 from viscoref.stages._publishing import publishing
@@ -96,20 +94,3 @@ def test_seeds_count_up_from_the_variants_and_clean_keeps_their_unfinished_work(
         raise KeyboardInterrupt
     assert list(clear_work(workspace, everything=False)) == []
     assert len(list(clear_work(change(tmp_path, run={"seeds": 2}), everything=False))) == 1
-
-
-def test_an_earlier_dag_gets_the_stage_only_when_seeds_are_asked_for(tmp_path, capsys):
-    def stages():
-        return YAML(typ="safe").load(tmp_path / "dvc.yaml")["stages"]
-
-    workspace, todays = folder_workspace(tmp_path), stages()
-    earlier = stages()
-    del earlier["seeds"]
-    earlier["report"]["deps"].remove("outputs/seeds")
-    YAML().dump({"stages": earlier}, tmp_path / "dvc.yaml")
-    add_seeds_stage(workspace)
-    assert stages() == earlier
-    for _ in range(2):
-        add_seeds_stage(change(tmp_path, run={"seeds": 2}))
-        assert stages() == todays
-    assert capsys.readouterr().err.count("it is added") == 1

@@ -9,8 +9,12 @@ from ruamel.yaml import YAML
 from tests.cli.running import run_command
 from tests.corpora import samples
 from tests.workspaces import change, dvc, folder_workspace, viscoref
+from viscoref.core.built_in_variants import built_in_variants
 from viscoref.core.paths import Workspace
 from viscoref.core.provenance import commit_of, git
+from viscoref.core.settings import TASKS
+from viscoref.workspace.creating import create_workspace
+from viscoref.workspace.running import prepare
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -51,6 +55,33 @@ def test_data_is_read_in_place_and_doctor_names_what_it_lacks(tmp_path, capsys, 
     assert (Workspace.find().data, Workspace.find().settings.profile) == (tmp_path / "mes données", "cpu")
     done = run_command(capsys, "doctor")
     assert done.code == 1 and "lacks visdial_1.0_train.json; add that, or set run.dialog to []" in done.out
+
+
+def test_init_refuses_a_folder_whose_outputs_a_run_would_delete(tmp_path, capsys):
+    (tmp_path / "outputs" / "ingest").mkdir(parents=True)
+    (tmp_path / "outputs" / "ingest" / "thesis.txt").write_text("mine")
+    assert "already has files in outputs/" in run_command(capsys, "init", tmp_path).error
+    assert [path.name for path in tmp_path.rglob("*.*")] == ["thesis.txt"]
+
+
+@pytest.mark.parametrize("profile", ["demo", "full"])
+def test_a_listed_built_in_variant_is_written_out_with_all_its_settings(profile, tmp_path):
+    create_workspace(tmp_path, profile, None)
+    listed = {task: list(built_in_variants(task, profile)) for task in TASKS}
+    before = change(tmp_path, run=listed)
+    expected = {(task, name): before.settings.variant(task, name) for task in TASKS for name in listed[task]}
+    prepare(before)
+    params, after = YAML(typ="safe").load(tmp_path / "params.yaml"), Workspace.at(tmp_path).settings
+    for (task, name), settings in expected.items():
+        assert after.variant(task, name) == settings
+        assert {*params["variants"][task][name], *params[f"train_{task}"]} >= set(settings.model_dump())
+    assert "&" not in (tmp_path / "params.yaml").read_text()
+
+
+def test_params_has_every_setting_of_its_two_systems_and_of_no_other():
+    params, settings = YAML(typ="safe").load(CHECKOUT / "params.yaml"), Workspace.at(CHECKOUT).settings
+    for section in params.keys() - {"format", "profile"}:
+        assert set(params[section]) == set(getattr(settings, section).model_dump()), section
 
 
 def test_run_refuses_before_it_starts_anything(tmp_path, capsys, monkeypatch):

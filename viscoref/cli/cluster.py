@@ -42,6 +42,7 @@ def submit(
     from viscoref.pipelines.runtime.storage import Storage
     from viscoref.pipelines.submission import client
     from viscoref.workspace.doctor import examine_data
+    from viscoref.workspace.running import prepare
 
     if latest := client.Submission.latest(workspace):
         address, storage = address or latest.address, storage or latest.storage
@@ -54,6 +55,7 @@ def submit(
     for finding in examine_data(workspace):
         if finding.status == "error" and not stages:
             raise InputError(finding.message)
+    prepare(workspace)
     submission = client.submit(workspace, stages or [], address, Storage.at(storage), force)
     out.print(f"Submitted {submission.job}.")
     if detach:

@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from viscoref.core.built_in_variants import built_in_variants
 from viscoref.core.errors import SettingsError
 from viscoref.core.ranker_settings import RANKERS, DialogSettings
 from viscoref.core.resolver_settings import RESOLVERS, CorefSettings
@@ -29,6 +30,8 @@ from viscoref.core.settings import (
     Task,
 )
 
+PARAMS_FORMAT = 2
+
 VariantName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
 
 
@@ -44,7 +47,7 @@ class Variants(Section):
 
 
 class Settings(Section):
-    format: Literal[1]
+    format: Literal[1, 2]
     profile: Name
     run: RunSettings
     variants: Variants
@@ -70,8 +73,14 @@ class Settings(Section):
     def enabled(self, task: Task) -> list[str]:
         return self.run.coref if task == "coref" else self.run.dialog
 
+    def all_variants(self, task: Task) -> dict[str, dict[str, Any]]:
+        written = self.variants.coref if task == "coref" else self.variants.dialog
+        return written | {
+            name: own for name, own in built_in_variants(task, self.profile).items() if name not in written
+        }
+
     def changes(self, task: Task, variant: str) -> dict[str, Any]:
-        variants = self.variants.coref if task == "coref" else self.variants.dialog
+        variants = self.all_variants(task)
         if variant not in variants:
             raise SettingsError(
                 f"params.yaml: variants.{task} has no {variant!r}; add it, or use {', '.join(variants)}"
@@ -94,6 +103,8 @@ def load_settings(path: Path) -> Settings:
         values = YAML(typ="safe", pure=True).load(path.read_bytes())
     except YAMLError as error:
         raise SettingsError(f"{path.name} is not valid YAML: {' '.join(str(error).split())}") from error
+    if isinstance(values, dict) and isinstance(found := values.get("format"), int) and found > PARAMS_FORMAT:
+        raise SettingsError(f"{path.name} has format {found}, from a later release; upgrade viscoref")
     settings = _validate(Settings, values, ())
     for task in TASKS:
         getattr(settings, f"train_{task}")  # first, so that a slip in it isn't blamed on a variant

@@ -17,6 +17,9 @@ from viscoref.core.settings import (
     Weight,
 )
 
+# Training doesn't read these, so changing them keeps the model.
+READ_AT_USE = {"further_antecedent_threshold", "box_finder"}
+
 
 class CorefSettings(SystemSettings):
     """These choose the training dialogs. Even a system that is only scored draws its pools from those."""
@@ -38,6 +41,10 @@ class TrainedResolverSettings(CorefSettings, TrainSettings):
     teacher_encoder: Name | None = None
     further_antecedent_threshold: Share = 0.0
     box_finder: Name | None = None
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return self.model_dump(exclude=READ_AT_USE)
 
     @property
     def guesses_captions(self) -> bool:

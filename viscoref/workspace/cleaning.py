@@ -54,8 +54,7 @@ def _still_matches(workspace: Workspace, record: Mapping[str, Any]) -> bool:
 def _sections(workspace: Workspace) -> Iterator[Section]:
     settings = workspace.settings
     yield from (section for _, section in settings if isinstance(section, Section))
-    yield from map(settings.coref_variant, settings.variants.coref)
-    yield from map(settings.dialog_variant, settings.variants.dialog)
     for task in TASKS:
-        for variant in getattr(settings.variants, task):
+        for variant in settings.all_variants(task):
+            yield settings.variant(task, variant)
             yield from (seed.training for seed in further_seeds(workspace, task, variant))

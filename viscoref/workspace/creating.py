@@ -1,4 +1,4 @@
-"""Making a workspace from the checkout's own DAG and settings, which the wheel carries."""
+"""Making a workspace."""
 
 import shutil
 from collections.abc import Mapping
@@ -9,10 +9,11 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from viscoref.core.errors import InputError, SettingsError
-from viscoref.core.paths import CODE_STAGE, Workspace
+from viscoref.core.paths import Workspace
 from viscoref.core.provenance import git, is_under_git
 from viscoref.corpora.catalog import Catalog
 from viscoref.pipelines.runtime.dvc import tell_dvc_about_git
+from viscoref.workspace.template import read_yaml, template_file, workspace_dag, write_yaml
 
 PROFILES = ("demo", "quick", "chats", "cpu", "full")
 _COPIED = (".dvcignore", ".dvc/config", ".dvc/.gitignore")
@@ -25,8 +26,11 @@ def create_workspace(root: Path, profile: str, data: Path | None) -> Workspace:
     for name in ("dvc.yaml", "params.yaml", *_COPIED):
         if (root / name).exists():
             raise InputError(f"{root} already has {name}; choose a new folder")
-    yaml, template = _yaml(), _template()
-    params = yaml.load(template / "params.yaml")
+    if any(not path.is_dir() for path in (root / "outputs").rglob("*")) or (root / "outputs").is_file():
+        raise InputError(
+            f"{root} already has files in outputs/, which a run would replace; choose a new folder"
+        )
+    params = read_yaml(template_file("params.yaml"))
     if profile != "demo":
         _merge(
             params,
@@ -38,30 +42,15 @@ def create_workspace(root: Path, profile: str, data: Path | None) -> Workspace:
     for name in (*_COPIED, "data/README.md"):
         if not (root / name).exists():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(template / name, root / name)
-    yaml.dump(params, root / "params.yaml")
-    yaml.dump(_without_source(yaml.load(template / "dvc.yaml")), root / "dvc.yaml")
+            shutil.copyfile(template_file(name), root / name)
+    write_yaml(root / "params.yaml", params)
+    write_yaml(root / "dvc.yaml", workspace_dag())
     with (root / ".gitignore").open("a") as ignored:
         ignored.write("\n" * bool(ignored.tell()) + "".join(f"{line}\n" for line in _IGNORED))
     _put_under_git(root)
     workspace = Workspace.at(root)
     tell_dvc_about_git(workspace)
     return workspace
-
-
-def _template() -> Path:
-    package = Path(__file__).resolve().parents[1]
-    return package / "_template" if (package / "_template").is_dir() else package.parent
-
-
-def _yaml() -> YAML:
-    yaml = YAML()
-    yaml.width, yaml.preserve_quotes = 110, True
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.representer.add_representer(
-        type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
-    return yaml
 
 
 def _merge(params: Any, changes: Mapping[str, Any]) -> None:
@@ -82,15 +71,6 @@ def _data_folder(root: Path, data: Path) -> str:
     if not catalog.files:
         raise InputError(catalog.why_empty(data))
     return str(folder.relative_to(root.resolve()) if folder.is_relative_to(root.resolve()) else folder)
-
-
-def _without_source(dag: Any) -> Any:
-    """Remove the DAG's source dependencies. A workspace has none, and upgrading shouldn't rerun it."""
-    del dag["stages"][CODE_STAGE]
-    dag["stages"].ca.comment = dag.ca.items["stages"][3] = None
-    for name, entry in dag["stages"].items():
-        entry.get("do", entry)["deps"].remove(f"outputs/{CODE_STAGE}/{name}")
-    return dag
 
 
 def _put_under_git(root: Path) -> None:

@@ -1,11 +1,12 @@
 """Running the DAG on this machine."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 
 from viscoref.core.paths import Workspace
-from viscoref.core.progress import warn
+from viscoref.core.progress import say, warn
+from viscoref.core.settings import TASKS
 from viscoref.pipelines.runtime.dvc import (
-    add_seeds_stage,
     call_dvc,
     dvc_targets,
     recorded_outputs,
@@ -13,14 +14,42 @@ from viscoref.pipelines.runtime.dvc import (
     tell_dvc_about_git,
 )
 from viscoref.workspace.edited_code import outdate_edited_systems
+from viscoref.workspace.migrating import migrate
+from viscoref.workspace.template import add_key, read_yaml, write_yaml
+
+
+def prepare(workspace: Workspace) -> None:
+    """Give the workspace's files all that DVC will look for in them."""
+    with run_lock(workspace):
+        tell_dvc_about_git(workspace)
+        migrate(workspace)
+        _write_out_variants(workspace)
+
+
+def _write_out_variants(workspace: Workspace) -> None:
+    """Copy each listed built-in variant into params.yaml, with the settings that only its system has."""
+    settings, path = workspace.settings, workspace.root / "params.yaml"
+    params = read_yaml(path)
+    absent = [
+        (task, name)
+        for task in TASKS
+        for name in settings.enabled(task)
+        if name not in params["variants"][task]
+    ]
+    for task, name in absent:
+        values, changes = settings.variant(task, name).model_dump(), settings.changes(task, name)
+        own = {key: value for key, value in values.items() if key not in params[f"train_{task}"]}
+        add_key(params["variants"][task], name, deepcopy(changes | own))
+        say(f"the variant {name} is now written out in params.yaml")
+    if absent:
+        write_yaml(path, params)
 
 
 def reproduce(workspace: Workspace, stages: Sequence[str] = (), force: bool = False) -> int:
     """Run `dvc repro` and return its exit status. Its output goes to stderr."""
-    add_seeds_stage(workspace)
+    prepare(workspace)
     targets = dvc_targets(workspace, stages)
     with run_lock(workspace):
-        tell_dvc_about_git(workspace)
         existing = [path for path in recorded_outputs(workspace) if (workspace.root / path).exists()]
         status, flags = 0, outdate_edited_systems(workspace) + ["--force"] * force
         # DVC doesn't look into linked folders, so it can't tell whether they have changed.

@@ -30,18 +30,3 @@ train_dialog:
   word_loss_weight: 0.0
   matcher_epochs: 2
   shortlist: 40
-variants:
-  coref:
-    # The other two published networks take these from it.
-    end_to_end:
-      steps: 1600
-      batch_size: 2
-      validate_every: 400
-      warmup_share: 0.02
-      min_learning_rate_share: 0.0
-      # After so little training they doubt their links, and the paper's decoding drops most of them.
-      decoding: clusters
-      link_threshold: 0.12
-  dialog:
-    # hre and mn take these from it.
-    lf: {steps: 2400, validate_every: 600}

@@ -40,26 +40,3 @@ train_dialog:
   matcher_epochs: 2
   matcher_picture_epochs: 1
   matcher_share: 0.2
-variants:
-  coref:
-    # Section 5.2 of Yu et al. The other two published networks take these from it.
-    end_to_end: {steps: 50000, batch_size: 1, validate_every: 5000}
-  dialog:
-    # Section 4.3 of Li and Moens: 4 dialogs give its 32 samples a step.
-    cross:
-      steps: 70000
-      batch_size: 4
-      head_learning_rate: 5.0e-5
-      mask_share: 0.15
-      validate_every: 10000
-    # The sizes of Das et al.'s code, for 8 passes over VisDial. hre and mn take these from it.
-    lf:
-      recurrent_width: 512
-      recurrent_layers: 2
-      steps: 25000
-      batch_size: 40
-      validate_every: 2500
-      head_learning_rate: 1.0e-3
-      dropout: 0.3
-      options_per_round: 100
-      hard_negative_share: 0.0
