@@ -81,7 +81,7 @@ def coref_dialogs(count: int) -> list[CorefDialog]:
     return dialogs
 
 
-def random_regions(rng: np.random.Generator, width: int, view_width: int | None = None) -> Regions:
+def random_regions(rng: np.random.Generator, width: int) -> Regions:
     # Like a ResNet's features, many of these are zero.
     features = rng.standard_normal((REGION_COUNT, width), np.float32).clip(min=0).astype(np.float16)
     return Regions(
@@ -92,7 +92,6 @@ def random_regions(rng: np.random.Generator, width: int, view_width: int | None 
         class_probabilities=rng.dirichlet(np.ones(CLASS_SLOTS), REGION_COUNT).astype(np.float16),
         features=features,
         picture_vector=features.mean(0),
-        view=rng.random((1 + REGION_COUNT, view_width)).astype(np.float16) if view_width else None,
     )
 
 

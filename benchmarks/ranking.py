@@ -7,12 +7,10 @@ cross       one pass an option, with no padding
 paper       one pass an option, with the text padded to 255 positions as in the authors' code
 
 All compute at the precision that the product uses on this device, so each ratio is at equal precision.
-`--trials` also times the shared form on a CPU in bfloat16 and in dynamic int8, which the product doesn't use.
 
 The two slow forms score the first `--options` of every round, and their times are scaled to all 100. Speed
 hardly depends on weights or pixels, so the heads and the matcher are untrained and the regions random.
 Tagging and tokenising, which the forms share and do once for each distinct string, are timed apart.
-shortlist.py measures what the shortlist costs in MRR.
 """
 
 import argparse
@@ -20,7 +18,7 @@ import json
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -58,7 +56,6 @@ def main() -> None:
     parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--dialogs", type=int, default=6)
     parser.add_argument("--options", type=int, default=OPTION_COUNT if torch.cuda.is_available() else 20)
-    parser.add_argument("--trials", action="store_true")
     arguments = parser.parse_args()
 
     file = val_file(arguments.data)
@@ -75,8 +72,6 @@ def main() -> None:
         "cross": (partial(score_options, cross), arguments.options),
         "paper": (partial(score_padded, cross), arguments.options),
     }
-    if arguments.trials:
-        forms |= {name: (score, OPTION_COUNT) for name, score in trials(arguments.encoder).items()}
     picture, seconds = random_picture(), Counter[str]()
     for score, count in forms.values():  # warms each up
         score(cache, warm_up, picture, {0: (warm_up.rounds[0].options or [])[:count]})
@@ -112,13 +107,6 @@ def main() -> None:
 def precision(device: torch.device) -> str:
     with mixed_precision(device):
         return "bfloat16" if torch.is_autocast_enabled(device.type) else "float32"
-
-
-def trials(encoder: str) -> dict[str, Callable[..., dict[int, list[float]]]]:
-    halved, quantised = build(encoder).cpu(), build(encoder).cpu()
-    halved.adapter.encode = torch.autocast("cpu", torch.bfloat16)(halved.adapter.encode)
-    torch.ao.quantization.quantize_dynamic(quantised.encoder.base_model, {torch.nn.Linear}, inplace=True)
-    return {"bfloat16": partial(score_options, halved), "int8": partial(score_options, quantised)}
 
 
 def build(encoder: str, **changes: object) -> DialogTransformer:

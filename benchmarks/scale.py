@@ -2,8 +2,6 @@
 
 `seconds`, `peak_rss_gb` and `growth` are of ingest, analyse and select. Each stage is a command of its own,
 as under DVC. Then the cpu profile's ranker trains on all the dialogs until its first step ends.
-
-With `--release`, the first release's code, from git history, also runs the three stages on the full files.
 """
 
 import argparse
@@ -23,45 +21,39 @@ import psutil
 from full_size import write_full_size
 from ruamel.yaml import YAML
 
-from tests.release.installing import install_release
 from viscoref.core.manifest import read_manifest
 from viscoref.core.paths import Workspace
-from viscoref.core.resources import environment
 from viscoref.corpora.tables import DIALOGS, shards
 from viscoref.workspace.creating import create_workspace
 
 TEXT_STAGES = ("ingest", "analyse", "select")
-COMMAND = (sys.executable, "-P", "-m", "viscoref")
-STAGE = (*COMMAND, "stage")
+STAGE = (sys.executable, "-P", "-m", "viscoref", "stage")
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--share", type=float, default=1.0, help="of the official size, for the larger run")
-    parser.add_argument("--release", action="store_true")
     arguments = parser.parse_args()
-    tenth, full = measure(arguments.share / 10), measure(arguments.share, arguments.release)
+    tenth, full = measure(arguments.share / 10), measure(arguments.share)
     figures = {name: full[name] for name in ("seconds", "peak_rss_gb")}
     print(json.dumps(figures | {"growth": full["seconds"] / tenth["seconds"], "full": full, "tenth": tenth}))
 
 
-def measure(share: float, with_release: bool = False) -> dict[str, Any]:
+def measure(share: float) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(prefix="viscoref-scale-") as folder:
-        workspace = prepare(Path(folder, "today"))
+        workspace = prepare(Path(folder))
         dialogs = sum(write_full_size(workspace.data, share).values())
         stages = {name: run(workspace, name) for name in ("acquire", *TEXT_STAGES, "options", "detect")}
         selection = read_manifest(workspace.output("select")).summary
         if selection["dialogs"] != dialogs:
             sys.exit(f"error: {selection['dialogs']} of {dialogs} dialogs came through")
         seconds = sum(stages[name]["seconds"] for name in TEXT_STAGES)
-        release = release_seconds(Path(folder), workspace.data) if with_release else None
         return {
             **selection,
             "strings": read_manifest(workspace.output("analyse")).summary["strings"],
             "input_gb": gigabytes(workspace.data),
             "seconds": seconds,
-            **({"release": release, "share_of_release": seconds / sum(release.values())} if release else {}),
             "peak_rss_gb": max(stages[name]["peak_rss_gb"] for name in TEXT_STAGES),
             "stages": stages,
             "training": start_training(workspace),
@@ -75,17 +67,6 @@ def prepare(root: Path) -> Workspace:
     params["train_dialog"]["steps"] = 100  # so that the first step is a point of the curve
     YAML().dump(params, root / "params.yaml")
     return Workspace.at(root)
-
-
-def release_seconds(folder: Path, data: Path) -> dict[str, float]:
-    site, root = folder / "site", folder / "release"
-    if not install_release(site):
-        sys.exit("error: the first release is not in git history; use a full clone")
-    with environment({"PYTHONPATH": str(site)}):
-        subprocess.run([*COMMAND, "init", root, "--data", data], stdout=sys.stderr, check=True)
-        workspace = Workspace.at(root)
-        run(workspace, "acquire")
-        return {name: run(workspace, name)["seconds"] for name in TEXT_STAGES}
 
 
 def run(workspace: Workspace, stage: str) -> dict[str, float]:
