@@ -44,6 +44,10 @@ train_coref:
   # These are read when the model is used, so changing them doesn't train it again.
   further_antecedent_threshold: 0.0  # a pronoun lists its likeliest antecedent, and others from this probability
   box_finder: google/owlvit-base-patch32  # finds boxes by their words; null gives the detector's box of a class
+  # The pointer, which reads text as it was written
+  pointer_share: 0.0        # of the steps; the others train VisCoref's heads
+  corpora: {vispro: 1.0, vd-ref: 0.5, own: 1.0}  # each with its share
+  adapter_rank: null        # train only LoRA matrices of this rank, and not the encoder's own weights
   # Links
   link_threshold: 0.35
   visual_weight: 0.4

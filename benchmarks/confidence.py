@@ -14,9 +14,10 @@ import numpy as np
 from inputs import vispro_file
 
 from viscoref import ViscorefError
-from viscoref.models.coref.calibration import Calibration, Decision, judged_decisions
+from viscoref.models.coref.calibration import Calibration, Decision
 from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.tracking.locate import model_folder
+from viscoref.pipelines.training.calibrating import judged_decisions
 
 BINS = 10
 THRESHOLDS = (0.5, 0.7, 0.9)
@@ -31,14 +32,14 @@ def main() -> None:
     val, test = (
         list(judged_decisions(model, vispro_file(arguments.data, split))) for split in ("val", "test")
     )
-    calibration, links = Calibration.fitted(val), [one for one in test if one.referent.antecedents]
-    scaled = [Decision(calibration.applied_to(referent), is_right) for referent, is_right in links]
+    calibration, links = Calibration.fitted(val), [one for one in test if one.is_linked]
+    scaled = [one._replace(confidence=calibration.confidence(one.confidence, True)) for one in links]
     print(json.dumps({"links": len(links), "raw": figures(links), "calibrated": figures(scaled)}))
 
 
 def figures(decisions: Sequence[Decision]) -> dict[str, Any]:
     """`error` is the expected calibration error: the mean gap between a bin's confidence and its accuracy."""
-    confidence = np.array([one.referent.confidence for one in decisions])
+    confidence = np.array([one.confidence for one in decisions])
     is_right = np.array([one.is_right for one in decisions])
     gaps = np.bincount(np.minimum(confidence * BINS, BINS - 1).astype(int), confidence - is_right)
     return {

@@ -56,7 +56,7 @@ def predict_vispro(turn: str, resolver: Resolver, folder: Path) -> None:
     record = {"doc_key": "dl:train:1", "image_file": "street.jpg", "sentences": sentences}
     record["speakers"] = [[speaker] * len(words) for speaker in speakers]
     (folder / "vispro.jsonlines").write_text(json.dumps(record | {"correct_caption_NPs": [[0, 1]]}))
-    predict(resolver._model, read_whole_vispro(folder / "vispro.jsonlines", labelled=False), "caption")
+    predict(resolver._model.reader, read_whole_vispro(folder / "vispro.jsonlines", labelled=False), "caption")
 
 
 def cases() -> dict[str, Callable[[Resolver, Path], None]]:

@@ -4,16 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from viscoref.core.errors import InputError, SettingsError
-from viscoref.core.model_info import INFO_FILE, CorefInfo, read_info
+from viscoref.core.model_info import INFO_FILE, READY_MODELS, CorefInfo, read_info
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import say
 from viscoref.core.resolver_settings import FineTunedSettings, TrainedResolverSettings
-from viscoref.models.coref.systems import saved_network
+from viscoref.models.coref.systems import saved_network, started_network
 from viscoref.pipelines.data.coref_data import CorefData
 from viscoref.pipelines.tracking.locate import named_model
 
 # The settings that decide which weights a network has, and what they mean.
-_SHAPE = ("encoder", "layers", "glove", "picture_vector", "scale_coarse_score", "pool_loss_weight")
+_SHAPE = ("encoder", "layers", "glove", "picture_vector", "scale_coarse_score", "adapter_rank")
 
 
 def start_folder(workspace: Workspace, variant: str) -> Path | None:
@@ -26,7 +26,7 @@ def start_folder(workspace: Workspace, variant: str) -> Path | None:
             f"params.yaml: start_from is {name}, which this training replaces; "
             "copy that model out with `viscoref export DIR`, and name the copy"
         )
-    folder = named_model(path if path.exists() else name)
+    folder = named_model(path if path.exists() and name not in READY_MODELS else name)
     if not (folder / INFO_FILE).is_file():
         raise SettingsError(
             f"params.yaml: start_from is {name}, which holds no model; train it, or name another"
@@ -46,8 +46,11 @@ def shaped_like(
     model, ours = saved_network(start), info.settings
     theirs = model.info.settings
     shape = {name: value for name, value in theirs if name in _SHAPE}
-    if isinstance(theirs, FineTunedSettings):
-        shape["caption_guess_objects"] = theirs.guesses_from_objects
+    if isinstance(theirs, FineTunedSettings) and model.reads_words:
+        shape |= {
+            "caption_guess_objects": theirs.guesses_from_objects,
+            "pool_loss_weight": theirs.pool_loss_weight,
+        }
     info = info.model_copy(
         update={
             "settings": ours.model_copy(update=shape),
@@ -57,7 +60,8 @@ def shaped_like(
         }
     )
     try:
-        type(model).saved(start, info)
+        if model.reads_words:
+            started_network(start, info)
     except InputError as error:
         raise SettingsError(
             f"params.yaml: the weights of start_from, {ours.start_from}, don't fit these settings; give "

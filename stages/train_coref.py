@@ -1,22 +1,24 @@
 """Fit one variant of the resolver."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from viscoref.core.errors import InputError
 from viscoref.core.files import folder_digest
-from viscoref.core.model_info import CorefInfo, write_info
+from viscoref.core.model_info import CorefInfo, read_info, write_info
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, say
 from viscoref.core.resolver_settings import EndToEndSettings, FineTunedSettings, TrainedResolverSettings
-from viscoref.models.coref.calibration import Calibration, judged_decisions
 from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.data.coref_data import load_coref_data
+from viscoref.pipelines.data.pointer_texts import pointer_texts
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
 from viscoref.pipelines.runtime.cluster import ray_cluster
+from viscoref.pipelines.training.calibrating import calibration_of
 from viscoref.pipelines.training.caption_guessing import guessing_examples, with_caption_guesser
 from viscoref.pipelines.training.coref import CorefTask
 from viscoref.pipelines.training.self_training import unlabelled_dialogs, with_teacher_labels
@@ -58,8 +60,13 @@ def run(workspace: Workspace, variant: str) -> None:
         finish_model(workspace, variant, work)
 
 
+def _has_word_heads(start: Path | None) -> bool:
+    """Such a model brings its own caption guesser, or has learnt to do without one."""
+    return start is not None and getattr(read_info(start, CorefInfo).settings, "pointer_share", 0) < 1
+
+
 def _calibrate(task: CorefTask, folder: Path) -> None:
-    Calibration.fitted(list(judged_decisions(load_resolver(folder), task.data.val))).save(folder)
+    calibration_of(load_resolver(folder), task.data).save(folder)
 
 
 def build_task(workspace: Workspace, variant: str, work: Work, start: Path | None = None) -> CorefTask:
@@ -83,6 +90,14 @@ def build_task(workspace: Workspace, variant: str, work: Work, start: Path | Non
         work.summary.update(chats=len(data.chats))
         validating = sum(one.source == "chat" for one in data.val)
         say(f"{counted(len(data.chats), 'chat')} to train on, and {validating:,} to choose the checkpoint")
+    if isinstance(settings, FineTunedSettings) and settings.pointer_share:
+        corpora = workspace.root / workspace.settings.acquire.folder / "corpora"
+        texts, val_texts = pointer_texts(
+            data, {str(name): one for name, one in settings.corpora.items()}, corpora
+        )
+        data = replace(data, texts=texts, val_texts=val_texts)
+        work.summary.update(texts={name: len(own) for name, own in texts.items()})
+        say(f"the pointer trains on {', '.join(f'{len(own):,} of {name}' for name, own in texts.items())}")
     picture_width = None
     if isinstance(settings, EndToEndSettings) and settings.picture_vector:
         vectors = [one.picture_vector for one in data.vispro if one.picture_vector is not None]
@@ -102,7 +117,7 @@ def build_task(workspace: Workspace, variant: str, work: Work, start: Path | Non
     )
     if start:
         info, data = shaped_like(start, info, data)
-    elif isinstance(settings, FineTunedSettings) and settings.guesses_captions:
+    if isinstance(settings, FineTunedSettings) and settings.guesses_captions and not _has_word_heads(start):
         ingested = workspace.output("ingest")
         examples = guessing_examples(ingested, data.excluded, settings, TrainingObjects(ingested, store))
         info, data = with_caption_guesser(info, data, examples, work.shared / "guesser")

@@ -1,7 +1,7 @@
 """Tensors for the resolver. A dialog's candidates are its pool's phrases, then its own mentions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from viscoref.models.coref.inputs import CorefInput, Words
 
 NULL_OBJECT = ("null",)
 LEXICAL_FEATURES = 6
+_WORDS_IN_BATCH = 1500
 _MAX_PIECES = 512
 _MAX_PIECES_IN_WORD = 8
 FUNCTION_WORDS = {
@@ -53,7 +54,7 @@ class MentionBatch(NamedTuple):
 
 class Batcher:
     def __init__(self, tokenizer: Any, max_pieces: int, max_phrase_words: int, words: Sequence[str]) -> None:
-        self._tokenizer, self._max_pieces, self._max_phrase_words = tokenizer, max_pieces, max_phrase_words
+        self._tokenizer, self.max_pieces, self._max_phrase_words = tokenizer, max_pieces, max_phrase_words
         self._pieces: dict[str, list[int]] = {}
         self._numbers = word_numbers(words)
 
@@ -89,7 +90,7 @@ class Batcher:
         for text in texts:
             rows.append([self._tokenizer.cls_token_id])
             for word in text:
-                if len(rows[-1]) + len(self._pieces[word]) >= self._max_pieces:
+                if len(rows[-1]) + len(self._pieces[word]) >= self.max_pieces:
                     rows.append([self._tokenizer.cls_token_id])
                 places.append((len(rows) - 1, len(rows[-1])))
                 rows[-1] += self._pieces[word]
@@ -110,6 +111,18 @@ class Batcher:
             encoded = self._tokenizer([f" {word}" for word in new], add_special_tokens=False)["input_ids"]
             for word, pieces in zip(new, encoded, strict=True):
                 self._pieces[word] = pieces[:_MAX_PIECES_IN_WORD] or [self._tokenizer.unk_token_id]
+
+
+def batches_by_length(words: Mapping[int, int]) -> Iterator[list[int]]:
+    """Group the keys of `words`, which has each dialog's word count, into batches with little padding."""
+    group: list[int] = []
+    for key in sorted(words, key=words.__getitem__):
+        if group and (len(group) + 1) * words[key] > _WORDS_IN_BATCH:
+            yield group
+            group = []
+        group.append(key)
+    if group:
+        yield group
 
 
 def word_numbers(words: Sequence[str]) -> dict[str, int]:

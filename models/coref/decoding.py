@@ -1,21 +1,29 @@
 """Running a resolver over dialogs, in batches of similar length."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
+from viscoref.core.errors import InputError
 from viscoref.core.files import seed_from
 from viscoref.core.settings import CorefProtocol
 from viscoref.corpora.predictions import CorefPrediction
 from viscoref.corpora.records import CorefDialog
+from viscoref.english.analysis import Span
+from viscoref.models.coref.batches import batches_by_length
 from viscoref.models.coref.inputs import CorefInput, build_input
 from viscoref.models.coref.interface import ResolverNetwork
-from viscoref.models.coref.predictions import prediction
-
-_WORDS_IN_BATCH = 1500
+from viscoref.models.coref.predictions import ordered_for_scoring, prediction
+from viscoref.models.coref.referents import Referent, pointer_referents
 
 
 def predict(
     model: ResolverNetwork, dialogs: Sequence[CorefDialog], protocol: CorefProtocol
 ) -> list[CorefPrediction]:
+    if model.pointer and protocol == "caption":
+        return [_from_referents(one.key, pointer_referents(model.pointer, one)) for one in dialogs]
+    if not model.reads_words:
+        raise InputError(
+            "this model has only a pointer, which can't choose from a pool; use the caption protocol"
+        )
     predictions = {}
     for rows in batches_by_length({row: len(dialog.words) for row, dialog in enumerate(dialogs)}):
         group = [dialogs[row] for row in rows]
@@ -35,13 +43,19 @@ def predict_inputs(
     ]
 
 
-def batches_by_length(words: Mapping[int, int]) -> Iterator[list[int]]:
-    """Group the keys of `words`, which has each dialog's word count, into batches with little padding."""
-    group: list[int] = []
-    for key in sorted(words, key=words.__getitem__):
-        if group and (len(group) + 1) * words[key] > _WORDS_IN_BATCH:
-            yield group
-            group = []
-        group.append(key)
-    if group:
-        yield group
+def _from_referents(key: str, referents: list[Referent]) -> CorefPrediction:
+    """A pronoun joins the cluster of its likeliest phrase, and brings those of its others that have none."""
+    cluster_of: dict[Span, int] = {}
+    for one in (one for one in referents if one.antecedents):
+        number = cluster_of.get(one.antecedents[0], one.word)
+        for span in (*one.antecedents, (one.word, one.word)):
+            cluster_of.setdefault(span, number)
+    clusters = [
+        [span for span, own in cluster_of.items() if own == number] for number in {*cluster_of.values()}
+    ]
+    return CorefPrediction(
+        doc_key=key,
+        predicted_clusters=ordered_for_scoring(clusters, {one.word for one in referents}),
+        cdd_sentences=[],
+        pronoun_types=[(one.word, int(one.type)) for one in referents],
+    )

@@ -6,22 +6,23 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from viscoref.models.coref.batches import Texts
 from viscoref.models.gpu import is_gpu
 
-_LENGTH_RATIO = 1.7  # of the longest text in one pass to the shortest
+_LENGTH_RATIO = 1.25  # of the longest text in one pass to the shortest
 
 
-def encode_by_length(encode: Callable[[Tensor, Tensor], Tensor], texts: Texts) -> Tensor:
-    """Run `encode` on groups of rows of similar length, and return [rows, pieces, width] in the given order.
+def encode_by_length(
+    encode: Callable[[Tensor, Tensor], Tensor], subwords: Tensor, attended: Tensor
+) -> Tensor:
+    """Run `encode` on groups of rows of similar length, and return [rows, subwords, width] in order.
 
-    `encode` takes word pieces and their mask. Most phrases have two words and a few have ten, so on a CPU
+    `encode` takes subwords and their mask. Most phrases have two words and a few have ten, so on a CPU
     padding would otherwise be most of the work.
     """
-    if is_gpu(texts.pieces.device):
+    if is_gpu(subwords.device):
         # One pass is faster there, and the host would have to wait for the lengths.
-        return encode(texts.pieces, texts.attended)
-    lengths, groups = texts.attended.sum(1), list[list[int]]()
+        return encode(subwords, attended)
+    lengths, groups = attended.sum(1), list[list[int]]()
     sizes, order = (part.tolist() for part in lengths.sort(stable=True))
     shortest = 0
     for size, row in zip(sizes, order, strict=True):
@@ -32,6 +33,6 @@ def encode_by_length(encode: Callable[[Tensor, Tensor], Tensor], texts: Texts) -
     parts = []
     for rows in groups:
         end = int(lengths[rows[-1]])
-        found = encode(texts.pieces[rows, :end], texts.attended[rows, :end])
-        parts.append(functional.pad(found, (0, 0, 0, texts.pieces.shape[1] - end)))
+        found = encode(subwords[rows, :end], attended[rows, :end])
+        parts.append(functional.pad(found, (0, 0, 0, subwords.shape[1] - end)))
     return torch.cat(parts)[lengths.new_tensor(order).argsort()]

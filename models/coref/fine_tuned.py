@@ -1,6 +1,11 @@
-"""The fine-tuned resolver: find the mentions, then let each choose an antecedent."""
+"""The fine-tuned resolver. Two sets of heads share its encoder.
+
+VisCoref's heads find the mentions among lower-case words, and let each choose an antecedent, with the
+help of a pool and of objects. The pointer, if `pointer_share` trains one, is what reads users' dialogs.
+"""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +17,7 @@ from transformers import AutoModel
 
 from viscoref.core.model_info import CorefInfo
 from viscoref.core.resolver_settings import FineTunedSettings
+from viscoref.corpora.labelled_texts import LabelledText
 from viscoref.corpora.records import PronounType
 from viscoref.english.analysis import Span
 from viscoref.models.base import feed_forward, to_device
@@ -21,6 +27,10 @@ from viscoref.models.coref.chains import decide_groups, same_entity
 from viscoref.models.coref.encoding import encode_by_length
 from viscoref.models.coref.inputs import CorefInput
 from viscoref.models.coref.interface import ResolverNetwork
+from viscoref.models.coref.pointer.choosing import Pointer
+from viscoref.models.coref.pointer.learning import PointerBatch, pointer_batch, pointer_losses
+from viscoref.models.coref.pointer.scorer import SpanPointer
+from viscoref.models.coref.pointer.windows import Window, WindowMaker
 from viscoref.models.coref.pool_scorer import PoolScorer, dialog_features, object_features
 from viscoref.models.coref.predictions import Decoded
 from viscoref.models.coref.scorers import (
@@ -32,6 +42,7 @@ from viscoref.models.coref.scorers import (
     WordStates,
 )
 from viscoref.models.coref.targets import IGNORED, Labels, TrainingBatch, training_batch
+from viscoref.models.encoders.low_rank import add_low_rank
 from viscoref.models.precision import ATTENTION, mixed_precision
 
 _IMPOSSIBLE = -1e4
@@ -80,6 +91,23 @@ class VisCoref(ResolverNetwork):
         self.pool_scorer = None
         if settings.pool_loss_weight:
             self.pool_scorer = PoolScorer(bool(self.guesser), settings.visual_weight > 0)
+        self.span_pointer = SpanPointer(self.width) if settings.pointer_share else None
+        if settings.adapter_rank:
+            add_low_rank(encoder, settings.adapter_rank, encoder.config.num_hidden_layers)
+
+    @cached_property
+    def pointer(self) -> Pointer | None:
+        return self.span_pointer and Pointer(
+            WindowMaker(self.tokenizer.backend_tokenizer, self.batcher.max_pieces), self._window_scores
+        )
+
+    @property
+    def reads_words(self) -> bool:
+        return self.info.settings.pointer_share < 1
+
+    def pointer_batch(self, texts: Sequence[LabelledText]) -> PointerBatch:
+        assert self.pointer
+        return pointer_batch(self.pointer.maker, texts, self.tokenizer.pad_token_id)
 
     def training_batch(self, examples: Sequence[tuple[CorefInput, Labels]]) -> TrainingBatch:
         return training_batch(self.batcher, examples)
@@ -131,7 +159,11 @@ class VisCoref(ResolverNetwork):
             log_antecedent, same, self.type_scorer(mentions.vectors).float(), alignment, caption_logits
         )
 
-    def forward(self, batch: TrainingBatch) -> dict[str, Tensor]:
+    def forward(self, batch: TrainingBatch | PointerBatch) -> dict[str, Tensor]:
+        if isinstance(batch, PointerBatch):
+            assert self.span_pointer
+            states = self._states(batch.subwords, batch.attended)
+            return pointer_losses(self.span_pointer(states, batch.rows, batch.pronouns), batch)
         encoded, targets = self.encode(batch.inputs), batch.targets
         links = self.link(encoded, batch.inputs, batch.mentions)
 
@@ -181,10 +213,27 @@ class VisCoref(ResolverNetwork):
             decoded.append(Decoded(spans, same, groups, types, aligned))
         return decoded
 
-    def _word_states(self, texts: Texts) -> WordStates:
-        hidden = encode_by_length(
-            lambda pieces, mask: self.encoder(input_ids=pieces, attention_mask=mask).last_hidden_state, texts
+    @torch.inference_mode()
+    def _window_scores(self, window: Window) -> list[NDArray[np.float32]]:
+        assert self.span_pointer
+        subwords, pronouns = (
+            torch.tensor(one, device=self.device) for one in ([window.ids], [*window.pronouns.values()])
         )
+        with mixed_precision(self.device):
+            states = self._states(subwords, torch.ones_like(subwords))
+            return [
+                one.cpu().numpy() for one in self.span_pointer(states, torch.zeros_like(pronouns), pronouns)
+            ]
+
+    def _states(self, subwords: Tensor, attended: Tensor) -> Tensor:
+        return encode_by_length(
+            lambda ids, mask: self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state,
+            subwords,
+            attended,
+        )
+
+    def _word_states(self, texts: Texts) -> WordStates:
+        hidden = self._states(texts.pieces, texts.attended)
         starts = texts.word_starts.clamp(min=0)
         static = self.encoder.get_input_embeddings()(texts.pieces.flatten()[starts])
         return WordStates(

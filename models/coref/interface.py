@@ -11,6 +11,7 @@ from viscoref.corpora.predictions import CorefPrediction
 from viscoref.corpora.records import CorefDialog
 from viscoref.models.base import EncoderModel
 from viscoref.models.coref.inputs import CorefInput
+from viscoref.models.coref.pointer.choosing import Pointer
 from viscoref.models.coref.predictions import Decoded
 from viscoref.models.coref.targets import Labels
 
@@ -22,6 +23,16 @@ class ResolverNetwork(EncoderModel, ABC):
     """A resolver that is trained. `forward` takes the result of `training_batch`, and gives the losses."""
 
     info: CorefInfo[TrainedResolverSettings]
+
+    @property
+    def pointer(self) -> Pointer | None:
+        """What reads a dialog as it was written. A model without one reads lower-case words."""
+        return None
+
+    @property
+    def reads_words(self) -> bool:
+        """Whether `decode` was trained."""
+        return True
 
     @abstractmethod
     def training_batch(self, examples: Sequence[tuple[CorefInput, Labels]]) -> Any:

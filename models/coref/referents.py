@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from viscoref.corpora.detokenising import typed, words_at
 from viscoref.corpora.records import CorefDialog, PronounType
 from viscoref.english.analysis import Span
-from viscoref.models.coref.decoding import batches_by_length
+from viscoref.english.pronouns import PRONOUNS
+from viscoref.models.coref.batches import batches_by_length
 from viscoref.models.coref.inputs import build_input
 from viscoref.models.coref.interface import ResolverNetwork
+from viscoref.models.coref.pointer.choosing import Pointer
 from viscoref.models.coref.predictions import Decoded, unresolved_type
 
 
@@ -32,6 +35,10 @@ def find_referents_and_phrases(
     model: ResolverNetwork, dialogs: Sequence[CorefDialog], only_with_pronouns: bool = False
 ) -> list[tuple[list[Referent], list[Span]]]:
     """Return each dialog's referents, and every phrase that the model finds, referred to or not."""
+    if model.pointer:
+        threshold = model.info.settings.further_antecedent_threshold
+        chosen = [pointer_referents(model.pointer, one, threshold) for one in dialogs]
+        return [(own, sorted({span for one in own for span in one.antecedents})) for own in chosen]
     inputs = [build_input(dialog, "caption", [], 0) for dialog in dialogs]
     found: list[tuple[list[Referent], list[Span]]] = [([], []) for _ in dialogs]
     sizes = {row: len(one.words) for row, one in enumerate(inputs) if one.pronouns or not only_with_pronouns}
@@ -45,6 +52,18 @@ def find_referents_and_phrases(
                 [(first, last) for first, last in decoded.mentions if first < last or first not in pronouns],
             )
     return found
+
+
+def pointer_referents(pointer: Pointer, dialog: CorefDialog, threshold: float = 0.0) -> list[Referent]:
+    turns, places = typed(dialog)
+    words = [index for index, word in enumerate(dialog.words) if word.lower() in PRONOUNS]
+    choices = pointer.choose(turns, [places[word] for word in words], threshold)
+    return [
+        Referent(
+            word, one.type, [words_at(places, phrase) for phrase in one.antecedents], None, one.confidence
+        )
+        for word, one in zip(words, choices, strict=True)
+    ]
 
 
 def referents_in(

@@ -13,6 +13,7 @@ from viscoref.core.progress import counted
 from viscoref.core.resolver_settings import CorefSettings, EndToEndSettings
 from viscoref.corpora.boxes import GOLD_BOXES, GoldBoxes
 from viscoref.corpora.from_turns import resolver_dialog
+from viscoref.corpora.labelled_texts import LabelledText
 from viscoref.corpora.records import CorefDialog, Dialog, string_id
 from viscoref.corpora.strings import StoredStrings
 from viscoref.corpora.tables import COREF_DIALOGS
@@ -23,6 +24,8 @@ from viscoref.models.vision.regions import Regions
 from viscoref.pipelines.data.ranking_splits import ranking_evaluation
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
+
+Texts = dict[str, list[LabelledText]]  # by corpus
 
 _HELD_OUT_SHARE = 0.1
 _MAX_HELD_OUT = 500
@@ -38,6 +41,9 @@ class CorefData:
     model_labelled: list[CorefDialog] = field(default_factory=list)
     guesser: CaptionGuesser | None = None
     chats: list[tuple[CorefDialog, list[Span]]] = field(default_factory=list)  # as `vd_ref`
+    # The pointer's.
+    texts: Texts = field(default_factory=dict)
+    val_texts: Texts = field(default_factory=dict)
 
     @property
     def without_picture(self) -> list[CorefDialog]:

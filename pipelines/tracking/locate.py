@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from viscoref.core.errors import InputError
-from viscoref.core.model_info import INFO_FILE
+from viscoref.core.model_info import INFO_FILE, READY_MODELS, read_any_info
 from viscoref.core.paths import MAIN_VARIANT, Workspace
 from viscoref.core.settings import Task
 from viscoref.pipelines.tracking.model_hub import fetch_from_hub, is_hub_id
@@ -28,6 +28,17 @@ def model_folder(task: Task, model: str | Path | None) -> Path:
     return folder
 
 
+def resolver_folder(model: str | Path | None) -> Path:
+    """For resolving, which needs no workspace, and uses the demo's model only if it is named."""
+    if model is not None:
+        return named_model(model)
+    if workspace := Workspace.nearest():
+        folder = workspace_model(workspace, "coref")
+        if folder.is_dir() and not read_any_info(folder).synthetic:
+            return folder
+    return READY_MODELS["ready"]
+
+
 def nearest_workspace() -> Workspace:
     workspace = Workspace.nearest()
     if workspace is None:
@@ -47,6 +58,8 @@ def workspace_model(workspace: Workspace, task: Task) -> Path:
 
 
 def named_model(model: str | Path) -> Path:
+    if isinstance(model, str) and model in READY_MODELS:
+        return READY_MODELS[model]
     if isinstance(model, str) and _URI.match(model):
         return unpackaged(_fetched(model))
     if isinstance(model, str) and is_hub_id(model):

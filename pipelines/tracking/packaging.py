@@ -91,12 +91,21 @@ def _signature(task: Task) -> ModelSignature:
             object=seen,
             confidence=real,
             unchanged=text,
+            name=text,
+            named_from=text,
         )
-        outputs = [ColSpec(Array(pronoun), "pronouns"), ColSpec(Array(text), "rewritten")]
+        outputs = [
+            ColSpec(Array(pronoun), "pronouns"),
+            ColSpec(Array(text), "rewritten"),
+            ColSpec(text, "standalone"),
+        ]
     return ModelSignature(Schema([*inputs]), Schema([*outputs]))
 
 
 def _object(**types: Any) -> Object:
     return Object(
-        [Property(name, kind, required=name not in ("object", "unchanged")) for name, kind in types.items()]
+        [
+            Property(name, kind, required=name not in ("object", "unchanged", "name", "named_from"))
+            for name, kind in types.items()
+        ]
     )

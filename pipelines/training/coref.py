@@ -9,25 +9,29 @@ from typing import Any
 
 from viscoref.core.files import seed_from
 from viscoref.core.model_info import CorefInfo
-from viscoref.core.resolver_settings import TrainedResolverSettings
-from viscoref.core.settings import CorefProtocol
+from viscoref.core.own_code import allow_code
+from viscoref.core.resolver_settings import FineTunedSettings, TrainedResolverSettings
+from viscoref.core.settings import CorefProtocol, is_import_path
 from viscoref.corpora.records import CorefDialog
 from viscoref.models.coref.chat_targets import as_typed, chat_labels
 from viscoref.models.coref.decoding import predict
+from viscoref.models.coref.fine_tuned import VisCoref
 from viscoref.models.coref.inputs import build_input
 from viscoref.models.coref.interface import ResolverNetwork
-from viscoref.models.coref.systems import network_class
+from viscoref.models.coref.pointer.choosing import judged_choices
+from viscoref.models.coref.systems import network_class, started_network
 from viscoref.models.coref.targets import Labels, vd_ref_example, vispro_labels
 from viscoref.pipelines.data.coref_data import CorefData, caption_phrases
 from viscoref.pipelines.runtime.addresses import Address, addresses_in
 from viscoref.pipelines.training.order import shuffled_index
-from viscoref.pipelines.training.task import Item, Rank, TrainingTask, started_model, untrained_model
+from viscoref.pipelines.training.task import Item, Rank, TrainingTask, find_own_code, untrained_model
+from viscoref.pipelines.training.text_mixture import TextMixture
 from viscoref.scores.coref import count_links, link_scores
 
 
 class CorefTask(TrainingTask):
     settings: TrainedResolverSettings
-    criterion = "f1"  # the mean over VisPro's protocols and the chats
+    criterion = "f1"  # the mean over VisPro's protocols, the chats, and the pointer's accuracy on each corpus
 
     def __init__(
         self, info: CorefInfo[TrainedResolverSettings], data: CorefData, start: Path | None = None
@@ -40,16 +44,34 @@ class CorefTask(TrainingTask):
         # Every training caption supplies negatives. Otherwise an unfamiliar phrase would always be true.
         others = [*(vd_ref_example(*one)[0] for one in data.vd_ref), *data.model_labelled]
         self._negatives = [*info.negatives, *caption_phrases(others)]
+        self._pointer_share, shares = 0.0, {}
+        if isinstance(settings := info.settings, FineTunedSettings):
+            self._pointer_share, shares = (
+                settings.pointer_share,
+                {str(name): one for name, one in settings.corpora.items()},
+            )
+        self._mixture = TextMixture(data.texts, shares, settings.seed)
 
     def build_model(self) -> ResolverNetwork:
         if "start" in self.addresses:
-            return started_model(network_class(self.settings.system), self.info, self.addresses)
-        model = untrained_model(network_class(self.settings.system), self.info, self.addresses)
+            find_own_code(self.addresses)
+            if is_import_path(self.settings.system):
+                allow_code(self.settings.system)  # params.yaml names it, but a worker may not see that file
+            model = started_network(self.addresses["start"].local, self.info)
+        else:
+            model = untrained_model(network_class(self.settings.system), self.info, self.addresses)
         if self.data.guesser:
             model.get_submodule("guesser").load_state_dict(self.data.guesser.state_dict())
         return model
 
     def batch(self, model: ResolverNetwork, step: int, positions: Sequence[int]) -> Any:
+        points, own_step = _take_turns(step, self._pointer_share)
+        positions = [position + (own_step - step) * self.settings.batch_size for position in positions]
+        if points and isinstance(model, VisCoref):
+            return model.pointer_batch(list(map(self._mixture.at, positions)))
+        return self._word_batch(model, own_step, positions)
+
+    def _word_batch(self, model: ResolverNetwork, step: int, positions: Sequence[int]) -> Any:
         """A step uses one protocol and one seed, so its pools share most negatives and encode them once."""
         settings, model_labelled = self.settings, self.data.model_labelled
         is_model_labelled, own_step = _take_turns(step, settings.self_training_share if model_labelled else 0)
@@ -87,6 +109,11 @@ class CorefTask(TrainingTask):
             dialogs = rank.share(every)
             found = count_links(dialogs, predict(model, dialogs, protocol))
             counts.update({(part, name): count for name, count in found.items()})
+        for corpus, texts in self.data.val_texts.items():
+            assert model.pointer
+            counts.update(
+                (corpus, str(right)) for _, right in judged_choices(model.pointer, rank.share(texts))
+            )
         return counts
 
     def scores(self, counts: Counter[tuple[str, str]]) -> dict[str, float]:
@@ -95,9 +122,14 @@ class CorefTask(TrainingTask):
             own = Counter({name: count for (found, name), count in counts.items() if found == part})
             # The official score forgives a link to an unmarked phrase, and chats leave many unmarked.
             scores[f"{part}/f1"] = link_scores(own)["strict" if part == "chats" else "overall"]["f1"]
+        for corpus in self.data.val_texts:
+            right, wrong = counts[corpus, "True"], counts[corpus, "False"]
+            scores[f"{corpus}/accuracy"] = 100 * right / max(right + wrong, 1)
         return {"f1": fmean(scores.values()), **scores}
 
     def _validation_parts(self) -> dict[str, tuple[list[CorefDialog], CorefProtocol]]:
+        if self._pointer_share == 1:
+            return {}
         chats = [one for one in self.data.val if one.source == "chat"]
         vispro = [one for one in self.data.val if one.source != "chat"]
         parts: dict[str, tuple[list[CorefDialog], CorefProtocol]] = {

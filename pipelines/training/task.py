@@ -11,8 +11,8 @@ from typing import Any, Self, TypeVar
 
 from viscoref.core.files import seed_from
 from viscoref.core.model_info import CorefInfo, DialogInfo
-from viscoref.core.own_code import allow_code, own_code_paths, search_also
-from viscoref.core.settings import TrainSettings, is_import_path
+from viscoref.core.own_code import own_code_paths, search_also
+from viscoref.core.settings import TrainSettings
 from viscoref.models.base import EncoderModel
 from viscoref.pipelines.runtime.addresses import Address, with_local_paths
 
@@ -74,21 +74,13 @@ def untrained_model(
     system: type[Model], info: CorefInfo | DialogInfo, addresses: Mapping[str, Address]
 ) -> Model:
     """Build the model from this machine's copies of its files. Its info keeps the paths from params.yaml."""
-    _find_own_code(addresses)
+    find_own_code(addresses)
     model = system.untrained(info.model_copy(update={"settings": with_local_paths(info.settings, addresses)}))
     model.info = info
     return model
 
 
-def started_model(system: type[Model], info: CorefInfo, addresses: Mapping[str, Address]) -> Model:
-    """Build the model with the weights at the address "start"."""
-    _find_own_code(addresses)
-    if is_import_path(info.settings.system):
-        allow_code(info.settings.system)  # params.yaml names it, but a worker may not see that file
-    return system.saved(addresses["start"].local, info).train()
-
-
-def _find_own_code(addresses: Mapping[str, Address]) -> None:
+def find_own_code(addresses: Mapping[str, Address]) -> None:
     for name, address in addresses.items():
         if name.startswith(_CODE):
             search_also(address.local.parent)

@@ -29,7 +29,7 @@ def serve(
 ) -> None:
     """Answer POST /resolve and POST /answer, for programs on this machine."""
     with listen_on(port) as listener:
-        folders = _named_models(model) if model else _workspaces_models()
+        folders = _named_models(model) if model else _default_models()
 
         import uvicorn
 
@@ -62,14 +62,11 @@ def _named_models(names: list[str]) -> "dict[Task, Path]":
     return folders
 
 
-def _workspaces_models() -> "dict[Task, Path]":
-    from viscoref.core.settings import TASKS
-    from viscoref.pipelines.tracking.locate import nearest_workspace, workspace_model
+def _default_models() -> "dict[Task, Path]":
+    from viscoref.core.paths import Workspace
+    from viscoref.pipelines.tracking.locate import resolver_folder, workspace_model
 
-    workspace = nearest_workspace()
-    folders = {task: folder for task in TASKS if (folder := workspace_model(workspace, task)).is_dir()}
-    if not folders:
-        raise InputError(
-            "the workspace has no model; train one with `viscoref run`, or name one with --model"
-        )
+    folders: dict[Task, Path] = {"coref": resolver_folder(None)}
+    if (workspace := Workspace.nearest()) and (ranker := workspace_model(workspace, "dialog")).is_dir():
+        folders["dialog"] = ranker
     return folders

@@ -62,8 +62,12 @@ def resolve(
     ] = None,
     no_pictures: NoPicturesFlag = False,
     min_confidence: Annotated[
-        float, typer.Option(help="Rewrite only pronouns of at least this confidence, from 0 to 1.")
-    ] = 0.0,
+        float | None,
+        typer.Option(
+            help="Rewrite only pronouns of at least this confidence, from 0 to 1.",
+            show_default="the model's own",
+        ),
+    ] = None,
     last_turn_only: Annotated[
         bool, typer.Option("--last-turn-only", help="Rewrite only the last turn.")
     ] = False,

@@ -8,7 +8,7 @@ from typing import Any
 from viscoref.api.logs import log_entries, write_rewritten_log
 from viscoref.cli.bulk import LogRun, count_dialogs, write_results
 from viscoref.core.resources import asks_for_actors
-from viscoref.pipelines.tracking.locate import model_folder
+from viscoref.pipelines.tracking.locate import model_folder, resolver_folder
 from viscoref.resolving.results import LogResult
 
 
@@ -19,7 +19,7 @@ def resolve_log(
 
     from viscoref.api.resolver import Resolver
 
-    folder = model_folder("coref", model)
+    folder = resolver_folder(model)
     resolver = Resolver(folder, **rewriting)
     results = _results_from(resolver, partial(Resolver, **rewriting), folder, log, total, pictures)
     rewrite = partial(write_rewritten_log, log)

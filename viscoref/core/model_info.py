@@ -15,6 +15,8 @@ from viscoref.core.settings import STORED, AnalyseSettings, DetectSettings, Sect
 
 INFO_FILE = "model.json"
 TRAINING_FILE = "training.json"
+READY_MODELS = {name: Path(__file__).parents[1] / "ready" / name for name in ("ready", "ready-small")}
+ADAPTERS_FILE = "adapters.json"  # in a folder that leaves the encoder's own weights to the model hub
 
 # A network names its own class of settings, as in `CorefInfo[FineTunedSettings]`.
 OfResolver = TypeVar("OfResolver", bound=CorefSettings, default=CorefSettings, covariant=True)

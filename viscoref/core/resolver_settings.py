@@ -19,6 +19,20 @@ from viscoref.core.settings import (
 
 # Training doesn't read these, so changing them keeps the model.
 READ_AT_USE = {"further_antecedent_threshold", "box_finder"}
+CorpusName = Literal[
+    "own",
+    "vispro",
+    "vd-ref",
+    "chats",
+    "gum",
+    "litbank",
+    "gap",
+    "winobias",
+    "canard",
+    "gecor",
+    "sgd",
+    "topical-chat",
+]
 
 
 class CorefSettings(SystemSettings):
@@ -79,10 +93,13 @@ class FineTunedSettings(SpanModelSettings):
     pool_loss_weight: Weight = 0.0
     caption_guess_dialogs: CountOrZero = 0
     caption_guess_objects: bool = False
+    pointer_share: Share = 0.0
+    corpora: dict[CorpusName, Weight] = Field(default={"vispro": 1.0, "vd-ref": 0.5, "own": 1.0})
+    adapter_rank: Count | None = None
 
     @property
     def guesses_captions(self) -> bool:
-        return bool(self.caption_guess_dialogs) and "pool" in self.protocols
+        return bool(self.caption_guess_dialogs) and "pool" in self.protocols and self.pointer_share < 1
 
     @property
     def guesses_from_objects(self) -> bool:

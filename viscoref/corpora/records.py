@@ -99,8 +99,12 @@ class CorefDialog:
 
 def _identities(picture: str, texts: list[str]) -> set[str]:
     """Return keys for finding duplicates: two dialogs match if they share a picture or all their letters."""
+    return {f"picture:{picture}", text_identity(texts)}
+
+
+def text_identity(texts: list[str]) -> str:
     letters = re.sub(r"\W", "", "".join(texts).lower())
-    return {f"picture:{picture}", f"text:{string_id(letters)}"}
+    return f"text:{string_id(letters)}"
 
 
 def picture_key(name: str | int) -> str:

@@ -1,4 +1,4 @@
-"""Names, which only their capitals give away. The resolver reads lower case, and has met few names."""
+"""Names, which only their capitals give away. A model without a pointer reads lower case."""
 
 import re
 from collections.abc import Iterator

@@ -75,6 +75,7 @@ _PART_OR_QUESTION = re.compile(
     r"|(?:what|which|whose|how)\b",
     re.IGNORECASE,
 )
+_IDENTIFIER = re.compile(r"[`@#]|\w*(?:_|\.\w)")
 _BRACKETS = {"(": ")", "[": "]", "\u201c": "\u201d", '"': '"'}
 _MAKES_PHRASE_UNFINISHED = {"IN", "DT", "CC", "TO", "PRP$", "WDT", "WP"}
 
@@ -108,6 +109,43 @@ def definite(phrase: str, opens_sentence: bool, referent: Referent) -> Name | No
     if is_proper and (not owner or owner.split()[-1][0].isupper() or not owner[0].isalpha()):
         return Name(words.text, _number(words) if "'s" in words.words else "one")
     return Name(f"the {first if written.istitle() and not is_proper else written}{rest}", _number(words))
+
+
+@lru_cache(maxsize=1024)
+def definite_as_written(
+    phrase: str, opens_sentence: bool, referent: Referent, is_particular: bool
+) -> Name | None:
+    """As `definite`, for a phrase whose words are exact: only its article and its first capital may change.
+
+    A bare noun gets "the" only if it `is_particular`, so "diabetes" and "heat pumps" stay as they are.
+    """
+    if amount := _AMOUNT.match(phrase) or (referent == "several" and _GROUP.match(phrase)):
+        phrase, opens_sentence, is_particular = phrase[amount.end() :], False, True
+    words = tagged(phrase)
+    if not any(map(words.is_word, range(len(words.words)))) or _PART_OR_QUESTION.match(phrase):
+        return None
+    if parts := _conjuncts(words, referent):
+        names = [
+            definite_as_written(part, opens_sentence and not number, "person", is_particular)
+            for number, part in enumerate(parts)
+        ]
+        texts = [name.text for name in names if name]
+        return Name(f"{', '.join(texts[:-1])} and {texts[-1]}", "several") if all(names) else None
+    first, written, rest = words.word(0), words.written(0), phrase[words.places[0][1] :]
+    if not rest and (first in _INDEFINITE or first in _DEFINITE or first in _VAGUE):
+        return None
+    has_noun = any(_is_noun(words, index) for index in range(len(words.words)))
+    number: Number = _number(words) if has_noun and "and" not in words.words else "either"
+    is_title = written.istitle() and not opens_sentence  # "The Hobbit"
+    if rest.startswith(" ") and (first in _INDEFINITE or first in _DEFINITE) and not is_title:
+        return Name(f"{'the' if first in _INDEFINITE else first}{rest}", number)
+    if _is_proper(words, opens_sentence, referent) or _IDENTIFIER.match(phrase):
+        # A company or a band is "they" to many.
+        return Name(phrase, "either")
+    is_counted = referent == "several" and words.tag(0) == "CD" and rest.startswith(" ")
+    return Name(
+        f"{'the ' * (is_particular or is_counted)}{first if written.istitle() else written}{rest}", number
+    )
 
 
 def the_other(name: Name) -> Name | None:

@@ -1,4 +1,4 @@
-"""The pronouns that people use besides the papers' ten. The resolver reads each as one of the ten."""
+"""The pronouns that people use besides the papers' ten. Without a pointer, each is read as one of those."""
 
 import re
 from collections.abc import Iterator

@@ -16,10 +16,6 @@ _QUOTATION = re.compile(
       | (?<!\w)['\u2018](?=\w) (?:[^'\u2018\u2019\n]|(?<=\w)['\u2019](?=\w)){1,300} ['\u2019](?!\w)""",
     re.VERBOSE | re.DOTALL,
 )
-_IMPERSONAL = re.compile(
-    r"(?:is|was|'s) (?:\w+ )?(?:hard|difficult|impossible|possible|likely|unclear) (?:to|that|whether|if)\b"
-    r"|depends\b|(?:seems|appears) that\b"
-)
 
 _ABOUT_WHAT_WAS_SAID = frozenset(
     """right correct wrong true false ok okay alright fine good bad possible enough clear helpful necessary
@@ -55,7 +51,7 @@ _WORN_OR_OF_THE_BODY = frozenset(
 
 def reason_to_keep(turn: Tagged, index: int) -> Unchanged | None:
     """Why no name can replace this word, whatever it refers to."""
-    word, following = turn.words[index], " ".join(turn.words[index + 1 : index + 6])
+    word = turn.words[index]
     if _is_another_word(turn, index):
         return "not_a_pronoun"
     if _is_inside(_quotations(turn.text), turn.places[index]):
@@ -67,10 +63,9 @@ def reason_to_keep(turn: Tagged, index: int) -> Unchanged | None:
     is_subject = turn.word(index - 1) in AUXILIARIES  # as in "is it all black?"
     is_counted = word in ("them", "it") and turn.word(index + 1) in ("all", "both", "each") and not is_subject
     is_own = word in ("his", "her", "its", "their") and turn.word(index + 1) == "own"
-    is_impersonal = word == "it" and _IMPERSONAL.match(following)
     # "the two of them" has no form with a noun, though "two of them" has.
     is_counted |= (turn.word(index - 3), turn.tag(index - 2), turn.word(index - 1)) == ("the", "CD", "of")
-    if is_counted or is_impersonal or is_own or _is_in_tag_question(turn, index):
+    if is_counted or is_own or _is_in_tag_question(turn, index):
         return "set_phrase"
     return None
 

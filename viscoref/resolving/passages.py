@@ -1,4 +1,4 @@
-"""Splitting turns into inputs for the resolver, and mapping its words back to the user's characters."""
+"""Links from a model that reads lower-case words: its passages, and their words' places in the turns."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,14 +6,14 @@ from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple, Self
 
-from viscoref.core.errors import InputError
 from viscoref.corpora.from_turns import resolver_dialog
 from viscoref.corpora.records import CorefDialog
-from viscoref.dialogs.turns import Turn
 from viscoref.english.analysis import Span
 from viscoref.english.pronouns import PRONOUNS
+from viscoref.models.coref.interface import ResolverNetwork
+from viscoref.models.coref.referents import find_referents
 from viscoref.models.coref.stand_ins import Word, words_with_stand_ins
-from viscoref.models.vision.regions import Regions
+from viscoref.resolving.links import DialogInput, Link
 from viscoref.resolving.results import Mention
 
 # A passage is about twice a training dialog. The network's memory grows with the square of its length.
@@ -23,7 +23,6 @@ _PIECE_WORDS = 60
 _RECALLED_PHRASES = 4
 # Every pronoun is compared with every other mention, so a turn that is dense with them counts as longer.
 _WORDS_FOR_PRONOUN = 3
-MAX_PRONOUNS = 4000
 
 
 class _Piece(NamedTuple):
@@ -35,8 +34,7 @@ class _Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class Passage:
-    turns: Sequence[Turn]
-    regions: Regions | None
+    source: DialogInput
     context: list[_Piece]  # they have their own passage
     new: list[_Piece]
 
@@ -46,9 +44,9 @@ class Passage:
         return replace(
             resolver_dialog([]),
             sentences=[[word for word, _ in piece.words] for piece in pieces],
-            speakers=[self.turns[piece.turn].role for piece in pieces],
-            objects=self.regions.labels if self.regions else None,
-            picture_vector=self.regions.picture_vector if self.regions else None,
+            speakers=[self.source.turns[piece.turn].role for piece in pieces],
+            objects=self.source.objects,
+            picture_vector=self.source.picture_vector,
         )
 
     @cached_property
@@ -75,7 +73,7 @@ class Passage:
 
     def mention(self, span: Span) -> Mention:
         (turn, (_, (start, _))), (_, (_, (_, end))) = self._words[span[0]], self._words[span[1]]
-        return Mention(turn, start, end, self.turns[turn].text[start:end])
+        return Mention(turn, start, end, self.source.turns[turn].text[start:end])
 
     def recalling(self, earlier: Self, phrases: Sequence[Span]) -> Self:
         """A copy that also reads the last few of these phrases of an earlier passage, if it lacks them."""
@@ -104,24 +102,43 @@ class Passage:
         return [(piece.turn, word) for piece in (*self.context, *self.new) for word in piece.words]
 
 
-def passages(turns: Sequence[Turn], regions: Regions | None) -> Iterator[Passage]:
+def passage_links(model: ResolverNetwork, dialogs: Sequence[DialogInput]) -> list[list[Link]]:
+    """Each round takes every dialog's next passage, because a passage builds on the one before it."""
+    parts, links = [list(passages(one)) for one in dialogs], [list[Link]() for _ in dialogs]
+    for number in range(max(map(len, parts), default=0)):
+        rows = [row for row, own in enumerate(parts) if number < len(own)]
+        for row, found in zip(
+            rows, find_referents(model, [parts[row][number].dialog for row in rows]), strict=True
+        ):
+            passage, recalled = parts[row][number], []
+            for one in (one for one in found if one.word >= passage.first_new_word):
+                phrases = list(map(passage.as_written, one.antecedents))
+                pronoun, antecedents = passage.mention((one.word, one.word)), map(passage.mention, phrases)
+                links[row].append(
+                    Link(pronoun, [*dict.fromkeys(antecedents)], one.confidence, one.type, one.object_class)
+                )
+                recalled += phrases[:1]
+            # A chain goes on past the reading window, because the next passage reads its phrase again.
+            if number + 1 < len(parts[row]):
+                parts[row][number + 1] = parts[row][number + 1].recalling(passage, recalled)
+    return links
+
+
+def passages(dialog: DialogInput) -> Iterator[Passage]:
     """Yield one passage for a dialog of usual length, or overlapping ones that each include the caption."""
     pieces = [
         _Piece(number, words)
-        for number, turn in enumerate(turns)
+        for number, turn in enumerate(dialog.turns)
         for words in _cut(words_with_stand_ins(turn))
     ]
-    pronouns = sum(word.lower() in PRONOUNS for piece in pieces for word, _ in piece.words)
-    if pronouns > MAX_PRONOUNS:
-        raise InputError(f"the dialog has {pronouns:,} pronouns, and the limit is {MAX_PRONOUNS:,}; split it")
     sizes = [_size(piece.words) for piece in pieces]
     first = 0
     while first < len(pieces):
         room = _NEW_WORDS + (0 if first else _CONTEXT_WORDS)
         end = first + max(_count_that_fit(sizes[first:], room), 1)
         earliest = first - _count_that_fit(sizes[:first][::-1], _CONTEXT_WORDS)
-        caption = pieces[:1] if earliest and turns[0].role == "caption" else []
-        yield Passage(turns, regions, [*caption, *pieces[earliest:first]], pieces[first:end])
+        caption = pieces[:1] if earliest and dialog.turns[0].role == "caption" else []
+        yield Passage(dialog, [*caption, *pieces[earliest:first]], pieces[first:end])
         first = end
 
 

@@ -39,12 +39,18 @@ class Pronoun(Mention):
     object: DetectedObject | None  # the first of `objects`
     confidence: float  # from 0 to 1: in the likeliest antecedent, or else in the type
     unchanged: Unchanged | None = None  # why the rewritten turn still has it; None if it was replaced
+    name: str | None = None  # the words that stand for it, whether or not it was replaced
+    named_from: Literal["text"] | None = None
 
 
 @dataclass(frozen=True)
 class Resolution:
     pronouns: list[Pronoun]
     rewritten: list[str]  # each turn, with its pronouns replaced
+    standalone: str = ""  # the last of `rewritten`, which is what a search needs
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "standalone", self.rewritten[-1] if self.rewritten else "")
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from viscoref.core.errors import InputError
 from viscoref.dialogs.turns import Turn
-from viscoref.english.naming import Name, Referent, definite, the_other
+from viscoref.english.naming import Name, Referent, definite, definite_as_written, the_other
 from viscoref.english.other_pronouns import OTHER_ONE, OWNERS, READ_AS, WITHOUT_APOSTROPHE
 from viscoref.english.pronoun_uses import is_possessive, reason_to_keep
 from viscoref.english.pronouns import Unchanged
 from viscoref.english.tagged import Tagged, tagged
 from viscoref.resolving.conjunctions import joined_antecedent
+from viscoref.resolving.links import Link
 from viscoref.resolving.results import Mention
 
 _REFERENTS: dict[str, Referent] = {
@@ -28,25 +29,43 @@ _SAME_AS_PARTICIPLE = {"put", "cut", "let", "set", "hit", "shut", "read", "run",
 _ALTERNATIVE = re.compile(r"\s*/\s*|\s+or\s+", re.IGNORECASE)
 _FIRST_OR_SECOND_PERSON = re.compile(r"\b(?:i|me|my|mine|we|us|ours?|you|yours?)\b", re.IGNORECASE)
 _OTHER_SPEAKERS = {"my": "your", "your": "my"}
+# "I bought apples" is about some apples, and "I like apples" about all.
+_BEFORE_PARTICULAR = re.compile(
+    r"\b(?:bought|got|found|have|has|had|see|saw|there are|\w+ed)\Z", re.IGNORECASE
+)
+_SHOWS_NO_NUMBER = {
+    "did",
+    "had",
+    "can",
+    "could",
+    "will",
+    "would",
+    "should",
+    "may",
+    "might",
+    "must",
+    "'ll",
+    "'d",
+}
 # A name made from a name made from a name ("his hat", "its brim", ...) would grow without end.
 _MAX_NAME_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
 class RewriteOptions:
-    min_confidence: float = 0.0
+    min_confidence: float | None = None  # None takes the model's own
     last_turn_only: bool = False
     once_a_sentence: bool = False
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.min_confidence, int | float) and 0 <= self.min_confidence <= 1):
-            raise InputError(f"the least confidence is {self.min_confidence!r}; give a number from 0 to 1")
+        least = self.min_confidence
+        if least is not None and not (isinstance(least, int | float) and 0 <= least <= 1):
+            raise InputError(f"the least confidence is {least!r}; give a number from 0 to 1")
 
 
-class Link(NamedTuple):
-    pronoun: Mention
-    antecedents: Sequence[Mention]  # the likeliest first
-    confidence: float
+class Outcome(NamedTuple):
+    name: str | None
+    unchanged: Unchanged | None
 
 
 class _Edit(NamedTuple):
@@ -57,11 +76,18 @@ class _Edit(NamedTuple):
 
 
 def rewrite(
-    turns: Sequence[Turn], links: Sequence[Link], options: RewriteOptions, speaker_count: int = 2
-) -> tuple[list[str], list[Unchanged | None]]:
-    """Return each turn's new text and, for each link, why its pronoun stays. `links` are in reading order."""
-    rewriter = _Rewriter(turns, options, speaker_count)
-    reasons = [rewriter.replace(link) for link in links]
+    turns: Sequence[Turn],
+    links: Sequence[Link],
+    options: RewriteOptions,
+    speaker_count: int = 2,
+    in_view: bool = False,
+) -> tuple[list[str], list[Outcome]]:
+    """Return each turn's new text and each link's outcome. `links` are in reading order.
+
+    `in_view` says that there is a picture, so that even a bare noun means a particular thing.
+    """
+    rewriter = _Rewriter(turns, options, speaker_count, in_view or turns[0].role == "caption")
+    outcomes = [rewriter.replace(link) for link in links]
     # Earlier turns are rewritten even if they aren't wanted, because a name may be made from them.
     wanted = range(len(turns) - 1 if options.last_turn_only else 0, len(turns))
     texts = [
@@ -69,31 +95,37 @@ def rewrite(
         for number, turn in enumerate(turns)
     ]
     return texts, [
-        reason or (None if link.pronoun.turn in wanted else "not_wanted")
-        for link, reason in zip(links, reasons, strict=True)
+        one if one.unchanged or link.pronoun.turn in wanted else Outcome(one.name, "not_wanted")
+        for link, one in zip(links, outcomes, strict=True)
     ]
 
 
 class _Rewriter:
-    def __init__(self, turns: Sequence[Turn], options: RewriteOptions, speaker_count: int) -> None:
+    def __init__(
+        self, turns: Sequence[Turn], options: RewriteOptions, speaker_count: int, in_view: bool
+    ) -> None:
+        self._in_view = in_view
         self._turns, self._options, self._speaker_count = turns, options, speaker_count
         self._edits: defaultdict[int, list[_Edit]] = defaultdict(list)
 
-    def replace(self, link: Link) -> Unchanged | None:
-        """Note the edit for one pronoun, or return why there is none."""
+    def replace(self, link: Link) -> Outcome:
+        turn = tagged(self._turns[link.pronoun.turn].text)
+        index, names = turn.index_at(link.pronoun.start), list(self._names(link))
+        fitting = next((one.text for one in names if _agrees(one, link, turn, index)), None)
+        if not (reason := reason_to_keep(turn, index)):
+            if not link.antecedents:
+                reason = "no_antecedent"
+            elif link.confidence < (self._options.min_confidence or 0):
+                reason = "low_confidence"
+            elif fitting is None:
+                reason = "number_differs" if names else "no_name"
+            else:
+                reason = self._note_edit(link, turn, index, fitting)
+        return Outcome(fitting or next((one.text for one in names), None), reason)
+
+    def _note_edit(self, link: Link, turn: Tagged, index: int, name: str) -> Unchanged | None:
+        """Return why there is no edit, if there is none."""
         pronoun, edits = link.pronoun, self._edits[link.pronoun.turn]
-        turn = tagged(self._turns[pronoun.turn].text)
-        index = turn.index_at(pronoun.start)
-        if reason := reason_to_keep(turn, index):
-            return reason
-        if not link.antecedents:
-            return "no_antecedent"
-        if link.confidence < self._options.min_confidence:
-            return "low_confidence"
-        names = list(self._names(link))
-        name = next((one.text for one in names if _agrees(one, pronoun.text.lower())), None)
-        if name is None:
-            return "number_differs" if names else "no_name"
         if (edit := _replacement(turn, index, pronoun.end, name)) is None:
             return "ambiguous"
         # "he/she" and "his or her" are one mention.
@@ -122,24 +154,28 @@ class _Rewriter:
         referent = referent_of(pronoun)
         for antecedent in link.antecedents:
             whole: Mention | None = antecedent
-            if referent == "several":
+            if referent == "several" and not link.is_exact:
                 whole = joined_antecedent(self._turns[antecedent.turn].text, antecedent, link.antecedents)
-            name = whole and self._name(whole.turn, whole.start, whole.end, referent)
+            name = whole and self._name(whole.turn, whole.start, whole.end, referent, link.is_exact)
             if name and pronoun == OTHER_ONE:
                 name = the_other(name)
             if name and (text := self._as_said_in(name.text, antecedent.turn, link.pronoun.turn)):
                 yield Name(text, name.number)
 
-    def _name(self, turn: int, start: int, end: int, referent: Referent) -> Name | None:
+    def _name(self, turn: int, start: int, end: int, referent: Referent, is_exact: bool) -> Name | None:
         """Earlier edits are applied, so that "his hat" gives "the man's hat"."""
         text, phrase = self._turns[turn].text, self.edited(turn, start, end)
         if len(phrase) > _MAX_NAME_CHARACTERS:
             return None
         before = text[:start].rstrip(" \t\"'\u201c\u2018(")
         shouted = text.isupper() and " " in text
-        return definite(
-            phrase.lower() if shouted else phrase, not before or before[-1] in ".?!:\n*-", referent
+        phrase, opens_sentence = phrase.lower() if shouted else phrase, not before or before[-1] in ".?!:\n*-"
+        if not is_exact:
+            return definite(phrase, opens_sentence, referent)
+        is_particular = self._in_view or (
+            referent == "several" and bool(_BEFORE_PARTICULAR.search(before[-20:]))
         )
+        return definite_as_written(phrase, opens_sentence, referent, is_particular)
 
     def _as_said_in(self, name: str, source: int, target: int) -> str | None:
         """One speaker's "your dog" is the other's "my dog"."""
@@ -160,10 +196,16 @@ def referent_of(pronoun: str) -> Referent:
     return _REFERENTS[READ_AS.get(pronoun, [pronoun])[0]]
 
 
-def _agrees(name: Name, pronoun: str) -> bool:
+def _agrees(name: Name, link: Link, turn: Tagged, index: int) -> bool:
     """The verb would be wrong in "are the skier tired". "Their" has no verb, and may be one person's."""
+    pronoun = link.pronoun.text.lower()
     wanted = "several" if referent_of(pronoun) == "several" and pronoun != OTHER_ONE else "one"
-    return name.number in (wanted, "either") or pronoun in ("their", "theirs")
+    if name.number in (wanted, "either") or pronoun in ("their", "theirs"):
+        return True
+    # The pointer knows better than the tagger that "diabetes" is one thing, so only a verb can object.
+    is_past = turn.tag(index + 1) == "VBD" and turn.word(index + 1) != "were"
+    has_plain_verb = is_past or bool({turn.word(index - 1), turn.word(index + 1)} & _SHOWS_NO_NUMBER)
+    return link.is_exact and (wanted == "one" or pronoun == "them" or has_plain_verb)
 
 
 def _replacement(turn: Tagged, index: int, end: int, name: str) -> _Edit | None:

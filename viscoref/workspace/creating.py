@@ -15,7 +15,7 @@ from viscoref.corpora.catalog import Catalog
 from viscoref.pipelines.runtime.dvc import tell_dvc_about_git
 from viscoref.workspace.template import read_yaml, template_file, workspace_dag, write_yaml
 
-PROFILES = ("demo", "quick", "chats", "cpu", "full")
+PROFILES = ("demo", "quick", "chats", "cpu", "full", "ready")
 _COPIED = (".dvcignore", ".dvc/config", ".dvc/.gitignore")
 _IGNORED = ("/.viscoref/", "/outputs/", "/surveys/", "/dvc_plots/", "/data/*", "!/data/README.md")
 

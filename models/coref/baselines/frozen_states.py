@@ -19,7 +19,7 @@ def every_layer(transformer: Any, texts: Texts) -> Tensor:
         found = transformer.eval()(pieces, attention_mask=mask, output_hidden_states=True)
         return torch.cat(found.hidden_states, dim=-1)
 
-    return encode_by_length(encode, texts)
+    return encode_by_length(encode, texts.pieces, texts.attended)
 
 
 class KeptStates:

@@ -7,14 +7,42 @@ from PIL.Image import Image
 
 from viscoref.core.errors import loading_for_every_dialog
 from viscoref.corpora.coco import CLASS_NAMES
+from viscoref.corpora.detokenising import words_at
+from viscoref.corpora.from_turns import resolver_dialog, resolver_words
+from viscoref.corpora.labelled_texts import Place
 from viscoref.corpora.records import CorefDialog
+from viscoref.dialogs.turns import Turn
 from viscoref.english.analysis import Span
+from viscoref.english.other_pronouns import READ_AS
 from viscoref.models.coref.referents import Referent
 from viscoref.models.precision import best_device
 from viscoref.models.vision.box_finder import BoxFinder
 from viscoref.models.vision.regions import Regions
 from viscoref.resolving.boxes.chains import find_instances, phrase_search, pronoun_search
 from viscoref.resolving.boxes.choosing import Instance
+from viscoref.resolving.links import Link
+from viscoref.resolving.pictures import DetectedPicture
+from viscoref.resolving.results import Mention
+
+
+def locate_links(
+    box_finder: str | None, detected: DetectedPicture, turns: Sequence[Turn], links: Sequence[Link]
+) -> list[list[Instance]]:
+    dialog = resolver_dialog(turns)
+    places = [Place(number, *span) for number, turn in enumerate(turns) for _, span in resolver_words(turn)]
+
+    def span_of(mention: Mention) -> Span:
+        first, last = words_at(places, Place(mention.turn, mention.start, mention.end))
+        # A turn's closing mark has the place of its last word.
+        return first, last - (last > first and places[last] == places[last - 1])
+
+    words, referents = dialog.words, []
+    for link in links:
+        word, written = span_of(link.pronoun)[0], link.pronoun.text.lower()
+        words[word] = READ_AS.get(written, (words[word],))[0]  # the descriptions know only the papers' ten
+        phrases = list(map(span_of, link.antecedents))
+        referents.append(Referent(word, link.type, phrases, link.object_class, link.confidence))
+    return locate(box_finder, detected.picture, detected.regions, [(dialog, one) for one in referents])
 
 
 def locate(

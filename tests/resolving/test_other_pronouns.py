@@ -58,7 +58,7 @@ def test_only_words_that_stand_alone_are_pronouns(text, expected):
 def test_each_is_rewritten_or_left_with_its_reason(antecedent, text, expected):
     [((start, end), _)] = other_pronouns(text)
     link = Link(Mention(1, start, end, text[start:end]), [Mention(0, 0, len(antecedent), antecedent)], 1)
-    (_, new), [reason] = rewrite(visdial_turns(antecedent, [text]), [link], RewriteOptions())
+    (_, new), [(_, reason)] = rewrite(visdial_turns(antecedent, [text]), [link], RewriteOptions())
     assert (reason or new) == expected
     assert (new == text) == bool(reason)
 

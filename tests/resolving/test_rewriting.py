@@ -14,7 +14,7 @@ def pronouns_of(turn, text):
     return [Mention(turn, start, end, text[start:end]) for start, end in find_pronouns(text)]
 
 
-def outcome(marked, *texts, role="caption", confidence=1.0, speakers=2, **options):
+def outcome(marked, *texts, role="caption", confidence=1.0, speakers=2, exact=False, **options):
     """Rewrite `texts`, with each of their pronouns resolved to the phrases that `marked` has in braces."""
     phrases = [
         Mention(0, found.start() - 2 * number, found.end() - 2 * number - 2, found[1])
@@ -22,12 +22,12 @@ def outcome(marked, *texts, role="caption", confidence=1.0, speakers=2, **option
     ]
     turns = [Turn(role, re.sub("[{}]", "", marked)), *visdial_turns("", texts)[1:]]
     links = [
-        Link(pronoun, phrases, confidence)
+        Link(pronoun, phrases, confidence, is_exact=exact)
         for turn, text in enumerate(texts, 1)
         for pronoun in pronouns_of(turn, text)
     ]
-    new, reasons = rewrite(turns, links, RewriteOptions(**options), speakers)
-    return new[1:], reasons
+    new, outcomes = rewrite(turns, links, RewriteOptions(**options), speakers)
+    return new[1:], [one.unchanged for one in outcomes]
 
 
 def rewritten(marked, text):
@@ -205,7 +205,6 @@ def test_the_name_fits_its_place(marked, text, expected):
         ("{two cats}", "I like them both", "set_phrase"),
         ("{two cats}", "I like the two of them", "set_phrase"),
         ("{a boy}", "on his own", "set_phrase"),
-        ("{a boy}", "it is hard to tell", "set_phrase"),
         ("{a cyclist}", "do they wave", "number_differs"),
         ("{two scissors}", "is it sharp", "number_differs"),
         ("{a man} and the dog race", "they look happy", "no_name"),
@@ -292,3 +291,36 @@ def test_any_slice_can_be_an_antecedent(text, pronoun, data):
     (first, second), _ = rewrite(visdial_turns(text, [f"is {pronoun} red"]), [link], RewriteOptions())
     assert first == text
     assert second.startswith("is ") and second.endswith(" red")
+
+
+@pytest.mark.parametrize(
+    ("marked", "text", "expected"),
+    [
+        ("I saw {Dr. Okafor} today", "What did she say?", "What did Dr. Okafor say?"),
+        ("{Vue.js} is small", "Is it fast?", "Is Vue.js fast?"),
+        ("Drop {retry_count} first", "Is it used?", "Is retry_count used?"),
+        ("What is {measles}?", "Can it be cured?", "Can measles be cured?"),
+        ("{Inflation} is high", "Why is it high?", "Why is inflation high?"),
+        ("I read {The Hobbit}", "Who wrote it?", "Who wrote The Hobbit?"),
+        ("I like {heat pumps}", "Are they loud?", "Are heat pumps loud?"),
+        ("I bought {apples}", "Are they ripe?", "Are the apples ripe?"),
+        ("I have {two cats}", "Are they old?", "Are the two cats old?"),
+        ("Call {a plumber and an electrician}", "Pay them", "Pay the plumber and the electrician"),
+        ("Ring {a plumber}", "Did they call?", "Did the plumber call?"),
+        ("Ring {a plumber}", "Are they late?", "Are they late?"),
+        ("I take {the pan}", "It is hard to clean", "The pan is hard to clean"),
+        ("I want {this}", "Is it new?", "Is it new?"),
+    ],
+)
+def test_the_pointers_words_go_in_as_they_were_written(marked, text, expected):
+    assert outcome(marked, text, role="question", exact=True)[0] == [expected]
+
+
+def test_a_bare_noun_of_a_caption_is_a_particular_thing():
+    assert outcome("{Man} on a horse", "Is he old?", exact=True)[0] == ["Is the man old?"]
+
+
+def test_a_pronoun_that_stays_still_has_its_name():
+    link = Link(Mention(1, 3, 5, "he"), [Mention(0, 0, 5, "A man")], 0.3)
+    texts, outcomes = rewrite(visdial_turns("A man", ["Is he old?"]), [link], RewriteOptions(0.5))
+    assert (texts[1], outcomes) == ("Is he old?", [("the man", "low_confidence")])

@@ -1,9 +1,10 @@
 from viscoref import Dialog, Resolver
-from viscoref.api import resolver
 from viscoref.corpora.records import PronounType
 from viscoref.dialogs.dialog import turns_of
 from viscoref.english.tagged import Tagged
 from viscoref.models.coref.referents import Referent
+from viscoref.resolving import passages as passages_module
+from viscoref.resolving.links import DialogInput
 from viscoref.resolving.passages import passages
 
 
@@ -29,9 +30,9 @@ def referents_of(phrase):
 
 
 def test_a_chain_goes_on_past_the_reading_window(resolver_folder, monkeypatch):
-    monkeypatch.setattr(resolver, "find_referents", referents_of(["a", "nurse"]))
+    monkeypatch.setattr(passages_module, "find_referents", referents_of(["a", "nurse"]))
     dialog = Dialog(["Who is there?", "A nurse is.", *["Is she near the tall tree?", "Yes, very near."] * 90])
-    assert "nurse" not in list(passages(turns_of(dialog), None))[-1].dialog.words
+    assert "nurse" not in list(passages(DialogInput(turns_of(dialog))))[-1].dialog.words
     resolution = Resolver(resolver_folder).resolve(dialog)
     assert {
         (one.turn, one.start, one.text) for found in resolution.pronouns for one in found.antecedents
@@ -41,13 +42,13 @@ def test_a_chain_goes_on_past_the_reading_window(resolver_folder, monkeypatch):
 
 def test_a_phrase_that_the_passage_has_is_not_read_twice():
     turns = turns_of(Dialog(["Is she near the tall tree?", "Yes, very near."] * 40, caption="A nurse"))
-    first, second = passages(turns, None)
+    first, second = passages(DialogInput(turns))
     last = len(first.dialog.words) - 1
     assert second.recalling(first, [(0, 1), (last - 2, last - 1)]).dialog == second.dialog
 
 
 def test_joined_phrases_are_one_antecedent(resolver_folder, monkeypatch):
-    monkeypatch.setattr(resolver, "find_referents", referents_of(["a", "goat"]))
+    monkeypatch.setattr(passages_module, "find_referents", referents_of(["a", "goat"]))
     [they] = (
         Resolver(resolver_folder)
         .resolve(Dialog(["Are they wet?"], caption="A hen and a goat in a barn"))
@@ -59,5 +60,5 @@ def test_joined_phrases_are_one_antecedent(resolver_folder, monkeypatch):
 def test_a_turn_of_demonstratives_is_searched_for_its_sentences_once(monkeypatch):
     asked, opens = [], Tagged.opens_sentence
     monkeypatch.setattr(Tagged, "opens_sentence", lambda *inputs: asked.append(1) or opens(*inputs))
-    list(passages(turns_of(Dialog(["that " * 500])), None))
+    list(passages(DialogInput(turns_of(Dialog(["that " * 500])))))
     assert 500 <= len(asked) <= 5 * 500

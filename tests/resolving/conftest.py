@@ -1,0 +1,1 @@
+from tests.api.conftest import resolver_folder  # noqa: F401

@@ -1,0 +1,102 @@
+"""The one way to resolve a dialog. `Resolver`, evaluation and the retraining gate all call it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from viscoref.core.errors import InputError
+from viscoref.corpora.records import PronounType
+from viscoref.dialogs.turns import Turn
+from viscoref.english.language import english_turns
+from viscoref.english.other_pronouns import OTHER_ONE
+from viscoref.models.coref.pointer.choosing import Pointer
+from viscoref.resolving.conjunctions import joined_antecedent
+from viscoref.resolving.links import DialogInput, Link, pointer_links, pronouns_in
+from viscoref.resolving.loading import LoadedResolver
+from viscoref.resolving.results import DetectedObject, Mention, Pronoun, ReferenceType, Resolution
+from viscoref.resolving.rewriter import RewriteOptions, referent_of, rewrite
+
+MAX_PRONOUNS = 4000
+_TYPES: dict[PronounType, ReferenceType] = {
+    PronounType.LISTED: "listed",
+    PronounType.UNLISTED: "unlisted",
+    PronounType.NON_REFERENTIAL: "non_referential",
+}
+
+
+def check_size(turns: Sequence[Turn]) -> None:
+    # A pronoun and the space after it take three characters, so most dialogs needn't be searched.
+    may_exceed = sum(len(turn.text) + 1 for turn in turns) > 3 * MAX_PRONOUNS
+    if may_exceed and (count := len(pronouns_in(turns))) > MAX_PRONOUNS:
+        raise InputError(f"the dialog has {count:,} pronouns, and the limit is {MAX_PRONOUNS:,}; split it")
+
+
+def resolve(
+    model: LoadedResolver, dialogs: Sequence[DialogInput], options: RewriteOptions | None = None
+) -> list[Resolution]:
+    options = options or RewriteOptions()
+    if options.min_confidence is None:
+        options = replace(options, min_confidence=model.calibration.min_confidence)
+    if isinstance(model.reader, Pointer):
+        threshold = model.info.settings.further_antecedent_threshold
+        found = [pointer_links(model.reader, one.turns, threshold) for one in dialogs]
+    else:
+        from viscoref.resolving.passages import passage_links
+
+        found = passage_links(model.reader, dialogs)
+    return [_resolution(model, *one, options) for one in zip(dialogs, found, strict=True)]
+
+
+def _resolution(
+    model: LoadedResolver, dialog: DialogInput, links: list[Link], options: RewriteOptions
+) -> Resolution:
+    is_english = english_turns([turn.text for turn in dialog.turns]) if links else []
+    links = [
+        one._replace(confidence=model.calibration.confidence(one.confidence, bool(one.antecedents)))
+        for one in links
+        if is_english[one.pronoun.turn]
+    ]
+    in_view = dialog.detected is not None or dialog.objects is not None
+    texts, outcomes = rewrite(dialog.turns, links, options, dialog.speaker_count, in_view)
+    pronouns = [
+        Pronoun(
+            **vars(replace(link.pronoun, objects=objects)),
+            type=_TYPES[link.type],
+            antecedents=[replace(one, objects=objects) for one in _whole_antecedents(dialog.turns, link)],
+            object=objects[0] if objects else None,
+            confidence=link.confidence,
+            unchanged=outcome.unchanged,
+            name=outcome.name,
+            named_from="text" if outcome.name else None,
+        )
+        for link, outcome, objects in zip(links, outcomes, _objects(model, dialog, links), strict=True)
+    ]
+    return Resolution(pronouns, texts)
+
+
+def _whole_antecedents(turns: Sequence[Turn], link: Link) -> list[Mention]:
+    """In reading order, with "Nora and Felix" as one."""
+    antecedents = set(link.antecedents)
+    if referent_of(link.pronoun.text.lower()) == "several" and not link.is_exact:
+        joined = {
+            joined_antecedent(turns[one.turn].text, one, link.antecedents) or one for one in antecedents
+        }
+        antecedents = {
+            one for one in joined if (one.turn, one.end) <= (link.pronoun.turn, link.pronoun.start)
+        } or antecedents
+    return sorted(antecedents, key=lambda one: (one.turn, one.start))
+
+
+def _objects(model: LoadedResolver, dialog: DialogInput, links: list[Link]) -> list[list[DetectedObject]]:
+    if (detected := dialog.detected) is None:
+        return [[] for _ in links]
+    from viscoref.resolving.boxes.locator import locate_links
+
+    located = locate_links(model.info.settings.box_finder, detected, dialog.turns, links)
+    return [
+        [
+            DetectedObject(one.label, list(map(round, one.in_pixels(detected.picture.size))), one.score)
+            # Its antecedent is the whole group, and nothing says which member is the other.
+            for one in (instances if link.pronoun.text.lower() != OTHER_ONE else [])
+        ]
+        for link, instances in zip(links, located, strict=True)
+    ]

@@ -1,0 +1,28 @@
+# What the ready profile changes in params.yaml: the two resolvers that come with the package.
+profile: ready
+run: {dialog: []}
+acquire:
+  source: download
+  download_only: [train.vispro.1.1.jsonlines, val.vispro.1.1.jsonlines, test.vispro.1.1.jsonlines]
+  coco_objects: false
+detect: {short_side: 320}
+train_coref:
+  encoder: FacebookAI/roberta-base
+  layers: null
+  adapter_rank: 32
+  pointer_share: 1.0
+  corpora: {chats: 50, vispro: 7, vd-ref: 2, gum: 8, litbank: 3, gap: 18, winobias: 6, canard: 4, gecor: 2}
+  dropout: 0.0
+  steps: 2400
+  batch_size: 8
+  learning_rate: 6.0e-4
+  head_learning_rate: 1.0e-3
+  warmup_share: 0.04
+  average_share: 0.15
+  validate_every: 600
+  protocols: [caption]
+  keep_out_visdial: true
+  box_dialogs: 0
+  visual_weight: 0.0
+  further_antecedent_threshold: 0.7
+evaluate_coref: {protocols: [caption]}
