@@ -26,6 +26,9 @@ from viscoref.corpora.own_dialogs import OwnDialogsFile
 from viscoref.corpora.picture_files import PictureFile, zipped_files
 from viscoref.dialogs.logs import is_parquet
 
+# In a data folder. The open corpora have readers of their own, and their file names mean no split of ours.
+CORPORA_FOLDER = "corpora"
+
 
 @dataclass
 class Catalog:
@@ -43,7 +46,8 @@ class Catalog:
         for path in sorted(
             walk(folder), key=lambda path: (bool(TABLE_SUFFIXES.search(path.name)), _is_packed(path), path)
         ):
-            self.add(path)
+            if not path.is_relative_to(folder / CORPORA_FOLDER):
+                self.add(path)
 
     def add(self, path: Path) -> None:
         found, readable = recognise_by_content(path), os.fsencode(path).decode(errors="replace")
