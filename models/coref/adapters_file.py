@@ -14,6 +14,7 @@ from viscoref.core.files import file_digest, write_json
 from viscoref.core.model_info import ADAPTERS_FILE, CorefInfo, write_info
 from viscoref.core.resolver_settings import FineTunedSettings
 from viscoref.models.coref.fine_tuned import VisCoref
+from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.hub import load_pretrained
 
 _WEIGHTS_FILE = "adapters.safetensors"
@@ -27,9 +28,12 @@ class _Digests(BaseModel):
     adapters: str
 
 
-def save_adapters(model: VisCoref, folder: Path) -> None:
-    settings = model.info.settings
-    if not (settings.adapter_rank and settings.pointer_share == 1):
+def save_adapters(model: ResolverNetwork, folder: Path) -> None:
+    if (
+        not isinstance(model, VisCoref)
+        or model.reads_words
+        or not (settings := model.info.settings).adapter_rank
+    ):
         raise InputError("only a model with an adapter_rank and a pointer_share of 1 can be kept as adapters")
     write_info(folder, model.info.model_copy(update={"negatives": []}))
     (folder / _WEIGHTS_FILE).write_bytes(save({name: one.half() for name, one in _trained(model).items()}))

@@ -17,7 +17,7 @@ _HUB_HEADER = (
 )
 
 
-def export_model(folder: Path, target: Path) -> None:
+def export_model(folder: Path, target: Path, as_adapters: bool = False) -> None:
     """Fill `target`. The file that makes it a model comes last, so a part is never taken for the whole."""
     folder = folder.resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
@@ -30,7 +30,7 @@ def export_model(folder: Path, target: Path) -> None:
     target.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".viscoref-export-", dir=target) as scratch:
         draft = Path(scratch, "model")
-        _copy(folder, draft)
+        (_write_adapters if as_adapters else _copy)(folder, draft)
         (draft / CARD_FILE).write_bytes(card)
         for part in sorted(draft.iterdir(), key=lambda part: part.name == INFO_FILE):
             part.replace(target / part.name)
@@ -42,6 +42,15 @@ def _check_that_it_loads(folder: Path) -> None:
     from viscoref.models.dialog.systems import load_ranker
 
     (load_resolver if read_task(folder) == "coref" else load_ranker)(folder)
+
+
+def _write_adapters(folder: Path, target: Path) -> None:
+    from viscoref.models.coref.adapters_file import save_adapters
+    from viscoref.models.coref.calibration import Calibration
+    from viscoref.models.coref.systems import saved_network
+
+    save_adapters(saved_network(folder), target)
+    Calibration.saved(folder).save(target)
 
 
 def _copy(folder: Path, target: Path) -> None:

@@ -13,7 +13,7 @@ from viscoref.core.version import __version__
 PACKAGED_CARD_FILE = "MODEL_CARD.md"
 
 _PURPOSES = {
-    "coref": "Finds what each third-person pronoun of a dialog about a picture refers to.",
+    "coref": "Finds what each third-person pronoun of a conversation refers to.",
     "dialog": "Ranks answers to the last question of a dialog about a picture.",
 }
 _SCORED_ON = {"coref": "the workspace's test files", "dialog": "the workspace's VisDial val file"}
@@ -23,9 +23,9 @@ _SYNTHETIC = (
 )
 _LIMITS = {
     "coref": [
-        "It resolves it, he, she, they, him, her, them, its, his and their, and only to earlier phrases.",
+        "It resolves third-person pronouns and demonstratives, and only to earlier phrases.",
         "It tells two things of one class apart only by their place, their size and simple attributes.",
-        "Its confidence is not calibrated.",
+        "Its confidence is calibrated on its validation dialogs, and may be too high on other kinds of text.",
     ],
     "dialog": [
         "It chooses among answers, and writes none. Its probabilities hold only among those ranked together.",

@@ -20,6 +20,8 @@ _CELL_INCHES = (0.7, 0.25)
 def draw_heat_map(model: ResolverNetwork, dialog: CorefDialog, target: Path) -> None:
     if is_import_path(system := model.info.settings.system):
         raise InputError(f"{system} doesn't say how it ties phrases to objects; name another model")
+    if not model.reads_words:
+        raise InputError("this model has only a pointer, which ties nothing to objects; name another")
     if not model.info.settings.visual_weight:
         raise InputError("this model's visual_weight is 0, so it ties nothing to objects; name another")
     if (found := alignment(model, dialog, "caption")) is None:

@@ -15,6 +15,9 @@ def export(
     ranker: Annotated[
         bool, typer.Option("--ranker", help="Export the workspace's ranker, and not its resolver.")
     ] = False,
+    adapters: Annotated[
+        bool, typer.Option("--adapters", help="Leave out the encoder's own weights, which the model hub has.")
+    ] = False,
 ) -> None:
     """Write a model's folder with its card, for a colleague or a model hub."""
     from viscoref.core.model_info import INFO_FILE, read_task
@@ -27,6 +30,6 @@ def export(
     if ranker and not is_ranker:
         raise InputError(f"{model} is a resolver; leave --ranker out, or name a ranker")
     with as_private_as([folder / INFO_FILE]):
-        export_model(folder, target)
+        export_model(folder, target, adapters)
     name = "ranker" if is_ranker else "resolver"
     out.print(f"Wrote the {name} to {target}. Read its card, {CARD_FILE}, before you share it.")

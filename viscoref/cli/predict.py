@@ -54,13 +54,14 @@ def coref(
         )
     (dialogs, titles), folder = read_coref_dialogs(file, labelled=False), model_folder("coref", model)
     source = dialogs[0].source
-    protocol = protocol or (Protocol.pool if source == "vispro" and not as_conll else Protocol.caption)
 
     from viscoref.models.coref.decoding import predict
     from viscoref.models.coref.systems import load_resolver
 
     resolver = load_resolver(folder)
-    if source != "chat" and protocol not in resolver.info.settings.protocols:
+    has_pool = source == "vispro" and not as_conll and resolver.reads_words
+    protocol = protocol or (Protocol.pool if has_pool else Protocol.caption)
+    if source != "chat" and protocol not in resolver.info.settings.trained_protocols:
         warn(f"the model was not trained under the {protocol} protocol")
     if source != "chat":
         dialogs = _with_pictures(dialogs, resolver.info)

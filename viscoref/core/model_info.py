@@ -10,12 +10,12 @@ from typing_extensions import TypeVar
 from viscoref.core.errors import InputError
 from viscoref.core.files import write_json
 from viscoref.core.ranker_settings import RANKERS, DialogSettings
-from viscoref.core.resolver_settings import RESOLVERS, CorefSettings
+from viscoref.core.resolver_settings import READY_NAMES, RESOLVERS, CorefSettings
 from viscoref.core.settings import STORED, AnalyseSettings, DetectSettings, Section, Task
 
 INFO_FILE = "model.json"
 TRAINING_FILE = "training.json"
-READY_MODELS = {name: Path(__file__).parents[1] / "ready" / name for name in ("ready", "ready-small")}
+READY_MODELS = {name: Path(__file__).parents[1] / "ready" / name for name in READY_NAMES}
 ADAPTERS_FILE = "adapters.json"  # in a folder that leaves the encoder's own weights to the model hub
 
 # A network names its own class of settings, as in `CorefInfo[FineTunedSettings]`.

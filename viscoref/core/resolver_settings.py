@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from viscoref.core.settings import (
+    CorefProtocol,
     Count,
     CountOrZero,
     Name,
@@ -19,6 +20,7 @@ from viscoref.core.settings import (
 
 # Training doesn't read these, so changing them keeps the model.
 READ_AT_USE = {"further_antecedent_threshold", "box_finder"}
+READY_NAMES = ("ready", "ready-small")
 CorpusName = Literal[
     "own",
     "vispro",
@@ -61,6 +63,10 @@ class TrainedResolverSettings(CorefSettings, TrainSettings):
         return self.model_dump(exclude=READ_AT_USE)
 
     @property
+    def trained_protocols(self) -> set[CorefProtocol]:
+        return set(self.protocols)
+
+    @property
     def guesses_captions(self) -> bool:
         return False
 
@@ -71,6 +77,12 @@ class TrainedResolverSettings(CorefSettings, TrainSettings):
         if self.teacher_encoder:
             changes |= {"encoder": self.teacher_encoder, "layers": None}
         return self.model_copy(update=changes)
+
+    @field_validator("start_from")
+    @classmethod
+    def _only_ours_starts_from_ready(cls, name: str | None) -> str | None:
+        """The profiles name a ready model for all variants, but no other system could use it."""
+        return None if name in READY_NAMES and not issubclass(cls, FineTunedSettings) else name
 
     @model_validator(mode="after")
     def _teacher_has_the_caption(self) -> Self:
@@ -96,6 +108,12 @@ class FineTunedSettings(SpanModelSettings):
     pointer_share: Share = 0.0
     corpora: dict[CorpusName, Weight] = Field(default={"vispro": 1.0, "vd-ref": 0.5, "own": 1.0})
     adapter_rank: Count | None = None
+
+    @property
+    def trained_protocols(self) -> set[CorefProtocol]:
+        """Where there is a pointer, it reads the caption."""
+        by_heads = self.protocols if self.pointer_share < 1 else []
+        return {*by_heads, "caption"} if self.pointer_share else {*by_heads}
 
     @property
     def guesses_captions(self) -> bool:

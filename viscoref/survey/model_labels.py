@@ -20,7 +20,7 @@ class ModelLabels(NamedTuple):
 class Labeller:
     def __init__(self, folder: Path) -> None:
         self._model = load_resolver(folder)
-        if "caption" not in self._model.info.settings.protocols:
+        if "caption" not in self._model.info.settings.trained_protocols:
             warn(f"{folder} never read a caption in training; add caption to train_coref.protocols")
 
     def label(self, dialog: SurveyDialog, objects: list[int] | None) -> ModelLabels:

@@ -3,12 +3,17 @@ profile: chats
 run: {dialog: []}
 acquire: {source: folder, coco_objects: false}
 train_coref:
-  layers: null
-  steps: 1000
-  # A chat is usually far shorter than a VisPro dialog, so a step can take more of them.
-  batch_size: 16
-  average_share: 0.5
-  validate_every: 250
+  start_from: ready
+  pointer_share: 1.0
+  # The chats that come with viscoref keep it from forgetting what it knew.
+  corpora: {own: 7, vispro: 1, vd-ref: 0, chats: 3}
+  steps: 600
+  batch_size: 8
+  validate_every: 200
+  learning_rate: 2.0e-4
+  head_learning_rate: 2.0e-4
+  average_share: 0.3
+  dropout: 0.0
   protocols: [caption]
   further_antecedent_threshold: 0.7
   box_dialogs: 0

@@ -4,17 +4,22 @@ acquire: {source: download}
 options: {holdout_dialogs: 60, max_train_dialogs: 20000}
 detect: {short_side: 320, picture_encoder: google/siglip-base-patch16-224}
 train_coref:
+  start_from: ready
   layers: null
-  steps: 2000
-  teacher_steps: 800
-  self_training_share: 0.5
+  # The pointer reads the caption, so VisCoref's heads spend all their steps on the pool.
+  pointer_share: 0.2
+  protocols: [pool]
+  corpora: {own: 4, vispro: 4, vd-ref: 1, chats: 3}
+  steps: 1000
   caption_guess_dialogs: 20000
   pool_loss_weight: 1.0
-  average_share: 0.5
+  average_share: 0.4
   keep_out_visdial: true
-  learning_rate: 1.0e-4
+  learning_rate: 2.0e-4
   head_learning_rate: 1.0e-3
+  dropout: 0.0
   validate_every: 500
+  further_antecedent_threshold: 0.7
 train_dialog:
   layers: null
   steps: 3600

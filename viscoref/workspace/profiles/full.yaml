@@ -5,12 +5,17 @@ analyse: {backend: stanza}
 options: {holdout_dialogs: 1000}
 detect: {short_side: 800, picture_encoder: google/siglip-base-patch16-224}
 train_coref:
+  start_from: ready
+  pointer_share: 0.3
+  corpora: {own: 4, vispro: 4, vd-ref: 1, chats: 3}
+  further_antecedent_threshold: 0.7
+  # For the variants that don't start from `ready`.
   encoder: google-bert/bert-base-uncased
   layers: null
   freeze_word_embeddings: false
   steps: 6000
   batch_size: 8
-  learning_rate: 3.0e-5
+  learning_rate: 1.0e-4
   head_learning_rate: 5.0e-4
   validate_every: 500
   vd_ref_share: 0.1

@@ -1,6 +1,6 @@
 # What the ready profile changes in params.yaml: the two resolvers that come with the package.
 profile: ready
-run: {dialog: []}
+run: {coref: [main, small], dialog: []}
 acquire:
   source: download
   download_only: [train.vispro.1.1.jsonlines, val.vispro.1.1.jsonlines, test.vispro.1.1.jsonlines]
@@ -25,4 +25,13 @@ train_coref:
   box_dialogs: 0
   visual_weight: 0.0
   further_antecedent_threshold: 0.7
+variants:
+  coref:
+    small:
+      encoder: sentence-transformers/all-MiniLM-L12-v2
+      adapter_rank: 48
+      steps: 3000
+      learning_rate: 1.5e-3
+      head_learning_rate: 2.0e-3
+      validate_every: 1500
 evaluate_coref: {protocols: [caption]}
