@@ -93,10 +93,15 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.heavy)
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(_group(item)))
-    waiting = list(dict.fromkeys(_group(item) for item in items if "tiny_run" in item.fixturenames))
+    waiting = list(
+        dict.fromkeys(
+            _group(item) for item in items if "tiny_run" in item.fixturenames and not _is_slow(item)
+        )
+    )
     items.sort(
         key=lambda item: (
-            not item.get_closest_marker("slow"),  # before the shared cluster starts: some need their own
+            not _is_slow(item),  # before the shared cluster starts: some need their own
+            item.path.parent.name != "release",  # the longest, which must not be left to the end
             _group(item) not in waiting[:1],
             _group(item) in waiting,
         )
@@ -106,3 +111,7 @@ def pytest_collection_modifyitems(items):
 def _group(item):
     costly = [name for name in ("demo_run", "shared_ray") if name in item.fixturenames]
     return costly[0] if costly else item.path.stem
+
+
+def _is_slow(item):
+    return bool(item.get_closest_marker("slow"))

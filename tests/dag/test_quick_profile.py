@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import pytest
 
@@ -18,7 +17,7 @@ def test_vispros_three_files_give_a_resolver_to_use_and_export(tmp_path):
     )
     write_demo_corpus(tmp_path / "corpus", sizes)
     for file in (tmp_path / "corpus").rglob("*.vispro.1.1.jsonlines"):
-        shutil.copy(file, root / "data")
+        (root / "data" / file.name).write_text("".join(file.read_text().splitlines(keepends=True)[:12]))
     # A download of any other file would fail, at a closed port of this machine.
     every = official_sources({}, with_pictures=True, with_objects=True)
     urls = {one.name: f"http://127.0.0.1:9/{one.name}" for one in every}

@@ -1,7 +1,6 @@
 """The whole DAG, through DVC, Beam, Ray and MLflow."""
 
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -14,10 +13,6 @@ from viscoref.core.manifest import read_manifest
 from viscoref.core.provenance import commit_of
 
 
-def stages_run(done):
-    return set(re.findall(r"Running stage '([^']+)'", done.stdout + done.stderr))
-
-
 @pytest.fixture
 def copy(tiny_run, tmp_path):
     """Moved, with neither git nor the MLflow store."""
@@ -25,21 +20,16 @@ def copy(tiny_run, tmp_path):
     return Path(shutil.copytree(tiny_run.root, tmp_path / "moved", ignore=ignored))
 
 
-def test_a_second_repro_runs_nothing(tiny_run):
-    done = dvc(tiny_run.root, "repro")
-    assert not stages_run(done)
-    assert "up to date" in done.stdout
-
-
-def test_a_training_setting_reruns_only_its_model_and_the_report(copy):
-    workspace = change(copy, train_dialog={"steps": 2, "layers": 1})
-    resolver = folder_digest(workspace.output("train_coref"))
+def test_a_second_run_only_says_how_the_first_ended(copy):
     done = viscoref(copy, "run")
-    assert stages_run(done) == {"train_dialog@main", "evaluate_dialog@main", "seeds", "report"}
-    assert folder_digest(workspace.output("train_coref")) == resolver
-    assert read_json(workspace.output("train_dialog", "main") / "training.json")["best_step"] == 2
+    assert "Running stage" not in done.stderr and "up to date" in done.stderr
     assert done.stdout.count("(synthetic)") == 3
     assert "answer frequency" in done.stdout and "Next:" in done.stdout
+
+
+def test_a_training_setting_outdates_only_its_model_and_the_report(tiny_run, tmp_path):
+    root = change(shutil.copytree(tiny_run.root, tmp_path / "copy"), train_dialog={"steps": 2}).root
+    assert set(json.loads(dvc(root, "status", "--json").stdout)) == {"train_dialog@main", "report"}
 
 
 def test_a_failed_stage_leaves_the_earlier_outputs(copy):

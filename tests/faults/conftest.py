@@ -1,14 +1,13 @@
 import shutil
 
 import pytest
-from filelock import FileLock
 
 from tests.faults.small import small_workspace
 from tests.workspaces import viscoref
 from viscoref.core.paths import Workspace
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def one_worker():
     """So that every run here draws alike on any machine, and starts sooner."""
     with pytest.MonkeyPatch.context() as patch:
@@ -21,26 +20,24 @@ def one_worker():
 
 
 @pytest.fixture(scope="session")
-def template(tmp_path_factory, worker_id):
-    """The small workspace before any run. pytest-xdist's processes share it."""
-    base = tmp_path_factory.getbasetemp()
-    folder = base if worker_id == "master" else base.parent
-    with FileLock(folder / "template.lock"):
-        if not (folder / "template").exists():
-            small_workspace(folder / "template", folder / "the data")
-    return folder / "template"
+def template(made_once):
+    """The small workspace before any run."""
+    return (
+        made_once("small", lambda folder: small_workspace(folder / "template", folder / "the data"))
+        / "template"
+    )
 
 
-@pytest.fixture(scope="session")
-def reference(template, one_worker):
+@pytest.fixture(scope="module")
+def reference(template, made_once, one_worker):
     """It after an undisturbed local run."""
-    workspace = Workspace.at(template.with_name("reference"))
-    with FileLock(template.with_name("reference.lock")), pytest.MonkeyPatch.context() as patch:
-        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
-        if not workspace.root.exists():
-            viscoref(shutil.copytree(template, workspace.root), "run")
-    assert workspace.report.exists(), "the reference run failed in another process"
-    return workspace
+
+    def run(folder):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+            viscoref(shutil.copytree(template, folder / "workspace"), "run")
+
+    return Workspace.at(made_once("reference", run) / "workspace")
 
 
 @pytest.fixture

@@ -84,7 +84,7 @@ def test_the_manuals_resolver_learns_and_resolves(workspace, tmp_path):
     assert [[one.text for one in pronoun.antecedents] for pronoun in found] == [["The man"], ["the tail"]]
 
 
-@pytest.mark.heavy
+@pytest.mark.slow
 def test_an_actor_gets_the_code_and_gives_this_processs_links(workspace, tmp_path, monkeypatch):
     info, dialogs = resolver_info(workspace), sample_dialogs(tmp_path)
     OwnResolver.untrained(info).save(tmp_path / "model")

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -5,20 +6,16 @@ from PIL import Image
 
 from tests.corpora import samples
 from tests.models.coref.resolving import made_up
-from tests.models.tiny import SETTINGS, save_tiny_bert, save_tiny_detector
 from tests.workspaces import folder_workspace, run_stages
 from viscoref.core.files import read_json
 from viscoref.core.manifest import read_manifest
 from viscoref.corpora.boxes import GOLD_BOXES
 from viscoref.corpora.coco import CLASS_IDS
 from viscoref.corpora.tables import COREF_DIALOGS
-from viscoref.demo.corpus import write_demo_corpus
 from viscoref.pipelines.data.coref_data import evaluation_dialogs
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
-from viscoref.stages import evaluate_coref, train_coref
-
-SMALLEST_DEMO = {"train_pictures": 4, "evaluation_pictures": 4, "ranking_dialogs": 50, "coref_dialogs": 50}
+from viscoref.stages import evaluate_coref
 
 
 def test_cocos_classes_go_to_training_dialogs_that_have_no_objects_and_to_no_others(tmp_path):
@@ -57,25 +54,22 @@ def test_without_the_setting_an_instances_file_is_passed_over_with_a_warning(tmp
 
 
 @pytest.mark.usefixtures("shared_ray")
-def test_evaluation_scores_the_boxes_of_pictures_that_have_their_size(tmp_path, capfd, monkeypatch):
+def test_evaluation_scores_the_boxes_of_pictures_that_have_their_size(tiny_run, tmp_path, capfd, monkeypatch):
     monkeypatch.setenv("VISCOREF_WORKERS", "1")
-    tiny = {"encoder": str(save_tiny_bert(tmp_path / "bert")), "layers": 1, "steps": 1, "box_finder": None}
+    detect = tiny_run.settings.detect.model_dump()
     workspace = folder_workspace(
-        tmp_path / "workspace",
-        detect={"model": str(save_tiny_detector(tmp_path / "detector", "detr")), "short_side": 64},
-        train_coref=tiny | {"protocols": ["caption"]},
-        evaluate_coref={"protocols": ["caption"]},
+        tmp_path / "workspace", detect=detect, evaluate_coref={"protocols": ["caption"]}
     )
-    write_demo_corpus(workspace.data, SETTINGS.acquire.demo.model_copy(update=SMALLEST_DEMO))
+    samples.save_lines(workspace.data / "test.vispro.1.1.jsonlines", [samples.vispro()])
+    shutil.copytree(tiny_run.output("train_coref"), workspace.output("train_coref"))
     # The second is too small for the box that was drawn on it.
     sizes = {f"COCO_val2014_{number:012d}.jpg": size for number, size in ((8, (110, 70)), (9, (40, 40)))}
     for name, size in sizes.items():
         Image.new("RGB", size, "red").save(workspace.data / name)
     boxed = [samples.boxed_vd_ref(number) | {"image": name} for number, name in enumerate(sizes)]
     samples.save_lines(workspace.data / "vd-ref-boxed.jsonlines", boxed)
-    run_stages(workspace, "acquire", "ingest", "analyse", "detect")
-    for stage in (train_coref, evaluate_coref):
-        stage.run(workspace, "main")
+    run_stages(workspace, "acquire", "ingest", "detect")
+    evaluate_coref.run(workspace, "main")
     folder = workspace.evaluation("coref", "main")
     summary, boxes = read_manifest(folder).summary, read_json(folder / "scores.json")["boxes"]
     assert (summary["dialogs_with_boxes"], summary["with_scaled_picture"]) == (1, 1)

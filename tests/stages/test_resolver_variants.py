@@ -86,7 +86,7 @@ def test_steps_take_turns_so_that_each_stream_is_read_in_its_own_order(task):
     assert read == Counter(tuple(word.lower() for word in one.words[-30:]) for one in task.data.vispro[:16])
 
 
-@pytest.mark.usefixtures("shared_ray")
+@pytest.mark.slow
 def test_a_student_goes_on_from_its_teacher(tiny_run, tmp_path, monkeypatch):
     monkeypatch.setenv("VISCOREF_WORKERS", "1")
     twin_of(tiny_run, tmp_path / "twin")
