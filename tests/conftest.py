@@ -56,6 +56,7 @@ def tiny_run(made_once):
     def run(folder):
         root = create_workspace(folder / "a tiny rün", "demo", None).root
         change(root, **tiny_params(folder / "networks"))
+        change(root, train_coref={"pointer_share": 0.5})
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("VISCOREF_WORKERS", "1")
             viscoref(root, "run")

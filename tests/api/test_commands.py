@@ -25,12 +25,13 @@ def run(*arguments):
 def test_resolve_prints_the_fixed_keys_and_nothing_else(dialog, resolver_folder):
     result = run("resolve", dialog, "--model", resolver_folder, "--json")
     found = json.loads(result.stdout)
-    assert list(found) == ["pronouns", "rewritten"] and len(found["rewritten"]) == len(LINES)
+    assert list(found) == ["pronouns", "rewritten", "standalone"] and len(found["rewritten"]) == len(LINES)
     assert [one["text"] for one in found["pronouns"]] == ["his", "he", "he", "it"]
     assert any(one["antecedents"] for one in found["pronouns"])
     for one in found["pronouns"]:
         place = ["turn", "start", "end", "text", "objects"]
-        assert list(one) == [*place, "type", "antecedents", "object", "confidence", "unchanged"]
+        link = ["type", "antecedents", "object", "confidence"]
+        assert list(one) == [*place, *link, "unchanged", "name", "named_from"]
         assert all(list(antecedent) == place for antecedent in one["antecedents"])
         for mention in (one, *one["antecedents"]):
             assert LINES[mention["turn"]][mention["start"] : mention["end"]] == mention["text"]

@@ -43,7 +43,8 @@ def test_each_dialog_gets_a_line_and_a_bad_one_costs_only_itself(capsys, log, re
     assert done.json == {"dialogs": 4, "errors": 2} and "2 dialogs of 4 failed" in done.err
     first, lost, bad, long = lines_of(out)
     assert [one["id"] for one in (first, lost, bad, long)] == ["a", "lost", 3, 0]
-    assert list(first) == list(long) == ["id", "pronouns", "rewritten"] and list(lost) == ["id", "error"]
+    assert list(first) == list(long) == ["id", "pronouns", "rewritten", "standalone"]
+    assert list(lost) == ["id", "error"]
     assert first["rewritten"] == Resolver(resolver_folder).resolve(Dialog(TURNS)).rewritten
     assert lost["error"].startswith("line 2: the picture") and "no list of turns" in bad["error"]
     assert [turn[3:] for turn in lines_of(copy)[0]["turns"]] == first["rewritten"]

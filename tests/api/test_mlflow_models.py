@@ -62,8 +62,9 @@ def test_a_copied_workspace_uses_its_own_champion(workspace, tmp_path, model):
 
 def command_says(workspace, task, *options):
     (workspace.root / "dialog.json").write_text(json.dumps(DIALOG))
+    model = [] if "--model" in options else ["--model", uri_of(task)]
     with chdir(workspace.root):
-        arguments = [COMMANDS[task], "dialog.json", "--json", *map(str, options)]
+        arguments = [COMMANDS[task], "dialog.json", "--json", *model, *map(str, options)]
         return rounded(json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout))
 
 

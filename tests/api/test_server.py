@@ -116,8 +116,8 @@ def test_too_large_a_request_and_another_hosts_name_are_refused(ask):
     assert ask("/health", "GET", headers={"Host": "example.invalid"}).status_code == 400
 
 
-def test_a_workspace_with_one_model_serves_that_one(tmp_path, untrained):
-    untrained(folder_workspace(tmp_path).output("train_coref", "main"), "coref")
+def test_a_workspace_with_no_model_serves_the_ready_resolver_alone(tmp_path):
+    folder_workspace(tmp_path)
     with serving(tmp_path) as ask:
         assert ask("/resolve", json={"turns": TURNS}).json()["pronouns"]
         assert "no model for /answer" in ask("/answer", json={"turns": TURNS}).json()["error"]
@@ -143,7 +143,6 @@ def test_a_missing_detector_is_the_servers_fault_and_costs_no_other_dialog(
 
 def test_what_keeps_it_from_starting_is_named(capsys, tmp_path, monkeypatch, resolver_folder):
     monkeypatch.chdir(folder_workspace(tmp_path).root)
-    assert "has no model" in run_command(capsys, "serve", "--port", 0).error
     twice = ["--model", resolver_folder] * 2
     assert "two models of one kind" in run_command(capsys, "serve", "--port", 0, *twice).error
     with socket.create_server(("127.0.0.1", 0)) as taken:

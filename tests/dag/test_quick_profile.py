@@ -21,7 +21,7 @@ def test_vispros_three_files_give_a_resolver_to_use_and_export(tmp_path):
     # A download of any other file would fail, at a closed port of this machine.
     every = official_sources({}, with_pictures=True, with_objects=True)
     urls = {one.name: f"http://127.0.0.1:9/{one.name}" for one in every}
-    workspace = change(root, acquire={"urls": urls}, train_coref={"steps": 2, "layers": 1})
+    workspace = change(root, acquire={"urls": urls}, train_coref={"steps": 2})
     viscoref(root, "run")
     assert workspace.report.exists() and not workspace.output("train_dialog").exists()
 
