@@ -19,15 +19,17 @@ from viscoref.stages._publishing import Work
 def reuse_model(workspace: Workspace, variant: str, work: Work) -> bool:
     """Put the previous model into the output, with today's settings, if training would only repeat it."""
     settings, previous = workspace.settings.coref_variant(variant), work.scratch / "previous"
-    target, recipe = workspace.output("train_coref", variant), _recipe(workspace, settings, work.inputs)
-    copy_previous_output(workspace, target, None, previous)
+    copy_previous_output(workspace, workspace.output("train_coref", variant), None, previous)
     if not previous.exists():
         return False
     summary, trained = read_manifest(previous).summary, read_info(previous, CorefInfo).settings
-    inputs = read_json(previous / TRAINING_FILE)["inputs"]
-    found = summary.get("recipe") or _recipe(workspace, trained, inputs)  # an earlier release recorded none
-    # With the same settings, the stage runs only because it was forced to.
-    if found != recipe or trained.model_dump(include=READ_AT_USE) == settings.model_dump(include=READ_AT_USE):
+    # An earlier release recorded no recipe.
+    recipe = summary.get("recipe") or _recipe(trained, read_json(previous / TRAINING_FILE)["inputs"], None)
+    if recipe != _recipe(settings, work.inputs, _checkouts_code(workspace)):
+        return False
+    # With the same values the run was forced, unless the variant's own hide a change in train_coref's.
+    is_same = trained.model_dump(include=READ_AT_USE) == settings.model_dump(include=READ_AT_USE)
+    if is_same and READ_AT_USE.isdisjoint(workspace.settings.changes("coref", variant)):
         return False
     copytree(previous, work.output, dirs_exist_ok=True, copy_function=copyfile)
     work.summary.update(summary)
@@ -41,11 +43,16 @@ def finish_model(workspace: Workspace, variant: str, work: Work) -> None:
     settings, info = workspace.settings.coref_variant(variant), read_info(work.output, CorefInfo)
     current = info.settings.model_copy(update=settings.model_dump(include=READ_AT_USE))
     write_info(work.output, info.model_copy(update={"settings": current}))
-    work.summary.update(recipe=_recipe(workspace, settings, work.inputs))
+    work.summary.update(recipe=_recipe(settings, work.inputs, _checkouts_code(workspace)))
 
 
-def _recipe(workspace: Workspace, settings: CorefSettings, inputs: Mapping[str, str]) -> str:
+def _recipe(settings: CorefSettings, inputs: Mapping[str, str], code: str | None) -> str:
     """Defaults are left out, so that a later release's new settings change nothing."""
-    code = workspace.output(CODE_STAGE) / "train_coref"
-    values = settings.model_dump(exclude=READ_AT_USE, exclude_defaults=True)
-    return value_digest(values, dict(inputs), code.exists() and read_json(code))[:16]
+    return value_digest(settings.model_dump(exclude=READ_AT_USE, exclude_defaults=True), dict(inputs), code)[
+        :16
+    ]
+
+
+def _checkouts_code(workspace: Workspace) -> str | None:
+    path = workspace.output(CODE_STAGE) / "train_coref"
+    return path.read_text() if path.exists() else None

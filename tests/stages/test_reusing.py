@@ -40,6 +40,15 @@ def test_the_model_keeps_its_weights_and_takes_the_new_values(previous, root):
     assert weights and weights == {name: file_digest(model / name) for name in weights}
 
 
+def test_a_variant_with_values_of_its_own_is_kept_when_the_sections_change(root):
+    own = read_info(root / "outputs/train_coref/main", CorefInfo).settings.model_dump(include=set(USE))
+    workspace = change(root, train_coref=USE, variants={"coref": {"main": own}})
+    train_coref.run(workspace, "main")
+    assert (
+        read_info(workspace.output("train_coref", "main"), CorefInfo).settings.box_finder == own["box_finder"]
+    )
+
+
 @pytest.mark.parametrize("changes", [USE | {"steps": 11}, {}])
 def test_any_other_setting_or_a_forced_run_trains(changes, root):
     with pytest.raises(Trains):
