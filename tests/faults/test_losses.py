@@ -54,7 +54,8 @@ def interrupt(workspace, stage, is_under_way):
 
 def test_detection_gets_over_ctrl_c_a_truncated_shard_and_a_killed_actor(copy, reference):
     def finished():
-        return sorted(copy.work.glob("detect-*/scratch/shards/*/*.parquet"))
+        written = sorted(copy.work.glob("detect-*/scratch/shards/*/*.parquet"))
+        return [path for path in written if path.parent.with_suffix(".json").exists()]
 
     interrupt(copy, "detect", finished)
     cut_short(finished()[0])

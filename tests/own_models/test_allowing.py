@@ -20,7 +20,7 @@ COMMANDS = [
     "answer dialog.txt --option yes --model ranker",
     "answer log.jsonl --out out.jsonl --model ranker",
     "predict coref vispro.jsonlines --out out --model resolver",
-    "predict ranks visdial.json --out out --model ranker",
+    "predict ranks visdial.json --out ranks --model ranker",
     "export copy --model ranker",
     "serve --port 0 --model resolver",
     "serve --port 0 --model ranker",

@@ -1,9 +1,7 @@
 """What a release detected and analysed is not made again, whether its stage ended or was stopped."""
 
-import os
 import shutil
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -13,7 +11,6 @@ from PIL import Image
 
 from tests.corpora import samples
 from tests.models.tiny import save_tiny_detector
-from tests.release.installing import FIRST, LAST, install_release
 from tests.workspaces import change, run_stages
 from viscoref.core.paths import Workspace
 from viscoref.corpora.tables import ANALYSES
@@ -24,30 +21,22 @@ pytestmark = pytest.mark.slow
 STOPS_BEFORE_PUBLISHING = "import shutil; shutil.move = lambda *_: exit(); import viscoref.__main__"
 
 
-@pytest.mark.parametrize("commit", [FIRST, LAST])
-def test_a_releases_shards_are_kept_and_are_what_today_would_make(commit, tmp_path, monkeypatch, capfd):
-    if not install_release(tmp_path / "site", commit):
-        pytest.skip(f"needs commit {commit} in git history")
-    monkeypatch.setenv("VISCOREF_WORKERS", "1")
+def test_a_releases_shards_are_kept_and_are_what_today_would_make(release, tmp_path, monkeypatch, capfd):
     ended, stopped = tmp_path / "ended", tmp_path / "stopped"
-
-    def released(*arguments, cwd=ended):
-        environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-        subprocess.run([sys.executable, "-P", *arguments], cwd=cwd, env=environment, check=True)
-
-    released("-m", "viscoref", "init", ended, cwd=tmp_path)
+    release.viscoref(tmp_path, "init", ended)
     detector = {"model": str(save_tiny_detector(tmp_path / "detector", "conditional_detr")), "short_side": 64}
     change(ended, acquire={"source": "folder"}, detect=detector)
     samples.save_lines(ended / "data" / "dialogs.jsonl", [samples.own_dialog()])
     cat = Image.fromarray(skimage.data.cat())
     cat.save(ended / "data" / "cat.png")
     for stage in ("acquire", "ingest"):
-        released("-m", "viscoref", "stage", stage)
+        release.viscoref(ended, "stage", stage)
     for stage in ("analyse", "detect"):
-        released("-c", STOPS_BEFORE_PUBLISHING, "stage", stage)
+        stopping = [release.command.with_name("python"), "-P", "-c", STOPS_BEFORE_PUBLISHING]
+        subprocess.run([*stopping, "stage", stage], cwd=ended, check=True)
     shutil.copytree(ended, stopped, symlinks=True)
     for stage in ("analyse", "detect"):
-        released("-m", "viscoref", "stage", stage)
+        release.viscoref(ended, "stage", stage)
     capfd.readouterr()
 
     for root, strings_kept in ((ended, "(0 new)"), (stopped, "shards are kept from a stopped run")):
