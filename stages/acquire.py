@@ -33,7 +33,7 @@ def run(workspace: Workspace, write_demo_corpus: Callable[[Path, DemoSettings], 
             raise InputError(catalog.why_empty(workspace.data))
         catalog.remove_copies()
         catalog.score_on_val_without_test()
-        catalog.match_named_pictures()
+        catalog.match_named_pictures(settings.keys)
 
         def portable(path: str) -> str:
             if Path(path).is_relative_to(work.output):

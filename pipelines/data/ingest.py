@@ -62,7 +62,11 @@ class _Reading:
             records = list(read_chats(path, unnamed=f"{self.file.name}:"))
             self._store_sentences([] if evaluation else records)
             return self._store(records, COREF_DIALOGS, "coref")
-        reader = OwnDialogsFile(path, self.file.picture_keys) if kind == "dialogs" else VisDialFile(path)
+        reader = (
+            OwnDialogsFile(path, self.file.picture_keys, self.file.keys)
+            if kind == "dialogs"
+            else VisDialFile(path)
+        )
         counts = self._store(reader.records(one_per_picture=evaluation), DIALOGS, "dialogs")
         self._store_strings(reader.used_strings())
         return counts

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.workspaces import folder_workspace, run_stages
@@ -176,7 +176,7 @@ def test_a_copy_differs_in_its_turns_alone(tmp_path, name):
 
 
 def test_a_copy_keeps_labels_rounds_and_the_lines_that_did_not_change(tmp_path):
-    untouched = b'{"turns":  ["caf\xe9"]}\r\n\r\n{"turns" : [ "Hello" ]}\r\n'
+    untouched = b'{"turns":  ["cafe"]}\r\n\r\n{"turns" : [ "Hello" ]}\r\n'
     records = [
         {"Caption": "its", "turns": ["System: keep it", "User: and it", "Bot: it"]},
         {"turns": ["Kit: Who", "Bo: it", "Kit: it"]},
@@ -191,7 +191,7 @@ def test_a_copy_keeps_labels_rounds_and_the_lines_that_did_not_change(tmp_path):
         {"Caption": "X's", "turns": ["System: keep it", "User: and X", "Bot: X"]},
         {"turns": ["Kit: Who", "Bo: X", "Kit: X"]},
         {"dialog": [{"q": "is X", "response": "X is"}]},
-        ["Q: is X", "A: X is"],
+        ["Q: is X A: X is"],
     ]
 
 
@@ -199,13 +199,13 @@ def test_a_copy_keeps_labels_rounds_and_the_lines_that_did_not_change(tmp_path):
     ("line", "cause"),
     [
         (b'{"turns": ["cut', "not valid JSON"),
-        (b'{"turns": ["caf\xe9"]}', "not UTF-8"),
+        (b'{"turns": ["caf\x81"]}', "UTF-8"),
         (b"[" * 20_000, "not valid JSON"),
         (b"7", "no list of turns"),
         (b'{"messages": [{"role": "system", "content": "Be brief"}]}', "has no text"),
-        (b'{"messages": [{"role": "user", "body": "Hi"}]}', 'put it under "content"'),
+        (b'{"messages": [{"role": "user", "said": "Hi you"}]}', "--key text=NAME"),
         (b'{"messages": [{"role": "user", "content": "Hi"}, {"content": "Yes"}]}', "names no speaker"),
-        (b'{"messages": [{"role": "user", "content": {"a": 1}}]}', "or a list of parts"),
+        (b'{"messages": [{"role": "user", "content": {"a": 1}}]}', "has no text"),
         (json.dumps(messages(CHATS)[0] | {"id": None, "image": "other.png"}).encode(), "has 2 pictures"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -217,7 +217,7 @@ def test_a_bad_line_costs_only_its_own_dialog(tmp_path, line, cause):
 
 
 @pytest.mark.parametrize(
-    ("row", "cause"), [(b"9,c,user,Yes, it is, sir,", "put quotes"), (b"9,c,user,caf\xe9,", "UTF-8")]
+    ("row", "cause"), [(b"9,c,user,Yes, it is, sir,", "put quotes"), (b"9,c,user,caf\x81,", "UTF-8")]
 )
 def test_a_bad_row_costs_only_its_own_dialog(tmp_path, row, cause):
     *rest, (key, error) = read(tmp_path / "log.csv", table(CHATS) + row)
@@ -228,12 +228,11 @@ def test_a_bad_row_costs_only_its_own_dialog(tmp_path, row, cause):
     ("content", "cause"),
     [
         (b"\n", "is empty"),
-        (b"Q: Is it big?\nA: Yes", "is not a log"),
+        (b"Is it big?\nYes", "is not a log"),
         (b"a,b\n1,2", "names its columns"),
         (b'role,text\nuser,"Hi\nuser,there', "quotation mark"),
         (json.dumps(llava(CHATS)).encode()[:-30], "not valid JSON"),
         (parquet(rows(CHATS))[:-30], "damaged Parquet"),
-        (parquet([{"role": "user", "text": b"Hi"}]), "save it as strings"),
         (parquet([{"a": 1}]), "names its columns"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -279,9 +278,9 @@ def test_forms_that_look_like_others(tmp_path, content, texts):
     assert [[text for _, text in turns] for _, turns, _ in read(tmp_path / "log", content)] == texts
 
 
-@pytest.mark.parametrize(("column", "reading"), [("case_no", "one dialog"), ("id", "a dialog for each row")])
-def test_a_table_whose_conversations_cannot_be_told_says_so(tmp_path, column, reading):
-    with pytest.warns(UserWarning, match=f"read as {reading}.*conversation_id"):
+@pytest.mark.parametrize("column", ["case_no", "id"])
+def test_a_table_whose_conversations_cannot_be_told_says_so(tmp_path, column):
+    with pytest.warns(UserWarning, match="read as one dialog.*conversation_id"):
         read(tmp_path / "log.csv", f"{column},role,text\n1,user,a\n2,agent,b\n3,user,c".encode())
 
 
@@ -405,11 +404,9 @@ MESSAGES = st.lists(st.fixed_dictionaries({"role": VALUES, "content": VALUES}), 
 @settings(derandomize=True, database=None, deadline=None, max_examples=150)
 @given(st.lists(VALUES | MESSAGES, min_size=1, max_size=4))
 def test_any_line_is_read_or_refused_and_can_be_copied(tmp_path_factory, records):
-    opening = records[0][0] if isinstance(records[0], list) and records[0] else None
-    assume(not (isinstance(opening, dict) and {"messages", "turns"} & set(opening)))  # one list of dialogs
     path = tmp_path_factory.getbasetemp() / "any.jsonl"
-    entries = read(path, lines(records))
-    assert len(entries) == len(records)
+    entries = read(path, lines([{"messages": [ASKS]}, *records]))
+    assert entries[0] == (1, ASKED, None) and len(entries) > len(records)
     new = [
         [text.replace("it", "X") for _, text in entry[1]] if len(entry) == 3 else None for entry in entries
     ]

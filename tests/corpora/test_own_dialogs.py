@@ -48,16 +48,16 @@ def test_keys_of_the_users_own_are_passed_over(opened):
 @pytest.mark.parametrize(
     ("value", "reason"),
     [
-        ({"caption": "a dog"}, "turns: Field required"),
-        ({"turns": []}, "at least 1"),
-        ({"turns": "is it wet"}, "valid list"),
-        ({"turns": ["is it wet", " ", "is it dry"]}, "turns.1 has no words"),
-        ({"turns": ["is it wet"] * 2001}, "at most 2000"),
+        ({"caption": "a dog"}, "no list of turns"),
+        ({"turns": []}, "no text"),
+        ({"turns": "is it wet"}, "no list of turns"),
+        ({"turns": ["is it wet", " ", "is it dry"]}, "turn 1 has no words"),
+        ({"turns": ["is it wet"] * 2001}, "the limit is 2,000"),
         ({"turns": ["is it wet", "a" * 20_001]}, "more than 20,000 characters"),
         ({"turns": ["is it wet"], "image": "dog.jpg", "Image": "cat.jpg"}, "picture is given twice"),
         ({"turns": ["is it wet"], "image": "data:image/png;base64,AAA"}, "not whole base64"),
         ({"turns": ["is it wet"], "Captions": "a dog"}, "'Captions'; rename it to 'caption'"),
-        ("is it wet", "should be a JSON object"),
+        ("is it wet", "no list of turns"),
     ],
 )
 def test_a_bad_dialog_is_rejected_with_its_line_and_cause(value, reason, opened):

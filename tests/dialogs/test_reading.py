@@ -2,12 +2,12 @@ import gzip
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from viscoref import Dialog, ViscorefError, read_dialog
-from viscoref.dialogs.dialog import MAX_TURNS, turns_of
-from viscoref.dialogs.turns import Turn
+from viscoref.dialogs.dialog import turns_of
+from viscoref.dialogs.turns import MAX_TURNS, Turn
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 CAPTION, QUESTION, ANSWER = "A man and his dog.", "Is he old?", "No, he\u2019s 20: a café student"
@@ -72,6 +72,7 @@ def test_a_file_reads_the_same_however_it_was_saved(read, lines, encoding, line_
     assert turns_of(read(pack(content.encode(encoding)))) == expected
 
 
+GOOD = json.dumps({"turns": [QUESTION]})
 JSON_VALUES = st.recursive(
     st.none() | st.integers() | st.text(max_size=5),
     lambda inner: (
@@ -86,39 +87,40 @@ JSON_VALUES = st.recursive(
 
 @SEEDED
 @given(st.binary() | JSON_VALUES.map(json.dumps))
+@example(GOOD)
 def test_any_file_is_read_or_refused_by_name(read, content):
     try:
         assert turns_of(read(content))
     except ViscorefError as error:
-        assert "dialog.txt" in str(error)
+        assert "dialog.txt" in str(error) and content != GOOD
 
 
 def test_json_brings_options_and_a_picture_beside_the_file(read):
     dialog = read(json.dumps({"turns": ["  is it big"], "image": "a b.png", "options": ["Yes", "no"]}))
     assert dialog.options == ["Yes", "no"]
     assert dialog.picture.parent.name.startswith("mes dialogues") and dialog.picture.name == "a b.png"
-    assert turns_of(dialog) == [Turn("question", "  is it big")]
+    assert turns_of(dialog) == [Turn("question", "  is it big", pictures=(dialog.picture,))]
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (" \n", "has no text"),
-        ("caf\xe9 au lait".encode("latin-1"), "save it as UTF-8"),
+        (b"caf\x81 au lait", "save as UTF-8"),
         ('{"turns": ["a",]}', "not valid JSON"),
-        ('{"turns": ["a"]}\n{"turns": ["b"]}', "one dialog a file"),
+        ('{"turns": ["a"]}\n{"turns": ["b"]}', "more than one dialog"),
         ('[{"turns": ["a"]}, {"turns": ["b"]}]', "give one dialog"),
         ('{"turns": ["a"], "captoin": "b"}', "rename it to 'caption'"),
         ('{"turns": "is it big"}', "no list of turns"),
-        ('{"turns": ["how many", 2]}', "not text"),
+        ('{"turns": ["how many", null]}', "not a turn"),
         ('{"turns": ["\\ud83d"]}', "which is not text"),
-        ("\x1b[32mQ: is it big", "which is not text"),
+        ("Q: is it\x00 big", "which is not text"),
         ('{"turns": ["a"], "options": []}', "leave options out"),
         ('{"turns": [{"question": "a", "answer_options": ["b"]}]}', 'move them to "options"'),
         ("Caption: a\nQ: b\nCaption: c", "turn 2 is a caption"),
         pytest.param("Q: " + "x" * 20_001, "more than 20,000 characters", id="long turn"),
-        pytest.param("a\n" * (MAX_TURNS + 1), "the limit is 2,000", id="many turns"),
-        pytest.param(gzip.compress(b" " * (5 << 20)), "more than 4 MiB", id="large file"),
+        pytest.param("a\n" * (MAX_TURNS + 2), "the limit is 2,000", id="many turns"),
+        pytest.param(gzip.compress(b"Q: it\n" + b" " * (5 << 20)), "more than 4 MiB", id="large file"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(read, content, cause):
@@ -130,7 +132,7 @@ def test_other_tools_keys_are_read_and_a_key_of_the_users_own_is_no_slip(read):
     turns = [{"question": QUESTION, "response": ANSWER}]
     record = {"caption": CAPTION, "turns": turns, "photo": "a.png", "choices": ["no"], "location": "Oslo"}
     dialog = read(json.dumps(record))
-    assert (turns_of(dialog), dialog.picture.name, dialog.options) == (TURNS, "a.png", ["no"])
+    assert (turns_of(dialog)[1:], dialog.picture.name, dialog.options) == (TURNS[1:], "a.png", ["no"])
     assert turns_of(read(json.dumps({"turns": turns, "location": "Oslo"}))) == TURNS[1:]
     with pytest.warns(UserWarning, match="nothing is read from the key 'snapshot'"):
         read(json.dumps({"turns": turns, "snapshot": "a.png"}))
@@ -158,7 +160,7 @@ def test_a_system_prompt_is_left_out_before_names_but_a_speaker_called_system_is
         "System: be brief\nAnna: Is he old?\nBo: Yes",
         "System: Hello\nAnna: Is he old?\nSystem: Yes",
     )
-    assert turns_of(read(prompted)) == [Turn("question", "Is he old?"), Turn("answer", "Yes")]
+    assert turns_of(read(prompted)) == [Turn("question", "Is he old?", "Anna"), Turn("answer", "Yes", "Bo")]
     assert [turn.text for turn in turns_of(read(speaking))] == ["Hello", "Is he old?", "Yes"]
 
 

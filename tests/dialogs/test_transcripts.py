@@ -20,7 +20,7 @@ CLEAN = [
 def read(tmp_path):
     def read(text):
         (tmp_path / "dialog.txt").write_text(text.replace("|", "\n"))
-        return turns_of(read_dialog(tmp_path / "dialog.txt"))
+        return [Turn(one.role, one.text) for one in turns_of(read_dialog(tmp_path / "dialog.txt"))]
 
     return read
 

@@ -15,7 +15,7 @@ from tests.workspaces import change, folder_workspace, run_stages
 from viscoref.core.errors import InputError, SettingsError
 from viscoref.corpora.catalog import Catalog
 from viscoref.corpora.records import PronounType
-from viscoref.dialogs.turns import read_turns
+from viscoref.dialogs.dialog import Dialog, turns_of
 from viscoref.models.coref.chat_targets import as_typed, chat_labels
 from viscoref.models.coref.decoding import predict
 from viscoref.pipelines.data.coref_data import evaluation_dialogs
@@ -89,7 +89,7 @@ def test_a_typed_example_is_what_resolve_would_read(alone):
     typed, moved = as_typed(dialog, labels)
     speakers = ("User", "Assistant", "User")
     texts = [f"{who}: {' '.join(one)}" for who, one in zip(speakers, dialog.sentences[1:], strict=True)]
-    [passage] = passages(read_turns(None, texts), None)
+    [passage] = passages(turns_of(Dialog(texts)), None)
     assert (typed.sentences[1:], typed.speakers[1:]) == (passage.dialog.sentences, passage.dialog.speakers)
     assert moved.clusters == [[(1, 2), (10, 10), (18, 18)], [(4, 5)]]  # "Ann" is read as "the Ann"
     assert [typed.words[word] for word in moved.types] == ["her", "it", "her"]

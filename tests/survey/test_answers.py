@@ -172,7 +172,6 @@ def test_a_file_cut_anywhere_is_never_misread(key):
 @pytest.mark.parametrize(
     ("path", "message"),
     [
-        ("answers.xlsx", "is a workbook; save it as CSV"),
         ("absent.csv", "can't be read"),
         ("surveys/batch-001/mturk/batch.csv", "has no header with the columns"),
         ("surveys/answers", "is empty"),

@@ -1,20 +1,19 @@
 """Taking a log's dialogs through a model one by one, and writing the log back with new turns."""
 
 import json
-from collections.abc import Iterator
-from copy import deepcopy
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from viscoref.core.errors import InputError
-from viscoref.core.files import users_path, whole_file
-from viscoref.dialogs.dialog import Dialog, turns_of
-from viscoref.dialogs.logs import open_log
-from viscoref.dialogs.reading import dialog_of, written_record
-from viscoref.dialogs.turn_tables import BrokenConversation
-from viscoref.dialogs.written_dialogs import dialog_id
+from viscoref.core.files import whole_file
+from viscoref.dialogs.dialog import Dialog
+from viscoref.dialogs.editing import put_back
+from viscoref.dialogs.logs import Log, Record
+from viscoref.dialogs.reading import dialog_of
+from viscoref.dialogs.records import contents_of
 from viscoref.resolving.results import LogResult
 
 
@@ -28,42 +27,31 @@ class LogEntry:
         return LogResult(self.id, None, f"{self.place}: {error}")
 
 
-def log_entries(path: str | Path, start: int, with_pictures: bool) -> Iterator[LogEntry]:
-    """Yield every dialog after the first `start`. One that has no id gets its number, counted from 1."""
-    path = users_path(path)
-    for number, (place, record) in islice(enumerate(open_log(path).records(), 1), start, None):
+def log_entries(
+    path: str | Path, start: int, with_pictures: bool, keys: Mapping[str, str] | None = None
+) -> Iterator[LogEntry]:
+    """Yield every dialog after the first `start`."""
+    log = Log(path, keys)
+    for key, place, value in islice(log.records(), start, None):
         dialog: Dialog | InputError
         try:
-            dialog = dialog_of(written_record(record), path, with_pictures)
+            dialog = dialog_of(value, log.path, with_pictures, log.keys)
         except InputError as error:
             dialog = error
-        fields = record.record if isinstance(record, BrokenConversation) else record
-        yield LogEntry(dialog_id(fields, number), place, dialog)
+        yield LogEntry(key, place, dialog)
 
 
-def write_rewritten_log(path: Path, results: Path, target: Path) -> None:
+def write_rewritten_log(
+    path: Path, results: Path, target: Path, keys: Mapping[str, str] | None = None
+) -> None:
     """Copy the log with each turn as `results`, which has a line for each of its dialogs, rewrote it."""
+    log = Log(path, keys)
     with results.open("rb") as lines, whole_file(target) as draft:
 
-        def edit(record: Any) -> Any:
+        def edit(record: Record) -> None:
             if not (line := lines.readline()):
                 raise InputError(f"{path} has grown since it was resolved; run on a copy that stays as it is")
-            return _with_turns(record, json.loads(line), path)
+            if texts := json.loads(line).get("rewritten"):
+                put_back(contents_of(record.value, log.keys).messages, texts)
 
-        open_log(path).copy(draft, edit)
-
-
-def _with_turns(record: Any, result: dict[str, Any], path: Path) -> Any:
-    """The record with the result's turns, or None if none of them changed."""
-    if "error" in result:
-        return None
-    written = written_record(deepcopy(record))
-    old = [turn.text for turn in turns_of(dialog_of(written, path, with_picture=False))]
-    for (holder, key), before, after in zip(written.sources, old, result["rewritten"], strict=True):
-        if after != before:
-            # The label, and any white space, stay round the text.
-            opening, _, closing = holder[key].rpartition(before)
-            holder[key] = f"{opening}{after}{closing}"
-    if old == result["rewritten"]:
-        return None
-    return written.record["turns"] if isinstance(record, list) else written.record
+        log.copy(draft, edit)

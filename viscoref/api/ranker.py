@@ -1,7 +1,7 @@
 """Ranking answers to the last question of a person's own dialog."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -71,10 +71,15 @@ class Ranker:
         return [self.answer(dialog) for dialog in dialogs_in(dialogs)]
 
     def answer_log(
-        self, path: str | Path, *, start: int = 0, pictures: bool = True
+        self,
+        path: str | Path,
+        *,
+        start: int = 0,
+        pictures: bool = True,
+        keys: Mapping[str, str] | None = None,
     ) -> Iterator[LogResult[Ranking]]:
         """Yield a result for each dialog of a log, as `Resolver.resolve_log` does."""
-        return self._log_results(log_entries(path, start, pictures))
+        return self._log_results(log_entries(path, start, pictures, keys))
 
     def _log_results(self, entries: Iterable[LogEntry]) -> Iterator[LogResult[Ranking]]:
         for entry in entries:

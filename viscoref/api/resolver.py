@@ -1,7 +1,7 @@
 """Resolving the pronouns of a person's own dialog."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -58,14 +58,19 @@ class Resolver:
         return self._resolve([self._input(dialog) for dialog in dialogs_in(dialogs)])
 
     def resolve_log(
-        self, path: str | Path, *, start: int = 0, pictures: bool = True
+        self,
+        path: str | Path,
+        *,
+        start: int = 0,
+        pictures: bool = True,
+        keys: Mapping[str, str] | None = None,
     ) -> Iterator[LogResult[Resolution]]:
         """Yield a result for each dialog of a log, in order, leaving out the first `start`.
 
         A dialog that can't be used gives an error in its result, and the others go on.
-        With `pictures=False`, the dialogs' pictures are not opened.
+        With `pictures=False`, the dialogs' pictures are not opened. `keys` is as for `read_dialog`.
         """
-        return self._log_results(log_entries(path, start, pictures))
+        return self._log_results(log_entries(path, start, pictures, keys))
 
     def _log_results(self, entries: Iterable[LogEntry]) -> Iterator[LogResult[Resolution]]:
         batch: list[tuple[LogEntry, DialogInput | InputError]] = []

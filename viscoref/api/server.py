@@ -19,9 +19,9 @@ from starlette.routing import Route
 from viscoref.core.errors import DIALOG_WARNINGS, InputError, ViscorefError
 from viscoref.core.version import __version__
 from viscoref.dialogs.dialog import Dialog
-from viscoref.dialogs.logs import MAX_RECORD_BYTES
-from viscoref.dialogs.reading import dialog_of, written_record
-from viscoref.dialogs.written_dialogs import dialog_id
+from viscoref.dialogs.formats import MAX_RECORD_BYTES
+from viscoref.dialogs.reading import dialog_of
+from viscoref.dialogs.records import dialog_id
 from viscoref.resolving.results import Ranking, Resolution
 
 ROUTES = ("resolve", "answer")
@@ -69,7 +69,7 @@ def _result(model: Model, record: Any, number: int, with_pictures: bool) -> _Res
         warnings.simplefilter("ignore")
         warnings.filterwarnings("always", DIALOG_WARNINGS)
         try:
-            result |= asdict(model(dialog_of(written_record(record), None, with_pictures)))
+            result |= asdict(model(dialog_of(record, None, with_pictures)))
         except ViscorefError as error:
             # The other kinds are not the request's fault, as when the detector can't be fetched.
             result["error"], status = str(error), 400 if isinstance(error, InputError) else 503

@@ -27,7 +27,6 @@ from viscoref.core.outputs import Output, is_same_file, is_vacant
 from viscoref.core.own_code import code_root, own_code_digest
 from viscoref.core.progress import counted, progress, say, warn
 from viscoref.core.source_code import code_digest
-from viscoref.dialogs.logs import open_log
 from viscoref.resolving.results import LogResult
 
 MAX_FAILED_SHARE = 0.5
@@ -105,14 +104,6 @@ class _Tally:
     def failures(self, file: Path) -> str:
         failed = f"{counted(self.errors, 'dialog')} of {self.done:,} failed"
         return f"{failed}, and {file} has each cause; the first is at {self.first_error}"
-
-
-def count_dialogs(log: Path) -> int:
-    """Read the whole log once, so that a fault in it shows before a model is loaded."""
-    total = sum(1 for _ in open_log(log).records())
-    if not total:
-        raise InputError(f"{log} has no dialogs; give a file that has some")
-    return total
 
 
 def write_results(

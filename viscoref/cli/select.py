@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from rich.table import Column, Table
 
-from viscoref.cli.console import JsonFlag, out, print_json
+from viscoref.cli.console import JsonFlag, KeyOption, named_keys, out, print_json
 from viscoref.core.errors import InputError
 from viscoref.core.progress import warn
 
@@ -20,8 +20,9 @@ _KEYS = ("dialogs", "selected", "pronouns")
 def select(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="VisDial files, or your own dialogs as JSON Lines."),
+        typer.Argument(metavar="FILE...", help="VisDial files, or your own dialogs."),
     ],
+    key: KeyOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Count the dialogs with 4 to 10 pronouns, or as many as the workspace's settings say."""
@@ -32,10 +33,10 @@ def select(
         settings = workspace.settings
         wanted = range(settings.select.min_pronouns, settings.select.max_pronouns + 1)
         max_rejected_share = settings.ingest.max_rejected_share
-    rows = [(str(path), _count(path, wanted, max_rejected_share)) for path in files]
+    rows = [(str(path), _count(path, wanted, max_rejected_share, named_keys(key))) for path in files]
     total = sum((counts for _, counts in rows), Counter[str]())
     if as_json:
-        print_json({key: total[key] for key in _KEYS})
+        print_json({name: total[name] for name in _KEYS})
         return
     table = Table(
         Column("File", overflow="fold"),
@@ -47,13 +48,13 @@ def select(
     out.print(table)
 
 
-def _count(path: Path, wanted: range, max_rejected_share: float) -> Counter[str]:
+def _count(path: Path, wanted: range, max_rejected_share: float, keys: dict[str, str]) -> Counter[str]:
     from viscoref.core.rejects import Rejection
     from viscoref.corpora.own_dialogs import open_dialogs
 
     counts: Counter[str] = Counter()
     rejections = []
-    for record in open_dialogs(path).records():
+    for record in open_dialogs(path, keys).records():
         if isinstance(record, Rejection):
             rejections.append(f"{record.place}: {record.reason}")
             continue

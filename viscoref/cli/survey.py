@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from rich.table import Column, Table
 
-from viscoref.cli.console import JsonFlag, ModelOption, OverwriteFlag, out, print_json
+from viscoref.cli.console import JsonFlag, KeyOption, ModelOption, OverwriteFlag, named_keys, out, print_json
 from viscoref.core.errors import InputError
 from viscoref.core.outputs import as_private_as
 from viscoref.core.progress import counted, warn
@@ -35,6 +35,7 @@ def survey(
         bool, typer.Option("--draft", help="Also write a model-labelled training file.")
     ] = False,
     model: ModelOption = None,
+    key: KeyOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write the next batch of surveys, as pages and for Mechanical Turk."""
@@ -48,7 +49,7 @@ def survey(
     resolver = model_folder("coref", model) if uncertain_first or draft else None
     workspace = Workspace.nearest()
     if files:
-        source = from_files(files, pictures, workspace)
+        source = from_files(files, pictures, workspace, named_keys(key))
     elif workspace:
         source = from_workspace(workspace)
         if pictures:

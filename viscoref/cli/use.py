@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from viscoref.cli.console import JsonFlag, ModelOption, OverwriteFlag, out, print_json
+from viscoref.cli.console import JsonFlag, KeyOption, ModelOption, OverwriteFlag, named_keys, out, print_json
 from viscoref.cli.notices import plain_warnings, say_if_synthetic
 from viscoref.core.errors import InputError
 from viscoref.core.progress import counted
@@ -19,7 +19,7 @@ DialogArgument = Annotated[
     typer.Argument(
         metavar="DIALOG",
         help="A text file, whose turns may have labels such as Caption:, Q:, A: or User:, or JSON. "
-        "With --out, a log of many dialogs: JSON Lines, JSON, CSV, TSV or Parquet.",
+        "With --out, a log of many dialogs: JSON Lines, JSON, CSV, TSV, .xlsx or Parquet.",
         show_default=False,
     ),
 ]
@@ -75,6 +75,7 @@ def resolve(
         bool,
         typer.Option("--once-a-sentence", help="Leave a pronoun whose sentence already names its thing."),
     ] = False,
+    key: KeyOption = None,
     overwrite: OverwriteFlag = False,
 ) -> None:
     """Say what each pronoun of a dialog refers to, and rewrite the dialog without them."""
@@ -92,11 +93,13 @@ def resolve(
 
         run = LogRun.checked("resolve", file, target, rewritten, overwrite)
         with plain_warnings():
-            return _report(*resolve_log(run, model, not no_pictures, rewriting), target, as_json)
+            return _report(
+                *resolve_log(run, model, not no_pictures, named_keys(key), rewriting), target, as_json
+            )
 
     from viscoref.cli.drawing import check_drawing, draw_boxes
 
-    dialog = _read(file, image)
+    dialog = _read(file, image, named_keys(key))
     drawing = check_drawing(draw, file, dialog.picture, overwrite) if draw else None
 
     from viscoref.api.resolver import Resolver
@@ -129,6 +132,7 @@ def answer(
     as_json: JsonFlag = False,
     target: OutOption = None,
     no_pictures: NoPicturesFlag = False,
+    key: KeyOption = None,
     overwrite: OverwriteFlag = False,
 ) -> None:
     """Rank answers to the last question of a dialog."""
@@ -139,12 +143,12 @@ def answer(
 
         run = LogRun.checked("answer", file, target, None, overwrite)
         with plain_warnings():
-            return _report(*answer_log(run, model, not no_pictures), target, as_json)
+            return _report(*answer_log(run, model, not no_pictures, named_keys(key)), target, as_json)
 
     from viscoref.dialogs.dialog import turns_of
     from viscoref.dialogs.turns import last_question
 
-    dialog = _read(file, image)
+    dialog = _read(file, image, named_keys(key))
     if option:
         dialog = replace(dialog, options=option)
     try:
@@ -181,10 +185,10 @@ def _report(counts: dict[str, int], synthetic: bool, target: Path, as_json: bool
     say_if_synthetic(synthetic)
 
 
-def _read(file: Path, image: Path | None) -> "Dialog":
+def _read(file: Path, image: Path | None, keys: dict[str, str]) -> "Dialog":
     """Before torch is loaded, so that a bad file is refused at once."""
     from viscoref.dialogs.reading import read_dialog
 
     with plain_warnings():
-        dialog = read_dialog(file)
+        dialog = read_dialog(file, keys=keys)
     return dialog if image is None else replace(dialog, picture=image)

@@ -5,45 +5,71 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from viscoref.api.logs import log_entries, write_rewritten_log
-from viscoref.cli.bulk import LogRun, count_dialogs, write_results
+from viscoref.api.logs import LogEntry, log_entries, write_rewritten_log
+from viscoref.cli.bulk import LogRun, write_results
+from viscoref.core.errors import InputError
 from viscoref.core.resources import asks_for_actors
 from viscoref.pipelines.tracking.locate import model_folder, resolver_folder
+from viscoref.dialogs.logs import Log
 from viscoref.resolving.results import LogResult
 
 
 def resolve_log(
-    run: LogRun, model: str | None, pictures: bool, rewriting: dict[str, Any]
+    run: LogRun, model: str | None, pictures: bool, keys: dict[str, str], rewriting: dict[str, Any]
 ) -> tuple[dict[str, int], bool]:
-    log, total = run.log, count_dialogs(run.log)
+    total, entries = (
+        _count_dialogs(run, keys),
+        partial(log_entries, run.log, with_pictures=pictures, keys=keys),
+    )
 
     from viscoref.api.resolver import Resolver
 
     folder = resolver_folder(model)
     resolver = Resolver(folder, **rewriting)
-    results = _results_from(resolver, partial(Resolver, **rewriting), folder, log, total, pictures)
-    rewrite = partial(write_rewritten_log, log)
-    return write_results(run, total, folder, [pictures, rewriting], results, rewrite), resolver.synthetic
+    results = _results_from(resolver, partial(Resolver, **rewriting), folder, entries, total)
+    rewrite = partial(write_rewritten_log, run.log, keys=keys)
+    return write_results(
+        run, total, folder, [pictures, keys, rewriting], results, rewrite
+    ), resolver.synthetic
 
 
-def answer_log(run: LogRun, model: str | None, pictures: bool) -> tuple[dict[str, int], bool]:
-    total = count_dialogs(run.log)
+def answer_log(
+    run: LogRun, model: str | None, pictures: bool, keys: dict[str, str]
+) -> tuple[dict[str, int], bool]:
+    total, entries = (
+        _count_dialogs(run, keys),
+        partial(log_entries, run.log, with_pictures=pictures, keys=keys),
+    )
 
     from viscoref.api.ranker import Ranker
 
     folder = model_folder("dialog", model)
     ranker = Ranker(folder)
-    results = _results_from(ranker, Ranker, folder, run.log, total, pictures)
-    return write_results(run, total, folder, [pictures], results), ranker.synthetic
+    results = _results_from(ranker, Ranker, folder, entries, total)
+    return write_results(run, total, folder, [pictures, keys], results), ranker.synthetic
+
+
+def _count_dialogs(run: LogRun, keys: dict[str, str]) -> int:
+    """Read the whole log once, so that a fault in it shows before a model is loaded."""
+    log = Log(run.log, keys)
+    if run.rewritten and log.format.why_no_copy:
+        raise InputError(f"{run.log}: {log.format.why_no_copy}, or leave --rewritten out")
+    if not (total := sum(1 for _ in log.records())):
+        raise InputError(f"{run.log} has no dialogs; give a file that has some")
+    return total
 
 
 def _results_from(
-    model: Any, load: Callable[[Path], Any], folder: Path, log: Path, total: int, pictures: bool
+    model: Any,
+    load: Callable[[Path], Any],
+    folder: Path,
+    entries: Callable[[int], Iterator[LogEntry]],
+    total: int,
 ) -> Callable[[int], Iterator[LogResult[Any]]]:
     """A function that gives the results after the first so many. It uses Ray only if the user asks for it."""
     if not asks_for_actors():
-        return lambda start: model._log_results(log_entries(log, start, pictures))
+        return lambda start: model._log_results(entries(start))
 
     from viscoref.cli.log_workers import results_on_actors
 
-    return lambda start: results_on_actors(load, folder, log_entries(log, start, pictures), total - start)
+    return lambda start: results_on_actors(load, folder, entries(start), total - start)

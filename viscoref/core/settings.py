@@ -85,6 +85,7 @@ class AcquireSettings(Section):
     download_only: list[Name] | None = None
     coco_objects: bool = False
     urls: dict[str, Name]
+    keys: dict[str, str] = {}
     demo: DemoSettings
 
 

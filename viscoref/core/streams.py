@@ -1,4 +1,4 @@
-"""Opening a user's file, however it was saved: zipped or gzipped, UTF-8, UTF-16 or UTF-32."""
+"""Opening a user's file, however it was saved: zipped or gzipped, UTF-8, UTF-16 or Windows-1252."""
 
 import codecs
 import gzip
@@ -23,6 +23,14 @@ MAX_LOADED_BYTES = 512 << 20
 _MAX_BROKEN_IN_A_ROW = 100
 _START_BYTES = 1 << 20
 _ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")  # with files, empty, and in parts
+
+
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    """A byte that is not UTF-8 is read as Excel and Notepad meant it."""
+    return error.object[error.start : error.end].decode("cp1252", "surrogateescape"), error.end
+
+
+codecs.register_error("cp1252", _as_windows_1252)
 
 
 class Utf8Stream:
@@ -53,14 +61,14 @@ def open_utf8(path: Path, limit: int = MAX_STREAMED_BYTES, member: str | None = 
 
 @contextmanager
 def open_text(path: Path, limit: int = MAX_STREAMED_BYTES) -> Iterator[io.TextIOWrapper]:
-    """Line endings are kept. A byte that is not UTF-8 becomes a surrogate, and spoils only its line."""
+    """Line endings are kept."""
     with _open_unpacked(path, limit, None) as stream:
         if limit < MAX_STREAMED_BYTES and stream.seek(limit) == limit and stream.read(1):
             raise _too_large(path, limit)
         stream.seek(0)
         encoding = json.detect_encoding(stream.read(4))
         stream.seek(0)
-        yield io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="")
+        yield io.TextIOWrapper(stream, encoding, errors="cp1252" if "8" in encoding else None, newline="")
 
 
 @contextmanager

@@ -24,7 +24,8 @@ from viscoref.corpora.data_files import (
 from viscoref.corpora.named_pictures import has_official_name, match_pictures
 from viscoref.corpora.own_dialogs import OwnDialogsFile
 from viscoref.corpora.picture_files import PictureFile, zipped_files
-from viscoref.dialogs.logs import is_parquet
+from viscoref.dialogs.formats import is_parquet
+from viscoref.dialogs.tables import is_workbook
 
 # In a data folder. The open corpora have readers of their own, and their file names mean no split of ours.
 CORPORA_FOLDER = "corpora"
@@ -75,7 +76,7 @@ class Catalog:
     def remove_copies(self) -> None:
         """Pass over each data file that has the content of one with a shorter name."""
         kept: list[DataFile] = []
-        digest = cache(lambda path: (file_digest if is_parquet(Path(path)) else text_digest)(Path(path)))
+        digest = cache(lambda path: _content_digest(Path(path)))
         for file in sorted(self.files.values(), key=lambda file: len(file.name)):
             copied = (
                 one for one in kept if _may_be_copy(one, file) and digest(one.path) == digest(file.path)
@@ -97,20 +98,26 @@ class Catalog:
                 "say in the choice of its checkpoint"
             )
 
-    def match_named_pictures(self) -> None:
+    def match_named_pictures(self, keys: dict[str, str] | None = None) -> None:
         """Find the pictures that the user's own dialogs name, and settle their keys."""
         names, own = {}, [file for file in self.files.values() if file.kind == "dialogs"]
         embedded: dict[str, PictureFile] = {}
         for file in own:
-            reader = OwnDialogsFile(Path(file.path))
-            names[reader.path] = reader.read_picture_names()
+            try:
+                reader = OwnDialogsFile(Path(file.path), keys=keys)
+                names[reader.path] = reader.read_picture_names()
+            except InputError as error:
+                hint = " (in params.yaml, as acquire.keys: {FIELD: NAME})" * ("--key" in str(error))
+                raise InputError(f"{error}{hint}") from error
             embedded |= reader.embedded_pictures
             self._dialog_warnings += reader.warnings()
         named = match_pictures(names, self._found_pictures)
         self._found_pictures = [*named.pictures, *embedded.values()]
         self._dialog_warnings += named.warnings()
         for file in own:
-            self.files[file.name] = replace(file, picture_keys=named.keys.get(Path(file.path), {}))
+            self.files[file.name] = replace(
+                file, picture_keys=named.keys.get(Path(file.path), {}), keys=keys or {}
+            )
 
     def all_pictures(self) -> list[PictureFile]:
         """Several may have the same key."""
@@ -188,6 +195,10 @@ def walk(folder: Path, parents: frozenset[Path] = frozenset()) -> Iterator[Path]
     for path in folder.iterdir():
         if not is_hidden_file(path.name):
             yield from walk(path, parents | {folder.resolve()}) if path.is_dir() else [path]
+
+
+def _content_digest(path: Path) -> str:
+    return file_digest(path) if is_parquet(path) or is_workbook(path) else text_digest(path)
 
 
 def _may_be_copy(one: DataFile, other: DataFile) -> bool:

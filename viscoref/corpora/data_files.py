@@ -13,8 +13,7 @@ from viscoref.core.streams import read_start
 from viscoref.corpora.conll import has_conll_name
 from viscoref.corpora.labelled import LabelledFormat, has_key, labelled_format
 from viscoref.corpora.tables import Table
-from viscoref.dialogs.logs import is_table_of_dialogs
-from viscoref.dialogs.written_dialogs import DIALOG_KEYS
+from viscoref.dialogs.keys import NAMES
 
 Kind = Literal["visdial", "relevance", "vispro", "vd-ref", "dialogs", "objects", "chats"]
 _NAMES: dict[Kind, str] = {
@@ -27,14 +26,14 @@ _NAMES: dict[Kind, str] = {
 }
 # Notepad adds ".txt" to whatever name it is given.
 _DATA_SUFFIXES = re.compile(r"(\.(json|jsonl|jsonlines|ndjson)(\.txt)?|\.gz|\.zip)+$")
-TABLE_SUFFIXES = re.compile(r"\.(csv|tsv|parquet)(\.gz)?$", re.IGNORECASE)
+TABLE_SUFFIXES = re.compile(r"\.(csv|tsv|xlsx|parquet)(\.gz)?$", re.IGNORECASE)
 _CONLL_SUFFIXES = re.compile(r"(\.(\w*conll|txt)|\.gz|\.zip)+$")
 _CHATS_NAME = re.compile(r"(train|val|dev|test)(?:ing|id|idation)?(?![a-z])")
 _UNREAD_SUFFIXES = {
     r"\.(tar(\.\w+)?|tgz|7z|rar|bz2|xz|zst)$": "is a kind of archive that isn't read; unpack it",
     r"\.(heic|heif|avif|jxl|svg|dng|cr2|nef|arw)$": "is a kind of picture that isn't read; save it as JPEG",
     r"\.(csv|tsv|xlsx?|parquet)(\.gz)?$": (
-        "is a table that isn't read; save it as dialogs.csv, with the columns conversation_id, role and text"
+        "is a table that isn't read; if it holds dialogs, save it as dialogs.csv"
     ),
 }
 _NAMES_TO_GIVE: dict[LabelledFormat, str] = {
@@ -53,16 +52,19 @@ class DataFile:
     digest: str = ""
     # For a user's own dialogs: the key of each named picture whose key isn't simply its `picture_key`.
     picture_keys: dict[str, str] = field(default_factory=dict)
+    keys: dict[str, str] = field(default_factory=dict)  # for a user's own dialogs: acquire.keys
 
 
 DATA_FILES = Table[DataFile](
     "data_files",
-    2,
+    3,
     dict.fromkeys(("name", "kind", "split", "path", "digest"), pa.string())
-    | {"picture_keys": pa.map_(pa.string(), pa.string())},
+    | dict.fromkeys(("picture_keys", "keys"), pa.map_(pa.string(), pa.string())),
     asdict,
-    lambda row: replace(DataFile(**row), picture_keys=dict(row.get("picture_keys", ()))),
-    older_versions=(1,),
+    lambda row: replace(
+        DataFile(**row), picture_keys=dict(row.get("picture_keys", ())), keys=dict(row.get("keys", ()))
+    ),
+    older_versions=(1, 2),
 )
 
 
@@ -79,7 +81,7 @@ def recognise_by_content(path: Path) -> DataFile | None:
         is_misnamed = named.kind == "dialogs" and _labels_in(path) == "chats" and not _has_turns(path)
         return None if is_misnamed else named
     stem, is_table = TABLE_SUFFIXES.subn("", path.name.lower())
-    if is_table and re.fullmatch(_NAMES["dialogs"], stem) and is_table_of_dialogs(path):
+    if is_table and re.fullmatch(_NAMES["dialogs"], stem):
         return DataFile(stem, "dialogs", "train", str(path))
     name = _CONLL_SUFFIXES.sub("", _DATA_SUFFIXES.sub("", path.name.lower()))
     if (found := _CHATS_NAME.match(name)) and _labels_in(path) == "chats":
@@ -94,7 +96,7 @@ def why_misnamed(path: Path) -> str | None:
 
 
 def _has_turns(path: Path) -> bool:
-    return has_key(read_start(path).lower(), DIALOG_KEYS["turns"])
+    return has_key(read_start(path).lower(), tuple(NAMES["turns"].split()))
 
 
 def _labels_in(path: Path) -> LabelledFormat | None:

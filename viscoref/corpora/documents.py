@@ -13,7 +13,7 @@ from viscoref.core.rejects import Record, Rejection
 from viscoref.core.streams import json_values, parse_records, read_start
 from viscoref.corpora.conll import BEGIN, Title, conll_values, has_conll_name
 from viscoref.corpora.vispro import check_spans
-from viscoref.dialogs.written_dialogs import dialog_id
+from viscoref.dialogs.records import dialog_id
 from viscoref.english.analysis import Span
 
 

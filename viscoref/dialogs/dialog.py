@@ -1,56 +1,68 @@
-"""A person's own dialog, and who says what in it."""
+"""A person's own dialog, as programs give it."""
 
 import re
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from viscoref.core.errors import InputError
-from viscoref.dialogs.labels import find_labels
-from viscoref.dialogs.transcripts import MAX_TURN_CHARACTERS, split_rounds
-from viscoref.dialogs.turns import MAX_TURNS, MAX_UTTERANCE_CHARACTERS, PictureSource, Turn, read_turns
+from viscoref.core.errors import InputError, RecordError
+from viscoref.dialogs.keys import USUAL_KEYS
+from viscoref.dialogs.labels import labelled
+from viscoref.dialogs.messages import MessageReader
+from viscoref.dialogs.records import caption_message, warn_of_unread
+from viscoref.dialogs.roles import Message, turns_from
+from viscoref.dialogs.transcripts import holds_rounds
+from viscoref.dialogs.turns import (
+    MAX_TURN_CHARACTERS,
+    MAX_TURNS,
+    MAX_UTTERANCE_CHARACTERS,
+    PictureSource,
+    Turn,
+)
 
 MAX_CHARACTERS = 100_000
 MAX_OPTIONS = 1000
 
-# Control codes other than white space, and the halves of a character that JSON's escapes can leave.
-_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
-_NOT_UTF8 = re.compile(r"[\udc80-\udcff]")  # as `open_text` gives such a byte
+# What binary files have, and the halves of a character that JSON's escapes can leave.
+_NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
 class Dialog:
-    """A conversation about a picture.
+    """A conversation, which may be about a picture.
 
-    `turns` are questions and answers, each with an optional label such as "Q:" or "User:" before it. A
-    `caption` that isn't blank comes before them, as turn 0. `picture` is a path, a file's bytes, a data URI
-    or a Pillow image. `options` are the answers to rank for the last question.
+    `turns` are strings, each with an optional label such as "Q:" or "User:", or messages such as
+    {"role": "user", "content": "..."}. A `caption` that isn't blank comes before them, as turn 0. `picture`
+    is a path, a file's bytes, a data URI or a Pillow image, and takes the place of any that a message has.
+    `options` are the answers to rank for the last question.
     """
 
-    turns: Sequence[str]
+    turns: Sequence[str] | Sequence[Mapping[str, Any]] | Sequence[Turn]
     caption: str | None = field(default=None, kw_only=True)
     picture: PictureSource | None = field(default=None, kw_only=True, repr=False)
     options: Sequence[str] | None = field(default=None, kw_only=True)
+    _read: list[Turn] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        _check_texts("turns", self.turns, MAX_TURNS)
-        _check_texts("caption", [] if self.caption is None else [self.caption], 1)
+        _check_texts("caption", [] if self.caption is None else [self.caption], 1, MAX_TURN_CHARACTERS)
         if self.options is not None:
-            _check_texts("options", self.options, MAX_OPTIONS)
+            _check_texts("options", self.options, MAX_OPTIONS, MAX_UTTERANCE_CHARACTERS)
             if not self.options or not all(option.strip() for option in self.options):
                 raise InputError("options is empty or has a blank one; fill it in, or leave options out")
         if not isinstance(self.picture, PictureSource | None):
             raise InputError(f"picture is a {type(self.picture).__name__}; give a path, bytes or an image")
-        texts = [turn.text for turn in turns_of(self)]
-        _check_lengths(texts, MAX_TURN_CHARACTERS)
-        _check_lengths(self.options or [], MAX_UTTERANCE_CHARACTERS)
-        if not any(text.strip() for text in texts):
-            raise InputError("the dialog has no text; write one utterance a turn")
-        parts = split_rounds(self.turns)
-        if both := next((turn for turn, part in zip(self.turns, parts, strict=False) if turn != part), None):
-            # Splitting it here would change the turn numbers that the caller counts on.
-            message = f"{both[:40]!r} holds a question and an answer, but is read as one turn; split it"
-            warnings.warn(message, stacklevel=3)
+        turns = _read(self.caption, self.turns)
+        check_turns(turns)
+        if sum(len(turn.text) for turn in turns if turn.role != "caption") > MAX_CHARACTERS:
+            raise InputError(f"the turns have more than {MAX_CHARACTERS:,} characters together; give fewer")
+        if self.picture is None:
+            object.__setattr__(self, "picture", only_picture(turns))
+        elif not any(self.picture in turn.pictures for turn in turns):
+            turns = [
+                replace(one, pictures=() if number else (self.picture,)) for number, one in enumerate(turns)
+            ]
+        object.__setattr__(self, "_read", turns)
 
 
 def turns_of(dialog: Dialog) -> list[Turn]:
@@ -59,13 +71,11 @@ def turns_of(dialog: Dialog) -> list[Turn]:
         raise InputError(
             f"a {type(dialog).__name__} is not a dialog; give Dialog(turns), or read_dialog(path) for a file"
         )
-    return read_turns(dialog.caption, dialog.turns)
+    return list(dialog._read)
 
 
 def speaker_count(dialog: Dialog) -> int:
-    """How many speakers the labels name."""
-    labels = [label for label in find_labels(dialog.turns) if label and label.role != "caption"]
-    return len({label.role if label.names_a_part else label.speaker for label in labels})
+    return len({turn.speaker.lower() or turn.role for turn in turns_of(dialog) if turn.role != "caption"})
 
 
 def dialogs_in(dialogs: Iterable[Dialog]) -> Iterable[Dialog]:
@@ -74,23 +84,53 @@ def dialogs_in(dialogs: Iterable[Dialog]) -> Iterable[Dialog]:
     return dialogs
 
 
-def _check_lengths(texts: Sequence[str], most: int) -> None:
-    for text in texts:
-        if len(text) > most:
-            raise InputError(f"{text[:40]!r}... has more than {most:,} characters; split or shorten it")
+def check_turns(turns: Sequence[Turn]) -> None:
+    has_caption = any(turn.role == "caption" for turn in turns[:1])
+    _check_texts("turns", [turn.text for turn in turns], MAX_TURNS, MAX_TURN_CHARACTERS, has_caption)
+    if not any(turn.text.strip() for turn in turns):
+        raise RecordError("the dialog has no text; write one utterance a turn")
 
 
-def _check_texts(name: str, texts: Sequence[str], most: int) -> None:
+def only_picture(turns: Sequence[Turn]) -> PictureSource | None:
+    pictures = [picture for turn in turns for picture in turn.pictures]
+    if any(picture != pictures[0] for picture in pictures):
+        raise RecordError(
+            f"the dialog has {len(pictures)} pictures, and the models look at one; "
+            "split it, or leave the pictures out"
+        )
+    return pictures[0] if pictures else None
+
+
+def _read(caption: str | None, given: Sequence[Any]) -> list[Turn]:
+    if isinstance(given, str) or not isinstance(given, Sequence):
+        raise InputError("turns is not a list; give a list of strings, or of messages")
+    opening = caption_message(caption)
+    if all(isinstance(one, Turn) for one in given):
+        return [*turns_from(opening), *given]
+    if any(isinstance(one, Mapping) for one in given):
+        reader = MessageReader(USUAL_KEYS)
+        messages = reader.read(given)
+        warn_of_unread(reader.unread, None)
+        return turns_from([*opening, *messages])
+    _check_texts("turns", given, MAX_TURNS, MAX_CHARACTERS)
+    lines = list(map(Message, given))
+    if holds_rounds(lines):
+        # Splitting it here would change the turn numbers that the caller counts on.
+        warnings.warn(
+            "a string holds a question and an answer, but is read as one turn; split it", stacklevel=4
+        )
+    return turns_from([*opening, *labelled(lines)])
+
+
+def _check_texts(name: str, texts: Sequence[str], most: int, longest: int, uncounted: int = 0) -> None:
     if isinstance(texts, str) or not isinstance(texts, Sequence):
-        raise InputError(f"{name} is not a list; give a list of strings")
-    if len(texts) > most:
-        raise InputError(f"there are {len(texts):,} {name}, and the limit is {most:,}; give fewer")
+        raise RecordError(f"{name} is not a list; give a list of strings")
+    if len(texts) - uncounted > most:
+        raise RecordError(f"there are {len(texts):,} {name}, and the limit is {most:,}; give fewer")
     for text in texts:
         if not isinstance(text, str):
-            raise InputError(f"{name} has {text!r:.40}, which is not text; give strings")
-        if _NOT_UTF8.search(text):
-            raise InputError(f"{text[:40]!r} has a byte that is not UTF-8; save the file as UTF-8")
+            raise RecordError(f"{name} has {text!r:.40}, which is not text; give strings")
         if odd := _NOT_TEXT.search(text):
-            raise InputError(f"{text[:40]!r} has the code {odd[0]!r}, which is not text; remove it")
-    if sum(map(len, texts)) > MAX_CHARACTERS:
-        raise InputError(f"the {name} have more than {MAX_CHARACTERS:,} characters together; give fewer")
+            raise RecordError(f"{text[:40]!r} has {odd[0]!r}, which is not text; remove it, or save as UTF-8")
+        if len(text) > longest:
+            raise RecordError(f"{text[:40]!r}... has more than {longest:,} characters; split or shorten it")

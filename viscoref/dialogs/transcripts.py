@@ -1,65 +1,73 @@
-"""Cutting typed text into turns, where a turn has several lines or a line has several turns."""
+"""Cutting typed text into messages, where a turn has several lines or a line has several turns."""
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import replace
+from itertools import dropwhile, pairwise
 
-from viscoref.dialogs.labels import (
-    Label,
-    find_labels,
-    name_label,
+from viscoref.dialogs.labels import LIST_NUMBER, labelled, name_label, role_label
+from viscoref.dialogs.roles import (
+    SERVICE,
+    THOUGHTS,
+    Message,
     opens_like_question,
     opens_like_reply,
     reads_as_question,
-    role_label,
-    without_list_number,
+    speech_in,
+    spoken,
 )
+from viscoref.dialogs.timed_text import cues, stamped_chat
+from viscoref.dialogs.turns import MAX_TURN_CHARACTERS
 
-MAX_TURN_CHARACTERS = 20_000
-
-_SYSTEM_LABEL = re.compile(r"(?:\*\*)?system(?:\*\*)?:", re.IGNORECASE)
+_MARKS = re.compile(r"\ufeff|\x1b\[[\d;]*m")  # of byte order, and a terminal's colours
+_HEADING = re.compile(
+    r"""(?ix) [-=_*]{3,} | \#+\ .* | \W*(?:\w+\ ){0,2}transcript\b[^?]*
+    | \W*(?:chat|conversation)\ (?:log|history|export|started|with|id)\b[^?]*
+    | (?:date|time|started|ended|exported|duration|subject|participants|channel|ticket|session)
+      \b[^:]{0,12}:.*"""
+)
 _WORD_BEFORE_COLON = re.compile(r"(?<=\s)(?:\*\*)?[A-Za-z]{1,9} ?\d{0,4} ?(?:\*\*)?[:\uff1a]")
 _NAME_AFTER_QUESTION = re.compile(r"(?<=\?)\s+(?=[A-Z]\w{0,30}: )")
 _STATEMENT = re.compile(r"(?:i|he|she|it|they|there|and|but)\b.*|.*[.!]", re.IGNORECASE)
 
 
-def transcript_turns(text: str) -> list[str]:
-    """Return the turns of a text file, each still with its label."""
-    lines = [line.strip() for line in re.split(r"[\r\n]", text) if line.strip()]
-    return split_rounds(_joined(split_rounds(without_system_prompt(lines))))
+def read_transcript(text: str) -> list[Message]:
+    text = THOUGHTS.sub("", _MARKS.sub("", text))
+    lines = [line.strip() for line in re.split(r"\r\n?|\n", text)]
+    if timed := cues(lines) or stamped_chat([line for line in lines if line]):
+        return spoken(timed)
+    typed = [Message(line) for line in lines if line]
+    body = list(dropwhile(lambda line: _HEADING.fullmatch(line.text), typed))
+    if not any(one.side for one in labelled(body)):
+        body = typed  # where nobody is named, the first line is the caption, whatever it says
+    return _speech(_joined(labelled(_split_at_labels(body))))
 
 
-def split_rounds(texts: Sequence[str]) -> list[str]:
-    """Make two turns of each one that holds both a question and its answer."""
-    turns: list[str] = []
-    for text, following in pairwise([*texts, ""]):
-        turns += [
-            part for one in _split_at_labels(text, role_label(following)) for part in _split_at_name(one)
-        ]
-    return _split_at_question_marks(turns)
+def read_typed(lines: Sequence[Message]) -> list[Message]:
+    """For the strings of a list, where none continues the one before it."""
+    return _speech(labelled(_split_at_labels(lines)))
 
 
-def without_system_prompt(lines: list[str]) -> list[str]:
-    """An opening "System:" is a chat's instruction only if other labels follow."""
-    if not (lines and _SYSTEM_LABEL.match(lines[0])):
-        return lines
-    if first := next((number for number, line in enumerate(lines) if role_label(line)), 0):
-        return lines[first:]
-    named = {number: label.speaker for number, label in enumerate(find_labels(lines[1:]), 1) if label}
-    # Beside one other name, or if it speaks again, "System" is a speaker.
-    is_prompt = len(set(named.values())) > 1 and not any(map(_SYSTEM_LABEL.match, lines[1:]))
-    return lines[min(named) :] if is_prompt else lines
+def holds_rounds(lines: Sequence[Message]) -> bool:
+    return len(_split_at_question_marks(labelled(_split_at_labels(lines)))) > len(lines)
 
 
-def _split_at_name(text: str) -> list[str]:
-    """Split "Anna: Is he old? Bo: Yes"."""
-    parts = _NAME_AFTER_QUESTION.split(text, maxsplit=1)
-    first, second = name_label(parts[0]), name_label(parts[-1])
-    is_round = first and second and first.speaker != second.speaker and not role_label(parts[-1])
-    return parts if is_round and first and first.speaker not in ("q", "question", "caption") else [text]
+def _speech(messages: Sequence[Message]) -> list[Message]:
+    said = [replace(one, text="".join(speech_in(one.text, one.role))) for one in spoken(messages)]
+    return _split_at_question_marks(said)
 
 
-def _split_at_labels(text: str, next_label: Label | None) -> list[str]:
+def _split_at_labels(lines: Sequence[Message]) -> list[Message]:
+    """Split "Q: Is he old? A: Yes" and "Anna: Is he old? Bo: Yes"."""
+    return [
+        Message(text, places=line.places)
+        for line, following in pairwise([*lines, Message("")])
+        for part in _split_at_roles(line.text, following.text)
+        for text in _split_at_name(part)
+    ]
+
+
+def _split_at_roles(text: str, following: str) -> list[str]:
     # In "Q: Which is it, A: red or B: blue?", the "A:" names a choice.
     if not (first := role_label(text)) or re.search(r"\sA: .*\sB: ", text):
         return [text]
@@ -70,90 +78,81 @@ def _split_at_labels(text: str, next_label: Label | None) -> list[str]:
             starts.append(word.start())
             roles.append(inner.role)
     # Nor is it a label if the answer comes on the next line.
-    following = [next_label.role] if next_label else []
-    in_turn = all(one != other for one, other in pairwise(roles + following))
-    if len(starts) == 1 or not in_turn or "caption" in roles[1:]:
+    next_roles = [label.role] if (label := role_label(following)) else []
+    if len(starts) == 1 or "caption" in roles[1:] or any(a == b for a, b in pairwise(roles + next_roles)):
         return [text]
     return [text[start:end].strip() for start, end in pairwise([*starts, len(text)])]
 
 
-def _split_at_question_marks(turns: list[str]) -> list[str]:
+def _split_at_name(text: str) -> list[str]:
+    parts = _NAME_AFTER_QUESTION.split(text, maxsplit=1)
+    first, second = name_label(parts[0]), name_label(parts[-1])
+    is_round = first and second and first.speaker != second.speaker and not role_label(parts[-1])
+    return (
+        parts if is_round and first and first.speaker.lower() not in ("q", "question", "caption") else [text]
+    )
+
+
+def _split_at_question_marks(lines: list[Message]) -> list[Message]:
     """Split lines like "Is he old? Yes", if the whole dialog is written in that way."""
-    rounds = [_question_and_answer(turn) for turn in turns]
-    answers = [found[1] for found in rounds if found]
+    rounds = list(map(_question_and_answer, lines))
+    answers = [found[1].text for found in rounds if found]
     if not answers or (len(answers) == 1 and not opens_like_reply(answers[0])):
-        return turns
-    caption = 0 if rounds[0] else 1
-    open_question = 0 if rounds[-1] or not reads_as_question(_after_label(turns[-1])) else 1
-    if not all(rounds[caption : len(rounds) - open_question]):
-        return turns
-    if open_question:
-        turns = [*turns[:-1], f"Q: {_after_label(turns[-1])}"]
+        return lines
+    if not rounds[-1] and reads_as_question(lines[-1].text):
+        rounds[-1] = [replace(lines[-1], role="question")]
+    if not all(rounds[1:]):
+        return lines
+    return [part for line, found in zip(lines, rounds, strict=True) for part in found or [line]]
+
+
+def _question_and_answer(line: Message) -> list[Message]:
+    text = line.text[number.end() :] if (number := LIST_NUMBER.match(line.text)) else line.text
+    question, _, answer = text.strip().replace("?\t", "? ").rpartition("? ")
+    if (
+        line.side not in ("", "question")
+        or line.role == "caption"
+        or answer.endswith("?")
+        or not opens_like_question(question)
+    ):
+        return []
     return [
-        part
-        for turn, found in zip(turns, rounds, strict=True)
-        for part in ([f"Q: {found[0]}", f"A: {found[1]}"] if found else [turn])
+        replace(line, text=f"{question}?", role="question"),
+        replace(line, text=answer.strip(), role="answer"),
     ]
 
 
-def _question_and_answer(turn: str) -> tuple[str, str] | None:
-    label = role_label(turn)
-    if label and label.speaker not in ("q", "question"):
-        return None
-    question, mark, answer = _after_label(turn).replace("?\t", "? ").rpartition("? ")
-    is_round = mark and answer.strip() and not answer.endswith("?") and opens_like_question(question)
-    return (f"{question}?", answer.strip()) if is_round else None
-
-
-def _after_label(turn: str) -> str:
-    label = role_label(turn)
-    return (turn[label.end :] if label else without_list_number(turn)).strip()
-
-
-def _joined(lines: list[str]) -> list[str]:
+def _joined(lines: list[Message]) -> list[Message]:
     """Add each line that has no label to the turn above it, where it belongs to that turn."""
-    labels = find_labels(lines)
-    starts = [number for number, label in enumerate(labels) if label]
-    found = [label for label in labels if label and label.role != "caption"]
-    is_chat = len({label.speaker for label in found}) > 1 and not all(one.names_a_part for one in found)
-    both_sides = {"question", "answer"} <= {label.role for label in found}
-    turns = lines[: starts[0]] if starts else lines
+    starts = [number for number, line in enumerate(lines) if line.role or line.speaker]
+    said = [line for line in lines if line.side and not SERVICE.fullmatch(line.speaker)]
+    is_chat = len({line.side for line in said}) > 1 and any(line.speaker for line in said)
+    has_both_sides = is_chat or {"question", "answer"} <= {line.role for line in said}
+    joined = lines[: starts[0]] if starts else lines
     for start, end in pairwise([*starts, len(lines)]):
-        label, next_label = labels[start], labels[end] if end < len(lines) else None
-        assert label
-        prefix, rest = lines[start][: label.end], lines[start + 1 : end]
-        if is_chat and label.role != "caption":
+        line, rest = lines[start], [one.text for one in lines[start + 1 : end]]
+        if (is_chat and line.side) or SERVICE.fullmatch(line.speaker):
             own = len(rest)
         else:
-            own = _lines_that_continue(label, rest, next_label) if both_sides or is_chat else 0
-            is_blank_caption = label.role == "caption" and any(map(reads_as_question, rest[:1]))
-            own = max(own, lines[start] == prefix and not is_blank_caption)  # a label on a line of its own
-        first = lines[start][label.end :].strip()
-        parts = _within_limit([first, *rest[:own]] if first else rest[:own])
-        turns += [f"{prefix} {part}" for part in parts] if rest[:own] else [lines[start]]
-        turns += rest[own:]
-    return turns
+            own = _lines_that_continue(line, rest, lines[end : end + 1]) if has_both_sides else 0
+            is_blank_caption = line.role == "caption" and any(map(reads_as_question, rest[:1]))
+            own = max(own, not line.text and not is_blank_caption)  # a label on a line of its own
+        joined.append(line)
+        for text in rest[:own]:
+            if len(joined[-1].text) + len(text) >= MAX_TURN_CHARACTERS:
+                joined.append(replace(line, text=""))
+            joined[-1] = replace(line, text=f"{joined[-1].text}\n{text}".lstrip())
+        joined += lines[start + 1 + own : end]
+    return joined
 
 
-def _lines_that_continue(label: Label, rest: list[str], next_label: Label | None) -> int:
+def _lines_that_continue(line: Message, rest: list[str], following: list[Message]) -> int:
     """With "Q:" and "A:", people may label only some turns, so a line without a label can be a new turn."""
-    if label.role == "question":
-        answer_follows = next_label is not None and next_label.role == "answer"
+    answer_follows = any(one.role == "answer" for one in following)
+    if line.role == "question":
         return len(rest) if answer_follows and not any(map(opens_like_reply, rest)) else 0
-    own = next((number for number, line in enumerate(rest) if reads_as_question(line)), len(rest))
-    if label.role == "answer" and rest and own == len(rest):
-        is_answered = next_label is not None and next_label.role == "answer"
+    own = next((number for number, text in enumerate(rest) if reads_as_question(text)), len(rest))
+    if line.role == "answer" and rest and own == len(rest):
         # Then the last line is a question, however it is worded.
-        return own - (is_answered or (next_label is None and not _STATEMENT.fullmatch(rest[-1])))
+        return own - (answer_follows or not (following or _STATEMENT.fullmatch(rest[-1])))
     return own
-
-
-def _within_limit(lines: list[str]) -> list[str]:
-    """Join the lines into as few turns as the limit on a turn's length allows."""
-    parts: list[str] = []
-    for line in lines:
-        if parts and len(parts[-1]) + len(line) < MAX_TURN_CHARACTERS:
-            parts[-1] += f"\n{line}"
-        else:
-            parts.append(line)
-    return parts

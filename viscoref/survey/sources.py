@@ -75,17 +75,22 @@ def from_workspace(workspace: Workspace) -> Source:
     return source
 
 
-def from_files(paths: Sequence[Path], pictures: Path | None, workspace: Workspace | None) -> Source:
+def from_files(
+    paths: Sequence[Path],
+    pictures: Path | None,
+    workspace: Workspace | None,
+    keys: dict[str, str] | None = None,
+) -> Source:
     """A picture is looked for at the path that its dialog gives, and in the folder `pictures`."""
     select, analyse = (
         (workspace.settings.select, workspace.settings.analyse) if workspace else (_SELECT, _ANALYSE)
     )
-    readers = [open_dialogs(path) for path in paths]
+    readers = [open_dialogs(path, keys) for path in paths]
     named = _named_pictures([one for one in readers if isinstance(one, OwnDialogsFile)], pictures)
     dialogs, left_out = [], []
     for path, reader in zip(paths, readers, strict=True):
         if isinstance(reader, OwnDialogsFile):
-            reader = OwnDialogsFile(path, named.keys.get(path.resolve()))
+            reader = OwnDialogsFile(path, named.keys.get(path.resolve()), keys)
         for record in reader.records():
             if isinstance(record, Rejection):
                 left_out.append(Rejection(f"{path}, {record.place}", record.reason))

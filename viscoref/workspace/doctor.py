@@ -100,7 +100,7 @@ def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
     catalog.remove_copies()
     if settings.acquire.source == "folder":
         catalog.score_on_val_without_test()
-    catalog.match_named_pictures()
+    catalog.match_named_pictures(settings.acquire.keys)
     pictures = counted(len(catalog.pictures()), "picture")
     own = f"{counted(len(catalog.files), 'data file')} and {pictures} in {workspace.data}"
     yield from (Finding("files", "warning", message) for message in catalog.warnings())
