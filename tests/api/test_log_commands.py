@@ -81,6 +81,23 @@ def test_a_log_that_grows_during_the_run_is_named(capsys, tmp_path, monkeypatch,
     assert [line["id"] for line in lines_of(out)] == [1, 2] and not copy.exists()
 
 
+def test_a_key_is_named_by_a_flag_and_the_copy_follows_it(capsys, tmp_path, resolver_folder):
+    log, out, copy = tmp_path / "log.csv", tmp_path / "out", tmp_path / "copy.csv"
+    log.write_text("case,role,said\nx,user,A man has a dog.\nx,bot,Is he old?\ny,user,Hi\n")
+    arguments = ["resolve", log, "--out", out, "--model", resolver_folder, "--rewritten", copy]
+    assert "--key text=NAME" in run_command(capsys, *arguments).error
+    run_command(capsys, *arguments, "--key", "text=said", "--key", "id=case")
+    first, second = lines_of(out)
+    assert (first["id"], second["id"]) == ("x", "y")
+    assert copy.read_text().splitlines()[2] == f"x,bot,{first['rewritten'][1]}"
+
+
+def test_a_format_that_cannot_be_written_back_is_refused_before_a_model_is_looked_for(capsys, tmp_path):
+    (log := tmp_path / "chat.txt").write_text("\n".join(TURNS))
+    arguments = ["--out", tmp_path / "out", "--rewritten", tmp_path / "copy", "--model", "absent"]
+    assert "can't be written back" in run_command(capsys, "resolve", log, *arguments).error
+
+
 def test_a_log_of_which_nothing_can_be_used_fails(capsys, tmp_path, resolver_folder):
     log = write_log(tmp_path / "log.jsonl", [{"text": "Is it?"}])
     error = run_command(capsys, "resolve", log, "--out", tmp_path / "out", "--model", resolver_folder).error

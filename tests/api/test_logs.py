@@ -335,6 +335,13 @@ def test_a_table_in_the_data_folder_is_trained_on_once(tmp_path, capfd, name):
     )
 
 
+def test_a_setting_names_the_columns_of_a_table_in_the_data_folder(tmp_path):
+    workspace = folder_workspace(tmp_path, acquire={"source": "folder", "keys": {"text": "said"}})
+    (workspace.data / "dialogs.csv").write_bytes(table(CHATS).replace(b"Text", b"Said"))
+    run_stages(workspace, "acquire", "ingest")
+    assert len(list(DIALOGS.read_folder(workspace.output("ingest") / "dialogs" / "train"))) == len(CHATS)
+
+
 ASKS = {"role": "user", "content": "Is it red?"}
 ASKED = [("question", "Is it red?")]
 

@@ -62,15 +62,15 @@ def test_each_dialog_of_a_batch_is_answered_on_its_own(ask):
     messages = [{"role": "user" if turn[0] == "Q" else "assistant", "content": turn[3:]} for turn in TURNS]
     batch = [
         {"turns": TURNS},
-        {"id": "\ud83d", "turns": [3]},
+        {"id": "\ud83d", "turns": [None]},
         None,
         {"turns": rounds},
         {"messages": messages},
     ]
     reply = ask("/resolve", json=batch)
-    plain, number, nothing, *others = reply.json()
+    plain, null, nothing, *others = reply.json()
     assert reply.status_code == 200 and [one["id"] for one in reply.json()] == [1, "\ud83d", 3, 4, 5]
-    assert "3, which is not text" in number["error"] and "no list of turns" in nothing["error"]
+    assert "None is not a turn" in null["error"] and "no list of turns" in nothing["error"]
     assert plain["pronouns"] and all(one | {"id": 1} == plain for one in others)
 
 

@@ -44,10 +44,10 @@ def test_one_bad_record_in_a_hundred_is_reported_and_more_are_refused(select):
     path = samples.save_lines(Path("dialogs.jsonl"), [{"turns": None}, *with_pronouns(*[4] * 99)])
     result = select(path, "--json")
     assert result.json == {"dialogs": 99, "selected": 99, "pronouns": 396}
-    assert result.err.startswith("warning: dialogs.jsonl, line 1: turns")
+    assert result.err.startswith("warning: dialogs.jsonl, line 1: there is no list of turns")
     samples.save_lines(path, [{"turns": None}, *with_pronouns(*[4] * 98)])
     error = select(path, "--json").error
-    assert "dialogs.jsonl, line 1: turns" in error and "1 of its 99 records" in error
+    assert "dialogs.jsonl, line 1: there is no list of turns" in error and "1 of its 99 records" in error
 
 
 def test_a_workspace_gives_the_range_and_the_share(select):

@@ -58,7 +58,11 @@ def format_of(path: Path, keys: Keys, is_log: bool) -> Format:
         first, in_lines = lines[0].strip(), suffixes & {".jsonl", ".jsonlines", ".ndjson"}
         if in_lines or ".json" in suffixes or _JSON_START.match(first[:100] + lines[-1][:100]):
             is_line = first not in ("{", "[") if in_lines else not isinstance(_parsed(first), RecordError)
-            return JsonLines(path) if lines[1:] and is_line else JsonDocument(path)
+            return (
+                JsonLines(path)
+                if is_line and (lines[1:] or (in_lines and first[0] == "{"))
+                else JsonDocument(path)
+            )
     table = read_table(path, lambda names: _is_header(keys.of(names)))
     if is_workbook(path) or suffixes & {".csv", ".tsv"}:
         if table.header_at is None:

@@ -49,8 +49,10 @@ def _contents(record: dict[str, Any], keys: Keys) -> Contents:
     if tree := _tree(record):
         return Contents(reader.read(_shown_branch(*tree), is_ordered=True), None, reader.unread)
     if key is None:
-        flags = name_them(record, "turns")
-        raise RecordError(f"there is no list of turns; {flags}, or, for a message, speaker and text")
+        raise RecordError(
+            f"there is no list of turns; {name_them(record, 'turns')} or, if this is one message, "
+            "--key speaker=NAME --key text=NAME"
+        )
     if all(type(turn) in (str, int, float) for turn in record[key]):
         turns = enumerate(record[key])
         messages = read_typed([Message(str(turn), places=((record[key], at),)) for at, turn in turns])
