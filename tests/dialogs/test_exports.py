@@ -106,6 +106,7 @@ EXPORTS = {
     f'7,07:00,01/03/2026,Mia,"{C}"',
     "midnight.tsv": f"chat_id\ttime\tfrom\ttext\n7\t23:58\tMia\t{A}\n7\t23:59\tTom\t{B}\n7\t00:01\tMia\t{C}",
     "tenth.csv": f'chat_id,turn,role,text\n7,10,user,"{C}"\n7,2,user,{A}\n7,9,bot,{B}',
+    "gaps.csv": f'chat_id,turn,ts,role,text\n7,3,9,User.,"{C}"\n7,,5,user,{A}\n7,2,7,bot,{B}',
     "rounds.csv": f'chat_id,user,assistant\n7,{A},{B}\n7,"{C}",',
     "rounds.jsonl": lines({"chat_id": 7, "turn": 2, "prompt": C}, {"chat_id": 7, "turn": 1, "q": A, "a": B}),
     "messages.jsonl": lines(*chat(*[{"id": number, "thread_id": "t"} for number in range(3)])),

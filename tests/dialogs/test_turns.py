@@ -9,6 +9,7 @@ from viscoref.corpora.own_dialogs import OwnDialogsFile
 from viscoref.dialogs.dialog import turns_of
 from viscoref.models.coref.inputs import lower
 from viscoref.pipelines.data.coref_data import sample_outside
+from viscoref.resolving.links import DialogInput
 from viscoref.resolving.passages import passages
 
 
@@ -31,12 +32,14 @@ def both_readings(tmp_path, record):
 def test_training_and_prediction_read_alike(tmp_path, record):
     for_training, turns = both_readings(tmp_path, record)
     assert ranker_dialog(turns, for_training.picture) == for_training
-    (learnt,), (passage,) = sample_outside(set(), [for_training], 1, 0), passages(turns, None)
+    (learnt,), (passage,) = sample_outside(set(), [for_training], 1, 0), passages(DialogInput(turns))
     assert (lower(passage.dialog.words), passage.dialog.speakers) == (lower(learnt.words), learnt.speakers)
 
 
 def test_turns_end_as_those_of_vispro_do(tmp_path):
-    (passage,) = passages(both_readings(tmp_path, {"turns": ["is it", "yes!", "and he?", "no."]})[1], None)
+    (passage,) = passages(
+        DialogInput(both_readings(tmp_path, {"turns": ["is it", "yes!", "and he?", "no."]})[1])
+    )
     assert " ".join(passage.dialog.words) == "is it ? yes ! . and he ? no ."
 
 

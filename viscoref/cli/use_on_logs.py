@@ -5,47 +5,40 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from viscoref.api.logs import LogEntry, log_entries, write_rewritten_log
+from viscoref.api.logs import log_entries, write_rewritten_log
 from viscoref.cli.bulk import LogRun, write_results
 from viscoref.core.errors import InputError
 from viscoref.core.resources import asks_for_actors
-from viscoref.pipelines.tracking.locate import model_folder, resolver_folder
 from viscoref.dialogs.logs import Log
+from viscoref.pipelines.tracking.locate import model_folder, resolver_folder
 from viscoref.resolving.results import LogResult
 
 
 def resolve_log(
     run: LogRun, model: str | None, pictures: bool, keys: dict[str, str], rewriting: dict[str, Any]
 ) -> tuple[dict[str, int], bool]:
-    total, entries = (
-        _count_dialogs(run, keys),
-        partial(log_entries, run.log, with_pictures=pictures, keys=keys),
-    )
+    total = _count_dialogs(run, keys)
 
     from viscoref.api.resolver import Resolver
 
     folder = resolver_folder(model)
     resolver = Resolver(folder, **rewriting)
-    results = _results_from(resolver, partial(Resolver, **rewriting), folder, entries, total)
+    results = _results_from(resolver, partial(Resolver, **rewriting), folder, run.log, total, pictures, keys)
     rewrite = partial(write_rewritten_log, run.log, keys=keys)
-    return write_results(
-        run, total, folder, [pictures, keys, rewriting], results, rewrite
-    ), resolver.synthetic
+    counts = write_results(run, total, folder, [pictures, keys, rewriting], results, rewrite)
+    return counts, resolver.synthetic
 
 
 def answer_log(
     run: LogRun, model: str | None, pictures: bool, keys: dict[str, str]
 ) -> tuple[dict[str, int], bool]:
-    total, entries = (
-        _count_dialogs(run, keys),
-        partial(log_entries, run.log, with_pictures=pictures, keys=keys),
-    )
+    total = _count_dialogs(run, keys)
 
     from viscoref.api.ranker import Ranker
 
     folder = model_folder("dialog", model)
     ranker = Ranker(folder)
-    results = _results_from(ranker, Ranker, folder, entries, total)
+    results = _results_from(ranker, Ranker, folder, run.log, total, pictures, keys)
     return write_results(run, total, folder, [pictures, keys], results), ranker.synthetic
 
 
@@ -63,10 +56,13 @@ def _results_from(
     model: Any,
     load: Callable[[Path], Any],
     folder: Path,
-    entries: Callable[[int], Iterator[LogEntry]],
+    log: Path,
     total: int,
+    pictures: bool,
+    keys: dict[str, str],
 ) -> Callable[[int], Iterator[LogResult[Any]]]:
     """A function that gives the results after the first so many. It uses Ray only if the user asks for it."""
+    entries = partial(log_entries, log, with_pictures=pictures, keys=keys)
     if not asks_for_actors():
         return lambda start: model._log_results(entries(start))
 

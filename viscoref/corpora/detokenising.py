@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from viscoref.corpora.chats import is_phrase
 from viscoref.corpora.labelled_texts import Label, LabelledText, Place
 from viscoref.corpora.records import CorefDialog, PronounType
-from viscoref.dialogs.turns import Role
-from viscoref.dialogs.turns import Turn
+from viscoref.dialogs.turns import Role, Turn
 from viscoref.english.analysis import Span
 from viscoref.english.other_pronouns import READ_AS
 from viscoref.english.pronouns import PRONOUNS

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from viscoref.corpora.labelled_texts import Label, LabelledText, Place
 from viscoref.corpora.records import PronounType
-from viscoref.dialogs.turns import Role
-from viscoref.dialogs.turns import Turn
+from viscoref.dialogs.turns import Role, Turn
 from viscoref.english.other_pronouns import READ_AS
 from viscoref.english.pronouns import PRONOUNS
 

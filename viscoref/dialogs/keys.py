@@ -1,6 +1,7 @@
 """Which key of a record, or column of a table, holds what."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -60,9 +61,10 @@ class Keys:
 USUAL_KEYS = Keys()
 
 
+@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     """The same for "Conversation ID", "conversationId" and "conversation_id"."""
-    return re.sub(r"[\W_]", "", str(name).lower())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(name)).lower())
 
 
 def filled_key(record: Mapping[str, Any], keys: list[str]) -> str | None:

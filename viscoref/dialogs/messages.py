@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from viscoref.core.errors import RecordError
-from viscoref.dialogs.keys import Fields, Keys, filled_key, name_them, value_in
+from viscoref.dialogs.keys import Fields, Keys, filled_key, name_them, plain_name, value_in
 from viscoref.dialogs.order import in_order
 from viscoref.dialogs.roles import NO_SPEAKERS, ROLES, SERVICE, Message, Place, speech_in, spoken
 from viscoref.dialogs.turns import PictureSource, Role
 
 _ROLES: dict[str, Role] = ROLES | {
-    **dict.fromkeys(("customer", "end-user", "visitor"), "question"),
+    **dict.fromkeys(("customer", "enduser", "visitor"), "question"),
     **dict.fromkeys(("model", "agent"), "answer"),
 }
 # The type of an item or a part that is no speech. Gemini has such a word as a key.
@@ -61,6 +61,7 @@ class MessageReader:
     def _order(self, items: Sequence[Any], found: list[list[Message]]) -> Sequence[int]:
         names = max((self._keys.of(item)["order"] for item in items), key=len, default=[])
         columns = [[item.get(name) for item in items] for name in names]
+        columns.sort(key=lambda column: None in column or "" in column)  # one with gaps is less sure
         if len(items) > 1 and any(map(any, columns)):
             if order := in_order(columns, [one[0].side if one else "" for one in found]):
                 return order
@@ -88,7 +89,7 @@ class MessageReader:
             self.unread += [one for one, value in item.items() if isinstance(value, str) and " " in value]
         self.unread += ["attachments"] * bool(item.get("attachments"))
         speaker = label if label.lower() == "system" else name or label
-        role = _ROLES.get(label.lower()) or _ROLES.get(name.lower())
+        role = _ROLES.get(plain_name(label)) or _ROLES.get(plain_name(name))
         pictures = self.pictures(item, fields["picture"])
         return [self._message(item, key, role, "" if speaker.lower() in NO_SPEAKERS else speaker, pictures)]
 

@@ -13,6 +13,7 @@ from viscoref.core.errors import RecordError
 
 _DAY = 86_400
 _DATE_AND_CLOCK = re.compile(r"(.*?)[, T]*(\d\d?:\d\d.*)?", re.DOTALL)
+_NUMBER = re.compile(r"-?\d+([.,]\d*)?([eE]\+?\d+)?")
 _NUMERIC_DATE = re.compile(r"(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{2}|\d{4})\.?")
 
 Ranks = list[tuple[float, ...]]
@@ -63,9 +64,8 @@ def _numbers(column: Sequence[Any], day_first: bool) -> list[float]:
 
 
 def _number(text: str, day_first: bool) -> float:
-    if ":" not in text:
-        with suppress(ValueError):
-            return float(text.replace(",", "."))
+    if _NUMBER.fullmatch(text):
+        return float(text.replace(",", "."))
     with suppress(ValueError):
         return _seconds(datetime.fromisoformat(text))
     # Dates and times of day recur, so each is parsed alone, and only once.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from viscoref.core.errors import RecordError
+from viscoref.dialogs.keys import plain_name
 from viscoref.dialogs.turns import PictureSource, Role, Turn
 from viscoref.english.tokens import plain_apostrophes
 
@@ -48,7 +49,7 @@ class Message:
     @property
     def side(self) -> str:
         """Who speaks, as far as the file says. Nobody speaks a caption."""
-        return "" if self.role == "caption" else self.speaker.lower() or self.role or ""
+        return "" if self.role == "caption" else plain_name(self.speaker) or self.speaker or self.role or ""
 
 
 def speech_in(text: str, role: Role | None) -> list[str]:
