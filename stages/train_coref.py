@@ -13,7 +13,7 @@ from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, say
 from viscoref.core.resolver_settings import EndToEndSettings, FineTunedSettings, TrainedResolverSettings
 from viscoref.models.coref.systems import load_resolver
-from viscoref.pipelines.data.coref_data import load_coref_data
+from viscoref.pipelines.data.coref_data import CorefData, load_coref_data
 from viscoref.pipelines.data.pointer_texts import pointer_texts
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
@@ -37,11 +37,11 @@ def run(workspace: Workspace, variant: str) -> None:
     with publishing(__name__, workspace, target, settings, inputs, other_inputs=started_from) as work:
         if reuse_model(workspace, variant, work):
             return
-        task = build_task(workspace, variant, work, start)
         if not isinstance(settings, TrainedResolverSettings):
-            write_info(work.output, task.info)
+            write_info(work.output, _info_and_data(workspace, variant, work, None)[0])
             record_untrained(workspace, "coref", variant, {"system": settings.system}, work)
             return
+        task = build_task(workspace, variant, work, start)
         upstream = {
             "analyse": workspace.settings.analyse.model_dump(),
             "detect": task.info.detect.model_dump(),
@@ -70,6 +70,12 @@ def _calibrate(task: CorefTask, folder: Path) -> None:
 
 
 def build_task(workspace: Workspace, variant: str, work: Work, start: Path | None = None) -> CorefTask:
+    return CorefTask(*_info_and_data(workspace, variant, work, start), start)
+
+
+def _info_and_data(
+    workspace: Workspace, variant: str, work: Work, start: Path | None
+) -> tuple[CorefInfo[Any], CorefData]:
     settings, store = workspace.settings.coref_variant(variant), RegionStore(workspace.output("detect"))
     if isinstance(settings, FineTunedSettings) and "pool" not in settings.protocols:
         settings = settings.model_copy(update={"pool_loss_weight": 0.0})  # its scorer would stay untrained
@@ -122,4 +128,4 @@ def build_task(workspace: Workspace, variant: str, work: Work, start: Path | Non
         examples = guessing_examples(ingested, data.excluded, settings, TrainingObjects(ingested, store))
         info, data = with_caption_guesser(info, data, examples, work.shared / "guesser")
         work.summary.update(for_guessing_captions=len(examples))
-    return CorefTask(info, data, start)
+    return info, data
