@@ -11,6 +11,7 @@ from viscoref.core.progress import counted, say, warn
 from viscoref.core.resolver_settings import TrainedResolverSettings
 from viscoref.corpora.boxes import BoxPrediction, GoldBoxes, write_box_predictions
 from viscoref.corpora.records import CorefDialog
+from viscoref.corpora.trained_on import TrainedOn
 from viscoref.models.coref.systems import UNTRAINED_SYSTEMS
 from viscoref.pipelines.data.coref_data import box_dialogs, evaluation_dialogs, with_picture_vectors
 from viscoref.pipelines.data.file_lists import picture_files
@@ -94,7 +95,9 @@ def _score_network(
     ]
     blind = [replace(dialogs[row], objects=None, picture_vector=None) for row in rows]
     # The VD-Ref dialogs that training left out because their pictures are there.
-    boxed = box_dialogs(workspace.output("ingest"), store, info.settings) if sees else []
+    boxed = (
+        box_dialogs(workspace.output("ingest"), store, info.settings, TrainedOn.saved(folder)) if sees else []
+    )
     jobs = {"boxes": _boxes_job(workspace, boxed, store)} if boxed else {}
     for protocol in protocols:
         jobs[protocol] = links_job(dialogs, protocol)

@@ -19,8 +19,9 @@ from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
 from viscoref.pipelines.runtime.cluster import ray_cluster
 from viscoref.pipelines.training.calibrating import calibration_of
-from viscoref.pipelines.training.caption_guessing import guessing_examples, with_caption_guesser
+from viscoref.pipelines.training.caption_guessing import guessing_dialogs, with_caption_guesser
 from viscoref.pipelines.training.coref import CorefTask
+from viscoref.pipelines.training.recording import record_training
 from viscoref.pipelines.training.self_training import unlabelled_dialogs, with_teacher_labels
 from viscoref.stages._publishing import Work, publishing
 from viscoref.stages._reusing import finish_model, reuse_model
@@ -57,6 +58,7 @@ def run(workspace: Workspace, variant: str) -> None:
                 work.summary.update(model_labelled=len(unlabelled))
             calibrate = partial(_calibrate, task, work.output)
             train(workspace, "coref", variant, task, work, upstream, teacher, then=calibrate)
+        record_training(work.output, task.data, task.settings)
         finish_model(workspace, variant, work)
 
 
@@ -79,7 +81,7 @@ def _info_and_data(
     settings, store = workspace.settings.coref_variant(variant), RegionStore(workspace.output("detect"))
     if isinstance(settings, FineTunedSettings) and "pool" not in settings.protocols:
         settings = settings.model_copy(update={"pool_loss_weight": 0.0})  # its scorer would stay untrained
-    data = load_coref_data(workspace.output("ingest"), workspace.output("analyse"), store, settings)
+    data = load_coref_data(workspace.output("ingest"), workspace.output("analyse"), store, settings, start)
     work.summary.update(
         vispro=len(data.vispro),
         vd_ref=len(data.vd_ref),
@@ -92,6 +94,8 @@ def _info_and_data(
         f"{len(data.without_picture):,} with no objects; {data.left_out['in_evaluation']:,} are kept out "
         "because they are in val or test"
     )
+    if known := data.left_out["val_trained_on"]:
+        say(f"validation leaves out {counted(known, 'dialog')} that start_from's model trained on")
     if data.chats:
         work.summary.update(chats=len(data.chats))
         validating = sum(one.source == "chat" for one in data.val)
@@ -101,6 +105,7 @@ def _info_and_data(
         texts, val_texts = pointer_texts(
             data, {str(name): one for name, one in settings.corpora.items()}, corpora
         )
+        val_texts = {name: new for name, own in val_texts.items() if (new := data.learnt_earlier.others(own))}
         data = replace(data, texts=texts, val_texts=val_texts)
         work.summary.update(texts={name: len(own) for name, own in texts.items()})
         say(f"the pointer trains on {', '.join(f'{len(own):,} of {name}' for name, own in texts.items())}")
@@ -125,7 +130,7 @@ def _info_and_data(
         info, data = shaped_like(start, info, data)
     if isinstance(settings, FineTunedSettings) and settings.guesses_captions and not _has_word_heads(start):
         ingested = workspace.output("ingest")
-        examples = guessing_examples(ingested, data.excluded, settings, TrainingObjects(ingested, store))
+        examples = guessing_dialogs(ingested, data.excluded, settings, TrainingObjects(ingested, store))
         info, data = with_caption_guesser(info, data, examples, work.shared / "guesser")
         work.summary.update(for_guessing_captions=len(examples))
     return info, data

@@ -17,6 +17,7 @@ from viscoref.corpora.labelled_texts import LabelledText
 from viscoref.corpora.records import CorefDialog, Dialog, string_id
 from viscoref.corpora.strings import StoredStrings
 from viscoref.corpora.tables import COREF_DIALOGS
+from viscoref.corpora.trained_on import TrainedOn
 from viscoref.dialogs.turns import visdial_turns
 from viscoref.english.analysis import Analysis, Span
 from viscoref.models.coref.caption_guess import CaptionGuesser
@@ -44,6 +45,7 @@ class CorefData:
     # The pointer's.
     texts: Texts = field(default_factory=dict)
     val_texts: Texts = field(default_factory=dict)
+    learnt_earlier: TrainedOn = field(default_factory=TrainedOn)  # by the start and the caption guesser
 
     @property
     def without_picture(self) -> list[CorefDialog]:
@@ -95,24 +97,30 @@ def evaluation_dialogs(ingested: Path, split: str, store: RegionStore) -> list[C
 
 
 def box_dialogs(
-    ingested: Path, store: RegionStore, settings: CorefSettings
+    ingested: Path, store: RegionStore, settings: CorefSettings, trained_on: TrainedOn
 ) -> list[tuple[CorefDialog, GoldBoxes]]:
     """The VD-Ref dialogs on which boxes are scored. They have a picture, and are kept out of training."""
     gold = {one.key: one for one in GOLD_BOXES.read_folder(ingested / "boxes") if one.picture in store}
-    dialogs = (one for one in COREF_DIALOGS.read_folder(ingested / "coref" / "train") if one.key in gold)
+    train = COREF_DIALOGS.read_folder(ingested / "coref" / "train")
+    dialogs = (one for one in train if one.key in gold and one not in trained_on)
     chosen = (
         heapq.nsmallest(settings.box_dialogs, dialogs, key=lambda one: seed_from(one.key)) if gold else []
     )
     return [(one, gold[one.key]) for one in chosen]
 
 
-def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings: CorefSettings) -> CorefData:
+def load_coref_data(
+    ingested: Path, analysed: Path, store: RegionStore, settings: CorefSettings, start: Path | None = None
+) -> CorefData:
+    """`start` is the folder of the model that training begins with."""
+    earlier = TrainedOn.saved(start)
     val = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / "val"), store)
     test = COREF_DIALOGS.read_folder(ingested / "coref" / "test")
     evaluation = {name for dialog in (*val, *test) for name in dialog.identities}
     if settings.keep_out_visdial:
         evaluation |= ranking_evaluation(ingested / "dialogs")
-    evaluation |= {name for dialog, _ in box_dialogs(ingested, store, settings) for name in dialog.identities}
+    boxed = box_dialogs(ingested, store, settings, earlier)
+    evaluation |= {name for dialog, _ in boxed for name in dialog.identities}
     train = TrainingObjects(ingested, store).added_to(COREF_DIALOGS.read_folder(ingested / "coref" / "train"))
     if isinstance(settings, EndToEndSettings) and settings.picture_vector:
         train, val = with_picture_vectors(train, store.get), with_picture_vectors(val, store.get)
@@ -134,7 +142,14 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
         [one for one in kept if one.source == source] for source in ("vispro", "vd-ref", "chat")
     )
     if not val:
-        val, chats = _hold_out(chats)
+        val, chats = _hold_out(chats, earlier)
+    elif known := sum(one in earlier for one in val):
+        left_out["val_trained_on"], val = known, earlier.others(val)
+    if not val:
+        raise InputError(
+            "the model that start_from names has trained on every dialog that could choose the checkpoint; "
+            "add others as val.jsonl, or set train_coref.start_from to null"
+        )
     if (vispro or vd_ref) and not settings.chat_share:
         chats = []
     if not (vispro or chats):
@@ -144,7 +159,13 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
         )
     excluded = evaluation | {name for name in seen if name.startswith("text:")}
     data = CorefData(
-        vispro, _parsed(vd_ref, analysed), val, left_out, excluded, chats=_parsed(chats, analysed)
+        vispro,
+        _parsed(vd_ref, analysed),
+        val,
+        left_out,
+        excluded,
+        chats=_parsed(chats, analysed),
+        learnt_earlier=earlier,
     )
     if settings.without_picture == "refuse" and (missing := data.without_picture):
         raise InputError(
@@ -154,12 +175,13 @@ def load_coref_data(ingested: Path, analysed: Path, store: RegionStore, settings
     return data
 
 
-def _hold_out(chats: list[CorefDialog]) -> tuple[list[CorefDialog], list[CorefDialog]]:
+def _hold_out(chats: list[CorefDialog], earlier: TrainedOn) -> tuple[list[CorefDialog], list[CorefDialog]]:
     """Split the chats into those that choose the checkpoint and the others, whatever the seed."""
     if len(chats) < 2:
         raise InputError(_lacking("val"))
     count = min(ceil(len(chats) * _HELD_OUT_SHARE), _MAX_HELD_OUT)
-    order = sorted(chats, key=lambda one: seed_from(one.picture))
+    count = min(count, len(earlier.others(chats)))
+    order = sorted(chats, key=lambda one: (one in earlier, seed_from(one.picture)))
     # Two training files may use one key, and scores tell dialogs apart by it.
     return [replace(one, key=one.picture) for one in order[:count]], order[count:]
 

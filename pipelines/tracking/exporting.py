@@ -8,6 +8,7 @@ from viscoref.core.errors import InputError
 from viscoref.core.model_info import INFO_FILE, read_task
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import warn
+from viscoref.corpora.trained_on import TrainedOn
 from viscoref.pipelines.runtime.dvc import locked_stages
 from viscoref.pipelines.tracking.model_card import PACKAGED_CARD_FILE, model_card
 
@@ -51,6 +52,7 @@ def _write_adapters(folder: Path, target: Path) -> None:
 
     save_adapters(saved_network(folder), target)
     Calibration.saved(folder).save(target)
+    TrainedOn.saved(folder).save(target)
 
 
 def _copy(folder: Path, target: Path) -> None:

@@ -38,13 +38,22 @@ class TextMixture:
         return bool(self._round)
 
     def at(self, position: int) -> LabelledText:
+        (name, source), rng = self._source(position), Random(seed_from(self._seed, position))
+        text = _excerpt(source, rng)
+        if name == "chats" and rng.random() < _AFTER_ANOTHER and text.turns[0].role == "question":
+            text = _after(rng.choice(self._texts[name]), text)  # a change of topic
+        return replace(text, turns=_retyped(text.turns, rng))
+
+    def sources(self, count: int) -> list[LabelledText]:
+        """The texts that the first `count` examples are made from. Any of the chats may open another."""
+        drawn = (self._source(position)[1] for position in range(count if self else 0))
+        return [*{id(one): one for one in drawn}.values(), *self._texts.get("chats", [])]
+
+    def _source(self, position: int) -> tuple[str, LabelledText]:
         rounds, offset = divmod(position, len(self._round))
         _, name, place, count = self._round[offset]
-        texts, rng = self._texts[name], Random(seed_from(self._seed, position))
-        text = _excerpt(texts[shuffled_index(rounds * count + place, (len(texts),), self._seed)[1]], rng)
-        if name == "chats" and rng.random() < _AFTER_ANOTHER and text.turns[0].role == "question":
-            text = _after(rng.choice(texts), text)  # a change of topic
-        return replace(text, turns=_retyped(text.turns, rng))
+        texts = self._texts[name]
+        return name, texts[shuffled_index(rounds * count + place, (len(texts),), self._seed)[1]]
 
 
 def _excerpt_count(text: LabelledText) -> int:

@@ -21,7 +21,11 @@ from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
 from viscoref.pipelines.tracking.runs import Tracker
-from viscoref.pipelines.training.caption_guessing import guessing_examples, with_caption_guesser
+from viscoref.pipelines.training.caption_guessing import (
+    guessing_dialogs,
+    guessing_example,
+    with_caption_guesser,
+)
 from viscoref.pipelines.training.coref import CorefTask
 from viscoref.pipelines.training.self_training import unlabelled_dialogs
 from viscoref.scores.coref import count_links, link_scores
@@ -64,13 +68,12 @@ def test_the_guesser_sees_no_labelled_or_evaluation_dialog(tiny_run, task, tmp_p
     taken.append(Dialog("other", " ".join(task.data.vispro[0].words), []))
     DIALOGS.write(tmp_path / "dialogs" / "train" / "0.parquet", taken)
     objects = TrainingObjects(tmp_path, RegionStore(tiny_run.output("detect")))
-    examples = guessing_examples(tmp_path, task.data.excluded, settings, objects)
+    examples = guessing_dialogs(tmp_path, task.data.excluded, settings, objects)
     assert with_caption_guesser(task.info, task.data, examples) == (task.info, task.data)
     assert "gets no caption guesser" in capsys.readouterr().err
     DIALOGS.write(tmp_path / "dialogs" / "train" / "1.parquet", [Dialog("new", "A kite", [])])
-    assert guessing_examples(tmp_path, task.data.excluded, settings, objects) == [
-        (("a", "kite", "."), (), ())
-    ]
+    [kite] = guessing_dialogs(tmp_path, task.data.excluded, settings, objects)
+    assert guessing_example(kite) == (("a", "kite", "."), (), ())
 
 
 def test_steps_take_turns_so_that_each_stream_is_read_in_its_own_order(task):

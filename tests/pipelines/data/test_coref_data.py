@@ -3,6 +3,7 @@ import pytest
 from tests.corpora import samples
 from tests.workspaces import folder_workspace, run_stages
 from viscoref.core.errors import InputError
+from viscoref.corpora.trained_on import TrainedOn
 from viscoref.pipelines.data.coref_data import load_coref_data
 from viscoref.pipelines.data.region_store import RegionStore
 
@@ -25,17 +26,19 @@ def load(tmp_path_factory):
     vd_ref = [samples.vd_ref(), samples.vd_ref() | {"image": "COCO_val2014_000000000004.jpg"}]
     for name, records in (
         ("train.vispro.1.1", train),
-        ("val.vispro.1.1", [vispro("val", 2, "lady")]),
+        ("val.vispro.1.1", [vispro("val", 2, "lady"), vispro("second", 5, "child")]),
         ("test.vispro.1.1", [vispro("test", 4, "cook")]),
         ("vd-ref", vd_ref),
     ):
         samples.save_lines(workspace.data / f"{name}.jsonlines", records)
     run_stages(workspace, "acquire", "ingest", "analyse", "detect")
 
-    def load(**changes):
+    def load(start=None, **changes):
         settings = workspace.settings.train_coref.model_copy(update=changes)
         store = RegionStore(workspace.output("detect"))
-        return load_coref_data(workspace.output("ingest"), workspace.output("analyse"), store, settings)
+        return load_coref_data(
+            workspace.output("ingest"), workspace.output("analyse"), store, settings, start
+        )
 
     return load
 
@@ -46,6 +49,16 @@ def test_evaluation_dialogs_are_kept_out_of_both_data_sets_and_of_the_negatives(
     assert [(dialog.key, phrases) for dialog, phrases in data.vd_ref] == [("vd-ref:9:1", [(0, 2)])]
     assert data.left_out == {"in_evaluation": 3, "repeated": 1}
     assert data.negatives == ["a boy", "a dog"]
+
+
+def test_validation_leaves_out_what_the_start_trained_on(load, tmp_path):
+    first, second = load().val
+    TrainedOn.of([first]).save(tmp_path)
+    data = load(tmp_path)
+    assert (data.val, data.left_out["val_trained_on"]) == ([second], 1) and first in data.learnt_earlier
+    TrainedOn.of([first, second]).save(tmp_path)
+    with pytest.raises(InputError, match="has trained on every dialog"):
+        load(tmp_path)
 
 
 def test_dialogs_without_a_picture_are_counted_or_refused(load):
