@@ -57,7 +57,7 @@ def test_each_seed_is_made_once_and_again_only_when_the_first_changes(tiny_run, 
     assert run_seeds(root, 1, coref=[]) == []
     assert run_seeds(root, 3) == [("train_coref", 2), ("evaluate_coref", 2)]
     assert (folder_digest(model), folder_digest(scores)) == before
-    assert read_json(root / f"outputs/seeds/seed-2/train_coref/{RULE}/model.json")["settings"]["seed"] == 2
+    assert read_json(root / f"outputs/seeds/seed-2/train_coref/{RULE}/training.json")["variant"] == RULE
     assert grouped(workspace) == ("3", [f"{RULE}, seed {seed} (synthetic)" for seed in range(3)])
     assert run_seeds(root, 2) == []
     assert grouped(workspace) == ("2", [f"{RULE}, seed {seed} (synthetic)" for seed in range(2)])
