@@ -6,18 +6,22 @@ import transformers
 from PIL import Image
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
+from tests.api.workspaces import twin_of
 from tests.cli.running import run_command
 from tests.corpora import samples
 from tests.models.dialog.ranking import ANSWERS, DIALOG, OPTIONS, ROUNDS
 from tests.models.tiny import SETTINGS
+from tests.workspaces import change
 from viscoref import Dialog, Ranker
 from viscoref.core.errors import SettingsError
-from viscoref.core.model_info import DialogInfo
+from viscoref.core.model_info import DialogInfo, read_info
 from viscoref.models.dialog.baselines import vision_language
 from viscoref.models.dialog.baselines.vision_language import VisionLanguageRanker
 from viscoref.models.dialog.interface import Pixels
 from viscoref.models.dialog.ranking import score_options
 from viscoref.models.dialog.systems import load_ranker
+from viscoref.pipelines.tracking.model_card import model_card
+from viscoref.workspace.stages import run_stage
 
 CONTROL_TOKENS = [
     "<|im_start|>",
@@ -153,3 +157,13 @@ def test_predict_ranks_shows_it_a_folders_pictures(folder, tmp_path, capsys, mon
 def test_an_encoder_of_another_family_is_refused(model):
     with pytest.raises(SettingsError, match="is a bert model, but vision_language needs an idefics3"):
         VisionLanguageRanker.untrained(info_with(model.info.settings.encoder))
+
+
+def test_its_stage_trains_nothing_and_leaves_a_model_with_a_card(folder, tiny_run, tmp_path):
+    encoder = read_info(folder, DialogInfo).settings.encoder
+    variant = {"system": "vision_language", "encoder": encoder}
+    workspace = change(twin_of(tiny_run, tmp_path).root, variants={"dialog": {"main": variant}})
+    run_stage(workspace, "train_dialog", "main")
+    model = workspace.output("train_dialog", "main")
+    assert isinstance(load_ranker(model), VisionLanguageRanker)
+    assert "not trained further" in model_card(model, None)
