@@ -26,7 +26,7 @@ LABELS = {"question": "User", "answer": "Assistant"}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, help="a folder with a val file of labelled chats")
-    parser.add_argument("--model", help="a folder, an MLflow URI or a hub id; by default the workspace's")
+    parser.add_argument("--model", help="as for `viscoref resolve`")
     arguments = parser.parse_args()
 
     chats = chats_file(arguments.data, "val")

@@ -10,25 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from viscoref import Dialog, Pronoun, Resolution, Resolver
-from viscoref.corpora.detokenising import from_pronoun_labels
-from viscoref.corpora.labelled import read_coref_dialogs
-from viscoref.corpora.labelled_texts import LabelledText, Place, short_forms
+from viscoref.corpora.labelled_texts import Place, short_forms
 from viscoref.corpora.open_corpora import gap_rows
-
-_LABELS = {"caption": "Caption", "question": "User", "answer": "Assistant"}
-
-
-def chains(resolver: Resolver, texts: list[LabelledText]) -> dict[str, float]:
-    """Of the pronouns with a labelled antecedent: how many get a right one and no wrong one."""
-    counts = Counter[str]()
-    dialogs = [Dialog([f"{_LABELS[turn.role]}: {turn.text}" for turn in one.turns]) for one in texts]
-    for text, result in zip(texts, resolver.resolve_all(dialogs), strict=True):
-        for label in (one for one in text.labels if one.antecedents):
-            found = _pronoun_at(result, label.pronoun)
-            phrases = [Place(one.turn, one.start, one.end) for one in (found.antecedents if found else [])]
-            is_right = all(any(map(phrase.overlaps, label.antecedents)) for phrase in phrases)
-            counts["left" if not phrases else "right" if is_right else "wrong"] += 1
-    return _shares(counts, "right", "wrong", "left")
 
 
 def gap(resolver: Resolver, path: Path) -> dict[str, float]:
@@ -59,8 +42,8 @@ def gap(resolver: Resolver, path: Path) -> dict[str, float]:
 
 def hard_rewrites(resolver: Resolver, cases: list[dict[str, Any]]) -> dict[str, float]:
     """Each case has `caption`, `turns`, and in `right` the outputs that count, caption first."""
-    counts, leaving = Counter[str](), [Dialog(case["turns"], caption=case["caption"]) for case in cases]
-    for case, found in zip(cases, resolver.resolve_all(leaving), strict=True):
+    counts, dialogs = Counter[str](), [Dialog(case["turns"], caption=case["caption"]) for case in cases]
+    for case, found in zip(cases, resolver.resolve_all(dialogs), strict=True):
         is_left = all(one.unchanged for one in found.pronouns)
         counts["right" if found.rewritten in case["right"] else "left" if is_left else "broken"] += 1
     return _shares(counts, "right", "broken", "left")
@@ -85,15 +68,11 @@ def _shares(counts: Counter[str], *names: str) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="ready")
-    parser.add_argument("--clusters", type=Path, help="chats with clusters, such as MuDoCo's val")
     parser.add_argument("--gap", type=Path, help="one of GAP's files")
     parser.add_argument("--rewrites", type=Path, nargs="+", help="hard cases, with the outputs that count")
     parser.add_argument("--unchanged", type=Path, help="a log that must come back as it is")
     arguments = parser.parse_args()
     resolver, figures = Resolver(arguments.model), {}
-    if arguments.clusters:
-        dialogs, _ = read_coref_dialogs(arguments.clusters, labelled=True)
-        figures["clusters"] = chains(resolver, list(map(from_pronoun_labels, dialogs)))
     if arguments.gap:
         figures["gap"] = gap(resolver, arguments.gap)
     if arguments.rewrites:
