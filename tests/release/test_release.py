@@ -114,6 +114,7 @@ def test_a_log_that_it_left_unfinished_is_started_again(released, release):
     with started(released.root, release.command, *arguments) as run:
         run.wait_for(lambda: out.exists() and out.stat().st_size, "its first line", 0.005)
         run.kill()
-    out.write_text('{"id": "from the other reader"}\n')
+    assert "standalone" not in out.read_text()
     assert "starting again" in viscoref(released.root, *arguments).stderr
-    assert [json.loads(line)["id"] for line in out.read_text().splitlines()] == list(range(1, 2001))
+    lines = list(map(json.loads, out.read_text().splitlines()))
+    assert [line["id"] for line in lines if "standalone" in line] == list(range(1, 2001))
