@@ -84,6 +84,13 @@ EXPORTS = {
     "heading.txt": f"# Support\nDate: 4 March\nSubject: Bike\n-----\nMia: {A}\nTom: {B}\nMia: {C}",
     "agent.txt": f'System: Be kind.\nAnd brief.\nUser: {A}\nTool call: look()\nTool: {{\n"age": 1\n}}\n'
     f"Assistant: <think>\nUser: wants help\n</think>\n{B}\nUser: {C}",
+    "ticket.txt": f"Acme\nAgent: Tom\nTicket #12\n\nMia: {A}\nTom joined the chat.\n"
+    f"Tom: {B}\nMia: {C}\nChat ended",
+    "received.csv": f'chat_id,received,role,text\n7,2026-03-04 09:02,user,"{C}"\n7,2026-03-04 09:01,bot,{B}\n'
+    f"7,2026-03-04 09:00,user,{A}",
+    "round-numbers.csv": f'chat_id,turn,role,text\n7,2,user,"{C}"\n7,1,user,{A}\n7,1,bot,{B}',
+    "phones.csv": f'chat_id,number,role,text\n7,555,user,{A}\n7,111,bot,{B}\n7,555,user,"{C}"',
+    "tags.json": {"data": chat({}, {"content": f'<tool_call>{{"name": "look"}}</tool_call>\n{B}'}, {})},
     "wizard.txt": f"USER: {A}\nSYSTEM: {B}\nUSER: {C}",
     "notepad.txt": f"User: {A}\r\nAssistant: {B}\r\nUser: {C}".encode("cp1252"),
     "film.srt": "1\n00:00:01,000 --> 00:00:02,000\n<i>My bike\u2019s</i>\nchain broke.\n\n"
@@ -272,6 +279,8 @@ def test_what_is_ambiguous_is_refused_until_a_key_settles_it(saved, content, cau
         ("log.csv", "id,role,text\n1.23457E+15,user,a", {}, "rounded the ids"),
         ("log.xlsx", workbook([["id", "role", "text"], [1234567890123456789, "user", "a"]]), {}, "rounded"),
         ("log.csv", "id,role,text\n1,user,a\nid,role,text\n1,user,b", {}, "second header in row 3"),
+        ("log.json", {"messages": chat({"chat_id": 1}, {"chat_id": 1}, {"chat_id": 2})}, {}, "differ in"),
+        ("log.csv", "user,role,text\nx,user,a\ny,user,b\nx,bot,c", {}, "--key id=user"),
         ("log.csv", "id,role,text,Text\n1,user,a,b", {}, "two columns called"),
         ("log.csv", "id,role,text\n1,user,a", {"id": "case"}, "no key or column 'case'"),
         ("log.csv", "id,role,text\n1,user,a", {"txt": "text"}, "no field 'txt'"),

@@ -12,7 +12,7 @@ from viscoref.core.errors import InputError
 NAMES = {
     "id": "conversationid chatid dialogid dialogueid threadid sessionid convid ticketid "
     "conversation chat dialog id",
-    "order": "turn(id)?|(turn|message|msg|utterance)?(number|no|num|index|idx|order|position|seq|sequence) "
+    "order": "turn(id)?|(turn|message|msg|utterance)(number|no|num|index|idx|order)|index|position|seq "
     "(message|sent|created)?date "
     "(message|sent|created?|start)?(timestamp|datetime|time)(ms|utc)?|ts|(created|sent)(at|on)?(utc)?",
     "role": "role (author|sender)(type|role) event",
@@ -22,7 +22,7 @@ NAMES = {
     "question": "question q prompt query input user",
     "answer": "answer a response reply output assistant",
     "turns": "turns dialog dialogue messages conversations conversation contents chatmessages events texts "
-    "items input",
+    "items data input",
     "caption": "caption",
     "picture": "picture image photo img (picture|image|photo)(path|file|url)?s?",
     "options": "options choices candidates answeroptions",

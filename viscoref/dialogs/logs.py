@@ -17,12 +17,11 @@ from viscoref.dialogs.tables import MAX_TABLE_BYTES
 
 _VALUES_TO_TELL_LAYOUT = 100
 _ID_NAME = re.compile(
-    r"(?i:.*[\W_](id|key|no|nr|number|ref|uuid))|.*[a-z]I[dD]|(?i:case|session|thread|ticket)"
+    r".*[a-z]I[dD]|(?i:.*[\W_](id|key|no|nr|number|ref|uuid)|case|session|thread|ticket|user|customer|email)"
 )
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
-_BROKEN_ROW = (
-    "a row has more or fewer cells than the header; put quotes round each text that holds the delimiter"
-)
+_PADDED_ID = re.compile(r"\d{15}000+")  # one id may end so by chance, but not all
+_BROKEN_ROW = "a row's cells don't fit the header; put quotes round each text that holds the delimiter"
 
 Row = tuple[str, Any]  # a message or a round, after its place
 
@@ -43,10 +42,12 @@ class Log:
         start = [value for _, value in islice(self.format.values(), _VALUES_TO_TELL_LAYOUT)]
         objects = [value for value in start if isinstance(value, dict)]
         has_dialogs = any(is_dialog(one, keys) for value in start for one in self._unwrapped(value))
-        has_turns = any(is_turn(keys.of(one)) or "parts" in one for one in objects)
-        self._has_rows = not has_dialogs and (
-            has_turns or (self._is_list and any(isinstance(one, str) for one in start[:1]))
+        # Gemini's and LangChain's messages may have no role.
+        has_turns = any(
+            is_turn(keys.of(one)) or "parts" in one or {"type", "content"} <= set(one) for one in objects
         )
+        has_strings = self._is_list and any(isinstance(one, str) for one in start[:1])
+        self._has_rows = not has_dialogs and (has_turns or has_strings)
         if objects and not (has_dialogs or has_turns) and isinstance(self.format, Parquet):
             raise unknown_columns(path, list(objects[0]), keys)
         names = {plain_name(name) for one in objects for name in one}
@@ -77,22 +78,16 @@ class Log:
             yield [row for _, row in rows], [self._record(key, own, next(numbers)) for key, own in found]
             return
         for place, value in self.format.values():
-            yield (
-                [value],
-                [
-                    Record(dialog_id(one, next(numbers), self.keys), place, one)
-                    for one in self._unwrapped(value)
-                ],
-            )
+            dialogs = self._unwrapped(value)
+            yield [value], [Record(dialog_id(one, next(numbers), self.keys), place, one) for one in dialogs]
 
     def _unwrapped(self, value: Any, depth: int = 0) -> list[Any]:
         """The dialogs in a value such as {"data": [...]}, or else the value itself."""
         key = turns_key(value, self.keys)
         inner = value[key] if key else value
-        if isinstance(inner, list) and any(
-            is_dialog(one, self.keys) and not is_turn(self.keys.of(one)) for one in inner[:1]
-        ):
-            return inner
+        first = inner[0] if isinstance(inner, list) and inner else None
+        if isinstance(first, dict) and is_dialog(first, self.keys) and not is_turn(self.keys.of(first)):
+            return list(inner)
         if isinstance(value, dict) and depth < 2 and not is_dialog(value, self.keys):
             for one in value.values():
                 if isinstance(one, list | dict) and (found := self._unwrapped(one, depth + 1))[0] is not one:
@@ -114,9 +109,7 @@ class Log:
             key = written if isinstance(written, int) else str(written).strip() or key
             groups.setdefault(key, []).append((place, row))
         ids = [key for key in groups if isinstance(key, str)]
-        if any(map(_ROUNDED_ID.fullmatch, ids)) or (
-            ids and all(re.fullmatch(r"\d{15}000+", one) for one in ids)
-        ):
+        if any(map(_ROUNDED_ID.fullmatch, ids)) or (ids and all(map(_PADDED_ID.fullmatch, ids))):
             raise InputError(
                 f"{self.path}: a spreadsheet has rounded the ids in {names[0]!r}, so conversations "
                 "can't be told apart; export the log again, with that column as text"
@@ -133,7 +126,8 @@ class Log:
                 names = []  # it numbers the messages
         if names or "id" in self.keys.named:
             return names
-        read = {name for field in fields if field != "speaker" for name in fields[field]}
+        read = {name for field in ("order", "role", "text", "caption", "picture") for name in fields[field]}
+        read |= {*fields["question"], *fields["answer"]} if is_round(fields) else set()
         speakers = [str(value_in(row, (own := self.keys.of(row))["role"] + own["speaker"])) for row in rows]
         for name in [name for name in rows[0] if name not in read]:
             if _may_be_id(name, [str(row.get(name) or "") for row in rows], speakers):
@@ -141,10 +135,8 @@ class Log:
                     f"{self.path} has no conversation_id, and {name!r} may tell its conversations apart; "
                     f"if so give --key id={name}, and if all is one conversation, --key id="
                 )
-        if len(rows) > 2 and not self._is_list:
-            mend = (
-                "if a column says which rows belong together, call it conversation_id, or give --key id=NAME"
-            )
+        if len(rows) > 1 and not self._is_list:
+            mend = "if a column says which rows belong together, call it conversation_id or use --key"
             warnings.warn(f"{self.path} is read as one dialog; {mend}", stacklevel=2)
         return []
 
@@ -159,10 +151,8 @@ class Log:
 
 def _may_be_id(name: str, values: list[str], speakers: list[str]) -> bool:
     """An id recurs, doesn't only say who speaks, and has an id's name or stays the same for a while."""
-    given = list(filter(None, values))
-    if not 1 < len(set(given)) < len(given) or len(set(zip(speakers, values, strict=True))) == len(
-        set(speakers)
-    ):
+    given, by_speaker = list(filter(None, values)), set(zip(speakers, values, strict=True))
+    if not 1 < len(set(given)) < len(given) or len(by_speaker) == len(set(speakers)):
         return False
     runs = [len(list(run)) for _, run in groupby(values)]
     return bool(_ID_NAME.fullmatch(name)) or (len(runs) == len(set(given)) and min(runs) > 1)

@@ -7,7 +7,7 @@ from typing import Any
 
 from viscoref.core.errors import RecordError
 from viscoref.dialogs.keys import Fields, Keys, filled_key, name_them, plain_name, value_in
-from viscoref.dialogs.order import in_order
+from viscoref.dialogs.order import in_order, runs_backwards
 from viscoref.dialogs.roles import NO_SPEAKERS, ROLES, SERVICE, Message, Place, speech_in, spoken
 from viscoref.dialogs.turns import PictureSource, Role
 
@@ -20,12 +20,11 @@ _UNSPOKEN = re.compile(
     r"(?i).*(tool|function|think|thought|reasoning|code|execution|_call|_context).*|mcp_.*|item_reference|service"
 )
 # Slack and Discord put their own notices in a person's name.
-_NOTICE = re.compile(
-    r"(channel|group)_(join|leave|topic|purpose|name)|GuildMember\w+|Channel\w+|Recipient\w+"
-)
+_NOTICE = re.compile(r"(channel|group)_(join|leave|topic|purpose|name)|(Guild|Channel|Recipient)\w+")
 _PICTURE_KEYS = ("bytes", "data", "image_url", "image", "source", "inline_data", "inlineData", "url", "path")
 # Ollama gives a file's content so. A path is shorter, or has a dot.
 _BARE_BASE64 = re.compile(r"[A-Za-z0-9+/]{80,}={0,2}")
+_TIME = re.compile(r"\d+[./-]\d+[./-]\d+,?[ T]\d+:\d\d[\w:.+ -]{0,16}")
 _ID_KEY = re.compile(r"(?:\b|_)id$|I[dD]$")
 _PICTURE_MARK = re.compile(r"\A(?:\s*<image>)+|<image>\s*\Z")  # LLaVA's, for where the picture goes
 
@@ -38,6 +37,9 @@ class MessageReader:
     def read(self, items: Sequence[Any], is_ordered: bool = False) -> list[Message]:
         """What is said, in order. A picture that was sent alone goes with the next turn."""
         found = [self._item(item) for item in items]
+        ids = [name for item in items[:1] for name in self._keys.of(item)["id"][:1] if name.lower() != "id"]
+        if ids and len({str(item[ids[0]]).strip() for item in items if item.get(ids[0])} - {""}) > 1:
+            raise RecordError(f"its messages differ in {ids[0]!r}; give them as a bare list, or --key id=")
         if not is_ordered:
             found = [found[number] for number in self._order(items, found)]
         messages, waiting = list[Message](), tuple[PictureSource, ...]()
@@ -59,14 +61,19 @@ class MessageReader:
         return ()
 
     def _order(self, items: Sequence[Any], found: list[list[Message]]) -> Sequence[int]:
-        names = max((self._keys.of(item)["order"] for item in items), key=len, default=[])
+        if len(items) < 2:
+            return range(len(items))
+        names = max((self._keys.of(item)["order"] for item in items), key=len)
         columns = [[item.get(name) for item in items] for name in names]
         columns.sort(key=lambda column: None in column or "" in column)  # one with gaps is less sure
-        if len(items) > 1 and any(map(any, columns)):
-            if order := in_order(columns, [one[0].side if one else "" for one in found]):
+        if any(map(any, columns)):
+            if order := in_order(columns, [one[0] if one else Message("") for one in found]):
                 return order
             self.unread += names
-        return range(len(items))
+        # Times under an unknown name may be anything's, so they only show a log that runs newest first.
+        times = (name for name, value in items[0].items() if _TIME.fullmatch(str(value)[:40]))
+        is_backwards = any(runs_backwards([item.get(name) for item in items]) for name in times)
+        return range(len(items))[:: -1 if is_backwards else 1]
 
     def _item(self, item: Any) -> list[Message]:
         if not isinstance(item, Mapping):
@@ -96,9 +103,7 @@ class MessageReader:
     def _round(self, item: Mapping[str, Any], fields: Fields) -> list[Message]:
         question, answer = filled_key(item, fields["question"]), filled_key(item, fields["answer"])
         if any(isinstance(item[key], list) for key in fields["options"]):
-            raise RecordError(
-                f'a turn has {fields["options"][0]!r}; move them to "options", beside the turns'
-            )
+            raise RecordError('a turn has options; move them to "options", beside the turns')
         if not fields["answer"]:  # then any other text may be the answer
             texts = (key for key, value in item.items() if isinstance(value, str) and not _ID_KEY.search(key))
             self.unread += [key for key in texts if not any(key in keys for keys in fields.values())]
@@ -121,9 +126,7 @@ class MessageReader:
         """Where the texts of a content are. Its pictures are added to `pictures`."""
         content = holder[key]
         if isinstance(content, list):
-            return [
-                place for number in range(len(content)) for place in self._places(content, number, pictures)
-            ]
+            return [place for at in range(len(content)) for place in self._places(content, at, pictures)]
         if not isinstance(content, Mapping):
             if isinstance(content, bytes):
                 raise RecordError(f"{key} holds bytes; save it as strings")

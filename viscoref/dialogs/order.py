@@ -10,6 +10,7 @@ from typing import Any
 from dateutil import parser
 
 from viscoref.core.errors import RecordError
+from viscoref.dialogs.roles import Message
 
 _DAY = 86_400
 _DATE_AND_CLOCK = re.compile(r"(.*?)[, T]*(\d\d?:\d\d.*)?", re.DOTALL)
@@ -19,22 +20,25 @@ _NUMERIC_DATE = re.compile(r"(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{2}|\d{4})\.?")
 Ranks = list[tuple[float, ...]]
 
 
-def in_order(columns: Sequence[Sequence[Any]], speakers: Sequence[str]) -> list[int] | None:
+def in_order(columns: Sequence[Sequence[Any]], messages: Sequence[Message]) -> list[int] | None:
     """The messages' indices, by the first column and then the next. None if no column can be read."""
-    indices, readings = list(range(len(speakers))), _readings(columns)
+    indices, readings = list(range(len(messages))), _readings(columns)
     if not readings or any(map(_rises, readings)):
         return indices if readings else None
+    are_numbers = not any(":" in str(column[0]) for column in columns) and max(readings[0])[0] < _DAY
+    if are_numbers:  # a question and its answer may share one
+        readings = [[(*rank, one.role == "answer") for rank, one in zip(readings[0], messages, strict=True)]]
     if any(_rises(ranks[::-1]) for ranks in readings):
         return indices[::-1]  # messages of one minute are then backwards too
     first, *others = (sorted(indices, key=ranks.__getitem__) for ranks in readings)
     if others and others != [first]:
         raise RecordError("its dates may have the day or the month first; write them as in 2026-03-14")
-    if max(readings[0])[0] < _DAY and len(set(zip(readings[0], speakers, strict=True))) < len(indices):
+    if are_numbers and len({(readings[0][at], messages[at].side) for at in indices}) < len(indices):
         raise RecordError("its turns' numbers start again; give each conversation an id, or --key order=")
     return first
 
 
-def runs_backwards(times: Sequence[str]) -> bool:
+def runs_backwards(times: Sequence[Any]) -> bool:
     readings = _readings([times])
     return not any(map(_rises, readings)) and any(_rises(ranks[::-1]) for ranks in readings)
 

@@ -17,6 +17,7 @@ from viscoref.dialogs.roles import Message, Place
 from viscoref.dialogs.transcripts import read_typed
 
 _FIELDS = ("turns", "caption", "picture", "options")
+_NO_DIALOG = ("participants", "tools", "tags", "system")  # lists that exports have beside the turns
 _PICTURE_NAME = re.compile(r"^data:image/|\.(jpe?g|png|webp|gif|bmp|tiff?|heic|avif)$", re.IGNORECASE)
 _CAPTION_KEY = re.compile(r"capt|desc|summary$", re.IGNORECASE)
 # High enough to tell "captoin" from "location", and "optoins" from "opinions".
@@ -67,7 +68,7 @@ def _contents(record: dict[str, Any], keys: Keys) -> Contents:
     if (pictures := reader.pictures(record, fields["picture"])) and messages:
         messages[0] = replace(messages[0], pictures=pictures + messages[0].pictures)
     options = [name for name in fields["options"] if _are_options(name, record[name])][:1]
-    used = {*lists, *options, *fields["caption"], filled_key(record, fields["picture"]), "participants"}
+    used = {*lists, *options, *fields["caption"], filled_key(record, fields["picture"]), *_NO_DIALOG}
     unread = [name for name in record if name not in used and _seems_dialog_data(name, record[name], fields)]
     return Contents(messages, value_in(record, options), reader.unread + unread)
 

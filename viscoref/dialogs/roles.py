@@ -18,10 +18,11 @@ ROLES: dict[str, Role] = {
 }
 NO_SPEAKERS = ("caption", "question", "q", "answer", "a")  # these say what a turn is, and not who says it
 SERVICE = re.compile(r"(?i)system|developer|observation|ipython|(?:tool|function)s?(?:[_ .-].*|call|result)?")
-THOUGHTS = re.compile(r"<think(?:ing)?>(?:(?!<think).)*?</think(?:ing)?>\s*", re.DOTALL)
+_TAG = "(?:think|thinking|tool_call|tool_response)>"
+THOUGHTS = re.compile(rf"<{_TAG}(?:(?!<{_TAG}).)*?</{_TAG}\s*", re.DOTALL)
 
 # Some models leave out the opening tag, and a reply that was cut off has no closing one.
-_REASONING = re.compile(rf"\A.*?</think>\s*|{THOUGHTS.pattern}|\A\s*<think>.*", re.DOTALL)
+_REASONING = re.compile(rf"\A(?:(?!<think>).)*?</think>\s*|{THOUGHTS.pattern}|\A\s*<think>.*", re.DOTALL)
 # People leave "?" out of questions and put it after guesses, so the opening words are the better sign.
 _QUESTION = re.compile(
     r"""(?: (?:what|where|who|which|why|when|how)\b (?!\ (?:i|looks|appears|seems)\b)
@@ -54,24 +55,23 @@ class Message:
 
 def speech_in(text: str, role: Role | None) -> list[str]:
     """The pieces of a text that are no reasoning. A user may well ask about the tag."""
-    if role == "question" or "think" not in text:
-        return [text]
-    opening, closing = text.find("<think"), text.find("</think>")
-    return (THOUGHTS if 0 < opening < closing else _REASONING).split(text)
+    return [text] if role == "question" or "<" not in text else _REASONING.split(text)
 
 
 def spoken(messages: Sequence[Message]) -> list[Message]:
     """Leave out instructions and tools' output. If only "system" replies, it is the assistant."""
-    others = [one for one in messages if one.side and not SERVICE.fullmatch(one.speaker)]
-    if len({one.side for one in others}) == 1 and others[0].role != "answer":
-        replies = any(one.side == "system" for one in messages[messages.index(others[0]) :])
-        if replies or others[0].role is None:
-            return [
-                replace(one, role="answer") if one.side == "system" else one
-                for one in messages
-                if one.side == "system" or not SERVICE.fullmatch(one.speaker)
-            ]
-    return [one for one in messages if not SERVICE.fullmatch(one.speaker)]
+    said = [one for one in messages if not SERVICE.fullmatch(one.speaker)]
+    others = [one for one in said if one.side]
+    if len({one.side for one in others}) != 1 or others[0].role == "answer":
+        return said
+    first = messages.index(others[0])
+    talks = (
+        one.side == "system" and (at > first or one.text.endswith("?")) for at, one in enumerate(messages)
+    )
+    if others[0].role and not any(talks):
+        return said
+    kept = (one for one in messages if one.side == "system" or not SERVICE.fullmatch(one.speaker))
+    return [replace(one, role="answer") if one.side == "system" else one for one in kept]
 
 
 def turns_from(messages: Sequence[Message], alternating: bool = False) -> list[Turn]:

@@ -43,6 +43,8 @@ def cues(lines: list[str]) -> list[Message]:
         for number, line in enumerate(block[start:] if start else []):
             text = html.unescape(_CUE_MARKUP.sub("", line)).strip()
             voice, label = _VOICE.search(line), name_label(text)
+            if label and messages and not (speaker or label.speaker.isupper()):
+                label = None  # as in "Look: it flies"
             if voice:
                 speaker = voice[1]
             elif label:
@@ -50,7 +52,8 @@ def cues(lines: list[str]) -> list[Message]:
             if not number or voice or label or line.startswith(("-", ">>")):
                 messages.append(_said_by(speaker, ""))
             messages[-1] = replace(messages[-1], text=f"{messages[-1].text} {text.strip()}".strip())
-    return [one if speaker else replace(one, role=role_by_wording(one.text)) for one in messages if one.text]
+    said = (one for one in messages if one.text)
+    return [one if one.speaker else replace(one, role=role_by_wording(one.text)) for one in said]
 
 
 def stamped_chat(lines: list[str]) -> list[Message]:
@@ -58,14 +61,13 @@ def stamped_chat(lines: list[str]) -> list[Message]:
     bare = [line.lstrip("\u200e\u200f") for line in lines]
     stamps = [next(filter(None, (form.match(line) for form in _NAMED)), None) for line in bare]
     first = next((number for number, stamp in enumerate(stamps) if stamp), len(lines))
-    typed = sum(
-        bool(name_label(line)) for line, stamp in zip(bare[first:], stamps[first:], strict=True) if not stamp
-    )
+    chat = list(zip(bare[first:], stamps[first:], strict=True))
+    typed = sum(bool(name_label(line)) for line, stamp in chat if not stamp)
     above = [label for label in map(role_label, lines[:first]) if label and label.role != "caption"]
     if above or sum(map(bool, stamps)) <= typed * (first > 0):  # then a message only quotes such lines
         return []
     said: list[tuple[re.Match[str] | None, list[str]]] = []
-    for line, stamp in zip(bare[first:], stamps[first:], strict=True):
+    for line, stamp in chat:
         if stamp or _UNNAMED.match(line):
             said.append((stamp, []))
         said[-1][1].append(_NOTICE.sub("", line[stamp.end() :] if stamp else line))
@@ -84,5 +86,5 @@ def _caption(lines: list[str]) -> list[Message]:
 
 
 def _said_by(name: str, text: str) -> Message:
-    name = _DIRECTION_MARKS.sub("", name).strip("~ \u202f")
+    name = _DIRECTION_MARKS.sub("", name).strip("~, \u202f")
     return Message(text.strip(), ROLES.get(name.lower()) if len(name) > 1 else None, name, is_typed=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import dropwhile, pairwise
+from itertools import pairwise, takewhile
 
 from viscoref.dialogs.labels import LIST_NUMBER, labelled, name_label, role_label
 from viscoref.dialogs.roles import (
@@ -24,8 +24,9 @@ _HEADING = re.compile(
     r"""(?ix) [-=_*]{3,} | \#+\ .* | \W*(?:\w+\ ){0,2}transcript\b[^?]*
     | \W*(?:chat|conversation)\ (?:log|history|export|started|with|id)\b[^?]*
     | (?:date|time|started|ended|exported|duration|subject|participants|channel|ticket|session)
-      \b[^:]{0,12}:.*"""
+      \b[^:#]{0,12}[:#].*"""
 )
+_NOTICE = re.compile(r"(?i)(?:(?!: ).){1,60} (?:joined|left) the (?:chat|conversation)\W*|\W*chat ended\b.*")
 _WORD_BEFORE_COLON = re.compile(r"(?<=\s)(?:\*\*)?[A-Za-z]{1,9} ?\d{0,4} ?(?:\*\*)?[:\uff1a]")
 _NAME_AFTER_QUESTION = re.compile(r"(?<=\?)\s+(?=[A-Z]\w{0,30}: )")
 _STATEMENT = re.compile(r"(?:i|he|she|it|they|there|and|but)\b.*|.*[.!]", re.IGNORECASE)
@@ -33,11 +34,12 @@ _STATEMENT = re.compile(r"(?:i|he|she|it|they|there|and|but)\b.*|.*[.!]", re.IGN
 
 def read_transcript(text: str) -> list[Message]:
     text = THOUGHTS.sub("", _MARKS.sub("", text))
-    lines = [line.strip() for line in re.split(r"\r\n?|\n", text)]
+    lines = [line.strip() for line in re.split(r"\r\n?|\n", text.strip())]
+    lines = [line for line in lines if not _NOTICE.fullmatch(line)]
     if timed := cues(lines) or stamped_chat([line for line in lines if line]):
         return spoken(timed)
     typed = [Message(line) for line in lines if line]
-    body = list(dropwhile(lambda line: _HEADING.fullmatch(line.text), typed))
+    body = typed[_heading_length(lines) :]
     if not any(one.side for one in labelled(body)):
         body = typed  # where nobody is named, the first line is the caption, whatever it says
     return _speech(_joined(labelled(_split_at_labels(body))))
@@ -50,6 +52,14 @@ def read_typed(lines: Sequence[Message]) -> list[Message]:
 
 def holds_rounds(lines: Sequence[Message]) -> bool:
     return len(_split_at_question_marks(labelled(_split_at_labels(lines)))) > len(lines)
+
+
+def _heading_length(lines: list[str]) -> int:
+    """In lines that aren't blank. A paragraph at the top is a heading up to its last line of that kind."""
+    top = list(takewhile(bool, lines))
+    is_apart = 0 < len(top) < len(lines) and not any(map(role_label, top)) and not name_label(top[0])
+    ends = [number for number, line in enumerate(top, 1) if is_apart and _HEADING.fullmatch(line)]
+    return max([*ends, len(list(takewhile(_HEADING.fullmatch, filter(None, lines))))])
 
 
 def _speech(messages: Sequence[Message]) -> list[Message]:
