@@ -219,6 +219,12 @@ def test_a_rewritten_copy_reads_as_the_rewritten_turns(saved, name):
     assert texts(copy) == [new]
 
 
+def test_the_copy_of_a_table_from_excel_says_that_it_is_utf8(saved):
+    path = saved("excel.csv", EXPORTS["excel.csv"])
+    write_rewritten_log(path, saved("results", lines({"rewritten": SAID})), copy := path.with_stem("copy"))
+    assert copy.read_bytes().startswith("\ufeffsep=;\r\n".encode())
+
+
 def test_a_copy_keeps_a_messages_parts_and_its_reasoning(saved):
     def log(word):
         parts = [{"type": "text", "text": text} for text in (f"I see {word}.", f"Is {word} old?")]

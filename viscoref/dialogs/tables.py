@@ -23,7 +23,7 @@ class Table:
     rows: list[list[str]]  # all of them, with any title
     header_at: int | None  # None if no row is the header that was looked for
     dialect: dict[str, Any] = field(default_factory=dict)  # for csv.writer, and empty for a workbook
-    encoding: str = "utf-8"  # for a copy: a spreadsheet that wrote a byte-order mark needs it again
+    encoding: str = "utf-8"  # for a copy: without a byte-order mark, Excel takes it for Windows-1252
 
     def body(self) -> Iterator[tuple[int, list[str]]]:
         """Each row under the header that isn't blank, with its number from 1."""
@@ -53,7 +53,8 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], limit: int = 
     # The module's limit is for the whole process. Without it, one long cell would cost the whole table.
     csv.field_size_limit(max(csv.field_size_limit(), limit))
     with open_text(path, limit) as text:
-        lines, has_mark = text.readlines(), text.encoding != "utf-8"
+        lines = text.readlines()
+        is_bare_utf8 = sum(len(line.encode(errors="replace")) for line in lines) == text.buffer.tell()
     starts = []
     for delimiter in ",;\t|":
         dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True}
@@ -72,7 +73,7 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], limit: int = 
                 "export the table again, with its texts in quotes"
             ) from error
         dialect["lineterminator"] = "\r\n" if lines[0].endswith("\r\n") else "\n"
-        return Table(rows, at, dialect, "utf-8-sig" if has_mark else "utf-8")
+        return Table(rows, at, dialect, "utf-8" if is_bare_utf8 else "utf-8-sig")
     return max(starts, key=lambda table: len(table.header))
 
 
