@@ -11,7 +11,7 @@ from typing import Any
 
 from viscoref import Dialog, Pronoun, Resolution, Resolver
 from viscoref.corpora.labelled_texts import Place, short_forms
-from viscoref.corpora.open_corpora import gap_rows
+from viscoref.corpora.gap import gap_rows
 
 
 def gap(resolver: Resolver, path: Path) -> dict[str, float]:

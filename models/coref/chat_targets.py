@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from viscoref.corpora.chats import is_phrase, typed_turns
+from viscoref.corpora.chats import is_phrase, typed_turns, unknown_pronouns
 from viscoref.corpora.records import CorefDialog
 from viscoref.english.analysis import Span
 from viscoref.models.coref.stand_ins import words_with_stand_ins
@@ -26,10 +26,12 @@ def chat_labels(chat: CorefDialog, parsed_phrases: list[Span]) -> Labels:
     ]
     kept = resolved.union(marked)
     clusters = ([span for span in cluster if span in kept] for cluster in chat.clusters or [])
+    # Where only some chains are marked, an unmarked phrase may well be named again.
+    named_once = [] if unknown_pronouns(chat) else others
     return Labels(
         phrases=sorted({*marked, *others}),
         types={one.word: one.type for one in pronouns},
-        clusters=[*filter(None, clusters), *([span] for span in others)],
+        clusters=[*filter(None, clusters), *([span] for span in named_once)],
         phrases_known_until=len(chat.words),
     )
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from viscoref.core.errors import InputError
 from viscoref.core.files import seed_from
 from viscoref.core.settings import CorefProtocol
+from viscoref.corpora.parts import joined, parts_of
 from viscoref.corpora.predictions import CorefPrediction
 from viscoref.corpora.records import CorefDialog
 from viscoref.english.analysis import Span
@@ -24,13 +25,17 @@ def predict(
         raise InputError(
             "this model has only a pointer, which can't choose from a pool; use the caption protocol"
         )
-    predictions = {}
-    for rows in batches_by_length({row: len(dialog.words) for row, dialog in enumerate(dialogs)}):
-        group = [dialogs[row] for row in rows]
+    parts, predictions = [parts_of(one) for one in dialogs], {}
+    every = [part for own in parts for part in own]
+    for rows in batches_by_length({row: len(part.words) for row, part in enumerate(every)}):
+        group = [every[row] for row in rows]
         inputs = [build_input(one, protocol, model.info.negatives, seed_from(one.key)) for one in group]
         for found in predict_inputs(model, [one.key for one in group], inputs):
             predictions[found.doc_key] = found
-    return [predictions[dialog.key] for dialog in dialogs]
+    return [
+        joined(dialog, [predictions[part.key] for part in own])
+        for dialog, own in zip(dialogs, parts, strict=True)
+    ]
 
 
 def predict_inputs(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from viscoref.corpora.parts import parts_of
 from viscoref.corpora.records import CorefDialog, PronounType
 from viscoref.models.coref.calibration import Calibration, Decision
 from viscoref.models.coref.interface import ResolverNetwork
@@ -13,7 +14,8 @@ from viscoref.scores.coref import nested
 
 def calibration_of(model: ResolverNetwork, data: CorefData) -> Calibration:
     if model.pointer is None:
-        return Calibration.fitted(list(judged_decisions(model, data.val)))
+        parts = [part for one in data.val for part in parts_of(one)]
+        return Calibration.fitted(list(judged_decisions(model, parts)))
     judged = judged_choices(model.pointer, (text for texts in data.val_texts.values() for text in texts))
     return Calibration.fitted(
         [Decision(one.confidence, bool(one.antecedents), right) for one, right in judged]

@@ -12,6 +12,7 @@ from viscoref.core.model_info import CorefInfo
 from viscoref.core.own_code import allow_code
 from viscoref.core.resolver_settings import FineTunedSettings, TrainedResolverSettings
 from viscoref.core.settings import CorefProtocol, is_import_path
+from viscoref.corpora.parts import part_at, part_starts, spans_within
 from viscoref.corpora.records import CorefDialog
 from viscoref.models.coref.chat_targets import as_typed, chat_labels
 from viscoref.models.coref.decoding import predict
@@ -44,6 +45,11 @@ class CorefTask(TrainingTask):
         # Every training caption supplies negatives. Otherwise an unfamiliar phrase would always be true.
         others = [*(vd_ref_example(*one)[0] for one in data.vd_ref), *data.model_labelled]
         self._negatives = [*info.negatives, *caption_phrases(others)]
+        self._chat_parts = [
+            (part_at(chat, start), spans_within(phrases, start))
+            for chat, phrases in data.chats
+            for start in part_starts(chat)
+        ]
         self._pointer_share, shares = 0.0, {}
         if isinstance(settings := info.settings, FineTunedSettings):
             self._pointer_share, shares = (
@@ -154,7 +160,7 @@ class CorefTask(TrainingTask):
 
     def _chat_example(self, position: int) -> tuple[CorefDialog, Labels]:
         """Scores read a chat in its file's tokens and `resolve` in its own, so the model learns both."""
-        chat, phrases = self._at(self.data.chats, position)
+        chat, phrases = self._at(self._chat_parts, position)
         labels = chat_labels(chat, phrases)
         is_typed = self._happens(0.5, position)
         return as_typed(chat, labels) if is_typed else (chat, labels)

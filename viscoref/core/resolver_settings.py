@@ -32,8 +32,6 @@ CorpusName = Literal[
     "winobias",
     "canard",
     "gecor",
-    "sgd",
-    "topical-chat",
 ]
 
 

@@ -16,6 +16,7 @@ BEGIN = re.compile(r"^[ \t\ufeff]*# ?begin document", re.MULTILINE)
 _END = re.compile(r"# ?end document")
 _TITLE = re.compile(r"(?:\((?P<name>.*)\)|(?P<bare>.*?))(?:;\s*(?:part\s+(?P<part>\d{1,9}))?)?")
 _MARK = re.compile(r"\((\d+)\)|\((\d+)|(\d+)\)")
+_ENTITY = re.compile(r"[(*]|[-_]$")
 _NO_MENTION = ("-", "_", "*")
 _WORD_COLUMN, _SPEAKER_COLUMN = 3, 9
 
@@ -38,7 +39,8 @@ class _Reading:
             self.sentences.append([])
             return
         # Between tabs, a word or a speaker may have a space in it.
-        columns = list(map(str.strip, line.split("\t" if line.count("\t") > _WORD_COLUMN else None)))
+        has_tabs = line.count("\t") > _WORD_COLUMN
+        columns = list(map(str.strip, line.split("\t"))) if has_tabs else _with_whole_speaker(line.split())
         marks = "" if columns[-1] in _NO_MENTION else columns[-1]
         if _MARK.sub("", marks).strip("|"):
             raise RecordError(f"line {number} ends in {marks!r:.40}, and not in - or in marks such as (1|(2)")
@@ -66,6 +68,14 @@ class _Reading:
         if width - 1 > _SPEAKER_COLUMN:
             record["speakers"] = [one[0][_SPEAKER_COLUMN] for one in sentences]
         return record
+
+
+def _with_whole_speaker(columns: list[str]) -> list[str]:
+    """A speaker such as "Guest 1" goes on up to the column of named entities."""
+    after = (at for at in range(_SPEAKER_COLUMN + 1, len(columns) - 1) if _ENTITY.match(columns[at]))
+    if end := next(after, None):
+        columns[_SPEAKER_COLUMN:end] = [" ".join(columns[_SPEAKER_COLUMN:end])]
+    return columns
 
 
 def has_conll_name(path: PurePath) -> bool:

@@ -1,6 +1,6 @@
-"""Tokenised texts with clusters of mentions, from JSON Lines or from CoNLL-2012."""
+"""Tokenised texts with clusters of mentions, from JSON Lines, CoNLL-2012, CoNLL-U or GAP's tables."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from viscoref.core.errors import RecordError
 from viscoref.core.rejects import Record, Rejection
 from viscoref.core.streams import json_values, parse_records, read_start
+from viscoref.corpora import conllu, gap
 from viscoref.corpora.conll import BEGIN, Title, conll_values, has_conll_name
 from viscoref.corpora.vispro import check_spans
 from viscoref.dialogs.records import dialog_id
@@ -27,6 +28,7 @@ class Document:
     clusters: list[list[Span]] | None
     title: Title | None = None  # if it came from CoNLL
     pool_length: int = 0  # the tokens of a prediction's negatives, whose offsets follow the text's
+    has_subwords: bool = False  # as the JSON Lines of BERT's and SpanBERT's resolvers do
 
     @property
     def length(self) -> int | None:
@@ -42,6 +44,7 @@ class _RawDocument(BaseModel):
     speakers: list[str | list[str]] | None = None
     clusters: list[list[Span]] | None = None
     cdd_sentences: list[list[str]] = []
+    subtoken_map: Any = None
 
 
 def read_documents(
@@ -52,10 +55,10 @@ def read_documents(
     The clusters are under the first of the keys `clusters_from` that a record has; with no keys, they are
     left unread. A record with no key of its own gets its number, after `unnamed`.
     """
-    numbers, is_conll = count(1), bool(BEGIN.search(read_start(path))) or has_conll_name(path)
+    numbers, values = count(1), _reader_of(path)
 
     def parse(value: Any) -> tuple[str, Record]:
-        title, record = value if is_conll else (None, value)
+        title, record = value if values is conll_values else (None, value)
         number = next(numbers)
         if isinstance(record, dict):
             key = conll_key(title) if title else record.get("doc_key")
@@ -68,9 +71,24 @@ def read_documents(
         document = _document(_RawDocument.model_validate(record), title)
         return document.key, convert(document)
 
-    values = conll_values(path) if is_conll else json_values(path)
-    for found in parse_records(values, parse, lambda pair: f"the document {pair[0]}"):
+    for found in parse_records(values(path), parse, lambda pair: f"the document {pair[0]}"):
         yield found if isinstance(found, Rejection) else found[1]
+
+
+def has_columns(start: str) -> bool:
+    """Whether a file that starts so is CoNLL-2012, CoNLL-U or GAP's."""
+    return bool(BEGIN.search(start) or conllu.START.match(start) or gap.HEADER.match(start))
+
+
+def _reader_of(path: Path) -> Callable[[Path], Iterable[tuple[str, Any] | Rejection]]:
+    start = read_start(path)
+    if BEGIN.search(start):
+        return conll_values
+    if conllu.START.match(start) or path.suffix.lower() == ".conllu":
+        return conllu.conllu_values
+    if gap.HEADER.match(start) or path.suffix.lower() == ".tsv":
+        return gap.gap_values
+    return conll_values if has_conll_name(path) else json_values
 
 
 def conll_key(title: Title) -> str:
@@ -101,4 +119,5 @@ def _document(raw: _RawDocument, title: Title | None) -> Document:
         if len(raw.speakers) != len(raw.sentences):
             raise RecordError(f"{len(raw.sentences)} sentences have {len(raw.speakers)} entries in speakers")
         speakers = [one if isinstance(one, str) else next(iter(one), "") for one in raw.speakers]
-    return Document(raw.doc_key, raw.sentences, speakers, raw.clusters, title, pool_length)
+    has_subwords = bool(raw.subtoken_map) or any(one[:1] == ["[CLS]"] for one in raw.sentences or [])
+    return Document(raw.doc_key, raw.sentences, speakers, raw.clusters, title, pool_length, has_subwords)

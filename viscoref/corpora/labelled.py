@@ -9,9 +9,9 @@ from viscoref.core.errors import InputError
 from viscoref.core.progress import counted, warn
 from viscoref.core.rejects import all_or_error
 from viscoref.core.streams import read_start
-from viscoref.corpora.chats import chat_dialog
-from viscoref.corpora.conll import BEGIN, Title
-from viscoref.corpora.documents import Document, read_documents
+from viscoref.corpora.chats import chat_dialog, partly_marked, unknown_pronouns, with_known_pronouns
+from viscoref.corpora.conll import Title
+from viscoref.corpora.documents import Document, has_columns, read_documents
 from viscoref.corpora.records import CorefDialog
 from viscoref.corpora.vispro import read_vd_ref, read_whole_vispro
 
@@ -30,7 +30,7 @@ _VISPRO_KEYS = ("pronoun_info", "correct_caption_NPs", "object_detection", "imag
 def labelled_format(path: Path) -> LabelledFormat | None:
     """The format of a file that has labels for the resolver."""
     start = read_start(path)
-    if BEGIN.search(start):
+    if has_columns(start):
         return "chats"
     return next(
         (name for name, keys in _LABEL_KEYS.items() if all(has_key(start, [key]) for key in keys)), None
@@ -49,7 +49,10 @@ def read_coref_dialogs(path: Path, labelled: bool) -> tuple[list[CorefDialog], d
     chats = list(all_or_error(records, path))
     if not chats:
         raise InputError(f"{path} has no dialogs; give a file of VisPro, VD-Ref or chats")
-    return [chat for chat, _ in chats], {chat.key: title for chat, title in chats if title}
+    dialogs = list(all_or_error(with_known_pronouns([chat for chat, _ in chats]), path))
+    if labelled and (unknown := sum(map(unknown_pronouns, dialogs))):
+        warn(partly_marked(path, unknown))
+    return dialogs, {chat.key: title for chat, title in chats if title}
 
 
 def read_clusters(path: Path, predicted: bool) -> list[Document]:
@@ -61,7 +64,9 @@ def read_clusters(path: Path, predicted: bool) -> list[Document]:
         keys = ("predicted_clusters", "clusters") if predicted else ("clusters",)
         documents = list(all_or_error(read_documents(path, lambda one: one, keys), path))
     if not documents:
-        raise InputError(f"{path} has no documents; give CoNLL-2012, or JSON Lines with clusters")
+        raise InputError(f"{path} has no documents; give CoNLL-2012, CoNLL-U, or JSON Lines with clusters")
+    if not predicted and not any(cluster for one in documents for cluster in one.clusters or []):
+        warn(f"{path} marks no mention, so every score is 0; check that it is the gold file")
     if repeating := [one.key for one in documents if _repeats_a_mention(one)]:
         warn(
             f"{path}: {counted(len(repeating), 'document lists', 'documents list')} a mention twice, such as "
