@@ -13,6 +13,7 @@ from viscoref.core.settings import AcquireSettings, DemoSettings
 from viscoref.corpora.catalog import Catalog
 from viscoref.corpora.data_files import DATA_FILES, recognise
 from viscoref.corpora.picture_files import PICTURE_FILES, EmbeddedPicture
+from viscoref.pipelines.data.corpus_folders import acquired_corpora
 from viscoref.pipelines.data.file_lists import listed_path
 from viscoref.stages._publishing import publishing
 
@@ -44,12 +45,13 @@ def run(workspace: Workspace, write_demo_corpus: Callable[[Path, DemoSettings], 
             replace(file, path=portable(file.path), digest=file_digest(Path(file.path)))
             for _, file in sorted(catalog.files.items())
         ]
+        corpora = [replace(one, path=portable(one.path)) for one in acquired_corpora(workspace)]
         on_disk = (
             one.saved_in(work.output / "embedded") if isinstance(one, EmbeddedPicture) else one
             for one in catalog.pictures()
         )
         pictures = [replace(one.with_digest(), path=portable(one.path)) for one in on_disk]
-        DATA_FILES.write(work.output / "files.parquet", files)
+        DATA_FILES.write(work.output / "files.parquet", [*files, *corpora])
         PICTURE_FILES.write(work.output / "pictures.parquet", pictures)
         work.summary.update(
             files=len(files),

@@ -1,7 +1,10 @@
 """Turn the data files into Parquet."""
 
+from pathlib import Path
+
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, say, warn
+from viscoref.pipelines.data.corpus_folders import ingest_corpus
 from viscoref.pipelines.data.file_lists import data_files
 from viscoref.pipelines.data.ingest import check_names_are_distinct
 from viscoref.pipelines.data.ingest_parts import ingest_files
@@ -15,10 +18,14 @@ def run(workspace: Workspace) -> None:
         workspace.output("ingest"),
     )
     with publishing(__name__, workspace, target, settings, ["acquire"]) as work:
-        files = data_files(workspace)
+        listed = data_files(workspace)
+        files = [file for file in listed if file.kind != "corpus"]
         paths = {file.name: (acquired / file.path).resolve() for file in files}
         counts = ingest_files(files, paths, settings, work.finished_shards, work.scratch, work.output)
         check_names_are_distinct(work.output, paths)
+        for corpus in (file for file in listed if file.kind == "corpus"):
+            count = ingest_corpus(Path(corpus.name).name, (acquired / corpus.path).resolve(), work.output)
+            say(f"{corpus.name}: {counted(count, 'text')}")
         for file in files:
             kept, rejected = counts[f"{file.name}/kept"], counts[f"{file.name}/rejected"]
             work.summary[file.name] = {"read": kept + rejected, "kept": kept, "rejected": rejected}

@@ -101,10 +101,8 @@ def _info_and_data(
         validating = sum(one.source == "chat" for one in data.val)
         say(f"{counted(len(data.chats), 'chat')} to train on, and {validating:,} to choose the checkpoint")
     if isinstance(settings, FineTunedSettings) and settings.pointer_share:
-        corpora = workspace.root / workspace.settings.acquire.folder / "corpora"
-        texts, val_texts = pointer_texts(
-            data, {str(name): one for name, one in settings.corpora.items()}, corpora
-        )
+        shares = {str(name): one for name, one in settings.corpora.items()}
+        texts, val_texts = pointer_texts(data, shares, workspace.output("ingest"))
         val_texts = {name: new for name, own in val_texts.items() if (new := data.learnt_earlier.others(own))}
         data = replace(data, texts=texts, val_texts=val_texts)
         work.summary.update(texts={name: len(own) for name, own in texts.items()})

@@ -15,6 +15,7 @@ from viscoref.corpora.boxes import GOLD_BOXES, GoldBoxes
 from viscoref.corpora.from_turns import resolver_dialog
 from viscoref.corpora.labelled_texts import LabelledText
 from viscoref.corpora.records import CorefDialog, Dialog, string_id
+from viscoref.corpora.rewrites import RewriteCase
 from viscoref.corpora.strings import StoredStrings
 from viscoref.corpora.tables import COREF_DIALOGS
 from viscoref.corpora.trained_on import TrainedOn
@@ -22,14 +23,13 @@ from viscoref.dialogs.turns import visdial_turns
 from viscoref.english.analysis import Analysis, Span
 from viscoref.models.coref.caption_guess import CaptionGuesser
 from viscoref.models.vision.regions import Regions
+from viscoref.pipelines.data.own_rewrites import HELD_OUT_SHARE, MAX_HELD_OUT, own_rewrites, rewrite_evaluation
 from viscoref.pipelines.data.ranking_splits import ranking_evaluation
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
 
 Texts = dict[str, list[LabelledText]]  # by corpus
 
-_HELD_OUT_SHARE = 0.1
-_MAX_HELD_OUT = 500
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class CorefData:
     guesser: CaptionGuesser | None = None
     chats: list[tuple[CorefDialog, list[Span]]] = field(default_factory=list)  # as `vd_ref`
     # The pointer's.
+    rewrites: list[RewriteCase] = field(default_factory=list)
+    val_rewrites: list[RewriteCase] = field(default_factory=list)
     texts: Texts = field(default_factory=dict)
     val_texts: Texts = field(default_factory=dict)
     learnt_earlier: TrainedOn = field(default_factory=TrainedOn)  # by the start and the caption guesser
@@ -117,6 +119,7 @@ def load_coref_data(
     val = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / "val"), store)
     test = COREF_DIALOGS.read_folder(ingested / "coref" / "test")
     evaluation = {name for dialog in (*val, *test) for name in dialog.identities}
+    evaluation |= rewrite_evaluation(ingested)
     if settings.keep_out_visdial:
         evaluation |= ranking_evaluation(ingested / "dialogs")
     boxed = box_dialogs(ingested, store, settings, earlier)
@@ -141,22 +144,26 @@ def load_coref_data(
     vispro, vd_ref, chats = (
         [one for one in kept if one.source == source] for source in ("vispro", "vd-ref", "chat")
     )
-    if not val:
+    rewrites, val_rewrites = own_rewrites(ingested, evaluation, settings, are_alone=not (vispro or chats))
+    # Only the pointer can do with rewrites to choose its checkpoint.
+    needs_val = not val_rewrites or getattr(settings, "pointer_share", 0) < 1
+    if not val and (needs_val or len(chats) > 1):
         val, chats = _hold_out(chats, earlier)
     elif known := sum(one in earlier for one in val):
         left_out["val_trained_on"], val = known, earlier.others(val)
-    if not val:
+    if not val and needs_val:
         raise InputError(
             "the model that start_from names has trained on every dialog that could choose the checkpoint; "
             "add others as val.jsonl, or set train_coref.start_from to null"
         )
     if (vispro or vd_ref) and not settings.chat_share:
         chats = []
-    if not (vispro or chats):
+    if not (vispro or chats or rewrites):
         raise InputError(
             "the resolver has no dialog to train on that isn't in val or test; "
             "add train.vispro.1.1.jsonlines or your own chats as train.jsonl, or set run.coref to []"
         )
+    evaluation |= {name for case in val_rewrites for name in case.identities}
     excluded = evaluation | {name for name in seen if name.startswith("text:")}
     data = CorefData(
         vispro,
@@ -165,6 +172,8 @@ def load_coref_data(
         left_out,
         excluded,
         chats=_parsed(chats, analysed),
+        rewrites=rewrites,
+        val_rewrites=val_rewrites,
         learnt_earlier=earlier,
     )
     if settings.without_picture == "refuse" and (missing := data.without_picture):
@@ -179,7 +188,7 @@ def _hold_out(chats: list[CorefDialog], earlier: TrainedOn) -> tuple[list[CorefD
     """Split the chats into those that choose the checkpoint and the others, whatever the seed."""
     if len(chats) < 2:
         raise InputError(_lacking("val"))
-    count = min(ceil(len(chats) * _HELD_OUT_SHARE), _MAX_HELD_OUT)
+    count = min(ceil(len(chats) * HELD_OUT_SHARE), MAX_HELD_OUT)
     count = min(count, len(earlier.others(chats)))
     order = sorted(chats, key=lambda one: (one in earlier, seed_from(one.picture)))
     # Two training files may use one key, and scores tell dialogs apart by it.

@@ -18,7 +18,7 @@ from rich import progress
 from rich.console import Console
 
 from viscoref.core.errors import DownloadError, ResourceError
-from viscoref.core.files import value_digest, write_json
+from viscoref.core.files import file_digest, value_digest, write_json
 from viscoref.pipelines.data.sources import Source
 
 TIMEOUT_SECONDS = (20.0, 60.0)  # to connect, and between bytes
@@ -76,7 +76,9 @@ def download(source: Source, folder: Path) -> Path:
         # Only the host is shown: the rest of a mirror's address may hold a password or a signature.
         raise DownloadError(
             f"{source.name} can't be downloaded from {urlsplit(source.url).hostname}: {error}; give another "
-            "address for it in acquire.urls, or put the file into the data folder"
+            f"address for {source.corpus or 'it'} in acquire.urls, or put "
+            + (f"the corpus into corpora/{source.corpus} of" if source.corpus else "the file into")
+            + " the data folder"
         ) from error
     except OSError as error:
         raise ResourceError(
@@ -87,7 +89,7 @@ def download(source: Source, folder: Path) -> Path:
 
 def _download_under_lock(source: Source, folder: Path) -> Path:
     target, receipt = folder / source.name, folder / f".{source.name}.receipt"
-    origin = value_digest(source.url, source.git_blob)
+    origin = value_digest(source.url, source.git_blob or source.sha256)
     if target.is_file() and _read_note(receipt) == {"origin": origin, "size": target.stat().st_size}:
         return target
     draft = _Draft(folder / f".{source.name}.partial", folder / f".{source.name}.resume", origin)
@@ -216,6 +218,8 @@ def _fault(path: Path, source: Source) -> str | None:
         return "what the server sent is not a whole zip archive"
     if source.git_blob and (found := _git_blob(path)) != source.git_blob:
         return f"its git blob id is {found}, not the official file's {source.git_blob}"
+    if source.sha256 and (found := file_digest(path)) != source.sha256:
+        return f"its SHA-256 is {found}, not the official file's {source.sha256}"
     return None
 
 

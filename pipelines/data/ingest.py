@@ -1,7 +1,8 @@
 """Streaming each data file into Parquet shards.
 
-The output has dialogs/, coref/, relevance/ and objects/, each by split; boxes/; rejects/; and strings/, which
-holds every string in the bucket that its id names, so that analyse meets all its uses in one place.
+The output has dialogs/, coref/, rewrites/, texts/, relevance/ and objects/, each by split; boxes/; rejects/;
+and strings/, which holds every string in the bucket that its id names, so that analyse meets all its uses in
+one place.
 """
 
 from collections import Counter
@@ -13,11 +14,12 @@ from viscoref.core.errors import InputError
 from viscoref.core.progress import counted, warn
 from viscoref.core.rejects import Record, Rejection, all_or_error, set_aside
 from viscoref.corpora.boxes import GOLD_BOXES, read_gold_boxes
-from viscoref.corpora.chats import read_chats
+from viscoref.corpora.chats import partly_marked, read_chats, unknown_pronouns
 from viscoref.corpora.coco_instances import PICTURE_OBJECTS, read_instances
 from viscoref.corpora.data_files import DataFile
 from viscoref.corpora.own_dialogs import OwnDialogsFile
 from viscoref.corpora.records import CorefDialog, string_id
+from viscoref.corpora.rewrites import REWRITE_CASES, read_rewrite_cases
 from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS, RELEVANCE, Table, shards
 from viscoref.corpora.visdial import VisDialFile, read_relevance
 from viscoref.corpora.vispro import read_vd_ref, read_vispro
@@ -59,9 +61,13 @@ class _Reading:
             self._store_boxes({one.place for one in records if isinstance(one, Rejection)})
             return self._store(records, COREF_DIALOGS, "coref")
         if kind == "chats":
-            records = list(read_chats(path, unnamed=f"{self.file.name}:"))
+            records = read_chats(path, unnamed=f"{self.file.name}:")
+            if unknown := sum(unknown_pronouns(one) for one in records if not isinstance(one, Rejection)):
+                warn(partly_marked(Path(path.name), unknown))
             self._store_sentences([] if evaluation else records)
             return self._store(records, COREF_DIALOGS, "coref")
+        if kind == "rewrites":
+            return self._store(read_rewrite_cases(path, self.file.keys), REWRITE_CASES, "rewrites")
         reader = (
             OwnDialogsFile(path, self.file.picture_keys, self.file.keys)
             if kind == "dialogs"

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from urllib.parse import urlsplit
+from pathlib import Path
+from urllib.parse import quote, urlsplit
 
 from viscoref.core.errors import SettingsError
+from viscoref.core.params import Settings
+from viscoref.core.resolver_settings import FineTunedSettings
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,8 @@ class Source:
     git_blob: str | None  # what `git hash-object` gives for the file, where that is known
     pictures: bool
     objects: bool = False  # whether it is COCO's list of each picture's objects
+    sha256: str | None = None
+    corpus: str | None = None  # the open corpus that it is a file of
 
 
 def _dropbox(key: str, name: str, pictures: bool = False) -> Source:
@@ -60,6 +65,34 @@ _SOURCES = (
     _coco("train2014.zip"),
 )
 
+# Each open corpus's repository and commit. corpus_files.tsv has the path and the SHA-256 of each file.
+CORPUS_COMMITS = {
+    "gum": "amir-zeldes/gum/72ce5ac14978a324c2fd18d49484e65292cbe316",
+    "litbank": "dbamman/litbank/3e50db0ffc033d7ccbb94f4d88f6b99210328ed8",
+    "gap": "google-research-datasets/gap-coreference/83135f26025cdd705c04f77e940d0c9201116b80",
+    "winobias": "uclanlp/corefBias/0bce984dd081bbc10b0622f326727a024c607895",
+    "canard": "aagohary/canard/da8639cee97a50b3c62dc4d7e800c93675731186",
+    "gecor": "terryqj0107/GECOR/dc7d9d805b0c34240941e8d359eecc7b75bd7a9e",
+}
+
+
+def wanted_corpora(settings: Settings) -> set[str]:
+    """The open corpora that are downloaded unless the data folder has them."""
+    variants = map(settings.coref_variant, settings.run.coref if settings.acquire.source == "download" else [])
+    pointers = (one for one in variants if isinstance(one, FineTunedSettings) and one.pointer_share)
+    return {name for one in pointers for name, share in one.corpora.items() if share and name in CORPUS_COMMITS}
+
+
+def corpus_sources(name: str, urls: Mapping[str, str]) -> dict[str, Source]:
+    """A corpus's files, by their paths in its repository. `urls` may have a mirror of that repository."""
+    root = urls.get(name, f"https://raw.githubusercontent.com/{CORPUS_COMMITS[name]}").rstrip("/")
+    lines = Path(__file__).with_name("corpus_files.tsv").read_text(encoding="utf-8").splitlines()
+    return {
+        path: Source(Path(path).name, f"{root}/{quote(path)}", None, False, sha256=sha256, corpus=name)
+        for corpus, path, sha256 in map(str.split, lines)
+        if corpus == name
+    }
+
 
 def official_sources(
     urls: Mapping[str, str],
@@ -68,8 +101,8 @@ def official_sources(
     only: Sequence[str] | None = None,
 ) -> list[Source]:
     """List the files to download. `urls` overrides addresses by file name; checksums still apply."""
-    names = [source.name for source in _SOURCES]
-    for setting, given in (("urls", urls), ("download_only", only or [])):
+    files = [source.name for source in _SOURCES]
+    for setting, given, names in (("urls", urls, [*files, *CORPUS_COMMITS]), ("download_only", only or [], files)):
         if unknown := [name for name in given if name not in names]:
             raise SettingsError(
                 f"params.yaml: acquire.{setting} has the unknown file {unknown[0]!r}; "

@@ -3,8 +3,10 @@ from collections import Counter
 import pytest
 
 from viscoref.corpora.detokenising import from_clusters
-from viscoref.corpora.marked_chats import FOLDER, marked_chat
-from viscoref.corpora.open_corpora import CORPORA, read_corpus, read_gap
+from viscoref.chats import FOLDER
+from viscoref.corpora.gap import read_gap
+from viscoref.corpora.marked_chats import marked_chat
+from viscoref.corpora.open_corpora import read_corpus
 from viscoref.corpora.records import CorefDialog
 from viscoref.corpora.rewrites import from_rewrites
 from viscoref.dialogs.turns import Turn
@@ -63,8 +65,8 @@ def test_an_unmarked_pronoun_is_unknown_unless_everything_is_marked(marks_everyt
 
 def test_gap_labels_every_earlier_form_of_the_right_name(tmp_path):
     passage = 'Ines Roca met "Eva Lund". Roca said she was late.'
-    header = "ID\tText\tPronoun\tPronoun-offset\tA\tA-coref\tB\tB-coref\n"
-    (tmp_path / "gap.tsv").write_text(f"{header}a\t{passage}\tshe\t36\tEva Lund\tFALSE\tInes Roca\tTRUE\n")
+    header = "ID\tText\tPronoun\tPronoun-offset\tA\tA-offset\tA-coref\tB\tB-offset\tB-coref\n"
+    (tmp_path / "gap.tsv").write_text(f"{header}a\t{passage}\tshe\t36\tEva Lund\t15\tFALSE\tInes Roca\t0\tTRUE\n")
     assert list(map(read, read_gap(tmp_path / "gap.tsv"))) == [[("she", 0, ["Ines Roca", "Roca"], [])]]
 
 
@@ -83,8 +85,8 @@ def test_the_mixture_keeps_its_shares_and_its_labels():
         assert max(text.labels[-1].antecedents).text_in(text.turns).lower() in ("a cat", "a dog")
 
 
-@pytest.mark.parametrize(("name", "texts"), [("gum", 84), ("winobias", 3168), ("gecor", 616), ("sgd", 512)])
+@pytest.mark.parametrize(("name", "texts"), [("gum", 84), ("winobias", 3168), ("gecor", 616)])
 def test_the_real_corpora_are_read_without_their_test_splits(shared, name, texts):
     train, _ = read_corpus(name, shared / "corpora" / name)
     assert len(train) == texts
-    assert any(one.labels for one in train) == CORPORA[name].is_labelled
+    assert any(one.labels for one in train)

@@ -5,7 +5,7 @@ import pytest
 from tests.workspaces import change, viscoref
 from viscoref.core.settings import DemoSettings
 from viscoref.demo.corpus import write_demo_corpus
-from viscoref.pipelines.data.sources import official_sources
+from viscoref.pipelines.data.sources import CORPUS_COMMITS, official_sources
 
 
 @pytest.mark.slow
@@ -20,7 +20,7 @@ def test_vispros_three_files_give_a_resolver_to_use_and_export(tmp_path):
         (root / "data" / file.name).write_text("".join(file.read_text().splitlines(keepends=True)[:12]))
     # A download of any other file would fail, at a closed port of this machine.
     every = official_sources({}, with_pictures=True, with_objects=True)
-    urls = {one.name: f"http://127.0.0.1:9/{one.name}" for one in every}
+    urls = {name: f"http://127.0.0.1:9/{name}" for name in (*(one.name for one in every), *CORPUS_COMMITS)}
     workspace = change(root, acquire={"urls": urls}, train_coref={"steps": 2})
     viscoref(root, "run")
     assert workspace.report.exists() and not workspace.output("train_dialog").exists()

@@ -88,10 +88,12 @@ class Catalog:
                 kept.append(file)
 
     def score_on_val_without_test(self) -> None:
-        """With no test file, the val chats take its place. Training then holds out chats of its own."""
-        if self.has("vispro", "test") or self.has("chats", "test"):
-            return
-        for file in [one for one in self.files.values() if (one.kind, one.split) == ("chats", "val")]:
+        """With no test file, the val chats or rewrites take its place. Training then holds out its own."""
+        is_tested = {
+            "chats": self.has("vispro", "test") or self.has("chats", "test"),
+            "rewrites": self.has("rewrites", "test"),
+        }
+        for file in [one for one in self.files.values() if one.split == "val" and not is_tested.get(one.kind, True)]:
             self.files[file.name] = replace(file, split="test")
             self._dialog_warnings.append(
                 f"there is no test file, so the resolver is scored on {file.path}, which therefore has no "
@@ -114,7 +116,7 @@ class Catalog:
         named = match_pictures(names, self._found_pictures)
         self._found_pictures = [*named.pictures, *embedded.values()]
         self._dialog_warnings += named.warnings()
-        for file in own:
+        for file in [one for one in self.files.values() if one.kind in ("dialogs", "rewrites")]:
             self.files[file.name] = replace(
                 file, picture_keys=named.keys.get(Path(file.path), {}), keys=keys or {}
             )
@@ -148,7 +150,7 @@ class Catalog:
 
     def _add_data_file(self, file: DataFile) -> None:
         first, folder = self.files.get(file.name), Path(file.path).parent
-        if first and file.kind in ("dialogs", "chats") and Path(first.path).parent != folder:
+        if first and file.kind in ("dialogs", "chats", "rewrites") and Path(first.path).parent != folder:
             self._add_data_file(replace(file, name=f"{file.name}~{folder.name.lower()}"))
         elif first:
             self.passed_over[f"has the same name as {first.path}, which is used"].append(file.path)

@@ -15,7 +15,7 @@ from viscoref.corpora.labelled import LabelledFormat, has_key, labelled_format
 from viscoref.corpora.tables import Table
 from viscoref.dialogs.keys import NAMES
 
-Kind = Literal["visdial", "relevance", "vispro", "vd-ref", "dialogs", "objects", "chats"]
+Kind = Literal["visdial", "relevance", "vispro", "vd-ref", "dialogs", "objects", "chats", "rewrites", "corpus"]
 _NAMES: dict[Kind, str] = {
     "relevance": r"visdial_1\.0_(train|val)_dense.*",
     "visdial": r"visdial_1\.0_(train|val|test).*",
@@ -27,8 +27,8 @@ _NAMES: dict[Kind, str] = {
 # Notepad adds ".txt" to whatever name it is given.
 _DATA_SUFFIXES = re.compile(r"(\.(json|jsonl|jsonlines|ndjson)(\.txt)?|\.gz|\.zip)+$")
 TABLE_SUFFIXES = re.compile(r"\.(csv|tsv|xlsx|parquet)(\.gz)?$", re.IGNORECASE)
-_CONLL_SUFFIXES = re.compile(r"(\.(\w*conll|txt)|\.gz|\.zip)+$")
-_CHATS_NAME = re.compile(r"(train|val|dev|test)(?:ing|id|idation)?(?![a-z])")
+_COLUMNS_SUFFIXES = re.compile(r"(\.(\w*conllu?|tsv|txt)|\.gz|\.zip)+$")
+_CHATS_NAME = re.compile(r"(?:gap-)?(train|val|dev|test)(?:ing|id|idation|elopment)?(?![a-z])")
 _UNREAD_SUFFIXES = {
     r"\.(tar(\.\w+)?|tgz|7z|rar|bz2|xz|zst)$": "is a kind of archive that isn't read; unpack it",
     r"\.(heic|heif|avif|jxl|svg|dng|cr2|nef|arw)$": "is a kind of picture that isn't read; save it as JPEG",
@@ -38,6 +38,7 @@ _UNREAD_SUFFIXES = {
 }
 _NAMES_TO_GIVE: dict[LabelledFormat, str] = {
     "chats": 'holds labelled chats; put "train.", "val." or "test." before its name',
+    "rewrites": 'holds rewrites; put "train.", "val." or "test." before its name',
     "vispro": 'holds VisPro\'s labels; put "train.vispro.", "val.vispro." or "test.vispro." before its name',
     "vd-ref": 'holds VD-Ref\'s labels; put "vd-ref." before its name',
 }
@@ -52,7 +53,7 @@ class DataFile:
     digest: str = ""
     # For a user's own dialogs: the key of each named picture whose key isn't simply its `picture_key`.
     picture_keys: dict[str, str] = field(default_factory=dict)
-    keys: dict[str, str] = field(default_factory=dict)  # for a user's own dialogs: acquire.keys
+    keys: dict[str, str] = field(default_factory=dict)  # for a user's own dialogs or rewrites: acquire.keys
 
 
 DATA_FILES = Table[DataFile](
@@ -83,10 +84,14 @@ def recognise_by_content(path: Path) -> DataFile | None:
     stem, is_table = TABLE_SUFFIXES.subn("", path.name.lower())
     if is_table and re.fullmatch(_NAMES["dialogs"], stem):
         return DataFile(stem, "dialogs", "train", str(path))
-    name = _CONLL_SUFFIXES.sub("", _DATA_SUFFIXES.sub("", path.name.lower()))
-    if (found := _CHATS_NAME.match(name)) and _labels_in(path) == "chats":
-        return DataFile(name, "chats", "val" if found[1] == "dev" else found[1], str(path))
-    return None
+    name = _COLUMNS_SUFFIXES.sub("", _DATA_SUFFIXES.sub("", path.name.lower()))
+    if not (found := _CHATS_NAME.match(name)):
+        return None
+    # GAP calls its training file "development".
+    split = "train" if name.startswith("gap-dev") else "val" if found[1] == "dev" else found[1]
+    if (labels := _labels_in(path)) == "rewrites":  # it may lie beside a file of clusters with the same stem
+        return DataFile(f"{name}.rewrites", "rewrites", split, str(path))
+    return DataFile(name, "chats", split, str(path)) if labels == "chats" else None
 
 
 def why_misnamed(path: Path) -> str | None:
@@ -101,11 +106,8 @@ def _has_turns(path: Path) -> bool:
 
 def _labels_in(path: Path) -> LabelledFormat | None:
     name = path.name.lower()
-    if (
-        path.is_file()
-        and not _unread_kind(path)
-        and (_DATA_SUFFIXES.search(name) or _CONLL_SUFFIXES.search(name))
-    ):
+    is_text = name.endswith((".tsv", ".tsv.gz")) or not _unread_kind(path)
+    if path.is_file() and is_text and (_DATA_SUFFIXES.search(name) or _COLUMNS_SUFFIXES.search(name)):
         # A zip of pictures or a text in another encoding holds no labels.
         with suppress(InputError):
             return labelled_format(path)
@@ -118,9 +120,11 @@ def why_unread(path: PurePath) -> str | None:
         return reason
     if has_conll_name(path):
         return 'is not read as CoNLL-2012, which is UTF-8 text whose documents start with "#begin document"'
+    if path.suffix.lower() == ".conllu":
+        return "is not read as CoNLL-U, which is UTF-8 text with ten columns between tabs"
     if _DATA_SUFFIXES.search(path.name.lower()):
         if _CHATS_NAME.match(path.name.lower()):
-            return "has none of the names in docs/data.md, and no chats with sentences and clusters in UTF-8"
+            return "has none of the names in docs/data.md, and no chats with clusters or rewrites in UTF-8"
         return "has none of the file names in docs/data.md"
     if _named(path.name.lower(), ""):
         return "has a data file's name but not its suffix; if it holds JSON, end the name in .json or .jsonl"

@@ -15,13 +15,14 @@ from viscoref.corpora.documents import Document, has_columns, read_documents
 from viscoref.corpora.records import CorefDialog
 from viscoref.corpora.vispro import read_vd_ref, read_whole_vispro
 
-LabelledFormat = Literal["vispro", "vd-ref", "chats"]
+LabelledFormat = Literal["vispro", "vd-ref", "chats", "rewrites"]
 
 # In this order, because VisPro has the keys of chats too.
 _LABEL_KEYS: dict[LabelledFormat, Sequence[str]] = {
     "vd-ref": ["text_ref"],
     "vispro": ["pronoun_info"],
     "chats": ["sentences", "clusters"],
+    "rewrites": ["(?i:rewrite)"],
 }
 # These show VisPro even where its labels were taken out.
 _VISPRO_KEYS = ("pronoun_info", "correct_caption_NPs", "object_detection", "image_file")

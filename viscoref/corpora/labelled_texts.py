@@ -5,8 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from viscoref.corpora.records import PronounType, text_identity
+from viscoref.corpora.tables import Row, Table
 from viscoref.dialogs.turns import Turn
+
+TURNS = pa.list_(pa.struct(dict.fromkeys(("role", "text", "speaker"), pa.string())))
 
 
 class Place(NamedTuple):
@@ -65,6 +70,34 @@ class LabelledText:
         """As `CorefDialog.identities`."""
         text = text_identity([turn.text for turn in self.turns])
         return {text, f"picture:{self.picture}"} if self.picture else {text}
+
+
+def turn_rows(turns: Iterable[Turn]) -> list[Row]:
+    return [{"role": one.role, "text": one.text, "speaker": one.speaker} for one in turns]
+
+
+def _from_row(row: Row) -> LabelledText:
+    labels = [
+        Label(
+            Place(*one["pronoun"]),
+            PronounType(one["type"]),
+            [Place(*place) for place in one["antecedents"]],
+            [Place(*place) for place in one["names"]],
+        )
+        for one in row["labels"]
+    ]
+    return LabelledText(row["key"], [Turn(**turn) for turn in row["turns"]], labels, row["picture"])
+
+
+_PLACE = pa.list_(pa.int32())
+_LABEL = {"pronoun": _PLACE, "type": pa.int8(), "antecedents": pa.list_(_PLACE), "names": pa.list_(_PLACE)}
+LABELLED_TEXTS = Table[LabelledText](
+    "labelled_texts",
+    1,
+    {"key": pa.string(), "turns": TURNS, "labels": pa.list_(pa.struct(_LABEL)), "picture": pa.string()},
+    lambda text: vars(text) | {"turns": turn_rows(text.turns), "labels": list(map(vars, text.labels))},
+    _from_row,
+)
 
 
 def occurrences(phrases: Iterable[str], turns: Sequence[Turn], before: Place) -> list[Place]:

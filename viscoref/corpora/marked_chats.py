@@ -11,7 +11,6 @@ from viscoref.dialogs.turns import Role, Turn
 from viscoref.english.other_pronouns import READ_AS
 from viscoref.english.pronouns import PRONOUNS
 
-FOLDER = Path(__file__).parents[1] / "chats"
 _BRACKET = re.compile(r"\[|\|(\d+|e|p)(\*?)\]")
 _WITHOUT_CHAIN = {"0": PronounType.NON_REFERENTIAL, "e": PronounType.UNLISTED, "p": PronounType.UNLISTED}
 _PICKS_ONE = re.compile(r"(?:the|this|that) (?:\w+ )?(?:one|latter|former)s?", re.IGNORECASE)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from viscoref.core.files import read_json, seed_from
 from viscoref.core.rejects import all_or_error
+from viscoref.core.streams import MAX_LOADED_BYTES, read_text
 from viscoref.corpora.detokenising import from_clusters
 from viscoref.corpora.documents import read_documents
 from viscoref.corpora.gap import read_gap
@@ -20,6 +21,7 @@ from viscoref.dialogs.turns import Turn
 
 Texts = Iterator[LabelledText]
 _VALIDATION_SHARE = 0.1
+_GUM_SPLITS = "splits.md"
 # CANARD's history starts with an article's title, which nobody would type alone.
 _OPENINGS = ("Tell me about {}.", "I'd like to know about {}.", "What can you tell me about {}?")
 
@@ -43,8 +45,14 @@ def read_corpus(name: str, folder: Path) -> tuple[list[LabelledText], list[Label
     return parts["train"], parts["dev"]
 
 
+def corpus_files(name: str, folder: Path) -> list[Path]:
+    """The files that are read. There are none if the folder lacks the corpus."""
+    files = sorted(folder.glob(CORPORA[name].files))
+    return [*files, folder / _GUM_SPLITS] if files and name == "gum" else files
+
+
 def _gum_splits(folder: Path) -> dict[str, str]:
-    sections = (folder / "splits.md").read_text(encoding="utf-8").split("\n## ")[1:]
+    sections = read_text(folder / _GUM_SPLITS, MAX_LOADED_BYTES).split("\n## ")[1:]
     return {name: section.split()[0] for section in sections for name in re.findall(r"GUM_\w+", section)}
 
 

@@ -34,7 +34,7 @@ _DOWNLOAD_BYTES = 21e9
 _MEMORY_WANTED = 8e9
 _NEEDED: dict[Task, list[tuple[tuple[Kind, ...], str, str]]] = {
     "coref": [
-        (("vispro", "chats"), split, f"{split}.vispro.1.1.jsonlines (or your own chats as {split}.jsonl)")
+        (("vispro", "chats", "rewrites"), split, f"{split}.vispro.1.1.jsonlines (or your own chats as {split}.jsonl)")
         for split in ("train", "val", "test")
     ],
     "dialog": [
@@ -128,8 +128,8 @@ def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
         message = f"{workspace.data} has no pictures; add them, or set train_dialog.without_picture to text"
         yield Finding("data", "error", message)
     for task, needs in _NEEDED.items():
-        if task == "coref" and catalog.has("chats", "train"):  # some of them can be held out for val
-            needs = [need for need in needs if need[1] != "val"]
+        if task == "coref" and (catalog.has("chats", "train") or catalog.has("rewrites", "train")):
+            needs = [need for need in needs if need[1] != "val"]  # some can be held out
         missing = [
             name for kinds, split, name in needs if not any(catalog.has(kind, split) for kind in kinds)
         ]

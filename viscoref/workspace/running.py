@@ -6,6 +6,7 @@ from copy import deepcopy
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import say, warn
 from viscoref.core.settings import TASKS
+from viscoref.pipelines.data.sources import wanted_corpora
 from viscoref.pipelines.runtime.dvc import (
     call_dvc,
     dvc_targets,
@@ -45,6 +46,16 @@ def _write_out_variants(workspace: Workspace) -> None:
         write_yaml(path, params)
 
 
+def _lacks_a_download(workspace: Workspace) -> bool:
+    """DVC doesn't watch the corpora's shares for acquire, which would read every picture again at each change."""
+    wanted, listed = wanted_corpora(workspace.settings), workspace.output("acquire") / "files.parquet"
+    if not (wanted and listed.exists()):
+        return False
+    from viscoref.corpora.data_files import DATA_FILES
+
+    return bool(wanted - {Path(one.name).name for one in DATA_FILES.read(listed) if one.kind == "corpus"})
+
+
 def reproduce(workspace: Workspace, stages: Sequence[str] = (), force: bool = False) -> int:
     """Run `dvc repro` and return its exit status. Its output goes to stderr."""
     prepare(workspace)
@@ -53,7 +64,8 @@ def reproduce(workspace: Workspace, stages: Sequence[str] = (), force: bool = Fa
         existing = [path for path in recorded_outputs(workspace) if (workspace.root / path).exists()]
         status, flags = 0, outdate_edited_systems(workspace) + ["--force"] * force
         # DVC doesn't look into linked folders, so it can't tell whether they have changed.
-        if any(path.is_symlink() and path.is_dir() for path in workspace.data.rglob("*")):
+        has_links = any(path.is_symlink() and path.is_dir() for path in workspace.data.rglob("*"))
+        if has_links or _lacks_a_download(workspace):
             status = call_dvc(workspace, "repro", "--force", "acquire")
         status = status or call_dvc(workspace, "repro", *targets, *flags, afresh=force)
         # DVC removes a stage's outputs before it runs it. This brings the last good ones back.

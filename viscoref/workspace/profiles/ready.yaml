@@ -3,7 +3,8 @@ profile: ready
 run: {coref: [main, small], dialog: []}
 acquire:
   source: download
-  download_only: [train.vispro.1.1.jsonlines, val.vispro.1.1.jsonlines, test.vispro.1.1.jsonlines]
+  download_only: [train.vispro.1.1.jsonlines, val.vispro.1.1.jsonlines, test.vispro.1.1.jsonlines,
+                  vd-ref.jsonlines]
   coco_objects: false
 detect: {short_side: 320}
 train_coref:
