@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from viscoref import Dialog, Pronoun, Resolution, Resolver
-from viscoref.corpora.labelled_texts import Place, short_forms
 from viscoref.corpora.gap import gap_rows
+from viscoref.corpora.labelled_texts import Place, short_forms
 
 
 def gap(resolver: Resolver, path: Path) -> dict[str, float]:

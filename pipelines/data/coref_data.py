@@ -23,13 +23,17 @@ from viscoref.dialogs.turns import visdial_turns
 from viscoref.english.analysis import Analysis, Span
 from viscoref.models.coref.caption_guess import CaptionGuesser
 from viscoref.models.vision.regions import Regions
-from viscoref.pipelines.data.own_rewrites import HELD_OUT_SHARE, MAX_HELD_OUT, own_rewrites, rewrite_evaluation
+from viscoref.pipelines.data.own_rewrites import (
+    HELD_OUT_SHARE,
+    MAX_HELD_OUT,
+    own_rewrites,
+    rewrite_evaluation,
+)
 from viscoref.pipelines.data.ranking_splits import ranking_evaluation
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
 
 Texts = dict[str, list[LabelledText]]  # by corpus
-
 
 
 @dataclass(frozen=True)

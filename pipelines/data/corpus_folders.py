@@ -35,7 +35,10 @@ def ingest_corpus(name: str, folder: Path, output: Path) -> int:
     try:
         splits = dict(zip(("train", "val"), read_corpus(name, folder), strict=True))
     except (LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{folder} is not {name} as its owner publishes it ({error!r:.80}); replace it") from error
+        raise InputError(
+            f"{folder} is not {name} as its owner publishes it ({error!r:.80}); replace it"
+        ) from error
     return sum(
-        LABELLED_TEXTS.write_shards(output / "texts" / split / name, name, texts) for split, texts in splits.items()
+        LABELLED_TEXTS.write_shards(output / "texts" / split / name, name, texts)
+        for split, texts in splits.items()
     )

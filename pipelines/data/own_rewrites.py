@@ -23,15 +23,19 @@ def own_rewrites(
     """Those to train on, and those to validate on. They `are_alone` if no training dialog has clusters."""
     distinct = {min(case.identities): case for case in _cases(ingested, "train")}
     train = [case for identity, case in distinct.items() if identity not in evaluation]
-    share = settings.pointer_share if isinstance(settings, FineTunedSettings) and settings.corpora.get("own") else 0
+    share = (
+        settings.pointer_share
+        if isinstance(settings, FineTunedSettings) and settings.corpora.get("own")
+        else 0
+    )
     if train and are_alone and share < 1:
         raise InputError(
-            "the only labels to train on are rewrites, which only the pointer of fine_tuned learns from; set "
-            "train_coref.pointer_share to 1 and give own a share in train_coref.corpora, as the chats profile does"
+            "the only labels to train on are rewrites, which only the pointer of fine_tuned learns from; "
+            "set train_coref.pointer_share to 1, and give own a share in train_coref.corpora"
         )
     if not share:
         if train:
-            warn(f"this model has no pointer with a share for own, so it leaves out {counted(len(train), 'rewrite')}")
+            warn(f"with no pointer, or no share for own, it leaves out {counted(len(train), 'rewrite')}")
         return [], []
     if (val := _cases(ingested, "val")) or len(train) < 2:
         return train, val

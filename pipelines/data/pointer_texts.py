@@ -31,7 +31,10 @@ def pointer_texts(data: CorefData, shares: dict[str, float], ingested: Path) -> 
     }
     val: Texts = {
         "vispro": [from_pronoun_labels(one) for one in data.val if one.source != "chat"],
-        "own": [*(_from_chat(one) for one in data.val if one.source == "chat"), *map(from_case, data.val_rewrites)],
+        "own": [
+            *(_from_chat(one) for one in data.val if one.source == "chat"),
+            *map(from_case, data.val_rewrites),
+        ],
     }
     for name in (name for name in CORPORA if shares.get(name)):
         texts, val[name] = _open_corpus(name, ingested)
@@ -60,7 +63,9 @@ def _from_chat(chat: CorefDialog) -> LabelledText:
 def _open_corpus(name: str, ingested: Path) -> tuple[list[LabelledText], list[LabelledText]]:
     if name == "chats":
         return read_corpus(name, FOLDER)
-    train, val = (list(LABELLED_TEXTS.read_folder(ingested / "texts" / one / name)) for one in ("train", "val"))
+    train, val = (
+        list(LABELLED_TEXTS.read_folder(ingested / "texts" / one / name)) for one in ("train", "val")
+    )
     return train, val
 
 

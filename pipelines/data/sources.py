@@ -65,7 +65,8 @@ _SOURCES = (
     _coco("train2014.zip"),
 )
 
-# Each open corpus's repository and commit. corpus_files.tsv has the path and the SHA-256 of each file.
+CORPUS_FILES = Path(__file__).with_name("corpus_files.tsv")  # each one's corpus, path and SHA-256
+# Each open corpus's repository and commit.
 CORPUS_COMMITS = {
     "gum": "amir-zeldes/gum/72ce5ac14978a324c2fd18d49484e65292cbe316",
     "litbank": "dbamman/litbank/3e50db0ffc033d7ccbb94f4d88f6b99210328ed8",
@@ -78,15 +79,19 @@ CORPUS_COMMITS = {
 
 def wanted_corpora(settings: Settings) -> set[str]:
     """The open corpora that are downloaded unless the data folder has them."""
-    variants = map(settings.coref_variant, settings.run.coref if settings.acquire.source == "download" else [])
+    variants = map(
+        settings.coref_variant, settings.run.coref if settings.acquire.source == "download" else []
+    )
     pointers = (one for one in variants if isinstance(one, FineTunedSettings) and one.pointer_share)
-    return {name for one in pointers for name, share in one.corpora.items() if share and name in CORPUS_COMMITS}
+    return {
+        name for one in pointers for name, share in one.corpora.items() if share and name in CORPUS_COMMITS
+    }
 
 
 def corpus_sources(name: str, urls: Mapping[str, str]) -> dict[str, Source]:
     """A corpus's files, by their paths in its repository. `urls` may have a mirror of that repository."""
     root = urls.get(name, f"https://raw.githubusercontent.com/{CORPUS_COMMITS[name]}").rstrip("/")
-    lines = Path(__file__).with_name("corpus_files.tsv").read_text(encoding="utf-8").splitlines()
+    lines = CORPUS_FILES.read_text(encoding="utf-8").splitlines()
     return {
         path: Source(Path(path).name, f"{root}/{quote(path)}", None, False, sha256=sha256, corpus=name)
         for corpus, path, sha256 in map(str.split, lines)
@@ -102,7 +107,10 @@ def official_sources(
 ) -> list[Source]:
     """List the files to download. `urls` overrides addresses by file name; checksums still apply."""
     files = [source.name for source in _SOURCES]
-    for setting, given, names in (("urls", urls, [*files, *CORPUS_COMMITS]), ("download_only", only or [], files)):
+    for setting, given, names in (
+        ("urls", urls, [*files, *CORPUS_COMMITS]),
+        ("download_only", only or [], files),
+    ):
         if unknown := [name for name in given if name not in names]:
             raise SettingsError(
                 f"params.yaml: acquire.{setting} has the unknown file {unknown[0]!r}; "

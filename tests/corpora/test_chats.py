@@ -24,13 +24,33 @@ def clean(tmp_path):
     return dialog
 
 
-def test_a_pronouns_labels_follow_from_the_clusters(clean):
-    assert clean.words[7] == "her" and clean.sentences[0] == []
-    assert clean.pronouns == [
+def test_a_pronouns_labels_follow_from_the_clusters(tmp_path):
+    marks_it = {"sentences": [["A", "cup", ";", "take", "it"]], "clusters": [[[0, 1], [4, 4]]]}
+    dialog, _ = read_chats(save_lines(tmp_path / "file", [chat(), marks_it]))
+    assert dialog.words[7] == "her" and dialog.sentences[0] == []
+    assert dialog.pronouns == [
         Pronoun(7, PronounType.LISTED, [(1, 2)], [(1, 2)], False),
         Pronoun(10, PronounType.NON_REFERENTIAL, [(1, 2)], [], False),
         Pronoun(14, PronounType.LISTED, [(1, 2)], [(1, 2)], False),
     ]
+
+
+@pytest.mark.parametrize(
+    ("clusters", "known"),
+    [([[[0, 0], [4, 4]], [[8, 8]]], [4, 8]), ([[[2, 2], [6, 6]]], [6]), ([], [])],
+    ids=["only people", "only one chain", "nothing"],
+)
+def test_in_a_file_that_marks_only_some_chains_the_other_pronouns_are_unknown(tmp_path, clusters, known):
+    words = ["Ann", "made", "tea", "and", "she", "gave", "it", "to", "him"]
+    [dialog] = read_chats(save_lines(tmp_path / "file", [{"sentences": [words], "clusters": clusters}]))
+    assert [one.word for one in dialog.pronouns] == known
+
+
+@pytest.mark.parametrize("separator", [" ", "\t"])
+def test_a_speakers_name_may_have_a_space(tmp_path, separator):
+    text = re.sub(r"(?m)^c1.*", lambda line: separator.join(line[0].split()), CONLL)
+    (tmp_path / "file").write_text(text.replace("user", "Guest 1").replace("system", "Guest 2"))
+    assert read_chats(tmp_path / "file")[0].speakers[1:] == ["guest 1", "guest 2", "guest 1"]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +104,8 @@ def test_a_broken_conll_document_costs_only_itself(tmp_path, old, new, cause):
         ({"speakers": ["user"]}, "3 sentences have 1 entries"),
         ({"sentences": ["Call my mom"]}, "sentences.0: Input should be a valid list"),
         ({"sentences": None}, "no words"),
-        ({"sentences": [["word"] * 700] * 3}, "2,100 tokens"),
+        ({"sentences": [["word"] * 50_001] * 2, "speakers": None}, "100,002 tokens"),
+        ({"subtoken_map": [0, 1, 1]}, "word pieces"),
         ({"doc_key": "c1"}, "c1 occurs twice"),
     ],
 )

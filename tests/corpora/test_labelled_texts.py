@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from viscoref.corpora.detokenising import from_clusters
 from viscoref.chats import FOLDER
+from viscoref.corpora.detokenising import from_clusters
 from viscoref.corpora.gap import read_gap
 from viscoref.corpora.marked_chats import marked_chat
 from viscoref.corpora.open_corpora import read_corpus
@@ -66,7 +66,9 @@ def test_an_unmarked_pronoun_is_unknown_unless_everything_is_marked(marks_everyt
 def test_gap_labels_every_earlier_form_of_the_right_name(tmp_path):
     passage = 'Ines Roca met "Eva Lund". Roca said she was late.'
     header = "ID\tText\tPronoun\tPronoun-offset\tA\tA-offset\tA-coref\tB\tB-offset\tB-coref\n"
-    (tmp_path / "gap.tsv").write_text(f"{header}a\t{passage}\tshe\t36\tEva Lund\t15\tFALSE\tInes Roca\t0\tTRUE\n")
+    (tmp_path / "gap.tsv").write_text(
+        f"{header}a\t{passage}\tshe\t36\tEva Lund\t15\tFALSE\tInes Roca\t0\tTRUE\n"
+    )
     assert list(map(read, read_gap(tmp_path / "gap.tsv"))) == [[("she", 0, ["Ines Roca", "Roca"], [])]]
 
 

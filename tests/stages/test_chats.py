@@ -14,6 +14,7 @@ from tests.models.tiny import save_tiny_bert
 from tests.workspaces import change, folder_workspace, run_stages
 from viscoref.core.errors import InputError, SettingsError
 from viscoref.corpora.catalog import Catalog
+from viscoref.corpora.chats import with_clusters
 from viscoref.corpora.records import PronounType
 from viscoref.dialogs.dialog import Dialog, turns_of
 from viscoref.models.coref.chat_targets import as_typed, chat_labels
@@ -84,6 +85,8 @@ def test_the_resolver_learns_from_chats_alone_and_reads_them_under_either_protoc
 
 def test_a_typed_example_is_what_resolve_would_read(alone):
     dialog = next(one for one, _ in task_of(alone).data.chats)
+    assert chat_labels(dialog, [(4, 4)]).clusters == [[(1, 2), (7, 7), (14, 14)]]  # its file marks no "it"
+    dialog = with_clusters(dialog, dialog.clusters)
     labels = chat_labels(dialog, [(2, 2), (4, 4), (5, 5)])
     assert labels.phrases == [(1, 2), (4, 4)] and labels.clusters == [[(1, 2), (7, 7), (14, 14)], [(4, 4)]]
     typed, moved = as_typed(dialog, labels)

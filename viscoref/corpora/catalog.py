@@ -93,7 +93,9 @@ class Catalog:
             "chats": self.has("vispro", "test") or self.has("chats", "test"),
             "rewrites": self.has("rewrites", "test"),
         }
-        for file in [one for one in self.files.values() if one.split == "val" and not is_tested.get(one.kind, True)]:
+        for file in [
+            one for one in self.files.values() if one.split == "val" and not is_tested.get(one.kind, True)
+        ]:
             self.files[file.name] = replace(file, split="test")
             self._dialog_warnings.append(
                 f"there is no test file, so the resolver is scored on {file.path}, which therefore has no "

@@ -84,7 +84,7 @@ def chat_dialog(document: Document) -> CorefDialog:
     if document.length > MAX_DOCUMENT_WORDS:
         raise RecordError(f"the chat has {document.length:,} tokens, and the limit is {MAX_DOCUMENT_WORDS:,}")
     if document.has_subwords:
-        raise RecordError("its tokens are word pieces; give whole words, as the CoNLL file that it came from has")
+        raise RecordError("its tokens are word pieces; give whole words, or the CoNLL file that it came from")
     sentences = _Words.model_validate({"sentences": document.sentences}).sentences
     speakers = document.speakers or [("user", "assistant")[turn % 2] for turn in range(len(sentences))]
     dialog = CorefDialog(
@@ -106,7 +106,7 @@ def chat_dialog(document: Document) -> CorefDialog:
 
 
 def with_clusters(chat: CorefDialog, clusters: list[list[Span]]) -> CorefDialog:
-    """The chat with these clusters, and with the labels that they give its pronouns if every chain is marked."""
+    """The chat with these clusters, and the labels that they give its pronouns if all chains are marked."""
     clusters = disjoint_clusters(clusters)
     cluster_of = {span: number for number, cluster in enumerate(clusters) for span in cluster}
     phrases = sorted(span for span in cluster_of if is_phrase(chat, span))

@@ -51,7 +51,9 @@ def _record(lines: Iterable[tuple[int, str]]) -> dict[str, Any]:
             speakers.append("")
         elif line and not line.startswith("#"):
             if len(columns) != _COLUMNS or not _TOKEN_ID.fullmatch(columns[0]):
-                raise RecordError(f"line {number} is no token of CoNLL-U: a number and nine columns, with tabs")
+                raise RecordError(
+                    f"line {number} is no token of CoNLL-U: a number and nine columns, with tabs"
+                )
             is_said, entities = columns[0].isdigit(), _ENTITIES.search(columns[-1])
             for mark in _MARK.finditer(entities[1] if entities else ""):
                 if mark["opened"]:

@@ -15,7 +15,9 @@ from viscoref.corpora.labelled import LabelledFormat, has_key, labelled_format
 from viscoref.corpora.tables import Table
 from viscoref.dialogs.keys import NAMES
 
-Kind = Literal["visdial", "relevance", "vispro", "vd-ref", "dialogs", "objects", "chats", "rewrites", "corpus"]
+Kind = Literal[
+    "visdial", "relevance", "vispro", "vd-ref", "dialogs", "objects", "chats", "rewrites", "corpus"
+]
 _NAMES: dict[Kind, str] = {
     "relevance": r"visdial_1\.0_(train|val)_dense.*",
     "visdial": r"visdial_1\.0_(train|val|test).*",

@@ -1,6 +1,5 @@
 """GAP's tables: a passage, one of its pronouns, and whether that is either of two names."""
 
-import csv
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,7 +30,9 @@ def read_gap(path: Path) -> Iterator[LabelledText]:
         for name, other in ("AB", "BA"):
             if _is_meant(row, name):
                 own = _repeats(row, name, other)
-                label = Label(_place(row, "Pronoun"), PronounType.LISTED if own else PronounType.UNLISTED, own or ())
+                label = Label(
+                    _place(row, "Pronoun"), PronounType.LISTED if own else PronounType.UNLISTED, own or ()
+                )
                 yield LabelledText(row["ID"], [Turn("answer", row["Text"])], [label])
 
 
@@ -85,13 +86,15 @@ def _fault(row: Row) -> str | None:
     for name in ("Pronoun", "A", "B"):
         offset = row[f"{name}-offset"]
         if not (row[name] and offset.isdecimal() and row["Text"].startswith(row[name], int(offset[:9]))):
-            return f"{name}-offset is {offset!r:.20}, but Text doesn't have {row[name]!r:.40} at that character"
+            return (
+                f"{name}-offset is {offset!r:.20}, but Text doesn't have {row[name]!r:.40} at that character"
+            )
     wrong = (name for name in ("A-coref", "B-coref") if row[name].upper() not in ("TRUE", "FALSE"))
     return next((f"{name} is {row[name]!r:.20}, and not TRUE or FALSE" for name in wrong), None)
 
 
 def _unquoted(cell: str) -> str:
-    return next(csv.reader([cell], delimiter="\t"))[0] if cell.startswith('"') else cell
+    return cell[1:-1].replace('""', '"') if cell[:1] == cell[-1:] == '"' else cell
 
 
 def _is_meant(row: Row, name: str) -> bool:

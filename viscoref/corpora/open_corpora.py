@@ -61,7 +61,9 @@ def _read_clusters(path: Path, marks_everything: bool = False) -> Texts:
     for document in all_or_error(read_documents(path, lambda one: one, ("clusters",)), path):
         sentences = document.sentences or []
         speakers = document.speakers or [""] * len(sentences)
-        dialog = CorefDialog(document.key, "chat", "", sentences, speakers, None, None, None, document.clusters)
+        dialog = CorefDialog(
+            document.key, "chat", "", sentences, speakers, None, None, None, document.clusters
+        )
         yield from_clusters(dialog, marks_everything)
 
 

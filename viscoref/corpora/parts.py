@@ -34,7 +34,10 @@ def part_at(dialog: CorefDialog, start: int) -> CorefDialog:
     ]
     pronouns = [
         replace(
-            one, word=one.word - start, candidates=spans_within(one.candidates, start), antecedents=antecedents
+            one,
+            word=one.word - start,
+            candidates=spans_within(one.candidates, start),
+            antecedents=antecedents,
         )
         for one in dialog.pronouns or []
         if start <= one.word < start + MAX_WORDS
@@ -52,7 +55,9 @@ def part_at(dialog: CorefDialog, start: int) -> CorefDialog:
 
 def spans_within(spans: Iterable[Span], start: int) -> list[Span]:
     """Those in the part that begins at `start`, in its offsets."""
-    return [(first - start, last - start) for first, last in spans if start <= first <= last < start + MAX_WORDS]
+    return [
+        (first - start, last - start) for first, last in spans if start <= first <= last < start + MAX_WORDS
+    ]
 
 
 def joined(dialog: CorefDialog, parts: Sequence[CorefPrediction]) -> CorefPrediction:
@@ -71,5 +76,7 @@ def joined(dialog: CorefDialog, parts: Sequence[CorefPrediction]) -> CorefPredic
                 clusters = [*apart, chain.union(*(other for other in clusters if other & chain))]
         types |= own
     return CorefPrediction(
-        doc_key=dialog.key, predicted_clusters=list(map(sorted, clusters)), pronoun_types=sorted(types.items())
+        doc_key=dialog.key,
+        predicted_clusters=list(map(sorted, clusters)),
+        pronoun_types=sorted(types.items()),
     )

@@ -11,7 +11,15 @@ import pyarrow as pa
 
 from viscoref.core.errors import InputError, RecordError
 from viscoref.core.rejects import Rejection
-from viscoref.corpora.labelled_texts import TURNS, Label, LabelledText, Place, occurrences, short_forms, turn_rows
+from viscoref.corpora.labelled_texts import (
+    TURNS,
+    Label,
+    LabelledText,
+    Place,
+    occurrences,
+    short_forms,
+    turn_rows,
+)
 from viscoref.corpora.records import PronounType, text_identity
 from viscoref.corpora.tables import Table
 from viscoref.dialogs.dialog import check_turns, turns_of
@@ -52,7 +60,9 @@ REWRITE_CASES = Table[RewriteCase](
 )
 
 
-def read_rewrite_cases(path: Path, keys: Mapping[str, str] | None = None) -> Iterator[RewriteCase | Rejection]:
+def read_rewrite_cases(
+    path: Path, keys: Mapping[str, str] | None = None
+) -> Iterator[RewriteCase | Rejection]:
     """The file is a log whose dialogs also have `rewrite`. `keys` has its own names for a log's fields."""
     log, record = Log(path, keys), None
     for record in log.records():
@@ -70,7 +80,9 @@ def read_rewrite_cases(path: Path, keys: Mapping[str, str] | None = None) -> Ite
 def _rewrite_in(record: dict[str, Any], last: Turn) -> str:
     found = [record[name] for name in record if plain_name(name) == "rewrite"]
     if len(found) != 1 or not isinstance(found[0], str) or not found[0].strip():
-        raise RecordError('it needs one "rewrite", with the text of its last turn even if that stays as it is')
+        raise RecordError(
+            'it needs one "rewrite", with the text of its last turn even if that stays as it is'
+        )
     check_turns([Turn("question", text := found[0].strip())])
     label = role_label(text)  # such as "User:", which the turn has lost
     return text[label.end :].strip() if label and not role_label(last.text) else text
@@ -85,7 +97,9 @@ def from_case(case: RewriteCase) -> LabelledText:
     turn, labels = tagged(written), []
     for start, end in find_pronouns(written):
         if not any(tag.startswith(_MAY_NAME) for tag in turn.tags[: turn.index_at(start)]):
-            type_ = PronounType.NON_REFERENTIAL if written[start:end].lower() == "it" else PronounType.UNLISTED
+            type_ = (
+                PronounType.NON_REFERENTIAL if written[start:end].lower() == "it" else PronounType.UNLISTED
+            )
             labels.append(Label(Place(last, start, end), type_))
     return replace(text, labels=labels)
 

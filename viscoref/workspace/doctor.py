@@ -34,7 +34,11 @@ _DOWNLOAD_BYTES = 21e9
 _MEMORY_WANTED = 8e9
 _NEEDED: dict[Task, list[tuple[tuple[Kind, ...], str, str]]] = {
     "coref": [
-        (("vispro", "chats", "rewrites"), split, f"{split}.vispro.1.1.jsonlines (or your own chats as {split}.jsonl)")
+        (
+            ("vispro", "chats", "rewrites"),
+            split,
+            f"{split}.vispro.1.1.jsonlines (or your own chats as {split}.jsonl)",
+        )
         for split in ("train", "val", "test")
     ],
     "dialog": [

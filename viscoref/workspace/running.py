@@ -47,13 +47,15 @@ def _write_out_variants(workspace: Workspace) -> None:
 
 
 def _lacks_a_download(workspace: Workspace) -> bool:
-    """DVC doesn't watch the corpora's shares for acquire, which would read every picture again at each change."""
+    """If DVC watched the variants for acquire, each change to one would read every picture again."""
     wanted, listed = wanted_corpora(workspace.settings), workspace.output("acquire") / "files.parquet"
     if not (wanted and listed.exists()):
         return False
     from viscoref.corpora.data_files import DATA_FILES
 
-    return bool(wanted - {Path(one.name).name for one in DATA_FILES.read(listed) if one.kind == "corpus"})
+    return bool(
+        wanted - {one.name.rpartition("/")[2] for one in DATA_FILES.read(listed) if one.kind == "corpus"}
+    )
 
 
 def reproduce(workspace: Workspace, stages: Sequence[str] = (), force: bool = False) -> int:
