@@ -57,7 +57,7 @@ def store(release, last, folder):
     params = tiny_params(folder / "networks") | {"acquire": {"source": "folder"}}
     params["train_coref"]["caption_guess_dialogs"] = 50
     if release.commit == FIRST:
-        del params["train_coref"]["box_finder"]
+        del params["train_coref"]["box_finder"], params["detect"]["label_threshold"]
     else:
         follow_the_manual(
             root, params["train_coref"]["encoder"], (release.docs / "own-models.md").read_text()
