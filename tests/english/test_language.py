@@ -12,6 +12,8 @@ from viscoref.english.language import english_turns
             ["I ordered the kettle that you showed me", "Kom hierher en geef mij her boek terug"],
             [True, False],
         ),
+        (["Wo ist mein Paket?", "Gib mal her"], [False, False]),
+        (["Hvor bor du?", "Jeg bor her"], [False, False]),
         (["uninstall it", "run kubectl apply with it", "teh thing brok, can u fix it"], [True] * 3),
         (["Ask Oluwaseun Adeyemi", "is `parse_args` in argv_utils.py? does it segfault"], [True, True]),
     ],

@@ -43,6 +43,7 @@ def rewritten(marked, text):
         ("{A man} on a bench", "he\u2019s in his car", "the man\u2019s in the man\u2019s car"),
         ("{A man} on a bench", "he'll go, he'd like to", "the man will go, the man would like to"),
         ("{A man} on a bench", "he'd fallen", "the man had fallen"),
+        ("{A girl} waves", "I will call her back now", "I will call the girl back now"),
         ("{A MAN} ON A BENCH", "is he old", "is the man old"),
         ("{Man} on a bench", "is he old", "is the man old"),
         (
@@ -191,7 +192,7 @@ def test_the_name_fits_its_place(marked, text, expected):
         ("{a desk}", "[documentation](https://example.org/it)", "not_a_pronoun"),
         ("{a desk}", "open docs/it/readme", "not_a_pronoun"),
         ("{two cats}", "their just sitting", "not_a_pronoun"),
-        ("{a girl}", "I will call her back", "ambiguous"),
+        ("{a girl}", "I will take her back", "ambiguous"),
         ("{a car parts dealer}", "is he old", "no_name"),
         ("{a desk}", "write to it@example.org", "not_a_pronoun"),
         ("{a desk}", "call get_it now", "not_a_pronoun"),

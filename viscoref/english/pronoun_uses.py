@@ -35,6 +35,7 @@ _TIME = re.compile(
 _MOVES_SOMEONE = re.compile(
     r"(?:call|text|ring|phon|messag|tak|driv|walk|pay|get|want)\w{0,3}|took|drove|got"
 )
+_CONTACTS = re.compile(r"(?:call|text|ring|phon|messag|email|pay)\w{0,3}")
 _TAKES_A_VERB = {"let", "lets", "letting", "make", "makes", "making", "made", "help", "helps", "helping"}
 _TAKES_TWO_OBJECTS = re.compile(
     r"(?:giv|serv)(?:e|es|ed|en|ing)|gave|(?:hand|show|offer|pass|teach)(?:e?s|ed|n|ing)?"
@@ -81,7 +82,10 @@ def is_possessive(turn: Tagged, index: int) -> bool | None:
     is_subject = turn.opens_sentence(index) or (previous in AUXILIARIES and turn.opens_sentence(index - 1))
     if is_subject and following and following[0].isalnum() and following[0] not in ("and", "or"):
         return True
-    if not _is_owned(following, previous):
+    is_called_back = (
+        following[:1] == ["back"] and _CONTACTS.fullmatch(previous) and turn.tag(index + 2) != "NN"
+    )
+    if is_called_back or not _is_owned(following, previous):
         return False
     if _TAKES_TWO_OBJECTS.fullmatch(previous) or (
         following[0] in ("back", "home") and _MOVES_SOMEONE.fullmatch(previous)
