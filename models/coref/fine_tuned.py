@@ -97,9 +97,10 @@ class VisCoref(ResolverNetwork):
 
     @cached_property
     def pointer(self) -> Pointer | None:
-        return self.span_pointer and Pointer(
-            WindowMaker(self.tokenizer.backend_tokenizer, self.batcher.max_pieces), self._window_scores
-        )
+        if self.span_pointer is None:
+            return None
+        maker = WindowMaker(self.tokenizer.backend_tokenizer, self.batcher.max_pieces)
+        return Pointer(maker, self._window_scores)
 
     @property
     def reads_words(self) -> bool:

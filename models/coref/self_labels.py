@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from viscoref.corpora.records import CorefDialog, Pronoun
-from viscoref.models.coref.decoding import batches_by_length
+from viscoref.models.coref.batches import batches_by_length
 from viscoref.models.coref.inputs import build_input
 from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.referents import referents_in

@@ -32,7 +32,7 @@ class LowRankLinear(nn.Module):
 
     @torch.no_grad()
     def merged(self) -> nn.Linear:
-        linear = nn.Linear(*self.weight.shape[::-1], device="meta")
+        linear = nn.Linear(self.down.shape[1], len(self.up), device="meta")
         linear.weight, linear.bias = nn.Parameter(self.weight + self.up @ self.down, False), self.bias
         return linear
 

@@ -1,12 +1,13 @@
 """The pointer's endless stream of examples: many corpora, each with its share, typed as people type."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from random import Random
+from typing import get_args
 
 from viscoref.core.files import seed_from
 from viscoref.corpora.labelled_texts import Label, LabelledText, Place
-from viscoref.dialogs.turns import Turn
+from viscoref.dialogs.turns import Role, Turn
 from viscoref.pipelines.training.order import shuffled_index
 
 # An excerpt of a long text reaches back about this many characters from its label, or to the antecedent.
@@ -88,25 +89,13 @@ def _moved(label: Label, turns: int) -> Label:
 
 
 def _retyped(turns: Sequence[Turn], rng: Random) -> list[Turn]:
-    """In another letter case. A monologue also gets any role, since a user's lone text may have any."""
+    """In another letter case. A lone turn also gets any role, since a user's lone text may have any."""
     draw = rng.random()
-    recased: Callable[[str], str] = (
-        str.lower
-        if draw < _LOWER_CASE
-        else (lambda text: text[:1].upper() + text[1:])
-        if draw < _CAPITALS
-        else str
-    )
-    role = (
-        rng.choice(("caption", "question", "answer"))
-        if len({one.role for one in turns}) == 1 == len(turns)
-        else None
-    )
-    return [
-        replace(
-            one,
-            role=role or one.role,
-            text=new if len(new := recased(one.text)) == len(one.text) else one.text,
-        )
-        for one in turns
-    ]
+    if len(turns) == 1:
+        turns = [replace(turns[0], role=rng.choice(get_args(Role)))]
+    return [replace(one, text=_recased(one.text, draw)) for one in turns]
+
+
+def _recased(text: str, draw: float) -> str:
+    new = text.lower() if draw < _LOWER_CASE else text[:1].upper() + text[1:] if draw < _CAPITALS else text
+    return new if len(new) == len(text) else text  # the labels' offsets must hold

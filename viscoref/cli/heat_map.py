@@ -29,6 +29,7 @@ def heat_map(
     from viscoref.dialogs.reading import read_dialog
     from viscoref.models.coref.systems import load_resolver
     from viscoref.pipelines.tracking.locate import model_folder
+    from viscoref.resolving.links import DialogInput
     from viscoref.resolving.passages import passages
     from viscoref.resolving.pictures import detect_in
 
@@ -37,7 +38,7 @@ def heat_map(
     picture = None
     if key is None:
         own = read_dialog(file)
-        (dialog, *more), picture = (one.dialog for one in passages(turns_of(own), None)), own.picture
+        (dialog, *more), picture = (one.dialog for one in passages(DialogInput(turns_of(own)))), own.picture
         if more:
             raise InputError(f"{file} is too long for one heat map; keep it to 400 words")
     else:

@@ -9,11 +9,10 @@ from viscoref.dialogs.turns import Turn
 from viscoref.english.language import english_turns
 from viscoref.english.other_pronouns import OTHER_ONE
 from viscoref.models.coref.pointer.choosing import Pointer
-from viscoref.resolving.conjunctions import joined_antecedent
 from viscoref.resolving.links import DialogInput, Link, pointer_links, pronouns_in
 from viscoref.resolving.loading import LoadedResolver
 from viscoref.resolving.results import DetectedObject, Mention, Pronoun, ReferenceType, Resolution
-from viscoref.resolving.rewriter import RewriteOptions, referent_of, rewrite
+from viscoref.resolving.rewriter import RewriteOptions, rewrite, whole_antecedent
 
 MAX_PRONOUNS = 4000
 _TYPES: dict[PronounType, ReferenceType] = {
@@ -75,15 +74,9 @@ def _resolution(
 
 def _whole_antecedents(turns: Sequence[Turn], link: Link) -> list[Mention]:
     """In reading order, with "Nora and Felix" as one."""
-    antecedents = set(link.antecedents)
-    if referent_of(link.pronoun.text.lower()) == "several" and not link.is_exact:
-        joined = {
-            joined_antecedent(turns[one.turn].text, one, link.antecedents) or one for one in antecedents
-        }
-        antecedents = {
-            one for one in joined if (one.turn, one.end) <= (link.pronoun.turn, link.pronoun.start)
-        } or antecedents
-    return sorted(antecedents, key=lambda one: (one.turn, one.start))
+    whole = {whole_antecedent(turns, link, one) or one for one in link.antecedents}
+    earlier = {one for one in whole if (one.turn, one.end) <= (link.pronoun.turn, link.pronoun.start)}
+    return sorted(earlier or set(link.antecedents), key=lambda one: (one.turn, one.start))
 
 
 def _objects(model: LoadedResolver, dialog: DialogInput, links: list[Link]) -> list[list[DetectedObject]]:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from viscoref.core.errors import InputError
 from viscoref.dialogs.turns import Turn
+from viscoref.english.conjunctions import joined_phrase
 from viscoref.english.naming import Name, Referent, definite, definite_as_written, the_other
 from viscoref.english.other_pronouns import OTHER_ONE, OWNERS, READ_AS, WITHOUT_APOSTROPHE
 from viscoref.english.pronoun_uses import is_possessive, reason_to_keep
 from viscoref.english.pronouns import Unchanged
 from viscoref.english.tagged import Tagged, tagged
-from viscoref.resolving.conjunctions import joined_antecedent
 from viscoref.resolving.links import Link
 from viscoref.resolving.results import Mention
 
@@ -153,9 +153,7 @@ class _Rewriter:
         pronoun = link.pronoun.text.lower()
         referent = referent_of(pronoun)
         for antecedent in link.antecedents:
-            whole: Mention | None = antecedent
-            if referent == "several" and not link.is_exact:
-                whole = joined_antecedent(self._turns[antecedent.turn].text, antecedent, link.antecedents)
+            whole = whole_antecedent(self._turns, link, antecedent)
             name = whole and self._name(whole.turn, whole.start, whole.end, referent, link.is_exact)
             if name and pronoun == OTHER_ONE:
                 name = the_other(name)
@@ -189,6 +187,18 @@ class _Rewriter:
         if self._speaker_count > 2 or not set(persons) <= set(_OTHER_SPEAKERS):
             return None
         return _FIRST_OR_SECOND_PERSON.sub(lambda found: _OTHER_SPEAKERS[found[0].lower()], name)
+
+
+def whole_antecedent(turns: Sequence[Turn], link: Link, part: Mention) -> Mention | None:
+    """For "they", all of "Nora and Felix", or None if it is unclear where that ends."""
+    if link.is_exact or referent_of(link.pronoun.text.lower()) != "several":
+        return part
+    text, linked = (
+        turns[part.turn].text,
+        [(one.start, one.end) for one in link.antecedents if one.turn == part.turn],
+    )
+    whole = joined_phrase(text, (part.start, part.end), linked)
+    return whole and Mention(part.turn, *whole, text[slice(*whole)])
 
 
 def referent_of(pronoun: str) -> Referent:

@@ -3,25 +3,27 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
+from viscoref.english.analysis import Span
 from viscoref.english.naming import definite
 from viscoref.english.tagged import Tagged, tagged
-from viscoref.resolving.results import Mention
 
 
-def joined_antecedent(text: str, antecedent: Mention, antecedents: Sequence[Mention]) -> Mention | None:
-    """All that "they" stands for at this place in `text`, or None if it is unclear where that ends."""
+def joined_phrase(text: str, phrase: Span, linked: Sequence[Span]) -> Span | None:
+    """All that "they" stands for at this slice of `text`, or None if it is unclear where that ends.
+
+    `linked` has the slices of all its antecedents in `text`.
+    """
     turn = tagged(text)
-    start, end = _with_conjuncts(turn, antecedent)
-    if (start, end) == (antecedent.start, antecedent.end):
-        return antecedent
-    in_turn = [one for one in antecedents if one.turn == antecedent.turn]
+    start, end = _with_conjuncts(turn, phrase)
+    if (start, end) == phrase:
+        return phrase
     # In "a kettle and two mugs", the mugs alone are "they", unless the kettle is linked too.
-    has_others = any(other != antecedent and start <= other.start < end for other in in_turn)
-    name = definite(antecedent.text, opens_sentence=False, referent="several")
+    has_others = any(other != phrase and start <= other[0] < end for other in linked)
+    name = definite(text[slice(*phrase)], opens_sentence=False, referent="several")
     if name and name.number != "one" and not has_others:
-        return antecedent
-    is_clear = not _ends_in_two_nouns(turn, end) or any(one.end == end for one in in_turn)
-    return Mention(antecedent.turn, start, end, text[start:end]) if is_clear else None
+        return phrase
+    is_clear = not _ends_in_two_nouns(turn, end) or any(one[1] == end for one in linked)
+    return (start, end) if is_clear else None
 
 
 def _ends_in_two_nouns(turn: Tagged, end: int) -> bool:
@@ -34,9 +36,9 @@ def _ends_in_two_nouns(turn: Tagged, end: int) -> bool:
     )
 
 
-def _with_conjuncts(turn: Tagged, antecedent: Mention) -> tuple[int, int]:
+def _with_conjuncts(turn: Tagged, phrase: Span) -> Span:
     """The slice that also has the phrases which "and" joins to this one."""
-    first, last = turn.index_at(antecedent.start), turn.index_at(antecedent.end) - 1
+    first, last = turn.index_at(phrase[0]), turn.index_at(phrase[1]) - 1
     starts, ends = {end: start for start, end in turn.phrases}, dict(turn.phrases)
     # The tagger may take a name for another kind of word.
     for index in (first - 2, last + 2):
@@ -46,7 +48,7 @@ def _with_conjuncts(turn: Tagged, antecedent: Mention) -> tuple[int, int]:
     joins_next = turn.word(last + 1) == "and" and last + 2 in ends
     joins_previous = turn.word(first - 1) == "and" and first - 2 in starts
     if not (joins_next or joins_previous):
-        return antecedent.start, antecedent.end
+        return phrase
     while turn.word(first - 1) in ("and", ",") and first - 2 in starts:
         first = starts[first - 2]
     if joins_next:
