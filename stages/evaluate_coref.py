@@ -1,4 +1,4 @@
-"""Score one variant of the resolver on VisPro's test split."""
+"""Score one variant of the resolver on the test dialogs that it has not trained on."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,24 +11,31 @@ from viscoref.core.progress import counted, say, warn
 from viscoref.core.resolver_settings import TrainedResolverSettings
 from viscoref.corpora.boxes import BoxPrediction, GoldBoxes, write_box_predictions
 from viscoref.corpora.records import CorefDialog
+from viscoref.corpora.rewrites import REWRITE_CASES
 from viscoref.corpora.trained_on import TrainedOn
 from viscoref.models.coref.systems import UNTRAINED_SYSTEMS
 from viscoref.pipelines.data.coref_data import box_dialogs, evaluation_dialogs, with_picture_vectors
 from viscoref.pipelines.data.file_lists import picture_files
 from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.evaluation.comparisons import LEFT_OUT_FILE
 from viscoref.pipelines.evaluation.resolver_jobs import (
     ResolverJob,
     SentPicture,
     alignments_job,
     boxes_job,
     links_job,
+    resolving_jobs,
     saved_resolver,
 )
+from viscoref.pipelines.evaluation.resolving import Cases
 from viscoref.pipelines.evaluation.sample import RESOLVER_DIALOGS, sample
 from viscoref.pipelines.evaluation.scoring import score_resolver
-from viscoref.pipelines.runtime.jobs import run_jobs
+from viscoref.pipelines.runtime.jobs import SavedModel, run_jobs
+from viscoref.resolving.loading import LoadedResolver
 from viscoref.scores.boxes import score_boxes
 from viscoref.scores.picture_gain import resolver_gain
+from viscoref.scores.resolved import f1_scores
+from viscoref.scores.rewrites import COUNTS, rewrite_scores
 from viscoref.stages._evaluating import record_scores, write_plot
 from viscoref.stages._publishing import Work, publishing
 
@@ -43,25 +50,60 @@ def run(workspace: Workspace, variant: str) -> None:
         (trained, "acquire", "ingest", "detect"),
     ) as work:
         folder, store = workspace.output(trained), RegionStore(workspace.output("detect"))
-        info = read_info(folder, CorefInfo)
-        dialogs = evaluation_dialogs(workspace.output("ingest"), "test", store)
+        info, cases = read_info(folder, CorefInfo), _new_cases(workspace, folder, store, work)
         if info.picture_width:
-            dialogs = with_picture_vectors(dialogs, store.get)
-            work.summary.update(with_picture_vector=sum(one.picture_vector is not None for one in dialogs))
+            cases = replace(cases, dialogs=with_picture_vectors(cases.dialogs, store.get))
+            work.summary.update(
+                with_picture_vector=sum(one.picture_vector is not None for one in cases.dialogs)
+            )
+        dialogs = cases.dialogs
         shown = sample(dialogs, RESOLVER_DIALOGS, lambda picture: store.labels(picture) is not None)
         points = []  # one of Yu et al.'s Figure 6, which DVC draws across experiments
         if isinstance(info.settings, TrainedResolverSettings):
-            scores = _score_network(workspace, folder, info, dialogs, shown, store, work)
-            points = [
-                {"visual_weight": info.settings.visual_weight, "f1": scores[settings.protocols[0]]["f1"]}
-            ]
+            scores = _score_resolving(folder, info, cases, work)
+            scores |= _score_network(workspace, folder, info, dialogs, shown, store, work)
+            if first := scores.get(settings.protocols[0]):
+                points = [{"visual_weight": info.settings.visual_weight, "f1": first["f1"]}]
         else:
-            scores = _score_untrained(workspace, info, dialogs, shown, work)
+            scores = _score_untrained(workspace, info, dialogs, shown, work) if dialogs else {}
         write_plot(work, "visual_weight", points)
         work.summary.update(dialogs=len(dialogs), without_picture=sum(one.objects is None for one in dialogs))
         record_scores(workspace, "coref", folder, scores, work)
-    figures = ", ".join(f"{scores[protocol]['f1']:.1f} under {protocol}" for protocol in settings.protocols)
-    say(f"F1 {figures}, on {counted(len(dialogs), f'{work.data} test dialog')}")
+    figures = ", ".join(f"{name} {one['f1']:.1f}" for name, one in scores.items() if "f1" in one)
+    say(f"F1 on {counted(len(cases), f'{work.data} test dialog')}: {figures or 'none'}")
+
+
+def _new_cases(workspace: Workspace, folder: Path, store: RegionStore, work: Work) -> Cases:
+    ingested, trained_on = workspace.output("ingest"), TrainedOn.saved(folder)
+    every = Cases(
+        evaluation_dialogs(ingested, "test", store),
+        list(REWRITE_CASES.read_folder(ingested / "rewrites" / "test")),
+    )
+    new = every.without(trained_on, "the test files", "add others, or set train_coref.start_from to null")
+    if known := len(every) - len(new):
+        say(f"left out {counted(known, 'test dialog')} that this model's ancestors trained on")
+        work.summary.update(trained_on=known)
+    if new.rewrites:
+        work.summary.update(rewrites=len(new.rewrites))
+    rows = {
+        name: [row for row, one in enumerate(own) if one in trained_on] for name, own in vars(every).items()
+    }
+    write_json(work.output / "details" / LEFT_OUT_FILE, rows)
+    return new
+
+
+def _score_resolving(folder: Path, info: CorefInfo[Any], cases: Cases, work: Work) -> dict[str, Any]:
+    """The model is loaded as `Resolver` loads it."""
+    model = SavedModel(folder, info.settings.system, LoadedResolver.saved)
+    found, scores = run_jobs(model, resolving_jobs(cases), work.shared / "resolving"), {}
+    counts = {"resolved": found["resolved"], "rewrites": [COUNTS[one] for one in found["rewrites"]]}
+    if cases.dialogs:
+        scores["resolved"] = f1_scores(counts["resolved"])
+    if cases.rewrites:
+        scores["rewrites"] = rewrite_scores(found["rewrites"])
+    for name in scores:
+        write_json(work.output / "details" / f"{name}-tallies.json", [one.tally for one in counts[name]])
+    return scores
 
 
 def _score_untrained(
@@ -84,10 +126,17 @@ def _score_network(
     store: RegionStore,
     work: Work,
 ) -> dict[str, Any]:
-    protocols, details = workspace.settings.evaluate_coref.protocols, work.output / "details"
-    if unseen := set(protocols) - set(info.settings.protocols):
+    protocols, details = (
+        workspace.settings.evaluate_coref.protocols if dialogs else [],
+        work.output / "details",
+    )
+    pointer_share = getattr(info.settings, "pointer_share", 0)
+    if pointer_share == 1 and "pool" in protocols:
+        say(f"{folder.name} has only a pointer, so it has no score under pool")
+        protocols = [one for one in protocols if one != "pool"]
+    if unseen := set(protocols) - info.settings.trained_protocols:
         warn(f"{folder.name} is scored under {', '.join(unseen)} too, but was not trained under it")
-    sees = bool(info.settings.visual_weight or info.picture_width)
+    sees = pointer_share < 1 and bool(info.settings.visual_weight or info.picture_width)
     rows = [
         row
         for row, one in enumerate(dialogs)
@@ -95,9 +144,9 @@ def _score_network(
     ]
     blind = [replace(dialogs[row], objects=None, picture_vector=None) for row in rows]
     # The VD-Ref dialogs that training left out because their pictures are there.
-    boxed = (
-        box_dialogs(workspace.output("ingest"), store, info.settings, TrainedOn.saved(folder)) if sees else []
-    )
+    boxed = []
+    if sees or pointer_share:
+        boxed = box_dialogs(workspace.output("ingest"), store, info.settings, TrainedOn.saved(folder))
     jobs = {"boxes": _boxes_job(workspace, boxed, store)} if boxed else {}
     for protocol in protocols:
         jobs[protocol] = links_job(dialogs, protocol)

@@ -17,7 +17,7 @@ from viscoref.corpora.labelled_texts import LabelledText
 from viscoref.corpora.records import CorefDialog, Dialog, string_id
 from viscoref.corpora.rewrites import RewriteCase
 from viscoref.corpora.strings import StoredStrings
-from viscoref.corpora.tables import COREF_DIALOGS
+from viscoref.corpora.tables import COREF_DIALOGS, shards
 from viscoref.corpora.trained_on import TrainedOn
 from viscoref.dialogs.turns import visdial_turns
 from viscoref.english.analysis import Analysis, Span
@@ -97,7 +97,7 @@ def with_picture_vectors(
 
 def evaluation_dialogs(ingested: Path, split: str, store: RegionStore) -> list[CorefDialog]:
     dialogs = with_objects(COREF_DIALOGS.read_folder(ingested / "coref" / split), store)
-    if not dialogs:
+    if not dialogs and not shards(ingested / "rewrites" / split):
         raise InputError(_lacking(split))
     return dialogs
 

@@ -11,6 +11,8 @@ from viscoref.models.coref.interface import ResolverNetwork
 
 def alignment(model: ResolverNetwork, dialog: CorefDialog, protocol: CorefProtocol) -> dict[str, Any] | None:
     """A row of percentages for each mention, with "null" first. None if the objects play no part."""
+    if not model.reads_words:
+        return None
     one = build_input(dialog, protocol, model.info.negatives, seed_from(dialog.key))
     if not (one.objects and one.pronouns and model.info.settings.visual_weight):
         return None

@@ -10,8 +10,8 @@ def headlines(task: Task, result: Result) -> dict[str, Any]:
     """Means over the seeds. Only the main score has its spread, and only if there are several."""
     if task == "coref":
         figures = {
-            f"{protocol}_{name}": scores.get(name)
-            for protocol, scores in result.scores.items()
+            f"{measure}_{name}": scores.get(name)
+            for measure, scores in result.scores.items()
             for name in ("f1", "f1_sd", "not_discussed_f1")
         }
     else:

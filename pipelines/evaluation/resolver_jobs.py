@@ -17,9 +17,13 @@ from viscoref.models.coref.systems import load_resolver
 from viscoref.models.vision.regions import Regions
 from viscoref.pipelines.evaluation.alignments import alignment
 from viscoref.pipelines.evaluation.box_predictions import predict_boxes
+from viscoref.pipelines.evaluation.resolving import Cases, judge_resolved, judge_rewrites
 from viscoref.pipelines.runtime.addresses import addresses_in
 from viscoref.pipelines.runtime.jobs import Job, SavedModel
+from viscoref.resolving.loading import LoadedResolver
 from viscoref.scores.boxes import fits_picture
+from viscoref.scores.resolved import Counts
+from viscoref.scores.rewrites import Verdict
 
 _DIALOGS_IN_SHARD = 128
 _PICTURES_IN_SHARD = 8
@@ -44,6 +48,13 @@ def _load(folder: Path, box_finder: Path | None = None) -> ResolverNetwork:
         settings = model.info.settings.model_copy(update={"box_finder": str(box_finder)})
         model.info = model.info.model_copy(update={"settings": settings})
     return model
+
+
+def resolving_jobs(cases: Cases) -> dict[str, Job[LoadedResolver]]:
+    return {
+        "resolved": Job(judge_resolved, cases.dialogs, Counts, _DIALOGS_IN_SHARD),
+        "rewrites": Job(judge_rewrites, cases.rewrites, Verdict, _DIALOGS_IN_SHARD),
+    }
 
 
 def links_job(dialogs: Sequence[CorefDialog], protocol: CorefProtocol) -> ResolverJob:

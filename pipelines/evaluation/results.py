@@ -6,11 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from viscoref.core.files import read_json
+from viscoref.core.manifest import read_manifest
 from viscoref.core.paths import BASELINES, Workspace
+from viscoref.core.progress import counted
 from viscoref.core.settings import Task
 from viscoref.pipelines.evaluation.seeds import evaluations, was_trained
 from viscoref.scores.spread import mean_scores
 
+# The resolver's measures, the headline first. The last two are the papers' protocols.
+MEASURES = {
+    "resolved": "as resolved",
+    "rewrites": "rewrites",
+    "pool": "pool protocol",
+    "caption": "caption protocol",
+}
 _PARTS = {
     "all": "",
     "not_discussed": ", Not Discussed",
@@ -25,10 +34,11 @@ _PARTS = {
 class Result:
     system: str  # a variant, or the baseline
     synthetic: bool
-    scores: dict[str, Any]  # means over the seeds; the resolver's are by protocol
+    scores: dict[str, Any]  # means over the seeds; the resolver's are by measure
     folders: list[Path]  # each seed's evaluation
     is_trained: bool = False
     boxes: dict[str, Any] | None = None  # the resolver's, if VD-Ref's pictures were there
+    trained_on: int = 0  # the test dialogs that its scores leave out
 
     @property
     def seeds(self) -> int:
@@ -43,10 +53,25 @@ def results(workspace: Workspace, task: Task) -> list[Result]:
             folders = evaluations(workspace, task, variant)
             scores = mean_scores([read_json(folder / "scores.json") for folder in folders])
             synthetic, boxes = scores.pop("data") == "synthetic", scores.pop("boxes", None)
-            found.append(Result(variant, synthetic, scores, folders, was_trained(folders[0]), boxes))
+            known = read_manifest(folders[0]).summary.get("trained_on", 0)
+            found.append(Result(variant, synthetic, scores, folders, was_trained(folders[0]), boxes, known))
     if (path := workspace.baselines / "scores.json").exists() and task in (scores := read_json(path)):
         found.append(Result(BASELINES[task], scores["data"] == "synthetic", scores[task], [path.parent]))
     return found
+
+
+def measures(resolvers: Sequence[Result]) -> list[str]:
+    """Those that any of them has. Only a trained one has the first two, and not from earlier releases."""
+    found = dict.fromkeys(name for one in resolvers for name in one.scores)
+    return sorted(found, key=lambda name: (name != "resolved", name != "rewrites"))
+
+
+def trained_on_notes(found: Sequence[Result]) -> list[str]:
+    return [
+        f"{one.system} isn't scored on {counted(one.trained_on, 'test dialog')} that it has trained on."
+        for one in found
+        if one.trained_on
+    ]
 
 
 def missing_seeds(workspace: Workspace, found: Sequence[Result]) -> str | None:

@@ -12,6 +12,7 @@ from viscoref.core.settings import TASKS, Task
 from viscoref.pipelines.retraining.state import RetrainingState, now
 from viscoref.pipelines.tracking.locate import unpackaged
 from viscoref.pipelines.tracking.registry import DIGEST_TAG, Registry
+from viscoref.pipelines.tracking.runs import flat
 
 # Tags of a model version.
 _DECISION, _PROMOTED_AT, _REPLACED = "decision", "promoted_at", "replaced_version"
@@ -79,46 +80,21 @@ def restore_champions(workspace: Workspace, task: Task | None) -> list[Rollback]
 
 
 def _judge(workspace: Workspace, registry: Registry) -> Decision:
+    from viscoref.pipelines.retraining.contest import contest  # loads torch, which a rollback doesn't need
+
     challenger, champion = registry.register_main(), registry.champion()
     numbers = int(challenger.version), int(champion.version) if champion else None
     if champion and (_DECISION in challenger.tags or numbers[0] == numbers[1]):
         return Decision(registry.task, registry.name, "unchanged", *numbers)
     say(f"scoring version {challenger.version} of {registry.name} on the frozen evaluation set")
-    wins, evidence = _contest(workspace, registry, challenger, champion)
+    # The registry's copies are scored, because they are what will be used.
+    old = unpackaged(registry.folder(champion)) if champion else None
+    wins, evidence = contest(workspace, registry.task, unpackaged(registry.folder(challenger)), old)
     drift = _drift(workspace, registry.task, challenger, champion)
     registry.run(challenger).log_metrics({"retraining": evidence, "drift": drift or {}})
-    registry.tag(challenger, {name: value for name, value in evidence.items() if value is not None})
+    registry.tag(challenger, {name: value for name, value in flat(evidence).items() if value is not None})
     outcome: Literal["promoted", "rejected"] = "promoted" if wins else "rejected"
     return Decision(registry.task, registry.name, outcome, *numbers, evidence, drift)
-
-
-def _contest(
-    workspace: Workspace, registry: Registry, challenger: ModelVersion, champion: ModelVersion | None
-) -> tuple[bool, dict[str, Any]]:
-    # These load torch, which a rollback shouldn't wait for.
-    from viscoref.pipelines.retraining.frozen_set import FrozenSet
-    from viscoref.pipelines.retraining.rule import compare
-    from viscoref.pipelines.retraining.scores import METRICS, tallies
-    from viscoref.scores.intervals import score
-
-    task = registry.task
-    frozen = FrozenSet(workspace, task)
-    frozen.check_not_trained_on()
-    # The registry's copies are scored, because they are what will be used.
-    new, *old = (
-        tallies(workspace, task, frozen, unpackaged(registry.folder(version)))
-        for version in (challenger, champion)
-        if version
-    )
-    comparison = compare(new, old[0]) if old else None
-    return comparison is None or comparison.challenger_wins, {
-        "metric": METRICS[task],
-        "challenger_score": score(new),
-        "champion_score": comparison.champion if comparison else None,
-        "p_value": comparison.p_value if comparison else None,
-        "frozen_dialogs": len(new),
-        "frozen_digest": frozen.digest,
-    }
 
 
 def _drift(

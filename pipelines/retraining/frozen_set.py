@@ -8,31 +8,39 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from viscoref.core.errors import InputError
-from viscoref.core.files import remove
+from viscoref.core.files import file_digest, remove, value_digest, whole_file
 from viscoref.core.manifest import read_manifest, write_manifest
 from viscoref.core.paths import MAIN_VARIANT, Workspace
 from viscoref.core.resolver_settings import TrainedResolverSettings
 from viscoref.core.settings import Task
 from viscoref.corpora.picture_files import PICTURE_FILES, PictureFile
 from viscoref.corpora.records import CorefDialog, Dialog, string_id
+from viscoref.corpora.rewrites import REWRITE_CASES, RewriteCase
 from viscoref.corpora.strings import StoredStrings
 from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS, STRINGS
+from viscoref.corpora.trained_on import TrainedOn
 from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.evaluation.resolving import Cases
 from viscoref.pipelines.evaluation.scoring import ranking_dialogs
 
 _DIALOGS_FILE, _STRINGS_FILE, _PICTURES_FILE = "dialogs.parquet", "strings.parquet", "pictures.parquet"
 
 
 class FrozenSet:
-    def __init__(self, workspace: Workspace, task: Task) -> None:
+    def __init__(self, workspace: Workspace, task: Task, trained_on: TrainedOn | None = None) -> None:
+        """A resolver's `cases` lack those in `trained_on`."""
         self._workspace, self._task = workspace, task
         self.folder = workspace.retraining / "frozen" / workspace.registered_name(task)
-        if not self.folder.exists():
+        if not self.folder.exists() or (
+            task == "coref" and not COREF_DIALOGS.read(self.folder / _DIALOGS_FILE)
+        ):
             self._freeze()
-        self.digest = read_manifest(self.folder).digest
-
-    def coref_dialogs(self) -> list[CorefDialog]:
-        return COREF_DIALOGS.read(self.folder / _DIALOGS_FILE)
+        self.digest, self.cases, self.left_out = read_manifest(self.folder).digest, Cases([], []), 0
+        if task == "coref":
+            every = Cases(COREF_DIALOGS.read(self.folder / _DIALOGS_FILE), self._rewrites())
+            mend = "add other test dialogs, and remove that folder to freeze them"
+            self.cases = every.without(trained_on or TrainedOn(), self.folder.parent, mend)
+            self.left_out = len(every) - len(self.cases)
 
     def ranking_dialogs(self) -> list[Dialog]:
         return DIALOGS.read(self.folder / _DIALOGS_FILE)
@@ -45,11 +53,11 @@ class FrozenSet:
         return {file.picture: file for file in PICTURE_FILES.read(self.folder / _PICTURES_FILE)}
 
     def check_not_trained_on(self) -> None:
-        """Raise if a frozen dialog is in the training data.
+        """For a model with no record of its training: raise if a frozen dialog is in the training data.
 
         The DAG keeps only the current evaluation files out of training, and those may have lost dialogs.
         """
-        frozen = self.coref_dialogs() if self._task == "coref" else self.ranking_dialogs()
+        frozen = self.cases.dialogs if self._task == "coref" else self.ranking_dialogs()
         unguarded = _identities(frozen)
         for split in ("val", "test"):
             unguarded -= _identities(ingested_dialogs(self._workspace, self._task, split))
@@ -68,6 +76,21 @@ class FrozenSet:
                     f"take it out of training, or remove {self.folder} to freeze a new set"
                 )
 
+    def _rewrites(self) -> list[RewriteCase]:
+        """They have a file of their own, because they may come long after the labelled dialogs."""
+        path = self.folder.with_name(f"{self.folder.name}-rewrites.parquet")
+        if not path.exists():
+            if not (
+                cases := list(
+                    REWRITE_CASES.read_folder(self._workspace.output("ingest") / "rewrites" / "test")
+                )
+            ):
+                return []
+            with whole_file(path) as draft:
+                REWRITE_CASES.write(draft, cases)
+        self.digest = value_digest(self.digest, file_digest(path))
+        return REWRITE_CASES.read(path)
+
     def _freeze(self) -> None:
         workspace, draft = self._workspace, self.folder.with_name(f".{self.folder.name}.partial")
         remove(draft)
@@ -82,6 +105,7 @@ class FrozenSet:
             self._copy_strings(dialogs, draft / _STRINGS_FILE)
             self._copy_pictures({one.picture for one in dialogs}, draft)
         write_manifest(draft, workspace.synthetic, {"task": self._task})
+        remove(self.folder)
         draft.rename(self.folder)
 
     def _copy_strings(self, dialogs: Sequence[Dialog], target: Path) -> None:

@@ -22,6 +22,12 @@ class Comparison:
         return self.challenger > self.champion and self.p_value < SIGNIFICANCE
 
 
+def challenger_wins(comparisons: Sequence[Comparison]) -> bool:
+    """It must be clearly better by one score, and no worse by any."""
+    is_no_worse = all(one.challenger >= one.champion for one in comparisons)
+    return is_no_worse and any(one.challenger_wins for one in comparisons)
+
+
 def compare(challenger: Sequence[Tally], champion: Sequence[Tally]) -> Comparison:
     """A one-sided, paired permutation test: how often does swapping results at random gain as much?
 

@@ -9,40 +9,57 @@ from viscoref.core.settings import DetectSettings, Task
 from viscoref.corpora.picture_files import PICTURE_FILES
 from viscoref.corpora.strings import FreshStrings
 from viscoref.english.backends import fetch_analyser, load_analyser
-from viscoref.models.coref.decoding import predict
-from viscoref.models.coref.systems import load_resolver
+from viscoref.english.lexicon import LexiconAnalyser
+from viscoref.models.coref.baselines.nearest import nearest_phrase
+from viscoref.models.dialog.ranking import rank_by_frequency
 from viscoref.models.dialog.systems import load_ranker
 from viscoref.models.vision.regions import Regions
 from viscoref.pipelines.data.coref_data import with_picture_vectors
 from viscoref.pipelines.data.fresh_regions import FreshRegions
+from viscoref.pipelines.data.option_pool import read_answer_counts
 from viscoref.pipelines.data.ranker_inputs import RankerInputs
 from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.evaluation.resolving import judge_resolved, judge_rewrites
 from viscoref.pipelines.retraining.frozen_set import FrozenSet
-from viscoref.scores.coref import count_links, link_tally
-from viscoref.scores.intervals import Tally
+from viscoref.resolving.loading import LoadedResolver
+from viscoref.scores.intervals import Tally, score
 from viscoref.scores.ranking import rank_tally, true_ranks
+from viscoref.scores.resolved import count_resolved, links_in
+from viscoref.scores.rewrites import COUNTS
 
-METRICS: dict[Task, str] = {"coref": "F1", "dialog": "MRR"}
-
-
-def tallies(workspace: Workspace, task: Task, frozen: FrozenSet, folder: Path) -> list[Tally]:
-    return (_link_tallies if task == "coref" else _rank_tallies)(workspace, frozen, folder)
+REWRITES = "rewrites F1"
 
 
-def _link_tallies(workspace: Workspace, frozen: FrozenSet, folder: Path) -> list[Tally]:
-    """Score a resolver under the caption protocol, which `resolve` uses and which needs no negatives."""
-    model = load_resolver(folder)
+def tallies(workspace: Workspace, task: Task, frozen: FrozenSet, folder: Path) -> dict[str, list[Tally]]:
+    """By metric, the main one first."""
+    if task == "dialog":
+        return {"MRR": _rank_tallies(workspace, frozen, folder)}
+    model = LoadedResolver.saved(folder)
     regions_of = _FrozenRegions(workspace, frozen, model.info.detect).get
     dialogs = [
         replace(one, objects=found.labels)
         if one.objects is None and (found := regions_of(one.picture))
         else one
-        for one in frozen.coref_dialogs()
+        for one in frozen.cases.dialogs
     ]
     if model.info.picture_width:
         dialogs = with_picture_vectors(dialogs, regions_of)
-    predictions = predict(model, dialogs, "caption")
-    return [link_tally(count_links([one], [found])) for one, found in zip(dialogs, predictions, strict=True)]
+    counts = {
+        "F1": judge_resolved(model, dialogs),
+        REWRITES: [COUNTS[one] for one in judge_rewrites(model, frozen.cases.rewrites)],
+    }
+    return {metric: [one.tally for one in each] for metric, each in counts.items() if each}
+
+
+def baseline_score(workspace: Workspace, task: Task, frozen: FrozenSet) -> float:
+    """By the main metric. For rewrites alone, the trivial system leaves every turn as it is, and scores 0."""
+    if task == "dialog":
+        counts = read_answer_counts(workspace.output("options"))
+        ranks = (true_ranks([one], rank_by_frequency(counts, one)) for one in frozen.ranking_dialogs())
+        return score(list(map(rank_tally, ranks)))
+    analyser, dialogs = LexiconAnalyser(), frozen.cases.dialogs
+    each = [count_resolved(one, links_in(one, nearest_phrase(one, "caption", analyser))) for one in dialogs]
+    return score([one.tally for one in each]) if each else 0.0
 
 
 def _rank_tallies(workspace: Workspace, frozen: FrozenSet, folder: Path) -> list[Tally]:

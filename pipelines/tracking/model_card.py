@@ -74,9 +74,11 @@ def model_card(folder: Path, evaluation: Path | None) -> str:
 
 
 def _scores(task: str, evaluation: Path) -> str:
-    scored = counted(read_manifest(evaluation).summary["dialogs"], "dialog")
+    summary = read_manifest(evaluation).summary
+    scored = counted(summary["dialogs"] + summary.get("rewrites", 0), "dialog")
+    new = " that it had not trained on" * ("trained_on" in summary)
     return (
-        f"On the {scored} of {_SCORED_ON[task]}. Intervals are 95%, by bootstrap over dialogs.\n\n"
+        f"On the {scored} of {_SCORED_ON[task]}{new}. Intervals are 95%, by bootstrap over dialogs.\n\n"
         + _table("Score", read_json(evaluation / "scores.json"))
     )
 

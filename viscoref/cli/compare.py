@@ -15,8 +15,8 @@ def compare(
         typer.Argument(help="Only the resolvers, or only the rankers.", show_default=False),
     ] = None,
     protocol: Annotated[
-        Literal["pool", "caption"] | None,
-        typer.Option(help="Only this protocol of the resolvers.", show_default=False),
+        Literal["resolved", "rewrites", "pool", "caption"] | None,
+        typer.Option(help="Only this measure of the resolvers.", show_default=False),
     ] = None,
     against: Annotated[
         str | None, typer.Option(help="The system that differences are from. By default the first listed.")
@@ -40,6 +40,8 @@ def compare(
         raise InputError("only resolvers have a protocol; leave --protocol out")
     found = comparisons(Workspace.find(), [task] if task else TASKS, protocol, against, papers)
     if as_json:
+        # The papers' tables keep their places in the list.
+        found.sort(key=lambda one: one.protocol in ("resolved", "rewrites"))
         print_json({"tables": [asdict(one) for one in found]})
     else:
         print(

@@ -1,11 +1,12 @@
 """The commands that replace a model in use, and that take the replacement back."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from viscoref.cli.console import JsonFlag, out, print_json
+from viscoref.core.errors import ViscorefError
 from viscoref.core.progress import counted
 
 if TYPE_CHECKING:
@@ -26,6 +27,11 @@ def retrain(as_json: JsonFlag = False) -> None:
     else:
         for decision in decisions:
             _show(decision, workspace.synthetic)
+    if failed := [one.model for one in decisions if one.outcome == "rejected" and not one.champion_version]:
+        raise ViscorefError(
+            f"{' and '.join(failed)} still has no champion, because its model is below the trivial baseline; "
+            "train for more steps, or on more dialogs"
+        )
 
 
 def rollback(
@@ -53,16 +59,18 @@ def _show(decision: "Decision", synthetic: bool) -> None:
     new, old, evidence = decision.challenger_version, decision.champion_version, decision.evidence
     verdicts = {
         "promoted": f"version {new} is the new champion",
-        "rejected": f"version {new} is not clearly better, so version {old} stays champion",
+        "rejected": f"version {new} is not clearly better, so version {old} stays champion"
+        if old
+        else f"version {new} is below the trivial baseline",
         "unchanged": f"there is no new model, so version {old} stays champion",
     }
     out.print(f"{decision.model}: {verdicts[decision.outcome]}", style="bold")
     if evidence:
-        against = f" against {evidence['champion_score']:.1f} (p = {evidence['p_value']:.4f})" if old else ""
-        out.print(
-            f"  {evidence['metric']} {evidence['challenger_score']:.1f}{against}, on "
-            + counted(evidence["frozen_dialogs"], f"frozen{' synthetic' * synthetic} dialog")
-        )
+        out.print(_figures(evidence["metric"], evidence, synthetic))
+        if evidence["rewrites"] and evidence["metric"] == "F1":
+            out.print(_figures("rewrites F1", evidence["rewrites"], synthetic))
+        if known := evidence["trained_on"]:
+            out.print(f"  left out {counted(known, 'frozen dialog')} that either model trained on")
     if drift := decision.drift:
         shares = [
             f"{name.replace('_', ' ')} {share:.0f}%"
@@ -73,3 +81,13 @@ def _show(decision: "Decision", synthetic: bool) -> None:
             f"  {drift['new_dialogs']:,} new training dialogs"
             + (f"; drift: {', '.join(shares)}" if shares else "")
         )
+
+
+def _figures(metric: str, figures: dict[str, Any], synthetic: bool) -> str:
+    against = ""
+    if figures["champion_score"] is not None:
+        against = " against {champion_score:.1f} (p = {p_value:.4f})".format(**figures)
+    elif "baseline_score" in figures:
+        against = " against the baseline's {baseline_score:.1f}".format(**figures)
+    dialogs = counted(figures["frozen_dialogs"], f"frozen{' synthetic' * synthetic} dialog")
+    return f"  {metric} {figures['challenger_score']:.1f}{against}, on {dialogs}"

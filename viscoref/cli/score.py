@@ -169,6 +169,47 @@ def boxes(
     show(ours, scored(against) if against else None, table, intervals, as_json)
 
 
+@app.command()
+def rewrites(
+    gold: Annotated[
+        Path, typer.Argument(metavar="GOLD", help="Conversations, each with a rewrite of its last turn.")
+    ],
+    resolved: Annotated[Path, typer.Argument(metavar="RESOLVED", help="From `viscoref resolve GOLD --out`.")],
+    against: AgainstOption = None,
+    intervals: IntervalsFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """How many follow-ups are rewritten as a person did, rewritten wrongly, or left as they were."""
+    from viscoref.core.rejects import all_or_error
+    from viscoref.corpora.predictions import read_last_turns
+    from viscoref.corpora.rewrites import read_rewrite_cases
+    from viscoref.scores.bootstrapped import rewrite_draws
+    from viscoref.scores.rewrites import judge_results, rewrite_scores
+
+    cases = list(all_or_error(read_rewrite_cases(gold), gold))
+
+    def scored(path: Path) -> Scored:
+        results = read_last_turns(path)
+        with _comparing(path, gold):
+            verdicts = judge_results(cases, results)
+        unscored = [case.key for case, one in zip(cases, verdicts, strict=True) if one == "unscored"]
+        return Scored(rewrite_scores(verdicts) | {"unscored_ids": unscored}, partial(rewrite_draws, verdicts))
+
+    ours = scored(resolved)
+    if unscored := ours.scores["unscored_ids"]:
+        named = ", ".join(unscored[:10]) + ", ..." * (len(unscored) > 10)
+        warn(
+            f"{counted(len(unscored), 'case is', 'cases are')} not scored, because the turn has no pronoun "
+            f"or the rewrite does more than replace some: {named}"
+        )
+    table = Table(
+        "Verdict", *right("Cases", "% of its kind"), title=f"Rewrites in {counted(len(cases), 'case')}"
+    )
+    for verdict, share in ours.scores["percent"].items():
+        table.add_row(heading(verdict), f"{ours.scores[verdict]:,}", "-" if share is None else f"{share:.2f}")
+    show(ours, scored(against) if against else None, table, intervals, as_json)
+
+
 @contextmanager
 def _comparing(predictions: Path, gold: Path) -> Iterator[None]:
     """The scorers see records and not files, so their errors lack the names."""

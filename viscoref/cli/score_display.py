@@ -87,7 +87,7 @@ def _headline_keys(intervals: dict[str, Any]) -> Iterator[tuple[str, ...]]:
         if values and "low" in values:
             yield (name,)
         elif values:
-            yield from ((name, key) for key in values if key not in ("precision", "recall"))
+            yield from ((name, key) for key in values if values[key] and key not in ("precision", "recall"))
 
 
 def _at(values: Any, keys: tuple[str, ...]) -> Any:

@@ -20,6 +20,7 @@ from viscoref.pipelines.evaluation.results import (
     picture_gains,
     results,
     seeds_note,
+    trained_on_notes,
     with_spread,
 )
 
@@ -33,12 +34,14 @@ def command_name(folder: Path) -> str:
 def print_summary(workspace: Workspace, seconds: float) -> None:
     coref, dialog = (results(workspace, task) for task in TASKS)
     if coref:
-        table = _table("Pronoun resolution, test dialogs", coref, "Protocol", "F1 (95%)", "Strict F1", "Type")
+        table = _table("Pronoun resolution, test dialogs", coref, "Measure", "F1 (95%)", "Strict F1", "Type")
         for found in coref:
-            for protocol, scores in found.scores.items():
+            for measure, scores in found.scores.items():
                 figures = _figures(scores, "strict_f1", "type_accuracy")
-                table.add_row(found.system, protocol, _with_interval(scores, "f1"), *figures)
+                table.add_row(found.system, measure, _with_interval(scores, "f1"), *figures)
         out.print(table, soft_wrap=False)
+        for note in trained_on_notes(coref):
+            out.print(note)
     if dialog:
         table = _table("Answer ranking, VisDial val", dialog, "MRR (95%)", "R@1", "R@5", "NDCG")
         for found in dialog:

@@ -40,6 +40,17 @@ class _RawRanks(BaseModel):
     ranks: list[int]
 
 
+class _RawResolution(BaseModel):
+    id: str | int | None = None
+    rewritten: Annotated[list[str], Field(min_length=1)]
+
+
+def read_last_turns(path: Path) -> list[tuple[str | None, str]]:
+    """The id and the last rewritten turn of each result that `viscoref resolve` wrote."""
+    results = all_or_error(read_records(path, _RawResolution.model_validate, None), path)
+    return [(None if one.id is None else str(one.id), one.rewritten[-1]) for one in results]
+
+
 def read_coref_predictions(path: Path) -> list[CorefPrediction]:
     records = read_records(path, CorefPrediction.model_validate, lambda found: f"doc_key {found.doc_key}")
     return list(all_or_error(records, path))

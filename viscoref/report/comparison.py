@@ -9,9 +9,16 @@ from viscoref.core.errors import InputError
 from viscoref.core.files import read_json
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import warn
-from viscoref.core.settings import CorefProtocol, Task
+from viscoref.core.settings import Task
 from viscoref.pipelines.evaluation.comparisons import difference
-from viscoref.pipelines.evaluation.results import Result, missing_seeds, results, seeds_note
+from viscoref.pipelines.evaluation.results import (
+    Result,
+    measures,
+    missing_seeds,
+    results,
+    seeds_note,
+    trained_on_notes,
+)
 from viscoref.report import published
 from viscoref.scores.spread import mean_scores
 
@@ -68,7 +75,7 @@ class QuotedRow:
 @dataclass(frozen=True)
 class Comparison:
     task: Task
-    protocol: CorefProtocol | None
+    protocol: str | None  # the resolvers' measure
     data: str  # synthetic or real
     dialogs: int
     main_score: str
@@ -81,7 +88,7 @@ class Comparison:
 def comparisons(
     workspace: Workspace,
     tasks: Sequence[Task],
-    protocol: CorefProtocol | None,
+    protocol: str | None,
     against: str | None,
     quote: bool,
 ) -> list[Comparison]:
@@ -96,11 +103,14 @@ def comparisons(
         raise InputError(
             f"no system {against!r} has been scored; use one of {', '.join(dict.fromkeys(names))}"
         )
-    protocols = [protocol] if protocol else workspace.settings.evaluate_coref.protocols
+    protocols = measures(found.get("coref", []))
+    if protocol and found.get("coref") and protocol not in protocols:
+        raise InputError(f"no resolver was scored under {protocol}; use one of {', '.join(protocols)}")
     return [
         _comparison(task, one, systems, against, quote)
         for task, systems in found.items()
         for one in (protocols if task == "coref" else [None])
+        if protocol in (None, one) or task == "dialog"
         if systems
     ]
 
@@ -116,21 +126,20 @@ def _scored(workspace: Workspace, task: Task) -> list[Result]:
 
 
 def _comparison(
-    task: Task, protocol: CorefProtocol | None, systems: list[Result], against: str | None, quote: bool
+    task: Task, protocol: str | None, systems: list[Result], against: str | None, quote: bool
 ) -> Comparison:
-    if lacking := [one.system for one in systems if protocol and protocol not in one.scores]:
-        raise InputError(
-            f"{lacking[0]} was not scored under {protocol}; list that in evaluate_coref.protocols, and run "
-            "`viscoref run`"
-        )
+    lacking = [one.system for one in systems if protocol and protocol not in one.scores]
+    systems = [one for one in systems if one.system not in lacking]
     reference = next((one for one in systems if one.system == against), systems[0])
-    # The paper has no figure under the caption protocol.
+    # The paper's figures are all under the pool protocol.
     quoted = [
         QuotedRow(system, source, split, dict(zip(COLUMNS[task], figures, strict=False)))
-        for source, split, table in (_PAPERS[task] if quote and protocol != "caption" else [])
+        for source, split, table in (_PAPERS[task] if quote and protocol in ("pool", None) else [])
         for system, figures in table.items()
     ]
-    notes = [seeds_note(systems), *[_CAVEATS[task]] * bool(quoted)]
+    notes = [seeds_note(systems), *trained_on_notes(systems), *[_CAVEATS[task]] * bool(quoted)]
+    if lacking:
+        notes.append(f"Not scored in this way: {', '.join(lacking)}.")
     if synthetic := any(one.synthetic for one in systems):
         notes.append("Our rows are from generated dialogs, and say nothing about real ones.")
     main_score = "f1" if protocol else "mrr"
@@ -147,7 +156,7 @@ def _comparison(
     )
 
 
-def _row(result: Result, reference: Result, protocol: CorefProtocol | None, main_score: str) -> Row:
+def _row(result: Result, reference: Result, protocol: str | None, main_score: str) -> Row:
     by_seed = [_link_scores(one, protocol) if protocol else _rank_scores(one) for one in result.folders]
     return Row(
         result.system,
@@ -159,7 +168,10 @@ def _row(result: Result, reference: Result, protocol: CorefProtocol | None, main
     )
 
 
-def _link_scores(evaluation: Path, protocol: CorefProtocol) -> dict[str, Any]:
+def _link_scores(evaluation: Path, protocol: str) -> dict[str, Any]:
+    if protocol in ("resolved", "rewrites"):
+        scores = read_json(evaluation / "scores.json")[protocol]
+        return {part: scores[part] for part in _PARTS}
     groups = read_json(evaluation / "details" / f"{protocol}-links.json")
     return {
         group + part: groups[group.removesuffix("_") or "overall"][part]

@@ -11,7 +11,7 @@ from typing import Any
 from tabulate import tabulate
 
 from viscoref.core.progress import counted
-from viscoref.pipelines.evaluation.results import with_spread
+from viscoref.pipelines.evaluation.results import MEASURES, with_spread
 from viscoref.report.comparison import COLUMNS, Comparison, Row
 
 _TEXT_WIDTH = 100
@@ -97,7 +97,8 @@ def _tables(comparisons: Sequence[Comparison], without: Sequence[str] = ()) -> l
 
 
 def _scores(comparison: Comparison, without: Sequence[str]) -> _Table:
-    columns = {name: heading for name, heading in COLUMNS[comparison.task].items() if name not in without}
+    scored = comparison.rows[0].scores.keys() - without
+    columns = {name: heading for name, heading in COLUMNS[comparison.task].items() if name in scored}
     rows = [
         [
             row.system,
@@ -137,7 +138,7 @@ def _title(comparison: Comparison) -> str:
     if comparison.task == "dialog":
         return f"Answer ranking on {counted(comparison.dialogs, f'{label}val dialog')}"
     dialogs = counted(comparison.dialogs, f"{label}test dialog")
-    return f"Pronoun resolution on {dialogs}, {comparison.protocol} protocol"
+    return f"Pronoun resolution on {dialogs}, {MEASURES[str(comparison.protocol)]}"
 
 
 def _source(row: Row) -> str:

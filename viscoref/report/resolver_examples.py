@@ -20,6 +20,8 @@ def resolver_views(workspace: Workspace, gallery: Gallery) -> Iterator[dict[str,
     for variant in workspace.settings.run.coref:
         details = workspace.evaluation("coref", variant) / "details"
         for protocol in workspace.settings.evaluate_coref.protocols:
+            if not (details / f"{protocol}.jsonlines").exists():
+                continue
             found = {one.doc_key: one for one in read_coref_predictions(details / f"{protocol}.jsonlines")}
             yield {
                 "task": "coref",

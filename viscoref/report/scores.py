@@ -14,7 +14,15 @@ from viscoref.core.ranker_settings import DialogSettings
 from viscoref.core.resolver_settings import TrainedResolverSettings
 from viscoref.core.settings import Task, TrainSettings
 from viscoref.pipelines.evaluation.comparisons import Differences
-from viscoref.pipelines.evaluation.results import PictureGain, picture_gains, results, seeds_note
+from viscoref.pipelines.evaluation.results import (
+    MEASURES,
+    PictureGain,
+    measures,
+    picture_gains,
+    results,
+    seeds_note,
+    trained_on_notes,
+)
 from viscoref.report.charts import Chart, Line, by_rank, linear
 
 _PATHS = ("resolver", "glove", "teacher_encoder")
@@ -26,7 +34,7 @@ class System:
     name: str
     colour: str
     description: str
-    scores: dict[str, Any]  # means over the seeds; the resolver's are by protocol
+    scores: dict[str, Any]  # means over the seeds; the resolver's are by measure
     seeds: int | None = None  # if it is trained
 
 
@@ -40,6 +48,7 @@ class TaskScores:
     picture_gains: list[PictureGain]
     boxes: dict[str, dict[str, Any]]  # by variant, for those whose boxes were scored
     seeds_note: str
+    measures: dict[str, str]  # the resolver's, with their titles
 
     @property
     def systems(self) -> list[System]:
@@ -64,7 +73,7 @@ def task_scores(workspace: Workspace, task: Task, differences: Differences) -> T
         )
         for number, name in enumerate(names)
     ]
-    baseline = System(BASELINES[task], "colour-none", "baseline", scores[BASELINES[task]])
+    baseline = System(BASELINES[task], "colour-none", "baseline", scores.get(BASELINES[task], {}))
 
     def lines(plot: str, x: str, y: str) -> list[Line]:
         curves = (read_json(workspace.evaluation(task, one.name) / f"{plot}.json") for one in variants)
@@ -83,17 +92,21 @@ def task_scores(workspace: Workspace, task: Task, differences: Differences) -> T
         floor = Line(baseline.name, baseline.colour, [(k, baseline.scores[f"r_at_{k}"]) for k in (1, 5, 10)])
         charts.append(linear("Holdout MRR", "step", lines("validation", "step", "mrr")))
         charts.append(by_rank("Recall at k", [*lines("recall", "k", "recall"), floor]))
-    dialogs = read_manifest(workspace.evaluation(task, names[0])).summary["dialogs"]
+    summary = read_manifest(workspace.evaluation(task, names[0])).summary
+    dialogs = summary["dialogs"] + summary.get("rewrites", 0)
+    note = " ".join([seeds_note(found), *trained_on_notes(found)])
+    titles = {name: MEASURES[name] for name in measures(found)} if task == "coref" else {}
     boxes = {one.system: one.boxes for one in found if one.boxes}
     return TaskScores(
-        variants, baseline, dialogs, charts, differences, picture_gains(found), boxes, seeds_note(found)
+        variants, baseline, dialogs, charts, differences, picture_gains(found), boxes, note, titles
     )
 
 
 def _visual_weights(settings: Settings, variants: list[System]) -> list[Chart]:
     """Yu et al.'s Figure 6, from the variants that differ from the first in that weight alone."""
     first, swept = settings.coref_variant(variants[0].name), {}
-    for system in variants:
+    protocol = settings.evaluate_coref.protocols[0]
+    for system in (one for one in variants if protocol in one.scores):
         own = settings.coref_variant(system.name)
         if (
             isinstance(own, TrainedResolverSettings)
@@ -102,7 +115,6 @@ def _visual_weights(settings: Settings, variants: list[System]) -> list[Chart]:
             swept[own.visual_weight] = system.scores
     if len(swept) < 2:
         return []
-    protocol = settings.evaluate_coref.protocols[0]
     groups = {"Overall": "f1", "Discussed": "discussed_f1", "Not Discussed": "not_discussed_f1"}
     lines = [
         Line(name, f"colour-{number}", [(weight, swept[weight][protocol][key]) for weight in sorted(swept)])

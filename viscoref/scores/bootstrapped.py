@@ -12,6 +12,7 @@ from viscoref.scores.boxes import MENTION_KINDS, box_tallies
 from viscoref.scores.coref import GROUPS, count_links, link_tally
 from viscoref.scores.intervals import draws
 from viscoref.scores.ranking import RECALL_RANKS, ndcg_values, rank_tally, true_ranks
+from viscoref.scores.rewrites import COUNTS, VERDICTS_BY_KIND, Verdict
 
 
 def link_draws(dialogs: Sequence[CorefDialog], predictions: Sequence[CorefPrediction]) -> dict[str, Any]:
@@ -55,6 +56,15 @@ def box_draws(golds: Sequence[GoldBoxes], predictions: Sequence[BoxPrediction]) 
         name: {"accuracy": draws(box_tallies(golds, by_key, of_pronouns)[0])}
         for name, of_pronouns in MENTION_KINDS.items()
     }
+
+
+def rewrite_draws(verdicts: Sequence[Verdict]) -> dict[str, Any]:
+    percent = {
+        name: draws([(one == name, one in own) for one in verdicts]) if set(own) & set(verdicts) else None
+        for own in VERDICTS_BY_KIND.values()
+        for name in own
+    }
+    return {"f1": draws([COUNTS[one].tally for one in verdicts]), "percent": percent}
 
 
 def for_each_score(function: Callable[..., Any], *nests: Any) -> Any:
