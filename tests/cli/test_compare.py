@@ -5,7 +5,7 @@ import pytest
 from tests.cli.running import run_command
 from tests.report.copies import add_seeds, add_variant, change_json, copy_of, set_params
 from tests.workspaces import folder_workspace
-from viscoref.core.files import read_json
+from viscoref.core.files import read_json, write_json
 from viscoref.report import published
 
 
@@ -24,7 +24,9 @@ def root(tiny_run, tmp_path, monkeypatch):
 
 def test_json_has_means_spreads_differences_and_the_papers_rows(root, capsys):
     done = run_command(capsys, "compare", "--json", "--against", "text_only")
-    pool, caption, ranking = done.json["tables"]
+    pool, caption, ranking, resolved = done.json["tables"]
+    assert [row["system"] for row in resolved["rows"]] == ["main", "text_only"] and not resolved["quoted"]
+    assert resolved["rows"][0]["difference"]["difference"] == pytest.approx(2)
     first = read_json(root / "outputs/evaluate/coref-main/scores.json")["pool"]
     main, text_only, floor = pool["rows"]
     assert [(row["system"], row["seeds"]) for row in pool["rows"]] == [
@@ -91,7 +93,22 @@ def test_what_cannot_be_compared_is_named(root, capsys):
     change_json(scored / "details/pool-tallies.json", lambda tallies: tallies[1:])
     assert "scored on different dialogs" in run_command(capsys, "compare", "coref").error
     change_json(scored / "scores.json", lambda scores: {name: scores[name] for name in ("data", "caption")})
-    assert "text_only was not scored under pool" in run_command(capsys, "compare", "coref").error
+    assert "Not scored in this way: text_only." in run_command(capsys, "compare", "--protocol", "pool").out
+    assert (
+        "no resolver was scored under rewrites"
+        in run_command(capsys, "compare", "--protocol", "rewrites").error
+    )
+
+
+def test_a_difference_is_over_the_dialogs_that_neither_has_trained_on(root, capsys):
+    set_params(root, "run", seeds=1)
+    details = {name: root / f"outputs/evaluate/coref-{name}/details" for name in ("main", "text_only")}
+    rest = len(read_json(details["main"] / "pool-tallies.json")) - 2
+    write_json(details["main"] / "pool-tallies.json", [(1, 2), (9, 9), *[(1, 2)] * rest])
+    write_json(details["text_only"] / "pool-tallies.json", [(2, 2)] * (rest + 1))
+    write_json(details["text_only"] / "left-out.json", {"dialogs": [1], "rewrites": []})
+    [table] = run_command(capsys, "compare", "coref", "--protocol", "pool", "--json").json["tables"]
+    assert table["rows"][1]["difference"]["difference"] == pytest.approx(50)
 
 
 def test_a_workspace_without_scores_says_what_to_do(tmp_path, capsys, monkeypatch):

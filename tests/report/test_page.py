@@ -80,6 +80,24 @@ def test_seeds_are_shown_as_mean_and_spread_and_widen_the_differences(copy):
     assert [headline[name] for name in ("seeds", "mrr", "mrr_sd")] == pytest.approx([3, first["mrr"] - 1, 1])
 
 
+def test_an_evaluation_of_an_earlier_release_is_shown_beside_one_with_the_headline(copy):
+    add_variant(copy, "coref", "text_only")
+    earlier = copy / "outputs/evaluate/coref-text_only"
+    change_json(
+        earlier / "scores.json", lambda scores: {k: one for k, one in scores.items() if k != "resolved"}
+    )
+    for name in ("resolved-tallies.json", "left-out.json"):
+        remove(earlier / "details" / name)
+    for order in (["main", "text_only"], ["text_only", "main"]):
+        set_params(copy, "run", coref=order)
+        page = report(copy)
+        assert ("Pronouns, as resolved" in page.read_text()) == (order[0] == "main")
+        assert list(read_json(page.with_name("differences.json"))["coref"][order[1]]) == ["pool", "caption"]
+        assert [
+            name for name in order if "resolved_f1" in read_json(page.parent / f"headlines/coref-{name}.json")
+        ] == ["main"]
+
+
 def test_a_figure_from_one_seed_says_so(tiny_page):
     html = tiny_page.read_text()
     assert "main model, one seed" in html and html.count("figures are from one seed") == 2

@@ -73,11 +73,13 @@ def test_the_life_of_a_champion(demo_run, tmp_path):
     shrink(COREF_DIALOGS, workspace.output("ingest") / "coref" / "test", 12)
     shrink(DIALOGS, workspace.output("options") / "val", 7)
 
-    # The first model has no one to beat.
+    # A first model that has learnt nothing is refused, though its owner may still set the alias.
     for task in TASKS:
         publish(demo_run, workspace, task, forgetting_seed=0)
-    assert outcomes(retrain(workspace, NOTHING_TO_DO)) == ["promoted", "promoted"]
-    assert champions(workspace) == [1, 1]
+    assert outcomes(retrain(workspace, NOTHING_TO_DO)) == ["rejected", "rejected"]
+    for registry in (Registry(workspace, task) for task in TASKS):
+        assert registry.champion() is None
+        registry.set_champion(registry.version(1))
     with pytest.raises(ViscorefError, match="no earlier champion"):
         roll_back(workspace, None)
 
@@ -123,7 +125,7 @@ def test_the_life_of_a_champion(demo_run, tmp_path):
 
     history = (RetrainingState(workspace).folder / "history.jsonl").read_text().splitlines()
     assert [json.loads(line)["outcome"] for line in history] == [
-        *["promoted"] * 2,
+        *["rejected"] * 2,
         *["failed"] * 2,
         *["promoted"] * 2,
         "rejected",
@@ -165,8 +167,8 @@ def test_a_frozen_picture_is_detected_again_when_the_data_has_lost_it(workspace)
     shrink(DIALOGS, workspace.output("options") / "val", 2)
     frozen, folder = FrozenSet(workspace, "dialog"), workspace.output("train_dialog", "main")
     assert len(frozen.pictures()) == 2
-    from_the_dag = tallies(workspace, "dialog", frozen, folder)
+    from_the_dag = tallies(workspace, "dialog", frozen, folder)["MRR"]
     listing = workspace.output("acquire") / "pictures.parquet"
     PICTURE_FILES.write(listing, [replace(file, digest="other") for file in PICTURE_FILES.read(listing)])
     shutil.rmtree(workspace.output("detect") / "regions")
-    assert tallies(workspace, "dialog", frozen, folder) == [pytest.approx(one) for one in from_the_dag]
+    assert tallies(workspace, "dialog", frozen, folder)["MRR"] == [pytest.approx(one) for one in from_the_dag]

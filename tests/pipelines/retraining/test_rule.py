@@ -25,3 +25,9 @@ def test_a_larger_gain_that_rests_on_two_dialogs_is_noise():
 @pytest.mark.parametrize(("dialogs", "wins"), [(1, False), (4, False), (5, True)])
 def test_it_takes_five_dialogs_to_win(dialogs, wins):
     assert compare(tallies([9] * dialogs), tallies([1] * dialogs)).challenger_wins == wins
+
+
+def test_a_clear_gain_by_one_score_wins_unless_the_other_is_lower():
+    better, same, lower = Comparison(80, 70, 0.01), Comparison(60, 60, 1), Comparison(59, 60, 0.6)
+    assert challenger_wins([better, same]) and challenger_wins([same, better])
+    assert not challenger_wins([better, lower]) and not challenger_wins([same, same])
