@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from viscoref.pipelines.retraining.rule import compare
+from viscoref.pipelines.retraining.rule import Comparison, challenger_wins, compare
 
 
 def tallies(parts):
