@@ -61,8 +61,9 @@ def results(workspace: Workspace, task: Task) -> list[Result]:
 
 
 def measures(resolvers: Sequence[Result]) -> list[str]:
-    """Those that any of them has. Only a trained one has the first two, and not from earlier releases."""
-    found = dict.fromkeys(name for one in resolvers for name in one.scores)
+    """Those that any variant has. Only a trained one has the first two, and not from earlier releases."""
+    variants = [one for one in resolvers if one.system != BASELINES["coref"]] or resolvers
+    found = dict.fromkeys(name for one in variants for name in one.scores)
     return sorted(found, key=lambda name: (name != "resolved", name != "rewrites"))
 
 

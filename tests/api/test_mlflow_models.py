@@ -90,7 +90,7 @@ def test_a_version_has_a_signature_an_example_pins_and_a_card(workspace, task):
     assert all("==" in line for line in (folder / "requirements.txt").read_text().splitlines())
     assert not list(folder.rglob("*.pkl"))
     scores = json.loads((workspace.evaluation(task, "main") / "scores.json").read_text())
-    headline = scores["caption"]["f1"] if task == "coref" else scores["mrr"]
+    headline = scores["resolved"]["f1"] if task == "coref" else scores["mrr"]
     card = (folder / "MODEL_CARD.md").read_text()
     assert card == version.description
     assert all(part in card for part in ("synthetic", "## Data", f"| {headline:.1f} |", "## Limits"))

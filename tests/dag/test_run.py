@@ -41,7 +41,9 @@ def test_a_failed_stage_leaves_the_earlier_outputs(copy):
 
 def test_dvc_has_the_scores_and_plots_labelled_synthetic(tiny_run, tmp_path):
     metrics = json.loads(dvc(tiny_run.root, "metrics", "show", "--json").stdout)[""]["data"]
-    assert len(metrics) == 2 and sum(len(file["data"]) for file in metrics.values()) == 12
+    assert len(metrics) == 2 and sum(len(file["data"]) for file in metrics.values()) == 13
+    resolved = read_json(tiny_run.evaluation("coref", "main") / "scores.json")["resolved"]
+    assert metrics["outputs/report/headlines/coref-main.json"]["data"]["resolved_f1"] == resolved["f1"]
     assert {file["data"]["data"] for file in metrics.values()} == {"synthetic"}
     scores = read_json(tiny_run.evaluation("dialog", "main") / "scores.json")
     assert metrics["outputs/report/headlines/dialog-main.json"]["data"]["ndcg"] == scores["ndcg"]

@@ -49,7 +49,9 @@ def test_scores_and_counts_are_the_runs_and_all_are_labelled(browser, tiny_run, 
     browser.get(tiny_page.as_uri())
     model = read_json(tiny_run.evaluation("coref", "main") / "scores.json")
     floor = read_json(tiny_run.baselines / "scores.json")["coref"]
-    rows = [scores[protocol] for protocol in ("pool", "caption") for scores in (model, floor)]
+    rows = [model["resolved"]] + [
+        scores[protocol] for protocol in ("pool", "caption") for scores in (model, floor)
+    ]
     assert texts(browser, "#resolver-scores .lead") == [f"{row['f1']:.1f}" for row in rows]
     assert texts(browser, "#resolver-scores .soft") == [
         "{low:.1f} to {high:.1f}".format(**row["f1_interval"]) for row in rows
@@ -261,7 +263,7 @@ def test_a_task_that_is_switched_off(browser, copy, off, views):
         shutil.rmtree(copy / "outputs" / "evaluate" / f"{task}-main")
     browser.get(report(copy).as_uri())
     assert texts(browser, "#view option") == views
-    assert len(texts(browser, ".card")) == len(views)
+    assert len(texts(browser, ".card")) == len(views) + ("coref" not in off)
     assert len(texts(browser, "#resolver-scores, #ranker-scores")) == 2 - len(off)
     assert bool(texts(browser, "#cases button")) == bool(views)
 

@@ -3,28 +3,21 @@
 import shutil
 
 import pytest
-import torch
 
 from tests.api.workspaces import twin_of
+from tests.stages.pointer_only import CHAT, with_pointer_only
 from tests.workspaces import change
 from viscoref.core.errors import InputError
 from viscoref.core.files import read_json
-from viscoref.core.manifest import read_manifest, write_manifest
-from viscoref.core.model_info import CorefInfo, read_info
-from viscoref.corpora.chats import chat_dialog
-from viscoref.corpora.detokenising import from_clusters
-from viscoref.corpora.documents import Document
 from viscoref.corpora.rewrites import REWRITE_CASES, RewriteCase
 from viscoref.corpora.tables import COREF_DIALOGS, shards
 from viscoref.corpora.trained_on import TrainedOn
 from viscoref.dialogs.turns import Turn
 from viscoref.models.coref.calibration import Calibration
-from viscoref.models.coref.fine_tuned import VisCoref
 from viscoref.pipelines.retraining.contest import contest
 from viscoref.pipelines.tracking.exporting import export_model
 from viscoref.workspace.stages import run_stage
 
-CHAT = chat_dialog(Document("chat", [["a", "dog"], ["is", "it", "wet", "?"]], None, [[(0, 1), (3, 3)]]))
 REWRITE = RewriteCase("1", [Turn("question", "a dog"), Turn("answer", "is it wet?")], "is the dog wet?")
 
 
@@ -46,25 +39,6 @@ def set_dialogs(workspace, dialogs):
 
 def add_rewrite(workspace):
     REWRITE_CASES.write(workspace.output("ingest") / "rewrites" / "test" / "own-00000.parquet", [REWRITE])
-
-
-def with_pointer_only(workspace, min_confidence=0.5):
-    """Make main a model that has only a pointer, and has learnt CHAT by heart."""
-    folder = workspace.output("train_coref", "main")
-    info = read_info(folder, CorefInfo)
-    changes = {"pointer_share": 1.0, "adapter_rank": 4, "dropout": 0.0, "box_dialogs": 1}
-    torch.manual_seed(0)
-    model = VisCoref.untrained(info.model_copy(update={"settings": info.settings.model_copy(update=changes)}))
-    optimiser = torch.optim.Adam(model.parameters(), 5e-3)
-    batch = model.pointer_batch([from_clusters(CHAT, marks_everything=True)])
-    for _ in range(40):
-        optimiser.zero_grad()
-        sum(model(batch).values()).backward()
-        optimiser.step()
-    model.save(folder)
-    Calibration(min_confidence=min_confidence).save(folder)
-    write_manifest(folder, True, read_manifest(folder).summary)
-    return folder
 
 
 def evaluated(workspace):
@@ -98,11 +72,11 @@ def test_what_the_model_trained_on_is_left_out_and_counted(workspace, capsys):
         evaluated(workspace)
 
 
-def test_a_pointer_alone_is_scored_as_it_resolves_and_on_its_boxes(workspace):
+def test_a_pointer_alone_is_scored_as_it_resolves_and_has_no_pool(workspace):
     with_pointer_only(workspace)
     set_dialogs(workspace, [CHAT])
     scores = evaluated(workspace)
-    assert list(scores) == ["data", "resolved", "caption", "boxes"]
+    assert list(scores) == ["data", "resolved", "caption"]
     assert scores["resolved"]["f1"] == 100 and "picture_gain" not in scores["caption"]
     assert "Pronouns, as resolved" in reported(workspace)
 

@@ -6,6 +6,7 @@ from PIL import Image
 
 from tests.corpora import samples
 from tests.models.coref.resolving import made_up
+from tests.stages.pointer_only import with_pointer_only
 from tests.workspaces import folder_workspace, run_stages
 from viscoref.core.files import read_json
 from viscoref.core.manifest import read_manifest
@@ -76,3 +77,8 @@ def test_evaluation_scores_the_boxes_of_pictures_that_have_their_size(tiny_run, 
     assert "pictures were scaled down" in capfd.readouterr().err
     # The gold box covers 65% of the picture.
     assert (boxes["pronouns"]["gold"], boxes["pronouns"]["whole_picture"]) == (1, 100)
+
+    monkeypatch.delenv("VISCOREF_WORKERS")
+    with_pointer_only(workspace)
+    evaluate_coref.run(workspace, "main")
+    assert read_json(folder / "scores.json")["boxes"]["pronouns"]["gold"] == 1
