@@ -96,7 +96,7 @@ def test_what_cannot_be_compared_is_named(root, capsys):
     assert "Not scored in this way: text_only." in run_command(capsys, "compare", "--protocol", "pool").out
     assert (
         "no resolver was scored under rewrites"
-        in run_command(capsys, "compare", "--protocol", "rewrites").error
+        in run_command(capsys, "compare", "coref", "--protocol", "rewrites").error
     )
 
 
