@@ -12,7 +12,7 @@ import psutil
 
 from tests.workspaces import SCRIPTS
 
-# Only to tell a hang from a slow machine. docs/cluster.md has the times that were seen.
+# Only to tell a hang from a slow machine.
 PATIENCE = 600
 
 
