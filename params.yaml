@@ -22,7 +22,7 @@ acquire:
   download_pictures: false  # 21 GB
   download_only: null       # the names of the official files to fetch; null fetches all
   coco_objects: true        # read COCO's instances files (a download of 241 MB), for training dialogs
-  urls: {}                  # official file name: another address for it
+  urls: {}                  # official file or open corpus: another address for it
   keys: {}                  # for your own dialogs, as --key: {text: comment, id: case}
   demo:
     seed: 0

@@ -116,6 +116,12 @@ def test_a_bad_table_of_gap_is_refused_with_its_cause(tmp_path, old, new, cause)
         read_clusters(tmp_path / "a.tsv", predicted=False)
 
 
+def test_a_table_with_no_rows_is_refused(tmp_path):
+    (tmp_path / "a.tsv").write_text(GAP_TEXT.partition("\n")[0])
+    with pytest.raises(InputError, match="has no documents"):
+        read_chats(tmp_path / "a.tsv")
+
+
 def test_the_data_folder_knows_them_by_name_and_content(tmp_path):
     files = {
         "gap-development.tsv": GAP_TEXT,

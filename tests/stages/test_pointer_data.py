@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -101,7 +102,8 @@ def test_linked_corpora_are_trained_on_and_an_edit_to_them_changes_trainings_inp
     (workspace.data / "corpora").symlink_to(gap.parent)
     run_stages(workspace, *STAGES)
     data, before = task_of(workspace).data, read_manifest(workspace.output("ingest")).digest
-    assert data.texts["gap"] == list(read_gap(gap / "gap-development.tsv"))
+    [stored], [read] = data.texts["gap"], read_gap(gap / "gap-development.tsv")
+    assert (stored.turns, stored.labels) == (read.turns, [replace(read.labels[0], names=[])])
     assert [one.key for one in data.val_texts["gap"]] == ["validation"]
     listed = file_digest(workspace.output("acquire") / "files.parquet")
     (gap / "gap-development.tsv").write_text(GAP_TEXT)

@@ -28,7 +28,7 @@ class Protocol(StrEnum):
 
 @app.command()
 def coref(
-    file: Annotated[Path, typer.Argument(help="VisPro, VD-Ref, or chats in JSON Lines or CoNLL-2012.")],
+    file: Annotated[Path, typer.Argument(help="VisPro, VD-Ref, JSON Lines, CoNLL-2012, CoNLL-U or GAP.")],
     target: Annotated[
         Path,
         typer.Option("--out", help="The file to write: CoNLL-2012 if it ends in .conll.", show_default=False),

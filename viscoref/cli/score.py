@@ -60,8 +60,8 @@ def coref(
 
 @app.command()
 def clusters(
-    gold: Annotated[Path, typer.Argument(metavar="GOLD", help="CoNLL-2012, or JSON Lines with clusters.")],
-    predictions: Annotated[Path, typer.Argument(metavar="PREDICTIONS", help="In either format.")],
+    gold: Annotated[Path, typer.Argument(metavar="GOLD", help="CoNLL-2012, CoNLL-U, GAP or JSON Lines.")],
+    predictions: Annotated[Path, typer.Argument(metavar="PREDICTIONS", help="In any of those formats.")],
     singletons: Annotated[bool, typer.Option(help="Whether clusters of one mention count.")] = True,
     against: AgainstOption = None,
     intervals: IntervalsFlag = False,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from viscoref.core.errors import RecordError
+from viscoref.core.errors import InputError, RecordError
 from viscoref.core.files import value_digest
 from viscoref.core.progress import counted
 from viscoref.core.rejects import Rejection
@@ -38,7 +38,9 @@ class _Words(BaseModel):
 
 def read_chats(path: Path, unnamed: str = "") -> list[CorefDialog | Rejection]:
     """A chat with no key of its own gets its number, after `unnamed`."""
-    return with_known_pronouns(list(read_documents(path, chat_dialog, ("clusters",), unnamed)))
+    if not (records := list(read_documents(path, chat_dialog, ("clusters",), unnamed))):
+        raise InputError(f"{path} has no documents; fill it or remove it")
+    return with_known_pronouns(records)
 
 
 def with_known_pronouns(records: Sequence[CorefDialog | Rejection]) -> list[CorefDialog | Rejection]:

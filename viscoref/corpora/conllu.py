@@ -14,8 +14,8 @@ from viscoref.english.analysis import Span
 # Comments and blank lines, and then a sentence's first token.
 START = re.compile(r"(?:[ \t]*(?:#[^\r\n]*)?[\r\n])*1(?:-\d+)?(?:\t[^\t\r\n]*){9}")
 _COLUMNS = 10
-_NEW_DOCUMENT = re.compile(r"\s*# ?newdoc\b")
-_COMMENT = re.compile(r"# ?(newdoc id|speaker) ?= ?(.*)")
+_NEW_DOCUMENT = re.compile(r"\s*#\s*newdoc\b")
+_COMMENT = re.compile(r"#\s*(newdoc\sid|speaker)\s*=\s*(.*)")
 # 1-2 spells two words as one, and 8.1 is a word that was left unsaid, which may still end a mention.
 _TOKEN_ID = re.compile(r"\d+([-.]\d+)?")
 _ENTITIES = re.compile(r"(?:^|\|)Entity=([^|]*)")

@@ -77,7 +77,10 @@ def _lines(path: Path) -> Iterator[tuple[str, Row]]:
 def _checked(written: Row) -> Row:
     """GAP quotes nothing, but a spreadsheet does. The offsets show which it was."""
     row = {name: cell if name == "Text" else cell.strip() for name, cell in written.items()}
-    if _fault(row) and (fault := _fault(row := {name: _unquoted(cell) for name, cell in row.items()})):
+    row |= {name: cell.removesuffix(".0") for name, cell in row.items() if name.endswith("-offset")}
+    if _fault(row) and (
+        fault := _fault(row := {name: _unquoted(cell.strip()) for name, cell in row.items()})
+    ):
         raise RecordError(fault)
     return row
 

@@ -91,7 +91,7 @@ def _rewrite_in(record: dict[str, Any], last: Turn) -> str:
 def from_case(case: RewriteCase) -> LabelledText:
     """In a turn that was left as it is, a pronoun has no antecedent, unless the turn itself may have one."""
     last, written = len(case.turns) - 1, case.turns[-1].text
-    text = from_rewrites(case.key, case.turns, {last: case.rewrite})
+    text = from_rewrites(case.key, case.turns, {last: " ".join(case.rewrite.split())})
     if _WORD.findall(written.lower()) != _WORD.findall(case.rewrite.lower()):
         return text
     turn, labels = tagged(written), []
