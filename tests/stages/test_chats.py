@@ -92,7 +92,7 @@ def test_a_typed_example_is_what_resolve_would_read(alone):
     typed, moved = as_typed(dialog, labels)
     speakers = ("User", "Assistant", "User")
     texts = [f"{who}: {' '.join(one)}" for who, one in zip(speakers, dialog.sentences[1:], strict=True)]
-    [passage] = passages(turns_of(Dialog(texts)), None)
+    [passage] = passages(turns_of(Dialog(texts)))
     assert (typed.sentences[1:], typed.speakers[1:]) == (passage.dialog.sentences, passage.dialog.speakers)
     assert moved.clusters == [[(1, 2), (10, 10), (18, 18)], [(4, 5)]]  # "Ann" is read as "the Ann"
     assert [typed.words[word] for word in moved.types] == ["her", "it", "her"]

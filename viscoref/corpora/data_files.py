@@ -126,7 +126,9 @@ def why_unread(path: PurePath) -> str | None:
         return "is not read as CoNLL-U, which is UTF-8 text with ten columns between tabs"
     if _DATA_SUFFIXES.search(path.name.lower()):
         if _CHATS_NAME.match(path.name.lower()):
-            return "has none of the names in docs/data.md, and no chats with clusters or rewrites in UTF-8"
+            return (
+                "has no name of docs/data.md, no rewrites, and no chats with sentences and clusters in UTF-8"
+            )
         return "has none of the file names in docs/data.md"
     if _named(path.name.lower(), ""):
         return "has a data file's name but not its suffix; if it holds JSON, end the name in .json or .jsonl"
