@@ -65,7 +65,7 @@ class RankerTask(GeneratedTask):
         torch.manual_seed(0)
         model = DialogTransformer.untrained(self._info)
         model.start_training(self.pictures, lambda: self.corpus.answer_counts)
-        self.cache = model.piece_cache(FreshStrings(self.corpus.texts, EveryWordANoun()))
+        self.cache = model.subword_cache(FreshStrings(self.corpus.texts, EveryWordANoun()))
         self.cache.tokenise(self.corpus.texts)
         return model
 
@@ -170,10 +170,10 @@ def picture_encoding(settings: DetectSettings, count: int, device: torch.device)
     encoder, pictures = PictureEncoder(settings.picture_encoder, device), random_pictures(count)
     boxes = random_regions(np.random.default_rng(0), 1).boxes
 
-    def views(some: Sequence[Any]) -> Tensor:
-        return torch.tensor(np.array([encoder.view(picture, boxes) for picture in some]))
+    def embeddings(some: Sequence[Any]) -> Tensor:
+        return torch.tensor(np.array([encoder.embed(picture, boxes) for picture in some]))
 
-    return Work(lambda: {"views": views(pictures[:_CHECKED])}, _jobs(views, pictures, count))
+    return Work(lambda: {"embeddings": embeddings(pictures[:_CHECKED])}, _jobs(embeddings, pictures, count))
 
 
 def _jobs(job: Callable[[Any], object], items: Sequence[Any], size: int) -> Iterator[int]:

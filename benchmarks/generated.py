@@ -20,7 +20,7 @@ from viscoref.english.analysis import Analysis
 from viscoref.models.vision.regions import REGION_COUNT, Regions
 
 ROUNDS = 10
-# Each is one piece of the benchmark's tokenizer.
+# Each is one subword of the benchmark's tokenizer.
 WORDS = [f"w{number}" for number in range(500)]
 _POPULAR, _RARE, _QUESTIONS = 30, 3000, 1000
 # COCO's commonest sizes, and some others.
@@ -34,7 +34,7 @@ class EveryWordANoun:
 
 
 class RankingCorpus:
-    """As in VisDial's val file, a round's options have about 470 pieces, and the popular ones are short."""
+    """As in VisDial's val file, a round's options have about 470 subwords, and the popular ones are short."""
 
     def __init__(self, dialogs: int) -> None:
         rng = np.random.default_rng(0)

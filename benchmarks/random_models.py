@@ -14,9 +14,9 @@ _TINY = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "nu
 def save_bert(folder: Path, tiny: bool) -> str:
     """The library's defaults are the sizes of bert-base-uncased."""
     names = sorted({word for name in CLASS_NAMES.values() for word in name.split()})
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "it", "null", *names, *WORDS]
-    vocabulary = {piece: number for number, piece in enumerate(pieces)}
-    config = transformers.BertConfig(**_TINY, vocab_size=len(pieces)) if tiny else transformers.BertConfig()
+    subwords = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "it", "null", *names, *WORDS]
+    vocabulary = {subword: number for number, subword in enumerate(subwords)}
+    config = transformers.BertConfig(**_TINY, vocab_size=len(subwords)) if tiny else transformers.BertConfig()
     return _save(folder, transformers.BertForMaskedLM, config, transformers.BertTokenizer(vocab=vocabulary))
 
 

@@ -40,13 +40,13 @@ from viscoref.models.dialog.matcher_inputs import words_of
 from viscoref.models.dialog.packing import Picture, pack_per_option
 from viscoref.models.dialog.ranking import score_options
 from viscoref.models.dialog.transformer import DialogTransformer
-from viscoref.models.dialog.utterances import PieceCache, Window
+from viscoref.models.dialog.utterances import SubwordCache, Window
 from viscoref.models.encoders.blocks import Block, Layout
 from viscoref.models.precision import best_device, mixed_precision
 from viscoref.models.vision.regions import REGION_COUNT
 
 PAPER_POSITIONS = 255 + 1 + REGION_COUNT
-FEATURE_WIDTH, VIEW_WIDTH = 2048, 768
+FEATURE_WIDTH, EMBEDDING_WIDTH = 2048, 768
 MATCHER_WORDS = 6000
 
 
@@ -62,7 +62,7 @@ def main() -> None:
     *dialogs, warm_up = file.evaluation_dialogs()
     dialogs = dialogs[:: max(len(dialogs) // arguments.dialogs, 1)][: arguments.dialogs]
     shared, cross = build(arguments.encoder), build(arguments.encoder, attention="cross")
-    cache = shared.piece_cache(FreshStrings(file.used_strings(), LexiconAnalyser()))
+    cache = shared.subword_cache(FreshStrings(file.used_strings(), LexiconAnalyser()))
     default = build(arguments.encoder)
     default.matcher = untrained_matcher(file.used_strings().values())
     forms = {
@@ -124,7 +124,7 @@ def build(encoder: str, **changes: object) -> DialogTransformer:
 def untrained_matcher(texts: Iterable[str]) -> WordMatcher:
     uses = Counter(word for text in texts for word in words_of(text))
     torch.manual_seed(0)
-    return WordMatcher([word for word, _ in uses.most_common(MATCHER_WORDS)], VIEW_WIDTH)
+    return WordMatcher([word for word, _ in uses.most_common(MATCHER_WORDS)], EMBEDDING_WIDTH)
 
 
 def random_picture() -> Picture:
@@ -133,14 +133,14 @@ def random_picture() -> Picture:
         rng.random((REGION_COUNT, FEATURE_WIDTH)).astype(np.float16),
         np.sort(rng.random((REGION_COUNT, 4), np.float32)),
         np.zeros((REGION_COUNT, CLASS_SLOTS), np.float16),
-        rng.random((1 + REGION_COUNT, VIEW_WIDTH)).astype(np.float16),
+        rng.random((1 + REGION_COUNT, EMBEDDING_WIDTH)).astype(np.float16),
     )
 
 
 @torch.inference_mode()
 def score_padded(
     model: DialogTransformer,
-    cache: PieceCache,
+    cache: SubwordCache,
     dialog: Dialog,
     picture: Picture,
     options: Mapping[int, Sequence[int]],

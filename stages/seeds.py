@@ -1,4 +1,4 @@
-"""Train and score each listed variant's further seeds.
+"""Train and score each listed variant's replicates.
 
 DVC can't make a stage for each number up to `run.seeds`, so this one stage keeps track of them all.
 """
@@ -16,7 +16,7 @@ from viscoref.core.progress import say
 from viscoref.core.settings import TASKS
 from viscoref.core.source_code import imported_code_digest
 from viscoref.pipelines.evaluation.results import results
-from viscoref.pipelines.evaluation.seeds import SeedWorkspace, further_seeds, recorded_keys, was_trained
+from viscoref.pipelines.evaluation.seeds import SeedWorkspace, recorded_keys, replicates_of, was_trained
 from viscoref.pipelines.runtime.previous_output import copy_previous_output
 from viscoref.pipelines.runtime.recipes import Recipe
 from viscoref.pipelines.runtime.work_folders import remove_published_work
@@ -68,7 +68,7 @@ def _steps(workspace: Workspace, output: Path, keys: dict[str, str]) -> list[_St
         trained = (
             one for one in workspace.settings.enabled(task) if was_trained(workspace.evaluation(task, one))
         )
-        for seed in (one for variant in trained for one in further_seeds(workspace, task, variant, output)):
+        for seed in (one for variant in trained for one in replicates_of(workspace, task, variant, output)):
             model, scores = (path.relative_to(output).as_posix() for path in (seed.model, seed.scores))
             if is_stale := keys.get(model) != seed.model_key:
                 training.append(_Step(seed, f"train_{task}", model, seed.model_key))
@@ -92,6 +92,6 @@ def _group_runs(workspace: Workspace) -> None:
     tracker = Tracker(workspace)
     for task in TASKS:
         for found in (one for one in results(workspace, task) if one.seeds > 1):
-            models = {one.seed: one.model for one in further_seeds(workspace, task, found.system)}
+            models = {one.seed: one.model for one in replicates_of(workspace, task, found.system)}
             models[min(models) - 1] = workspace.output(f"train_{task}", found.system)
             tracker.group_seeds(task, models, found.scores | ({"boxes": found.boxes} if found.boxes else {}))

@@ -13,7 +13,7 @@ from viscoref.corpora.visdial import Relevance
 from viscoref.models.dialog.interface import Example
 from viscoref.models.dialog.negatives import Negatives
 from viscoref.models.dialog.packing import Packed, Picture, pack, pack_per_option
-from viscoref.models.dialog.utterances import PieceCache, Pieces, Window
+from viscoref.models.dialog.utterances import SubwordCache, Subwords, Window
 
 # On a CPU a larger pass is slower, because the hidden states no longer fit in the caches.
 _CROSS_OPTIONS_IN_PASS = {"cpu": 20, "cuda": 100}
@@ -32,7 +32,7 @@ class Form(ABC):
 
     @abstractmethod
     def sample_options(
-        self, example: Example, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
+        self, example: Example, cache: SubwordCache, negatives: Negatives, rng: np.random.Generator
     ) -> list[Row]:
         """The options that a training step scores, in the order of the rounds."""
 
@@ -40,7 +40,7 @@ class Form(ABC):
     def pack(self, windows: Sequence[tuple[Window, Picture | None]], fixed_shapes: bool) -> Packed: ...
 
     @abstractmethod
-    def pack_whole(self, utterances: Sequence[Pieces], picture: Picture | None) -> Packed:
+    def pack_whole(self, utterances: Sequence[Subwords], picture: Picture | None) -> Packed:
         """Pack a dialog with all its answers as a single row of a single block."""
 
     @abstractmethod
@@ -58,7 +58,7 @@ class SharedForm(Form):
     def pack(self, windows: Sequence[tuple[Window, Picture | None]], fixed_shapes: bool) -> Packed:
         return pack(windows, self.settings.option_separator, fixed_shapes)
 
-    def pack_whole(self, utterances: Sequence[Pieces], picture: Picture | None) -> Packed:
+    def pack_whole(self, utterances: Sequence[Subwords], picture: Picture | None) -> Packed:
         return pack([(Window(list(utterances), []), picture)])
 
     def scoring_parts(self, window: Window, device_type: str) -> Iterator[Window]:
@@ -68,7 +68,7 @@ class SharedForm(Form):
         return 1
 
     def sample_options(
-        self, example: Example, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
+        self, example: Example, cache: SubwordCache, negatives: Negatives, rng: np.random.Generator
     ) -> list[Row]:
         return sample_for_softmax(example, cache, negatives, rng)
 
@@ -79,7 +79,7 @@ class CrossForm(Form):
     def pack(self, windows: Sequence[tuple[Window, Picture | None]], fixed_shapes: bool) -> Packed:
         return pack_per_option(windows, fixed_shapes)
 
-    def pack_whole(self, utterances: Sequence[Pieces], picture: Picture | None) -> Packed:
+    def pack_whole(self, utterances: Sequence[Subwords], picture: Picture | None) -> Packed:
         last_round = (len(utterances) - 2, [utterances[-1]])
         return pack_per_option([(Window(list(utterances[:-1]), [last_round]), picture)])
 
@@ -93,7 +93,7 @@ class CrossForm(Form):
         return sum(len(options) for _, options in window.options)
 
     def sample_options(
-        self, example: Example, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
+        self, example: Example, cache: SubwordCache, negatives: Negatives, rng: np.random.Generator
     ) -> list[Row]:
         """Make a true and a random wrong sample for each round, and keep `samples_per_dialog` of them."""
         if example.dense:
@@ -113,13 +113,13 @@ FORMS: dict[str, type[SharedForm | CrossForm]] = {"shared": SharedForm, "cross":
 
 
 def sample_for_softmax(
-    example: Example, cache: PieceCache, negatives: Negatives, rng: np.random.Generator
+    example: Example, cache: SubwordCache, negatives: Negatives, rng: np.random.Generator
 ) -> list[Row]:
     """Each round's true answer with some wrong ones. The rankers that have no form train on these too."""
     if example.dense:
         return [_by_relevance(example.dialog, example.dense)]
     if negatives.settings.hard_negatives == "similar":  # this needs every option, and one call is faster
-        cache.pieces([option for round_ in example.dialog.rounds for option in round_.options or []])
+        cache.subwords([option for round_ in example.dialog.rounds for option in round_.options or []])
     rows, targets = list[Row](), [1.0] + [0.0] * (negatives.settings.options_per_round - 1)
     # Neighbouring rounds with as many options, which usually means all, are sampled together.
     for _, group in groupby(_answered(example.dialog), lambda round_: len(round_[1])):

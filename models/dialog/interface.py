@@ -16,7 +16,7 @@ from viscoref.corpora.visdial import Relevance
 from viscoref.models.base import EncoderModel
 from viscoref.models.dialog.matcher import WordMatcher
 from viscoref.models.dialog.packing import Picture
-from viscoref.models.dialog.utterances import PieceCache, Pieces
+from viscoref.models.dialog.utterances import SubwordCache, Subwords
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +52,8 @@ class RankerNetwork(EncoderModel, ABC):
     def uses_pictures(self) -> bool:
         return self.reads_pixels or bool(self.info.feature_width)
 
-    def piece_cache(self, strings: Strings) -> PieceCache:
-        return PieceCache(self.tokenizer, strings)
+    def subword_cache(self, strings: Strings) -> SubwordCache:
+        return SubwordCache(self.tokenizer, strings)
 
     def start_training(
         self, pictures: Sequence[Picture], answer_counts: Callable[[], Mapping[int, int]]
@@ -61,12 +61,16 @@ class RankerNetwork(EncoderModel, ABC):
         """Called before the first step, with some training pictures and each training answer's count."""
 
     @abstractmethod
-    def training_batch(self, examples: Sequence[Example], cache: PieceCache) -> Any:
+    def training_batch(self, examples: Sequence[Example], cache: SubwordCache) -> Any:
         """The examples as named tuples and lists of tensors, on the CPU."""
 
     @abstractmethod
     def score_options(
-        self, cache: PieceCache, dialog: Dialog, picture: Picture | None, options: Mapping[int, Sequence[int]]
+        self,
+        cache: SubwordCache,
+        dialog: Dialog,
+        picture: Picture | None,
+        options: Mapping[int, Sequence[int]],
     ) -> list[float]:
         """A score for each option, in the order of the rounds and then in the order given.
 
@@ -77,11 +81,11 @@ class RankerNetwork(EncoderModel, ABC):
 
 @dataclass(frozen=True)
 class AttentionMap:
-    """The mean over all layers and heads. A row of `to_pieces` and its row of `to_regions` add up to 1."""
+    """The mean over all layers and heads. A row of `to_subwords` and its row of `to_regions` add up to 1."""
 
-    to_pieces: NDArray[np.float32]  # [pieces, pieces]
-    to_regions: NDArray[np.float32]  # [pieces, regions]; region 0 is the whole picture
-    pieces: NDArray[np.int64]
+    to_subwords: NDArray[np.float32]  # [subwords, subwords]
+    to_regions: NDArray[np.float32]  # [subwords, regions]; region 0 is the whole picture
+    subwords: NDArray[np.int64]
     tags: NDArray[np.int64]
     sentences: NDArray[np.int64]
 
@@ -90,5 +94,5 @@ class AttentionMap:
 class ShowsAttention(Protocol):
     """An optional interface. For a ranker that has it, evaluation adds Li and Moens's section 5 analyses."""
 
-    def attention_map(self, utterances: Sequence[Pieces], picture: Picture | None) -> AttentionMap:
+    def attention_map(self, utterances: Sequence[Subwords], picture: Picture | None) -> AttentionMap:
         """`utterances` are the caption with its [CLS], and then one round or more, each with its answer."""

@@ -28,12 +28,12 @@ _INFO_FILE = "matcher.json"
 class WordMatcher:
     """It is small, so it stays on the CPU."""
 
-    def __init__(self, words: Sequence[str], view_width: int | None) -> None:
-        """`view_width` is that of the picture encoder's vectors, or None if it reads no pictures."""
-        self.words, self.view_width = list(words), view_width
+    def __init__(self, words: Sequence[str], embedding_width: int | None) -> None:
+        """`embedding_width` is that of the picture encoder's vectors, or None if it reads no pictures."""
+        self.words, self.embedding_width = list(words), embedding_width
         self.numbers = {word: number for number, word in enumerate(words, FIRST_WORD)}
         self.text = TextScorer(FIRST_WORD + len(words)).eval()
-        self.picture = PictureScorer(words, view_width).eval() if view_width else None
+        self.picture = PictureScorer(words, embedding_width).eval() if embedding_width else None
 
     @torch.inference_mode()
     def score_options(
@@ -54,7 +54,9 @@ class WordMatcher:
         return from_text, from_picture
 
     def save(self, folder: Path) -> None:
-        write_json(folder / _INFO_FILE, {"format": 1, "view_width": self.view_width, "words": self.words})
+        write_json(
+            folder / _INFO_FILE, {"format": 1, "view_width": self.embedding_width, "words": self.words}
+        )
         save_weights(self._networks(), folder)
 
     @classmethod

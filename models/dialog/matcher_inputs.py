@@ -35,7 +35,7 @@ class Rounds(NamedTuple):
 
 
 class Pictures(NamedTuple):
-    views: Tensor  # [pictures, 1 + regions, width]
+    embeddings: Tensor  # [pictures, 1 + regions, width]
     scores: Tensor  # [pictures, regions]: how sure the detector is that each is an object
     counts: Tensor  # [pictures, classes]
 
@@ -90,10 +90,10 @@ def numbered(texts: Sequence[Sequence[str]], numbers: Mapping[str, int]) -> Tens
 
 
 def stack_pictures(pictures: Iterable[Picture]) -> Pictures:
-    views, scores, counts = [], [], []
+    embeddings, scores, counts = [], [], []
     for picture in pictures:
         probabilities = torch.tensor(picture.class_probabilities).float()
-        views.append(torch.tensor(picture.view))
+        embeddings.append(torch.tensor(picture.embeddings))
         scores.append(1 - probabilities[:, 0])
         counts.append((probabilities >= _DETECTED_FROM).sum(0).float())
-    return Pictures(torch.stack(views), torch.stack(scores), torch.stack(counts))
+    return Pictures(torch.stack(embeddings), torch.stack(scores), torch.stack(counts))

@@ -114,13 +114,13 @@ class TextScorer(nn.Module):
 class PictureScorer(nn.Module):
     """Reads how well the picture, and the region that the question is about, match each word."""
 
-    def __init__(self, words: Sequence[str], view_width: int) -> None:
+    def __init__(self, words: Sequence[str], embedding_width: int) -> None:
         super().__init__()
         count = FIRST_WORD + len(words)
         # `calibrate` fills these. A word that the picture encoder wasn't asked about has zeros.
-        self.word_vectors = nn.Buffer(torch.zeros(count, view_width))
-        self.centres = nn.Buffer(torch.zeros(2, view_width))  # of whole pictures, and of regions
-        self.components = nn.Buffer(torch.zeros(view_width, _PICTURE_COMPONENTS))
+        self.word_vectors = nn.Buffer(torch.zeros(count, embedding_width))
+        self.centres = nn.Buffer(torch.zeros(2, embedding_width))  # of whole pictures, and of regions
+        self.components = nn.Buffer(torch.zeros(embedding_width, _PICTURE_COMPONENTS))
         self.word_classes = nn.Buffer(torch.zeros(count, CLASS_SLOTS))
         for number, word in enumerate(words, FIRST_WORD):
             self.word_classes[number, list(CLASSES_BY_NOUN.get(word, ()))] = 1
@@ -138,11 +138,11 @@ class PictureScorer(nn.Module):
         self.dropout = nn.Dropout(_DROPOUT)
 
     @torch.no_grad()
-    def calibrate(self, word_vectors: Tensor, views: Tensor) -> None:
+    def calibrate(self, word_vectors: Tensor, embeddings: Tensor) -> None:
         """Scale each word's match to unit variance over these training pictures."""
-        views, known = views.float(), word_vectors.any(1, keepdim=True)
-        self.centres.copy_(torch.stack([views[:, 0].mean(0), views[:, 1:].mean((0, 1))]))
-        whole = views[:, 0] - self.centres[0]
+        embeddings, known = embeddings.float(), word_vectors.any(1, keepdim=True)
+        self.centres.copy_(torch.stack([embeddings[:, 0].mean(0), embeddings[:, 1:].mean((0, 1))]))
+        whole = embeddings[:, 0] - self.centres[0]
         directions = (word_vectors - word_vectors.sum(0) / known.sum().clamp(min=1)) * known
         self.word_vectors.copy_(
             directions / (directions @ whole.T).square().mean(1, keepdim=True).sqrt().clamp(min=1e-3)
@@ -154,7 +154,10 @@ class PictureScorer(nn.Module):
     def forward(self, texts: Tensor, rounds: Rounds, reading: Reading, pictures: Pictures) -> Tensor:
         """[rounds, options]. `pictures` has a row for each round."""
         asked, offered = texts[rounds.questions], texts[rounds.options]
-        whole, regions = pictures.views[:, 0] - self.centres[0], pictures.views[:, 1:] - self.centres[1]
+        whole, regions = (
+            pictures.embeddings[:, 0] - self.centres[0],
+            pictures.embeddings[:, 1:] - self.centres[1],
+        )
         known = self.word_vectors.any(1)
         in_question, in_search = (
             (3 * self.importance[asked, column]).masked_fill(~known[asked], -1e4).softmax(1) * known[asked]

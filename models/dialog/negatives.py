@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from viscoref.core.ranker_settings import TrainedRankerSettings
-from viscoref.models.dialog.utterances import PieceCache, Pieces
+from viscoref.models.dialog.utterances import SubwordCache, Subwords
 
 _TEMPERATURE = 0.2
 _COUNT_POWER = 0.5
@@ -34,20 +34,20 @@ class Negatives:
         self._vectors = (word_embeddings - word_embeddings.mean(0)).detach().cpu()
 
     def sample(
-        self, truth: int, others: Sequence[int], cache: PieceCache, rng: np.random.Generator
+        self, truth: int, others: Sequence[int], cache: SubwordCache, rng: np.random.Generator
     ) -> tuple[list[int], Chances]:
         """Return the true answer followed by the sampled negatives, and each one's sampling probability."""
         options, chances = self.sample_rounds(np.array([[truth, *others]], np.int64), cache, rng)
         return options[0].tolist(), chances[0]
 
     def sample_rounds(
-        self, offered: NDArray[np.int64], cache: PieceCache, rng: np.random.Generator
+        self, offered: NDArray[np.int64], cache: SubwordCache, rng: np.random.Generator
     ) -> tuple[NDArray[np.int64], Chances]:
         """`sample` for each row of `offered`, which has a round's true answer and then its wrong options."""
         count, share = self.settings.options_per_round - 1, self.settings.hard_negative_share
         is_similar = self.settings.hard_negatives == "similar"
         if is_similar:
-            cosines = np.array([self._cosines(cache.pieces(ids)) for ids in offered.tolist()], np.float64)
+            cosines = np.array([self._cosines(cache.subwords(ids)) for ids in offered.tolist()], np.float64)
             weights = _mixed_with_uniform(np.exp(cosines / _TEMPERATURE), share)
         else:
             places = np.searchsorted(self._answers, offered)
@@ -62,9 +62,9 @@ class Negatives:
         # Without that, so few negatives would teach the model to shun frequent answers.
         return offered[rows, columns], np.minimum(count * weights[rows, columns], 1)
 
-    def _cosines(self, texts: Sequence[Pieces]) -> NDArray[np.float32]:
+    def _cosines(self, texts: Sequence[Subwords]) -> NDArray[np.float32]:
         """The cosine between the first text and each other one, by their pretrained word embeddings."""
-        ids = [pieces[0, :-1] for pieces in texts]
+        ids = [subwords[0, :-1] for subwords in texts]
         starts = torch.tensor([0, *map(len, ids[:-1])]).cumsum(0)
         bags = functional.embedding_bag(torch.from_numpy(np.concatenate(ids)).long(), self._vectors, starts)
         bags = functional.normalize(bags, dim=-1)

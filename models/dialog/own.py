@@ -17,7 +17,7 @@ from viscoref.models.dialog.forms import sample_for_softmax
 from viscoref.models.dialog.interface import Example, RankerNetwork
 from viscoref.models.dialog.negatives import Negatives
 from viscoref.models.dialog.packing import Picture
-from viscoref.models.dialog.utterances import PieceCache
+from viscoref.models.dialog.utterances import SubwordCache
 from viscoref.models.own import OwnModel, OwnNetwork
 
 
@@ -69,7 +69,7 @@ class OwnRanker(OwnNetwork, RankerNetwork):
         )
         self._negatives = Negatives(even, self.encoder.get_input_embeddings().weight, {})
 
-    def training_batch(self, examples: Sequence[Example], cache: PieceCache) -> _Batch:
+    def training_batch(self, examples: Sequence[Example], cache: SubwordCache) -> _Batch:
         rounds, targets = [], []
         for example in examples:
             rng, options = np.random.default_rng(example.seed), {}
@@ -87,7 +87,11 @@ class OwnRanker(OwnNetwork, RankerNetwork):
         return self.summed_loss(mean, batch.dialogs)
 
     def score_options(
-        self, cache: PieceCache, dialog: Dialog, picture: Picture | None, options: Mapping[int, Sequence[int]]
+        self,
+        cache: SubwordCache,
+        dialog: Dialog,
+        picture: Picture | None,
+        options: Mapping[int, Sequence[int]],
     ) -> list[float]:
         scores = []
         # One round at a time, because a later round's history holds this one's answer.
@@ -117,7 +121,7 @@ def _are_scores_of(found: Any, scored: RankerInput) -> bool:
 
 
 def _inputs(
-    cache: PieceCache, dialog: Dialog, picture: Picture | None, options: Mapping[int, Sequence[int]]
+    cache: SubwordCache, dialog: Dialog, picture: Picture | None, options: Mapping[int, Sequence[int]]
 ) -> list[RankerInput]:
     regions = (torch.tensor(picture.features).float(), torch.tensor(picture.boxes)) if picture else ()
     return [

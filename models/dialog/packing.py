@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from viscoref.models.dialog.attention_rows import Indices, Ranges, Rows, blocks_of, offsets
-from viscoref.models.dialog.utterances import Pieces, Window
+from viscoref.models.dialog.utterances import Subwords, Window
 from viscoref.models.encoders.blocks import Block, Layout
 from viscoref.models.vision.regions import Regions
 
@@ -31,7 +31,7 @@ class Picture:
     features: NDArray[np.float16]  # [regions, width]
     boxes: NDArray[np.float32]  # [regions, 4]
     class_probabilities: NDArray[np.float16]
-    view: NDArray[np.float16] | None = None  # the picture encoder's features, for the word matcher
+    embeddings: NDArray[np.float16] | None = None  # the picture encoder's, for the word matcher
 
     @classmethod
     def of(cls, regions: Regions) -> Self:
@@ -39,7 +39,7 @@ class Picture:
 
 
 class Packed(NamedTuple):
-    pieces: Tensor  # [tokens], as are the next five
+    subwords: Tensor  # [tokens], as are the next five
     tags: Tensor
     positions: Tensor
     sentences: Tensor  # caption 0, question t at 2t - 1, its answer and options at 2t
@@ -82,7 +82,7 @@ def pack(
 
     `fixed_shapes` changes only the padding, and so no result.
     """
-    parts: list[Pieces] = []
+    parts: list[Subwords] = []
     # A run is one utterance, or the options of one round, which have a question.
     runs: list[tuple[int, int, int, int]] = []
     captions = []
@@ -147,9 +147,9 @@ def pack_per_option(windows: Sequence[tuple[Window, Picture | None]], fixed_shap
     # One [SEP] a round: a question runs on into its answer.
     joined, sizes = _joined(
         [
-            pieces[:, :-1] if sentence % 2 else pieces
+            subwords[:, :-1] if sentence % 2 else subwords
             for utterances, _, _ in samples
-            for sentence, pieces in enumerate(utterances)
+            for sentence, subwords in enumerate(utterances)
         ]
     )
     counts = np.array([len(utterances) for utterances, _, _ in samples])
@@ -170,21 +170,21 @@ def pack_per_option(windows: Sequence[tuple[Window, Picture | None]], fixed_shap
     )
 
 
-def _joined(parts: Sequence[Pieces]) -> tuple[Pieces, Indices]:
+def _joined(parts: Sequence[Subwords]) -> tuple[Subwords, Indices]:
     return np.concatenate(parts, axis=1), np.array([part.size for part in parts]) // 2
 
 
 def _table(
-    joined: Pieces, sizes: Indices, positions: Indices, sentences: Indices, windows: Indices
+    joined: Subwords, sizes: Indices, positions: Indices, sentences: Indices, windows: Indices
 ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor]:
     """The first seven fields of `Packed`, from each part's size, first position, sentence and window."""
-    pieces, tags = torch.from_numpy(joined.astype(np.int64))
+    subwords, tags = torch.from_numpy(joined.astype(np.int64))
     shifts, sentence_of, utterance_of, window_of = (
         torch.from_numpy(np.repeat(fact, sizes))
         for fact in (positions - offsets(sizes), sentences, np.arange(len(sizes)), windows)
     )
-    places = torch.arange(len(pieces))
-    return pieces, tags, shifts + places, sentence_of, utterance_of, window_of, torch.from_numpy(sizes)
+    places = torch.arange(len(subwords))
+    return subwords, tags, shifts + places, sentence_of, utterance_of, window_of, torch.from_numpy(sizes)
 
 
 def _regions(pictures: Sequence[Picture | None]) -> tuple[Tensor, Tensor]:

@@ -15,7 +15,7 @@ from viscoref.corpora.predictions import RankedRound
 from viscoref.corpora.records import Dialog
 from viscoref.models.dialog.interface import RankerNetwork
 from viscoref.models.dialog.packing import Picture
-from viscoref.models.dialog.utterances import PieceCache
+from viscoref.models.dialog.utterances import SubwordCache
 from viscoref.scores.ranking import ranks_from
 
 _Scores = NDArray[np.float64]
@@ -24,7 +24,7 @@ _Scores = NDArray[np.float64]
 @torch.inference_mode()
 def score_options(
     model: RankerNetwork,
-    cache: PieceCache,
+    cache: SubwordCache,
     dialog: Dialog,
     picture: Picture | None,
     options: Mapping[int, Sequence[int]],
@@ -69,7 +69,7 @@ def _best(scores: _Scores, count: int | None) -> NDArray[np.bool_]:
 
 
 def rank(
-    model: RankerNetwork, cache: PieceCache, dialog: Dialog, picture: Picture | None
+    model: RankerNetwork, cache: SubwordCache, dialog: Dialog, picture: Picture | None
 ) -> list[RankedRound]:
     options = _options(dialog)
     scores = score_options(model, cache, dialog, picture, options)

@@ -15,7 +15,7 @@ from viscoref.models.dialog.forms import Form
 from viscoref.models.dialog.interface import Example
 from viscoref.models.dialog.negatives import Negatives
 from viscoref.models.dialog.packing import Packed
-from viscoref.models.dialog.utterances import NO_TAG, PieceCache
+from viscoref.models.dialog.utterances import NO_TAG, SubwordCache
 
 MASKED_TAG, NOUN, PRONOUN = (TAGS.index(tag) for tag in ("MASK", "NN", "PRP"))
 
@@ -44,7 +44,7 @@ class TrainingBatch(NamedTuple):
 
 def training_batch(
     examples: Sequence[Example],
-    cache: PieceCache,
+    cache: SubwordCache,
     negatives: Negatives,
     form: Form,
     mask_id: int,
@@ -85,8 +85,8 @@ def training_batch(
     dialog_of_token = np.array([*dialog_of_window, -1])[packed.windows.numpy()]
     dialog_of_token[packed.tags.numpy() == NO_TAG] = -1
     places, weights = choose(dialog_of_token)
-    words = Masked(places[:, 0], packed.pieces[places[:, 0]], weights)
-    packed.pieces[words.places] = mask_id
+    words = Masked(places[:, 0], packed.subwords[places[:, 0]], weights)
+    packed.subwords[words.places] = mask_id
 
     places, weights = choose(dialog_of_token)
     true_tags = packed.tags[places[:, 0]]

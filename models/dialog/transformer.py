@@ -24,7 +24,7 @@ from viscoref.models.dialog.negatives import Negatives
 from viscoref.models.dialog.packing import Packed, Picture
 from viscoref.models.dialog.regions import GIST_WIDTH, RegionEmbedding
 from viscoref.models.dialog.targets import Answers, TrainingBatch, training_batch
-from viscoref.models.dialog.utterances import PieceCache, Pieces
+from viscoref.models.dialog.utterances import SubwordCache, Subwords
 from viscoref.models.encoders.adapter import EncoderAdapter
 from viscoref.models.gpu import is_gpu
 from viscoref.models.precision import mixed_precision
@@ -91,8 +91,8 @@ class DialogTransformer(RankerNetwork):
         if self.antecedents:
             self.antecedents.resolver.save(folder / _RESOLVER_FOLDER)
 
-    def piece_cache(self, strings: Strings) -> PieceCache:
-        return PieceCache(self.tokenizer, strings, self.antecedents)
+    def subword_cache(self, strings: Strings) -> SubwordCache:
+        return SubwordCache(self.tokenizer, strings, self.antecedents)
 
     def start_training(
         self, pictures: Sequence[Picture], answer_counts: Callable[[], Mapping[int, int]]
@@ -105,12 +105,16 @@ class DialogTransformer(RankerNetwork):
                 torch.stack([torch.tensor(one.features).float() for one in pictures])
             )
 
-    def training_batch(self, examples: Sequence[Example], cache: PieceCache) -> TrainingBatch:
+    def training_batch(self, examples: Sequence[Example], cache: SubwordCache) -> TrainingBatch:
         mask_id = self.tokenizer.mask_token_id
         return training_batch(examples, cache, self._negatives, self._form, mask_id, is_gpu(self.device))
 
     def score_options(
-        self, cache: PieceCache, dialog: Dialog, picture: Picture | None, options: Mapping[int, Sequence[int]]
+        self,
+        cache: SubwordCache,
+        dialog: Dialog,
+        picture: Picture | None,
+        options: Mapping[int, Sequence[int]],
     ) -> list[float]:
         scores = []
         for window in cache.windows(dialog, options, self.info.settings.max_positions):
@@ -121,17 +125,17 @@ class DialogTransformer(RankerNetwork):
         return scores
 
     @torch.inference_mode()
-    def attention_map(self, utterances: Sequence[Pieces], picture: Picture | None) -> AttentionMap:
+    def attention_map(self, utterances: Sequence[Subwords], picture: Picture | None) -> AttentionMap:
         packed, layers = self._form.pack_whole(utterances, picture), list[Tensor]()
         on_device = to_device(packed, self.device)
         self.adapter.encode(self.embed(on_device), on_device.layout._replace(recorded=layers))
-        # From the block's order back to the table's: pieces, then regions.
-        count = len(packed.pieces)
+        # From the block's order back to the table's: subwords, then regions.
+        count = len(packed.subwords)
         weights = torch.stack(layers).mean(0).cpu()[packed.slots[:count]][:, packed.slots].numpy()
         return AttentionMap(
             weights[:, :count],
             weights[:, count:],
-            packed.pieces.numpy(),
+            packed.subwords.numpy(),
             packed.tags.numpy(),
             packed.sentences.numpy(),
         )
@@ -185,7 +189,7 @@ class DialogTransformer(RankerNetwork):
         packed, masked = batch.packed, batch.regions
         if not len(masked.places):
             return hidden.new_zeros(())
-        regions = hidden[len(packed.pieces) :].view(len(packed.features), -1, self.width)[:, 1:]
+        regions = hidden[len(packed.subwords) :].view(len(packed.features), -1, self.width)[:, 1:]
         predicted = self.region_head(regions[masked.places.unbind(1)]).float().log_softmax(-1)
         return (functional.kl_div(predicted, masked.targets, reduction="none").sum(-1) * masked.weights).sum()
 
@@ -195,7 +199,7 @@ class DialogTransformer(RankerNetwork):
             constraints.append(self.tag_embedding(packed.tags))
         if settings.sentence_embedding:
             constraints.append(sentence_embedding(packed.sentences, self.embedding_width))
-        parts = [self.adapter.embed(packed.pieces, packed.positions, packed.sentences % 2, *constraints)]
+        parts = [self.adapter.embed(packed.subwords, packed.positions, packed.sentences % 2, *constraints)]
         if len(packed.features):
             parts.append(self.region_embedding(packed.features, packed.boxes).flatten(0, 1))
         embedded: Tensor = self.adapter.dropout(torch.cat(parts))

@@ -1,4 +1,4 @@
-"""A dialog as word pieces with their tags, cut into windows that fit the encoder."""
+"""A dialog as subwords with their tags, cut into windows that fit the encoder."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,19 +17,19 @@ NO_TAG = TAGS.index("NONE")
 # Positions kept free for the option. It is fixed, so that no option changes what another one sees.
 _OPTION_POSITIONS = 20
 
-# [2, pieces]: ids and tags. Each utterance ends in [SEP].
-Pieces = NDArray[np.int32]
+# [2, subwords]: ids and tags. Each utterance ends in [SEP].
+Subwords = NDArray[np.int32]
 
 
 @dataclass(frozen=True)
 class Window:
     """One context, and the rounds whose options are scored against it."""
 
-    utterances: list[Pieces]  # the caption, then questions and answers in turn, up to the last question
-    options: list[tuple[int, list[Pieces]]]  # for each scored round: its question's index, and its options
+    utterances: list[Subwords]  # the caption, then questions and answers in turn, up to the last question
+    options: list[tuple[int, list[Subwords]]]  # for each scored round: its question's index, and its options
 
 
-class PieceCache:
+class SubwordCache:
     """Tokenises each distinct string once."""
 
     def __init__(
@@ -37,11 +37,11 @@ class PieceCache:
     ) -> None:
         """`antecedents` gives the words to add to a round's question."""
         self._tokenizer, self.strings, self._antecedents = tokenizer, strings, antecedents
-        self._pieces: dict[int, Pieces] = {}
+        self._subwords: dict[int, Subwords] = {}
 
-    def pieces(self, ids: Sequence[int]) -> list[Pieces]:
+    def subwords(self, ids: Sequence[int]) -> list[Subwords]:
         self.tokenise(ids)
-        return [self._pieces[string] for string in ids]
+        return [self._subwords[string] for string in ids]
 
     def windows(
         self, dialog: Dialog, options: Mapping[int, Sequence[int]], max_positions: int
@@ -49,7 +49,7 @@ class PieceCache:
         """`options` has the string ids to score for each of some rounds, counted from 0."""
         texts = [string_id(text) for text in (dialog.caption, *dialog.turns)]
         self.tokenise(chain(texts, *options.values()))
-        caption, *turns = (self._pieces[text] for text in texts)
+        caption, *turns = (self._subwords[text] for text in texts)
         caption = self.with_cls(caption)
         room = max_positions - _OPTION_POSITIONS - caption.shape[1]
         if self._antecedents:
@@ -62,34 +62,34 @@ class PieceCache:
             Window(
                 [caption, *turns[2 * oldest : 2 * rounds[-1] + 1]],
                 [
-                    (2 * (number - oldest) + 1, [self._pieces[one] for one in options[number]])
+                    (2 * (number - oldest) + 1, [self._subwords[one] for one in options[number]])
                     for number in rounds
                 ],
             )
             for oldest, rounds in _by_oldest_round([turn.shape[1] for turn in turns], sorted(options), room)
         ]
 
-    def with_cls(self, caption: Pieces) -> Pieces:
+    def with_cls(self, caption: Subwords) -> Subwords:
         """The caption with [CLS] put before it."""
         return np.concatenate([[[self._tokenizer.cls_token_id], [NO_TAG]], caption], axis=1, dtype=np.int32)
 
     def tokenise(self, ids: Iterable[int]) -> None:
         """Tokenise those of the strings that are new."""
-        new = list(dict.fromkeys(filterfalse(self._pieces.__contains__, ids)))
+        new = list(dict.fromkeys(filterfalse(self._subwords.__contains__, ids)))
         if not new:
             return
         found = self.strings.lookup(new)
-        encoded = pieces_with_places(self._tokenizer, [text for text, _ in found])
-        for string, (text, analysis), (pieces, offsets) in zip(new, found, encoded, strict=True):
+        encoded = subwords_with_places(self._tokenizer, [text for text, _ in found])
+        for string, (text, analysis), (subwords, offsets) in zip(new, found, encoded, strict=True):
             tag_at = [NO_TAG] * (len(text) + 1)
             for (start, end), tag in zip(analysis.tokens, analysis.tags, strict=True):
                 tag_at[start:end] = [tag_id(tag)] * (end - start)
             tags = [tag_at[start] for start, _ in offsets]
-            self._pieces[string] = np.array(
-                [[*pieces, self._tokenizer.sep_token_id], [*tags, NO_TAG]], np.int32
+            self._subwords[string] = np.array(
+                [[*subwords, self._tokenizer.sep_token_id], [*tags, NO_TAG]], np.int32
             )
 
-    def _with_antecedents(self, question: Pieces, words: str) -> Pieces:
+    def _with_antecedents(self, question: Subwords, words: str) -> Subwords:
         if not words:
             return question
         added = self._tokenizer(f"({words})", add_special_tokens=False, split_special_tokens=True)[
@@ -99,14 +99,14 @@ class PieceCache:
         return np.concatenate(parts, axis=1, dtype=np.int32)
 
 
-def pieces_with_places(tokenizer: Any, texts: list[str]) -> Iterator[tuple[list[int], list[Span]]]:
-    """Each text's word pieces, and the slice of the text that each stands for."""
+def subwords_with_places(tokenizer: Any, texts: list[str]) -> Iterator[tuple[list[int], list[Span]]]:
+    """Each text's subwords, and the slice of the text that each stands for."""
     encoded = tokenizer(
         texts, add_special_tokens=False, return_offsets_mapping=True, split_special_tokens=True
     )
-    for text, pieces, places in zip(texts, encoded["input_ids"], encoded["offset_mapping"], strict=True):
+    for text, subwords, places in zip(texts, encoded["input_ids"], encoded["offset_mapping"], strict=True):
         # Some byte-pair tokenizers count the space before a word as part of it.
-        yield pieces, [(start + text.startswith(" ", start, end), end) for start, end in places]
+        yield subwords, [(start + text.startswith(" ", start, end), end) for start, end in places]
 
 
 def _by_oldest_round(lengths: list[int], rounds: list[int], room: int) -> Iterator[tuple[int, list[int]]]:

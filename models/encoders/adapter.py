@@ -38,9 +38,9 @@ class EncoderAdapter:
             if hasattr(layer, "feed_forward_chunk"):
                 layer.feed_forward_chunk = partial(_in_parts, layer.feed_forward_chunk)
 
-    def embed(self, pieces: Tensor, positions: Tensor, segments: Tensor, *added: Tensor) -> Tensor:
-        """The normalised embeddings of the pieces, with `added` included. Dropout is left to the caller."""
-        embedded = self._base.get_input_embeddings()(pieces)
+    def embed(self, subwords: Tensor, positions: Tensor, segments: Tensor, *added: Tensor) -> Tensor:
+        """The normalised embeddings of the subwords, with `added` included. Dropout is left to the caller."""
+        embedded = self._base.get_input_embeddings()(subwords)
         if (table := getattr(self._embeddings, "position_embeddings", None)) is not None:
             # Tokens beyond the encoder's maximum length all get its last position.
             embedded = embedded + table(

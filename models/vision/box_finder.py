@@ -37,7 +37,7 @@ class BoxFinder:
     @explaining_full_memory()
     def propose(self, picture: Image, texts: Sequence[str]) -> Proposals:
         """One pass over the picture serves all the texts, of which there must be at least one."""
-        pieces = self._tokenizer(
+        subwords = self._tokenizer(
             [_PROMPT.format(text) for text in texts],
             padding=True,
             truncation=True,
@@ -47,7 +47,9 @@ class BoxFinder:
         pixels: Tensor = self._processor(picture, return_tensors="pt")["pixel_values"].to(self._device)
         with fastest_linear_layers(self._device):
             found = self._network(
-                input_ids=pieces["input_ids"], attention_mask=pieces["attention_mask"], pixel_values=pixels
+                input_ids=subwords["input_ids"],
+                attention_mask=subwords["attention_mask"],
+                pixel_values=pixels,
             )
         boxes = box_convert(found.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1)
         matches = found.logits[0].T.sigmoid().cpu().numpy()

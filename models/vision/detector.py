@@ -114,7 +114,7 @@ class BatchingDetector(ABC):
         self._check_finite(found)
         regions = to_regions(found, *one.shape, self.settings.label_threshold)
         return (
-            replace(regions, view=self._encoder.view(one.picture, regions.boxes))
+            replace(regions, view=self._encoder.embed(one.picture, regions.boxes))
             if self._encoder
             else regions
         )

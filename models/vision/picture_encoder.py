@@ -31,7 +31,7 @@ class PictureEncoder:
 
     @torch.inference_mode()
     @explaining_full_memory()
-    def view(self, picture: Image, boxes: NDArray[np.float32]) -> NDArray[np.float16]:
+    def embed(self, picture: Image, boxes: NDArray[np.float32]) -> NDArray[np.float16]:
         """Unit vectors of the whole picture and then of each box, from one pass over the picture."""
         pixels = self._processor(picture, return_tensors="pt")["pixel_values"].to(self._device)
         with mixed_precision(self._device):
@@ -65,12 +65,12 @@ def word_vectors(name: str, words: Sequence[str], device: torch.device) -> Tenso
     folder = str(picture_encoder_folder(name))
     network = load_pretrained(SiglipTextModel.from_pretrained, folder, dtype=torch.float32).eval().to(device)
     # It was trained with every text padded to its full length, and shorter input gives unrelated vectors.
-    pieces = load_pretrained(AutoTokenizer.from_pretrained, folder)(
+    subwords = load_pretrained(AutoTokenizer.from_pretrained, folder)(
         [_PROMPT.format(word) for word in words],
         padding="max_length",
         max_length=network.config.max_position_embeddings,
         truncation=True,
         return_tensors="pt",
     )["input_ids"]
-    vectors = [network(part.to(device)).pooler_output.cpu() for part in pieces.split(_WORDS_IN_PASS)]
+    vectors = [network(part.to(device)).pooler_output.cpu() for part in subwords.split(_WORDS_IN_PASS)]
     return functional.normalize(torch.cat(vectors), dim=-1)

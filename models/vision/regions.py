@@ -23,7 +23,7 @@ class Regions:
     class_probabilities: NDArray[np.float16]  # [36, 91]: column 0 is "no object"; rows sum to 1
     features: NDArray[np.float16]  # [36, D]: the backbone's last feature map, averaged over each box
     picture_vector: NDArray[np.float16]  # [D]: the same map, averaged over the picture
-    # [37, E], if there is a picture encoder: its unit vectors of the whole picture and then of each box
+    # [37, E]: the picture encoder's unit embeddings of the picture and of each box, named as they are stored
     view: NDArray[np.float16] | None = None
 
 

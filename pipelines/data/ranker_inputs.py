@@ -28,7 +28,7 @@ class RankerInputs:
     ) -> None:
         """For a model that reads pixels, `regions` must be a `PictureLookup`, and else a `RegionLookup`."""
         self.model = model
-        self.cache = model.piece_cache(strings)
+        self.cache = model.subword_cache(strings)
         self._regions: Any = regions if model.uses_pictures else None
 
     def has_picture(self, dialog: Dialog) -> bool:

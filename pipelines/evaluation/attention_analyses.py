@@ -16,7 +16,7 @@ from viscoref.english.analysis import Analyser, Analysis, Span, tags_of
 from viscoref.english.pronouns import find_pronouns
 from viscoref.english.tags import TAGS
 from viscoref.models.dialog.interface import AttentionMap, RankerNetwork, ShowsAttention
-from viscoref.models.dialog.utterances import PieceCache, pieces_with_places
+from viscoref.models.dialog.utterances import SubwordCache, subwords_with_places
 from viscoref.pipelines.data.ranker_inputs import RankerInputs
 
 _TOP = (5, 10, 20)
@@ -29,14 +29,14 @@ Points = list[dict[str, float]]
 
 class DialogAttention(NamedTuple):
     by_distance: list[tuple[int, float]]  # from each question to each utterance that many before it
-    by_kind: list[tuple[str, float]]  # from each pronoun to one piece of a noun, or of another word
+    by_kind: list[tuple[str, float]]  # from each pronoun to one subword of a noun, or of another word
     example: dict[str, Any] | None  # Figure 5, for the first pronoun that follows a round
 
 
 class PronounRank(NamedTuple):
-    rank: int  # from 1: of its most attended piece of a true antecedent
-    antecedent_pieces: int
-    pieces: int
+    rank: int  # from 1: of its most attended subword of a true antecedent
+    antecedent_subwords: int
+    subwords: int
 
 
 class AnalysedSentences(NamedTuple):
@@ -56,21 +56,21 @@ def dialog_attention(ranker: RankerInputs, dialog: Dialog) -> DialogAttention:
     if not (found := _map_of_first_rounds(ranker, ranker.cache, texts, dialog)):
         return DialogAttention([], [], None)
     pronouns = [
-        piece
-        for piece, (sentence, place) in _places(ranker.model, found, texts).items()
+        subword
+        for subword, (sentence, place) in _places(ranker.model, found, texts).items()
         if sentence and place in find_pronouns(texts[sentence])
     ]
     words, by_distance, by_kind = _is_word(ranker.model, found), [], []
     for question in range(1, found.sentences.max() + 1, 2):
         if (asking := words & (found.sentences == question)).any():
-            shares = np.bincount(found.sentences, found.to_pieces[asking].mean(0) * words)
+            shares = np.bincount(found.sentences, found.to_subwords[asking].mean(0) * words)
             # The caption is long, and no part of the history.
             by_distance += [(question - earlier, float(shares[earlier])) for earlier in range(1, question)]
     for pronoun in pronouns:
         others = _candidates(found, words, pronoun)
         for kind, chosen in (("noun", found.tags == _NOUN), ("other", found.tags != _NOUN)):
             if (others & chosen).any():
-                by_kind.append((kind, float(found.to_pieces[pronoun, others & chosen].mean())))
+                by_kind.append((kind, float(found.to_subwords[pronoun, others & chosen].mean())))
     shown = next((place for place in pronouns if found.sentences[place] > 2), None)
     return DialogAttention(
         by_distance, by_kind, None if shown is None else _example(ranker, dialog, found, shown)
@@ -78,7 +78,7 @@ def dialog_attention(ranker: RankerInputs, dialog: Dialog) -> DialogAttention:
 
 
 def attention_shares(dialogs: Sequence[DialogAttention]) -> tuple[Points, dict[str, float]]:
-    """Figure 3, in percent: from a question to each earlier utterance, and from a pronoun to one piece."""
+    """Figure 3, in percent: from a question to each earlier utterance, and from a pronoun to one subword."""
     by_distance = _mean_percentages(pair for one in dialogs for pair in one.by_distance)
     return (
         [{"distance": far, "attention": share} for far, share in sorted(by_distance.items())],
@@ -94,11 +94,11 @@ def _mean_percentages(shares: Iterable[tuple[Key, float]]) -> dict[Key, float]:
 
 
 def antecedent_recall(pronouns: Sequence[PronounRank]) -> Points:
-    """Figure 4: how often a piece of a true antecedent is among the k that a pronoun attends to most."""
+    """Figure 4: how often a subword of a true antecedent is among the k that a pronoun attends to most."""
 
     def chance(one: PronounRank, k: int) -> float:
-        drawn = min(k, one.pieces)
-        return 1 - comb(one.pieces - one.antecedent_pieces, drawn) / comb(one.pieces, drawn)
+        drawn = min(k, one.subwords)
+        return 1 - comb(one.subwords - one.antecedent_subwords, drawn) / comb(one.subwords, drawn)
 
     return [
         {
@@ -119,9 +119,9 @@ def _example(ranker: RankerInputs, dialog: Dialog, found: AttentionMap, pronoun:
         "picture": dialog.picture,
         "pieces": [
             {
-                "text": ranker.model.tokenizer.decode([found.pieces[place]]).strip(),
+                "text": ranker.model.tokenizer.decode([found.subwords[place]]).strip(),
                 "sentence": int(found.sentences[place]),
-                "attention": 100 * float(found.to_pieces[pronoun, place]),
+                "attention": 100 * float(found.to_subwords[pronoun, place]),
                 "is_the_pronoun": place == pronoun,
             }
             for place in np.flatnonzero(shown).tolist()
@@ -135,14 +135,14 @@ def _example(ranker: RankerInputs, dialog: Dialog, found: AttentionMap, pronoun:
 
 
 def _map_of_first_rounds(
-    ranker: RankerInputs, cache: PieceCache, texts: Sequence[str], dialog: Dialog | CorefDialog
+    ranker: RankerInputs, cache: SubwordCache, texts: Sequence[str], dialog: Dialog | CorefDialog
 ) -> AttentionMap | None:
     """The map of the caption and as many whole rounds as fit, or None if no round does."""
     model = ranker.model
     assert isinstance(model, ShowsAttention) and isinstance(model.info.settings, TransformerSettings)
-    caption, *turns = cache.pieces([string_id(text) for text in texts])
+    caption, *turns = cache.subwords([string_id(text) for text in texts])
     utterances = [cache.with_cls(caption), *turns]
-    ends = accumulate(pieces.shape[1] for pieces in utterances)
+    ends = accumulate(subwords.shape[1] for subwords in utterances)
     rounds = (sum(end <= model.info.settings.max_positions for end in ends) - 1) // 2
     return model.attention_map(utterances[: 1 + 2 * rounds], ranker.picture(dialog)) if rounds > 0 else None
 
@@ -162,31 +162,31 @@ def analysed_sentences(dialog: CorefDialog, analyser: Analyser) -> AnalysedSente
 def antecedent_ranks(
     ranker: RankerInputs, dialog: CorefDialog, sentences: AnalysedSentences
 ) -> list[PronounRank]:
-    """One for each labelled pronoun that has a true antecedent among the pieces that it sees."""
+    """One for each labelled pronoun that has a true antecedent among the subwords that it sees."""
     model, ranks = ranker.model, []
-    found = _map_of_first_rounds(ranker, PieceCache(model.tokenizer, sentences), sentences.texts, dialog)
+    found = _map_of_first_rounds(ranker, SubwordCache(model.tokenizer, sentences), sentences.texts, dialog)
     if not found:
         return []
-    words, word_of = _is_word(model, found), np.full(len(found.pieces), -1)
-    for piece, (number, (character, _)) in _places(model, found, sentences.texts).items():
-        word_of[piece] = sentences.word_at[number][character]
+    words, word_of = _is_word(model, found), np.full(len(found.subwords), -1)
+    for subword, (number, (character, _)) in _places(model, found, sentences.texts).items():
+        word_of[subword] = sentences.word_at[number][character]
     for pronoun in dialog.pronouns or []:
         for place in np.flatnonzero(word_of == pronoun.word)[:1]:
             others = _candidates(found, words, place)
             antecedents = [word for first, last in pronoun.antecedents for word in range(first, last + 1)]
-            order = np.argsort(-found.to_pieces[place, others], kind="stable")
+            order = np.argsort(-found.to_subwords[place, others], kind="stable")
             if len(places := np.flatnonzero(np.isin(word_of[others][order], antecedents))):
                 ranks.append(PronounRank(int(places[0]) + 1, len(places), len(order)))
     return ranks
 
 
 def _is_word(model: RankerNetwork, found: AttentionMap) -> NDArray[np.bool_]:
-    return ~np.isin(found.pieces, [model.tokenizer.cls_token_id, model.tokenizer.sep_token_id])
+    return ~np.isin(found.subwords, [model.tokenizer.cls_token_id, model.tokenizer.sep_token_id])
 
 
 def _places(model: RankerNetwork, found: AttentionMap, texts: list[str]) -> dict[int, tuple[int, Span]]:
-    """For each piece of a word, the number of its text and its slice of that text."""
-    encoded = pieces_with_places(model.tokenizer, texts[: found.sentences.max() + 1])
+    """For each subword of a word, the number of its text and its slice of that text."""
+    encoded = subwords_with_places(model.tokenizer, texts[: found.sentences.max() + 1])
     places = [(number, place) for number, (_, own) in enumerate(encoded) for place in own]
     return dict(zip(np.flatnonzero(_is_word(model, found)).tolist(), places, strict=True))
 

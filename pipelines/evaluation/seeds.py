@@ -1,6 +1,6 @@
-"""A variant's further seeds: where they are, and which of them still belong with its first.
+"""A variant's replicates: where they are, and which of them still belong with its first.
 
-The first seed is the variant's own model. A further one is made from the first one's settings, and is good
+The first seed is the variant's own model. A replicate is made from the first one's settings, and is good
 for as long as the first one is unchanged. So whatever makes DVC train the first again also replaces the rest.
 """
 
@@ -17,7 +17,7 @@ from viscoref.core.settings import SystemSettings, Task, TrainSettings
 
 @dataclass(frozen=True)
 class SeedWorkspace(Workspace):
-    """The workspace as a variant's train and evaluate stages see it when they make a further seed."""
+    """The workspace as a variant's train and evaluate stages see it when they make a replicate."""
 
     base: Workspace
     task: Task
@@ -60,7 +60,7 @@ class SeedWorkspace(Workspace):
         return value_digest(read_manifest(self.base.evaluation(self.task, self.variant)).digest, self.seed)
 
 
-def further_seeds(
+def replicates_of(
     workspace: Workspace, task: Task, variant: str, folder: Path | None = None
 ) -> list[SeedWorkspace]:
     """Those that `run.seeds` asks for, in `folder` or else in the seeds stage's output."""
@@ -85,9 +85,9 @@ def recorded_keys(folder: Path) -> dict[str, str]:
 
 def evaluations(workspace: Workspace, task: Task, variant: str) -> list[Path]:
     """The folders of a scored variant's seeds, the first included, without those that are out of date."""
-    folder, further = workspace.output("seeds"), further_seeds(workspace, task, variant)
-    keys = recorded_keys(folder) if further else {}
+    folder, replicates = workspace.output("seeds"), replicates_of(workspace, task, variant)
+    keys = recorded_keys(folder) if replicates else {}
     current = [
-        one for one in further if keys.get(one.scores.relative_to(folder).as_posix()) == one.scores_key
+        one for one in replicates if keys.get(one.scores.relative_to(folder).as_posix()) == one.scores_key
     ]
     return [workspace.evaluation(task, variant), *(one.scores for one in current)]

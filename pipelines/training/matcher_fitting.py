@@ -78,17 +78,17 @@ def fit_matcher(
     settings, encoder = info.settings, info.detect.picture_encoder
     dialogs = islice(_pictured_first(train, store), _MAX_DIALOGS)
     data = MatcherData.of(dialogs, strings, store if encoder else {})
-    if data.pictures and (count := len(data.pictures.views)) < _MIN_PICTURES:
+    if data.pictures and (count := len(data.pictures.embeddings)) < _MIN_PICTURES:
         warn(
             f"the word matcher reads no pictures: it needs {_MIN_PICTURES} to train on, and there are {count}"
         )
         data = replace(data, pictures=None)
     torch.manual_seed(settings.seed)
-    matcher = WordMatcher(data.common_words(), data.pictures.views.shape[-1] if data.pictures else None)
+    matcher = WordMatcher(data.common_words(), data.pictures.embeddings.shape[-1] if data.pictures else None)
     fit_text_part(matcher, data, settings.matcher_epochs)
     if encoder and data.pictures and matcher.picture:
-        vectors = visible_word_vectors(encoder, matcher.words, data.pictures.views.shape[-1])
-        matcher.picture.calibrate(vectors, data.pictures.views[:CALIBRATION_PICTURES])
+        vectors = visible_word_vectors(encoder, matcher.words, data.pictures.embeddings.shape[-1])
+        matcher.picture.calibrate(vectors, data.pictures.embeddings[:CALIBRATION_PICTURES])
         fit_picture_part(matcher, data, settings.matcher_picture_epochs)
     return matcher
 

@@ -8,7 +8,7 @@ from viscoref.corpora.strings import FreshStrings
 from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.dialog.ranking import rank
 from viscoref.models.dialog.systems import load_ranker
-from viscoref.models.dialog.utterances import PieceCache
+from viscoref.models.dialog.utterances import SubwordCache
 
 TURNS = ["Is he old?", "No, he isn\u2019t", "What color is it?"]
 OPTIONS = ["Brown", "yes", "I can't tell", "2", "it is red"]
@@ -25,7 +25,7 @@ def test_the_order_is_the_one_that_evaluation_gives(ranker, ranker_folder):
     dialog, model = records.Dialog("1", "a man", rounds), load_ranker(ranker_folder)
     texts = {string_id(text): text for text in (dialog.caption, *dialog.turns, *options)}
     [expected] = rank(
-        model, PieceCache(model.tokenizer, FreshStrings(texts, LexiconAnalyser())), dialog, None
+        model, SubwordCache(model.tokenizer, FreshStrings(texts, LexiconAnalyser())), dialog, None
     )
 
     ranking = ranker.answer(Dialog(TURNS, caption="A man", options=OPTIONS))

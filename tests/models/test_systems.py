@@ -43,7 +43,7 @@ class PrefersShortAnswers(RankerNetwork):
 
 
 def lengths(cache, ids):
-    return torch.tensor([float(pieces.shape[1]) for pieces in cache.pieces(ids)])
+    return torch.tensor([float(subwords.shape[1]) for subwords in cache.subwords(ids)])
 
 
 def test_a_new_ranker_is_one_class_and_one_row(tmp_path, monkeypatch):

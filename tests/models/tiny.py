@@ -29,12 +29,12 @@ _PICTURE_TOWER = _TOWER | {"image_size": 32, "patch_size": 8}
 
 
 def save_tiny_bert(folder):
-    """Other words than the few above are spelt out, and so have several pieces."""
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *_WORDS.split(), *_LETTERS, *".,?'"]
-    pieces += [f"##{letter}" for letter in _LETTERS]
-    BertTokenizer(vocab={piece: number for number, piece in enumerate(pieces)}).save_pretrained(folder)
+    """Other words than the few above are spelt out, and so have several subwords."""
+    subwords = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *_WORDS.split(), *_LETTERS, *".,?'"]
+    subwords += [f"##{letter}" for letter in _LETTERS]
+    BertTokenizer(vocab={subword: number for number, subword in enumerate(subwords)}).save_pretrained(folder)
     config = BertConfig(
-        vocab_size=len(pieces),
+        vocab_size=len(subwords),
         hidden_size=16,
         num_hidden_layers=2,
         num_attention_heads=2,

@@ -105,7 +105,7 @@ def test_a_dialog_without_pronouns_is_no_trouble_to_the_manuals_resolver(workspa
 def test_a_ranker_is_not_shown_which_option_is_true(workspace):
     model = OwnRanker.untrained(ranker_info(workspace))
     model.start_training([], dict)
-    cache = model.piece_cache(STRINGS)
+    cache = model.subword_cache(STRINGS)
     batch = model.training_batch([Example(DIALOG, None, seed) for seed in range(3)], cache)
     places = [int(target.argmax()) for target in batch.targets]
     assert [one.options[place] for one, place in zip(batch.rounds, places, strict=True)] == ANSWERS[:3] * 3

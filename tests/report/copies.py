@@ -11,7 +11,7 @@ from viscoref.core.paths import Workspace
 from viscoref.corpora.picture_files import PICTURE_FILES
 from viscoref.corpora.tables import shards
 from viscoref.pipelines.data.region_store import write_index
-from viscoref.pipelines.evaluation.seeds import further_seeds, recorded_keys
+from viscoref.pipelines.evaluation.seeds import recorded_keys, replicates_of
 from viscoref.workspace.stages import run_stage
 
 
@@ -53,11 +53,11 @@ def add_variant(root, task, name):
 
 
 def add_seeds(root, task, variant, shifts):
-    """Further seeds whose F1 or MRR, with their pictures, is that many points from the first seed's."""
+    """Replicates whose F1 or MRR, with their pictures, is that many points from the first seed's."""
     workspace = Workspace.at(root)
     folder = workspace.output("seeds")
     keys = recorded_keys(folder)
-    for seed, shift in zip(further_seeds(workspace, task, variant), shifts, strict=True):
+    for seed, shift in zip(replicates_of(workspace, task, variant), shifts, strict=True):
         shutil.copytree(workspace.evaluation(task, variant), seed.scores)
         for path in seed.scores.rglob("*.json"):
             if path.name.endswith("-tallies.json"):

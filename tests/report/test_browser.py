@@ -80,9 +80,9 @@ def test_the_rankers_analyses_are_the_runs(browser, tiny_run, tiny_page):
         browser, "#analyses td"
     )
     assert texts(browser, "#analyses .chart g") == ["main", "main", "chance"]
-    pieces = read_json(folder / "details" / "attention-example.json")["pieces"]
-    assert texts(browser, ".attended .asking") == [one["text"] for one in pieces if one["is_the_pronoun"]]
-    assert len(texts(browser, ".attended span")) == len(pieces)
+    subwords = read_json(folder / "details" / "attention-example.json")["pieces"]
+    assert texts(browser, ".attended .asking") == [one["text"] for one in subwords if one["is_the_pronoun"]]
+    assert len(texts(browser, ".attended span")) == len(subwords)
     assert len(texts(browser, "#attention-example .box")) == 3
 
 

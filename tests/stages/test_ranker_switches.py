@@ -116,7 +116,7 @@ def test_antecedents_reach_the_question_travel_with_the_model_and_leak_no_answer
 
     def scores(dialog):
         options = {number: dialog.rounds[number].options}
-        return score_options(model, model.piece_cache(strings), dialog, None, options)[number]
+        return score_options(model, model.subword_cache(strings), dialog, None, options)[number]
 
     expected = pytest.approx(scores(dialog), abs=1e-5)
     unanswered = [*dialog.rounds[:number], replace(dialog.rounds[number], answer=None)]

@@ -8,7 +8,7 @@ from viscoref.core.files import folder_digest, read_json, write_json
 from viscoref.core.manifest import read_manifest, write_manifest
 from viscoref.corpora.tables import COREF_DIALOGS
 from viscoref.pipelines.evaluation.results import results
-from viscoref.pipelines.evaluation.seeds import further_seeds
+from viscoref.pipelines.evaluation.seeds import replicates_of
 from viscoref.pipelines.tracking.runs import Tracker
 from viscoref.stages import seeds
 from viscoref.stages._publishing import publishing
@@ -85,7 +85,7 @@ def grouped(workspace):
 
 def test_seeds_count_up_from_the_variants_and_clean_keeps_their_unfinished_work(tmp_path):
     workspace = folder_workspace(tmp_path, run={"seeds": 3}, train_dialog={"seed": 7})
-    second, third = further_seeds(workspace, "dialog", "c1")
+    second, third = replicates_of(workspace, "dialog", "c1")
     assert (second.training.seed, third.training.seed, third.training.sentence_embedding) == (8, 9, False)
     with (
         pytest.raises(KeyboardInterrupt),

@@ -32,16 +32,16 @@ def ranker_analyses(workspace: Workspace, scores: TaskScores, gallery: Gallery) 
         charts.append(linear("A question's attention, in %", "utterances back", distances))
     if recalls:
         chance = line(recalls[0].name, "chance", "colour-none", "antecedents", "k", "chance")
-        charts.append(linear("Antecedent in the top k", "k word pieces", [*recalls, chance]))
+        charts.append(linear("Antecedent in the top k", "k subwords", [*recalls, chance]))
     example = read_json(workspace.evaluation("dialog", first) / "details" / "attention-example.json")
     return Analyses(charts, example and _shown(example, gallery))
 
 
 def _shown(example: dict[str, Any], gallery: Gallery) -> dict[str, Any]:
-    most = max(piece["attention"] for piece in example["pieces"] if not piece["is_the_pronoun"]) or 1
-    pieces = [piece | {"shade": min(piece["attention"] / most, 1)} for piece in example["pieces"]]
+    most = max(subword["attention"] for subword in example["pieces"] if not subword["is_the_pronoun"]) or 1
+    subwords = [subword | {"shade": min(subword["attention"] / most, 1)} for subword in example["pieces"]]
     number = gallery.add(example["picture"])
     return example | {
-        "sentences": [list(group) for _, group in groupby(pieces, lambda piece: piece["sentence"])],
+        "sentences": [list(group) for _, group in groupby(subwords, lambda subword: subword["sentence"])],
         "address": None if number is None else gallery.pictures[number]["address"],
     }

@@ -11,7 +11,7 @@ from viscoref.core.files import remove
 from viscoref.core.manifest import read_manifest
 from viscoref.core.paths import Workspace
 from viscoref.core.settings import TASKS, Section
-from viscoref.pipelines.evaluation.seeds import further_seeds
+from viscoref.pipelines.evaluation.seeds import replicates_of
 from viscoref.pipelines.runtime.work_folders import (
     lock_of,
     read_work_record,
@@ -57,4 +57,4 @@ def _sections(workspace: Workspace) -> Iterator[Section]:
     for task in TASKS:
         for variant in settings.all_variants(task):
             yield settings.variant(task, variant)
-            yield from (seed.training for seed in further_seeds(workspace, task, variant))
+            yield from (seed.training for seed in replicates_of(workspace, task, variant))

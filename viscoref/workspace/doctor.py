@@ -28,7 +28,7 @@ from viscoref.models.encoders.families import check_encoder
 from viscoref.pipelines.runtime.gpu_check import check_gpus
 
 _GB = 1e9
-_BYTES_PER_PICTURE = 210e3  # with the picture encoder's view
+_BYTES_PER_PICTURE = 210e3  # with the picture encoder's embeddings
 _BYTES_PER_VARIANT = 0.5e9
 _DOWNLOAD_BYTES = 21e9
 _MEMORY_WANTED = 8e9

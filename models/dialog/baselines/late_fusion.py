@@ -25,9 +25,9 @@ class LateFusion(RecurrentRanker):
     def _histories(self, rounds: Rounds) -> Tensor:
         """A round's history begins with the last round's, so one pass over a dialog gives them all."""
         facts = rounds.facts
-        is_piece = torch.arange(facts.pieces.shape[1], device=self.device) < facts.lengths[:, None]
+        is_subword = torch.arange(facts.subwords.shape[1], device=self.device) < facts.lengths[:, None]
         ends = rounds.by_dialog(facts.lengths).cumsum(1)
-        dialogs = pad_sequence(list(facts.pieces[is_piece].split(ends[:, -1].tolist())), batch_first=True)
+        dialogs = pad_sequence(list(facts.subwords[is_subword].split(ends[:, -1].tolist())), batch_first=True)
         states, _ = self.history_reader(self.embed(dialogs))
         histories: Tensor = states.take_along_dim(ends[..., None] - 1, dim=1)[rounds.present]
         return histories

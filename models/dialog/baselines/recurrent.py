@@ -23,7 +23,7 @@ from viscoref.models.dialog.forms import sample_for_softmax
 from viscoref.models.dialog.interface import Example, RankerNetwork
 from viscoref.models.dialog.negatives import Negatives
 from viscoref.models.dialog.packing import Picture
-from viscoref.models.dialog.utterances import PieceCache
+from viscoref.models.dialog.utterances import SubwordCache
 
 
 class TrainingBatch(NamedTuple):
@@ -59,9 +59,9 @@ class RecurrentRanker(RankerNetwork):
         layers = self.info.settings.recurrent_layers
         return nn.LSTM(self.embedding_width + added_width, self.width, layers, batch_first=True)
 
-    def embed(self, pieces: Tensor) -> Tensor:
+    def embed(self, subwords: Tensor) -> Tensor:
         """Pretrained embeddings differ in size by family, and are far smaller than an LSTM expects."""
-        words: Tensor = self.dropout(functional.layer_norm(self.encoder(pieces), [self.embedding_width]))
+        words: Tensor = self.dropout(functional.layer_norm(self.encoder(subwords), [self.embedding_width]))
         return words
 
     def read(self, reader: nn.LSTM, texts: Texts, added: Tensor | None = None) -> Tensor:
@@ -73,7 +73,7 @@ class RecurrentRanker(RankerNetwork):
         for group in groups.unique():
             rows = (groups == group).nonzero()[:, 0]
             lengths = texts.lengths[rows]
-            words = self.embed(texts.pieces[rows, : int(lengths.max())])
+            words = self.embed(texts.subwords[rows, : int(lengths.max())])
             if added is not None:
                 words = torch.cat([words, added[rows, None].expand(-1, words.shape[1], -1)], -1)
             states, _ = reader(words)
@@ -89,7 +89,7 @@ class RecurrentRanker(RankerNetwork):
         if pictures:
             self.mean_picture.copy_(torch.stack(list(map(mean_region, pictures))).mean(0))
 
-    def training_batch(self, examples: Sequence[Example], cache: PieceCache) -> TrainingBatch:
+    def training_batch(self, examples: Sequence[Example], cache: SubwordCache) -> TrainingBatch:
         sampled = [
             sample_for_softmax(one, cache, self._negatives, np.random.default_rng(one.seed))
             for one in examples
@@ -114,7 +114,11 @@ class RecurrentRanker(RankerNetwork):
         }
 
     def score_options(
-        self, cache: PieceCache, dialog: Dialog, picture: Picture | None, options: Mapping[int, Sequence[int]]
+        self,
+        cache: SubwordCache,
+        dialog: Dialog,
+        picture: Picture | None,
+        options: Mapping[int, Sequence[int]],
     ) -> list[float]:
         rounds = rounds_batch([(dialog, picture, options)], cache, self.info.feature_width)
         return self._scores(to_device(rounds, self.device)).tolist()

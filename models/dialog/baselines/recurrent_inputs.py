@@ -10,14 +10,14 @@ from torch import Tensor
 from viscoref.corpora.records import Dialog, string_id
 from viscoref.models.base import padded
 from viscoref.models.dialog.packing import Picture
-from viscoref.models.dialog.utterances import PieceCache, Pieces
+from viscoref.models.dialog.utterances import SubwordCache, Subwords
 
 # A dialog, its picture, and the string ids to score in each of some rounds.
 Scored = tuple[Dialog, Picture | None, Mapping[int, Sequence[int]]]
 
 
 class Texts(NamedTuple):
-    pieces: Tensor  # [texts, most pieces]
+    subwords: Tensor  # [texts, most subwords]
     lengths: Tensor  # [texts]: at least 1, because even an empty text has its [SEP]
 
 
@@ -38,16 +38,16 @@ class Rounds(NamedTuple):
         return values.new_zeros(*self.present.shape, *values.shape[1:]).index_put((self.present,), values)
 
 
-def rounds_batch(dialogs: Sequence[Scored], cache: PieceCache, feature_width: int | None) -> Rounds:
-    def joined(*texts: str | None) -> Pieces:
-        return np.concatenate(cache.pieces([string_id(text) for text in texts if text is not None]), axis=1)
+def rounds_batch(dialogs: Sequence[Scored], cache: SubwordCache, feature_width: int | None) -> Rounds:
+    def joined(*texts: str | None) -> Subwords:
+        return np.concatenate(cache.subwords([string_id(text) for text in texts if text is not None]), axis=1)
 
-    questions: list[Pieces] = []
+    questions: list[Subwords] = []
     facts, round_of, scored = [], [], list[int]()
     pictures = torch.zeros(len(dialogs), feature_width or 0)
     for row, (dialog, picture, options) in enumerate(dialogs):
         # One call tokenises them faster than one for each.
-        cache.pieces([string_id(text) for text in (dialog.caption, *dialog.turns)])
+        cache.subwords([string_id(text) for text in (dialog.caption, *dialog.turns)])
         for number in sorted(options):
             round_of += [len(questions) + number] * len(options[number])
             scored += options[number]
@@ -63,7 +63,7 @@ def rounds_batch(dialogs: Sequence[Scored], cache: PieceCache, feature_width: in
         padded([[True] * (max(options) + 1) for _, _, options in dialogs], False, bool),
         pictures,
         torch.tensor([picture is not None for _, picture, _ in dialogs]),
-        _texts(cache.pieces(distinct.tolist())),
+        _texts(cache.subwords(distinct.tolist())),
         torch.tensor(round_of),
         torch.from_numpy(option_of),
     )
@@ -73,5 +73,5 @@ def mean_region(picture: Picture) -> Tensor:
     return torch.tensor(picture.features).float().mean(0)
 
 
-def _texts(texts: Sequence[Pieces]) -> Texts:
+def _texts(texts: Sequence[Subwords]) -> Texts:
     return Texts(padded([one[0] for one in texts], 0), torch.tensor([one.shape[1] for one in texts]))

@@ -19,7 +19,7 @@ from viscoref.core.model_info import DialogInfo, write_info
 from viscoref.corpora.records import Dialog
 from viscoref.models.dialog.interface import Example, Pixels, RankerNetwork
 from viscoref.models.dialog.packing import Picture
-from viscoref.models.dialog.utterances import PieceCache
+from viscoref.models.dialog.utterances import SubwordCache
 from viscoref.models.encoders.families import check_encoder
 from viscoref.models.hub import load_pretrained
 from viscoref.models.precision import mixed_precision
@@ -58,11 +58,15 @@ class VisionLanguageRanker(RankerNetwork):
         """The weights are not copied. They are loaded by name, as the detector's are."""
         write_info(folder, self.info)
 
-    def training_batch(self, examples: Sequence[Example], cache: PieceCache) -> Any:
+    def training_batch(self, examples: Sequence[Example], cache: SubwordCache) -> Any:
         raise SettingsError("params.yaml: the system vision_language is only scored, and can't be trained")
 
     def score_options(
-        self, cache: PieceCache, dialog: Dialog, picture: Picture | None, options: Mapping[int, Sequence[int]]
+        self,
+        cache: SubwordCache,
+        dialog: Dialog,
+        picture: Picture | None,
+        options: Mapping[int, Sequence[int]],
     ) -> list[float]:
         image = picture.image if isinstance(picture, Pixels) else None
         memory, known, scores = DynamicCache(config=self.encoder.config), Tokens(), []

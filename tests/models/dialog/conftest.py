@@ -7,7 +7,7 @@ from viscoref.core.model_info import DialogInfo
 from viscoref.corpora.strings import FreshStrings
 from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.dialog.transformer import DialogTransformer
-from viscoref.models.dialog.utterances import PieceCache
+from viscoref.models.dialog.utterances import SubwordCache
 
 
 @pytest.fixture(scope="module")
@@ -46,4 +46,4 @@ def strings():
 
 @pytest.fixture(scope="module")
 def cache(model, strings):
-    return PieceCache(model.tokenizer, strings)
+    return SubwordCache(model.tokenizer, strings)

@@ -8,7 +8,7 @@ from viscoref.corpora.coco import CLASS_SLOTS
 from viscoref.corpora.records import Dialog, Round, string_id
 from viscoref.models.dialog.packing import Picture
 
-# Enough pieces that a round's options fill several rows of attention.
+# Enough subwords that a round's options fill several rows of attention.
 ANSWERS = ["yes", "no", "it is wet", "his tail", *(f"the dog is {number}" for number in range(36))]
 QUESTIONS = ["is it his dog", "what is he with", "is it sunny", "is the man wet"]
 CAPTION, ENDLESS = "the man with a dog", " ".join(["the dog"] * POSITIONS)

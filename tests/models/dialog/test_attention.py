@@ -19,7 +19,7 @@ from viscoref.pipelines.evaluation.attention_analyses import (
 
 
 def utterances_of(cache):
-    caption, *turns = cache.pieces([string_id(text) for text in (CAPTION, *DIALOG.turns)])
+    caption, *turns = cache.subwords([string_id(text) for text in (CAPTION, *DIALOG.turns)])
     return [cache.with_cls(caption), *turns]
 
 
@@ -37,13 +37,13 @@ def test_the_map_is_the_mean_of_berts_own_weights(attention, build, cache, monke
     for layer in library_twin(model).bert.encoder.layer:
         weights.append(layer.attention.self(hidden, attention_mask=mask)[1])
         hidden = layer(hidden, attention_mask=mask)
-    expected = torch.cat(weights).mean((0, 1))[: len(found.pieces)]
-    np.testing.assert_allclose(np.hstack([found.to_pieces, found.to_regions]), expected, atol=1e-5)
+    expected = torch.cat(weights).mean((0, 1))[: len(found.subwords)]
+    np.testing.assert_allclose(np.hstack([found.to_subwords, found.to_regions]), expected, atol=1e-5)
 
 
 @pytest.fixture
 def looking_at(model, strings, monkeypatch):
-    """A ranker whose every piece attends to one word alone, so that the analyses have known answers."""
+    """A ranker whose every subword attends to one word alone, so that the analyses have known answers."""
 
     def ranker(word):
         attention_map = model.attention_map
@@ -51,9 +51,9 @@ def looking_at(model, strings, monkeypatch):
         def planted(*arguments):
             found = attention_map(*arguments)
             weights = (found.sentences <= found.sentences[:, None]) * (
-                found.pieces == model.tokenizer.convert_tokens_to_ids(word)
+                found.subwords == model.tokenizer.convert_tokens_to_ids(word)
             )
-            return replace(found, to_pieces=weights.astype(np.float32))
+            return replace(found, to_subwords=weights.astype(np.float32))
 
         monkeypatch.setattr(model, "attention_map", planted)
         return RankerInputs(model, strings, None)
@@ -70,18 +70,18 @@ def test_attention_is_counted_by_distance_and_by_kind(looking_at):
 
 
 def test_the_example_is_a_pronoun_after_the_first_round(looking_at):
-    pieces = dialog_attention(looking_at("man"), DIALOG).example["pieces"]
-    assert [(one["text"], one["sentence"]) for one in pieces if one["is_the_pronoun"]] == [("he", 3)]
-    assert [one["text"] for one in pieces if one["attention"]] == ["man"]
+    subwords = dialog_attention(looking_at("man"), DIALOG).example["pieces"]
+    assert [(one["text"], one["sentence"]) for one in subwords if one["is_the_pronoun"]] == [("he", 3)]
+    assert [one["text"] for one in subwords if one["attention"]] == ["man"]
 
 
 @pytest.mark.parametrize(("word", "expected"), [("dog", [100, 100, 100]), ("man", [0, 0, 100])])
-def test_antecedents_are_found_through_words_of_several_pieces(word, expected, looking_at):
+def test_antecedents_are_found_through_words_of_several_subwords(word, expected, looking_at):
     sentences = [["Elderly", "bald", "man", "with", "the", "dog", "."], ["is", "it", "wet", "?"], ["no", "."]]
     pronoun = Pronoun(8, PronounType.LISTED, [], [(4, 5)], True)
     dialog = CorefDialog("k", "vispro", "7", sentences, ["c", "q", "a"], None, None, [pronoun], None)
     sentences = analysed_sentences(dialog, LexiconAnalyser())
     points = antecedent_recall(antecedent_ranks(looking_at(word), dialog, sentences))
     assert [point["recall"] for point in points] == expected
-    # The pronoun sees 17 other pieces, of which 2 are the antecedent's.
+    # The pronoun sees 17 other subwords, of which 2 are the antecedent's.
     assert points[0]["chance"] == pytest.approx(100 * (1 - 12 * 11 / (17 * 16)))

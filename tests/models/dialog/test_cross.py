@@ -40,7 +40,7 @@ def test_a_score_is_berts_on_the_papers_sequence_alone(picture, cross, cache):
     bert = library_twin(cross).bert
     for number, choice in ((0, 0), (1, 2), (2, 39)):
         texts = [CAPTION, *DIALOG.turns[: 2 * number + 1], ANSWERS[choice]]
-        caption, *turns = cache.pieces([string_id(text) for text in texts])
+        caption, *turns = cache.subwords([string_id(text) for text in texts])
         parts = [
             cache.with_cls(caption),
             *(one if place % 2 else one[:, :-1] for place, one in enumerate(turns)),
@@ -76,7 +76,7 @@ def test_training_takes_8_of_a_true_and_a_wrong_answer_in_each_of_10_rounds(buil
         batch = batch_of(model, cache, Example(dialog, None, seed))
         packed, targets = batch.packed, batch.answers.targets.flatten().tolist()
         owned = [packed.utterances == option for option in packed.options]
-        assert [model.tokenizer.decode(packed.pieces[one][:-1]) == "yes" for one in owned] == targets
+        assert [model.tokenizer.decode(packed.subwords[one][:-1]) == "yes" for one in owned] == targets
         samples = {
             (int(packed.sentences[one][0]), target) for one, target in zip(owned, targets, strict=True)
         }

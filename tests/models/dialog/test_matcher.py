@@ -27,10 +27,12 @@ WIDTH = 8
 
 
 def example(number):
-    """The view has the colour's own direction, and noise."""
+    """The embeddings have the colour's own direction, and noise."""
     colour, rng = number % len(COLOURS), np.random.default_rng(number)
-    view = (np.eye(WIDTH)[colour] + 0.1 * rng.normal(size=(3, WIDTH))).astype(np.float16)
-    regions = Regions([], None, None, None, np.full((2, CLASS_SLOTS), 1 / CLASS_SLOTS), None, None, view)
+    embeddings = (np.eye(WIDTH)[colour] + 0.1 * rng.normal(size=(3, WIDTH))).astype(np.float16)
+    regions = Regions(
+        [], None, None, None, np.full((2, CLASS_SLOTS), 1 / CLASS_SLOTS), None, None, embeddings
+    )
     rounds = [Round(QUESTIONS[0], "yes", OPTIONS, 4), Round(QUESTIONS[1], COLOURS[colour], OPTIONS, colour)]
     return Dialog(str(number), CAPTION, rounds), regions
 
@@ -46,7 +48,7 @@ def matcher():
     vectors = torch.zeros(FIRST_WORD + len(matcher.words), WIDTH)
     vectors[[matcher.numbers[one] for one in COLOURS]] = torch.eye(WIDTH)[: len(COLOURS)]
     fit_text_part(matcher, data, 5)
-    matcher.picture.calibrate(vectors, data.pictures.views)
+    matcher.picture.calibrate(vectors, data.pictures.embeddings)
     fit_picture_part(matcher, data, 5)
     return matcher
 
@@ -90,7 +92,7 @@ def ranker_scores(matcher, build, shortlist, options=OPTIONS):
     model, read = build(matcher_epochs=1, shortlist=shortlist), []
     model.matcher, score = matcher, model.score_options
     model.score_options = lambda *inputs: read.extend(inputs[-1][1]) or score(*inputs)
-    return score_options(model, model.piece_cache(STRINGS), example(0)[0], None, {1: options})[1], read
+    return score_options(model, model.subword_cache(STRINGS), example(0)[0], None, {1: options})[1], read
 
 
 def test_the_transformer_reads_only_the_shortlist_whose_scores_stay_the_same(matcher, build):

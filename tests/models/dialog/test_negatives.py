@@ -15,10 +15,10 @@ def negatives(kind, share, counts, options=3):
     return Negatives(SETTINGS.train_dialog.model_copy(update=changes), torch.eye(101), counts)
 
 
-class OnePieceEach:
+class OneSubwordEach:
     """Option 1 is worded like option 0."""
 
-    def pieces(self, ids):
+    def subwords(self, ids):
         return [np.array([[one * (one != 1), 100], [0, 0]], np.int32) for one in ids]
 
 
@@ -36,7 +36,7 @@ def test_the_drawn_few_estimate_the_sum_over_all(others, count):
 @pytest.mark.parametrize("kind", ["similar", "frequent"])
 def test_a_rival_is_always_drawn_unless_the_share_is_zero(kind):
     def sample(share):
-        return negatives(kind, share, {1: 10_000}, 8).sample(0, range(1, 100), OnePieceEach(), rng)
+        return negatives(kind, share, {1: 10_000}, 8).sample(0, range(1, 100), OneSubwordEach(), rng)
 
     rng = np.random.default_rng(0)
     assert all(sample(0.6)[0][0] == 0 and 1 in sample(0.6)[0] for _ in range(50))

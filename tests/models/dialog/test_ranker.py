@@ -29,7 +29,7 @@ from viscoref.models.dialog.packing import pack
 from viscoref.models.dialog.ranking import rank, rank_by_frequency, score_options
 from viscoref.models.dialog.systems import load_ranker
 from viscoref.models.dialog.transformer import sentence_embedding
-from viscoref.models.dialog.utterances import PieceCache
+from viscoref.models.dialog.utterances import SubwordCache
 
 
 @with_and_without_picture
@@ -79,17 +79,17 @@ def test_a_score_depends_on_the_past_and_not_on_its_answer_or_a_later_round(mode
 @torch.no_grad()
 def test_the_packed_encoder_equals_bert_with_the_dense_mask(picture, model, cache):
     (window,) = cache.windows(DIALOG, every_round(DIALOG), POSITIONS)
-    starts = np.cumsum([0, *(pieces.shape[1] for pieces in window.utterances)])
-    # Each utterance and option: its pieces, first position, sentence, and a number of its own if an option.
-    parts = [(pieces, starts[number], number, 0) for number, pieces in enumerate(window.utterances)]
+    starts = np.cumsum([0, *(subwords.shape[1] for subwords in window.utterances)])
+    # Each utterance and option: its subwords, first position, sentence, and a number of its own if an option.
+    parts = [(subwords, starts[number], number, 0) for number, subwords in enumerate(window.utterances)]
     for question, options in window.options:
-        for pieces in options:
-            parts.append((pieces, starts[question + 1], question + 1, len(parts)))
+        for subwords in options:
+            parts.append((subwords, starts[question + 1], question + 1, len(parts)))
     ids, tags, positions, sentences, owners = torch.tensor(
         [
-            (piece, tag, start + place, sentence, owner)
-            for pieces, start, sentence, owner in parts
-            for place, (piece, tag) in enumerate(pieces.T.tolist())
+            (subword, tag, start + place, sentence, owner)
+            for subwords, start, sentence, owner in parts
+            for place, (subword, tag) in enumerate(subwords.T.tolist())
         ]
     ).T
     bert = library_twin(model).bert
@@ -130,17 +130,19 @@ def test_the_sentence_embedding_gives_the_values_of_equation_8():
 
 
 def test_a_masked_pronouns_tag_target_is_nn(model, cache):
-    pieces = model.tokenizer.convert_ids_to_tokens(
-        pack([(*cache.windows(DIALOG, {2: OPTIONS}, POSITIONS), None)]).pieces.tolist()
+    subwords = model.tokenizer.convert_ids_to_tokens(
+        pack([(*cache.windows(DIALOG, {2: OPTIONS}, POSITIONS), None)]).subwords.tolist()
     )
     targets, unmasked = set(), set()
     for seed in range(20):
         batch = batch_of(model, cache, Example(DIALOG, None, seed))
         places, tags = batch.tags.places.tolist(), [TAGS[tag] for tag in batch.packed.tags]
         assert {tags[place] for place in places} == {"MASK"}
-        targets |= {(pieces[place], TAGS[tag]) for place, tag in zip(places, batch.tags.targets, strict=True)}
-        unmasked |= {tags[pieces.index("he")]} - {"MASK"}
-    assert {tag for piece, tag in targets if piece in ("it", "he", "his")} == {"NN"}
+        targets |= {
+            (subwords[place], TAGS[tag]) for place, tag in zip(places, batch.tags.targets, strict=True)
+        }
+        unmasked |= {tags[subwords.index("he")]} - {"MASK"}
+    assert {tag for subword, tag in targets if subword in ("it", "he", "his")} == {"NN"}
     assert {("it", "NN"), ("he", "NN"), ("his", "NN"), ("the", "DT"), ("is", "VBZ")} <= targets
     assert unmasked == {"PRP"}
 
@@ -148,10 +150,12 @@ def test_a_masked_pronouns_tag_target_is_nn(model, cache):
 def test_training_masks_the_context_and_leaves_the_options_whole(model, cache):
     batch = batch_of(model, cache, Example(DIALOG, PICTURE, 0))
     packed = batch.packed
-    options = [model.tokenizer.decode(packed.pieces[packed.utterances == one][:-1]) for one in packed.options]
+    options = [
+        model.tokenizer.decode(packed.subwords[packed.utterances == one][:-1]) for one in packed.options
+    ]
     assert options[::4] == ANSWERS[:3] and set(options) <= set(ANSWERS)
     assert all(len(set(options[first : first + 4])) == 4 for first in (0, 4, 8))
-    assert packed.pieces[batch.words.places].unique().tolist() == [model.tokenizer.mask_token_id]
+    assert packed.subwords[batch.words.places].unique().tolist() == [model.tokenizer.mask_token_id]
     assert len(batch.regions.places) and not packed.features[batch.regions.places.unbind(1)].any()
     assert PICTURE.features.all()
 
@@ -172,7 +176,9 @@ def test_a_dialogs_loss_does_not_depend_on_its_batch(max_positions, build, cache
 def test_an_over_long_dialog_loses_its_oldest_rounds(build, cache):
     model, long = build(max_positions=48), Dialog("7", CAPTION, ROUNDS * 3)
     windows = cache.windows(long, every_round(long), 48)
-    last = [model.tokenizer.decode(pieces[0], skip_special_tokens=True) for pieces in windows[-1].utterances]
+    last = [
+        model.tokenizer.decode(subwords[0], skip_special_tokens=True) for subwords in windows[-1].utterances
+    ]
     assert last == [CAPTION, *long.turns[-len(last) : -1]] and 2 < len(last) < len(long.turns)
 
     scores = score_options(model, cache, long, PICTURE, every_round(long))
@@ -204,7 +210,7 @@ def test_a_saved_model_gives_the_same_scores(model, cache, strings, tmp_path):
     model.save(tmp_path)
     loaded = load_ranker(tmp_path).cpu()
     assert score_options(
-        loaded, PieceCache(loaded.tokenizer, strings), DIALOG, PICTURE, {2: OPTIONS}
+        loaded, SubwordCache(loaded.tokenizer, strings), DIALOG, PICTURE, {2: OPTIONS}
     ) == score_options(model, cache, DIALOG, PICTURE, {2: OPTIONS})
 
 

@@ -95,4 +95,4 @@ def test_a_profile_gives_all_three_the_same_settings(profile, tmp_path):
 
 def test_an_option_that_several_rounds_have_is_encoded_once(cache):
     rounds = rounds_batch([(DIALOG, None, every_round(DIALOG))] * 2, cache, None)
-    assert (len(rounds.options.pieces), len(rounds.option_of)) == (len(OPTIONS), 6 * len(OPTIONS))
+    assert (len(rounds.options.subwords), len(rounds.option_of)) == (len(OPTIONS), 6 * len(OPTIONS))

@@ -106,17 +106,17 @@ def assert_learns(model, batch):
 @every_family
 def test_a_ranker_trains_saves_and_predicts(family, encoder, tmp_path):
     model = ranker(encoder(family), options_per_round=4)
-    pieces = model.piece_cache(STRINGS)
-    assert_learns(model, batch_of(model, pieces, Example(DIALOG, PICTURE, 0)))
+    subwords = model.subword_cache(STRINGS)
+    assert_learns(model, batch_of(model, subwords, Example(DIALOG, PICTURE, 0)))
     model.save(tmp_path)
     ours, loaded = (
-        score_options(one, pieces, DIALOG, PICTURE, every_round(DIALOG))
+        score_options(one, subwords, DIALOG, PICTURE, every_round(DIALOG))
         for one in (model, load_ranker(tmp_path).cpu())
     )
     assert ours == loaded and len(set(ours[0])) > 1
     shown = dialog_attention(RankerInputs(model, STRINGS, None), DIALOG).example["pieces"]
     assert [one["text"] for one in shown if one["is_the_pronoun"]] == ["he"]
-    (window,) = pieces.windows(DIALOG, every_round(DIALOG), POSITIONS)
+    (window,) = subwords.windows(DIALOG, every_round(DIALOG), POSITIONS)
     assert [TAGS[tag] for tag in window.utterances[1][1]] == ["VBZ", "PRP", "PRP", "NN", "NONE"]
 
 
@@ -143,14 +143,14 @@ def test_the_shared_form_gives_the_librarys_states_under_the_same_mask(family, e
     """One option at a time, so that the library numbers the positions itself."""
     model = ranker(encoder(family), tag_embedding=False, sentence_embedding=False).eval()
     twin = library_twin(model)
-    packed = pack([(*model.piece_cache(STRINGS).windows(DIALOG, every_round(DIALOG), POSITIONS), None)])
+    packed = pack([(*model.subword_cache(STRINGS).windows(DIALOG, every_round(DIALOG), POSITIONS), None)])
     states = model.encode(packed)
     for option in packed.options[::17]:
         own = packed.utterances == option
         seen = own | ((packed.windows >= 0) & (packed.sentences < packed.sentences[own][0]))
         sentences, places = packed.sentences[seen], torch.arange(int(seen.sum()))
         mask = torch.where(sentences <= sentences[:, None], 0.0, -torch.inf)[None, None]
-        given = {"input_ids": packed.pieces[seen][None], "attention_mask": mask}
+        given = {"input_ids": packed.subwords[seen][None], "attention_mask": mask}
         if family in ("bert", "albert", "electra"):
             given["token_type_ids"] = sentences[None] % 2
         if family == "modernbert":

@@ -38,7 +38,7 @@ class RankerTask:
         info = DialogInfo(**COMMON, analyse=SETTINGS.analyse, settings=self.settings, feature_width=8)
         model = DialogTransformer.untrained(info)
         model.start_training([], dict)
-        self.cache = model.piece_cache(FreshStrings(TEXTS, LexiconAnalyser()))
+        self.cache = model.subword_cache(FreshStrings(TEXTS, LexiconAnalyser()))
         return model
 
     def batch(self, model, step, positions):
