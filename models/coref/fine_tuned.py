@@ -99,7 +99,7 @@ class VisCoref(ResolverNetwork):
     def pointer(self) -> Pointer | None:
         if self.span_pointer is None:
             return None
-        maker = WindowMaker(self.tokenizer.backend_tokenizer, self.batcher.max_pieces)
+        maker = WindowMaker(self.tokenizer.backend_tokenizer.to_str(), self.batcher.max_pieces)
         return Pointer(maker, self._window_scores)
 
     @property

@@ -54,9 +54,18 @@ def local_gpus() -> int:
     return len(list(Path("/proc/driver/nvidia/gpus").glob("*")))
 
 
+def may_use_gpu() -> bool:
+    """False if this process surely can't, which is known without the seconds that importing torch takes."""
+    try:
+        return not _gpus_are_hidden() and bool(
+            ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+        )
+    except OSError:
+        return False
+
+
 def uses_local_gpus() -> bool:
-    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    return not (cluster_address() or hidden or asked_resources().gpus == 0) and local_gpus() > 0
+    return not (cluster_address() or _gpus_are_hidden()) and local_gpus() > 0
 
 
 def uses_cluster_or_gpus() -> bool:
@@ -70,6 +79,12 @@ def processes_for(seconds: float, gigabytes_each: float = 0.6) -> int:
     worthwhile = int(seconds / _LEAST_SECONDS_FOR_A_PROCESS)
     fitting = int(psutil.virtual_memory().available / 1e9 / gigabytes_each)
     return min(worthwhile, fitting, _usable_cores()) if min(worthwhile, fitting) > 1 else 1
+
+
+def usable_threads() -> int:
+    """For one process's arithmetic. Ray gives each worker its share of the cores in OMP_NUM_THREADS."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return (asked.isdecimal() and int(asked)) or asked_resources().cores or _usable_cores()
 
 
 def lift_a_ray_jobs_thread_limit() -> None:
@@ -90,6 +105,10 @@ def environment(values: Mapping[str, str]) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
+
+
+def _gpus_are_hidden() -> bool:
+    return os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or asked_resources().gpus == 0
 
 
 def _usable_cores() -> int:

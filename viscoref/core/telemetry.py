@@ -15,6 +15,11 @@ _SWITCHES = {
 }
 
 
+def switch_off_onnx_telemetry() -> None:
+    """Apart, because it is also called inside users' programs, whose other libraries are their own affair."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+
 def switch_off_telemetry() -> None:
     for name, value in _SWITCHES.items():
         os.environ.setdefault(name, value)

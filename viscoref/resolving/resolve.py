@@ -37,7 +37,7 @@ def resolve(
         options = replace(options, min_confidence=model.calibration.min_confidence)
     if isinstance(model.reader, Pointer):
         threshold = model.info.settings.further_antecedent_threshold
-        found = [pointer_links(model.reader, one.turns, threshold) for one in dialogs]
+        found = model.with_pointer(lambda pointer, one: pointer_links(pointer, one.turns, threshold), dialogs)
     else:
         from viscoref.resolving.passages import passage_links
 

@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from tokenizers import Tokenizer
 
 from viscoref.corpora.labelled_texts import Place
 from viscoref.dialogs.turns import Turn
@@ -70,13 +71,20 @@ class Window:
 
 
 class WindowMaker:
-    def __init__(self, tokenizer: Any, max_subwords: int) -> None:
-        """`tokenizer` is of the `tokenizers` library. It is copied, so that its settings can't change."""
-        self._tokenizer = type(tokenizer).from_str(tokenizer.to_str())
+    def __init__(self, tokenizer: str, max_subwords: int) -> None:
+        """`tokenizer` is the JSON of one of the `tokenizers` library."""
+        self._tokenizer, self._max_subwords = Tokenizer.from_str(tokenizer), max_subwords
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         self._size = min(max_subwords - 2, _MAX_WINDOW)
         self._opening, self._closing = (_mark(one, -1) for one in self._tokenizer.encode("").ids)
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, str]) -> Self:
+        return cls(stored["tokenizer"], int(stored["max_subwords"]))
+
+    def stored(self) -> dict[str, str]:
+        return {"tokenizer": self._tokenizer.to_str(), "max_subwords": str(self._max_subwords)}
 
     def windows(self, turns: Sequence[Turn], pronouns: Sequence[Place]) -> list[Window]:
         """In reading order, as `pronouns` must be. They are cut from the end, so the last turn sees most."""
