@@ -8,10 +8,12 @@ from torch import Tensor, nn
 
 # How much of a feature's excess size goes into the weights: SmoothQuant's alpha (Xiao et al. 2023).
 _MOVED_TO_WEIGHTS = 0.5
+# Without VNNI, x86 adds two products of bytes in 16 bits. Up to this they fit, so every processor is exact.
+_LARGEST_WEIGHT = 64
 
 
 class Int8Linear(nn.Module):
-    """The weights have a scale for each output. The input gets one scale for the whole window, as it comes.
+    """The weights have a scale for each output, and the input gets one for each subword, as it comes.
 
     A few of a trained encoder's features are far larger than the rest, which that scale would round to zero.
     So those are shrunk first, and their weights grown to match.
@@ -23,15 +25,16 @@ class Int8Linear(nn.Module):
         # To a quarter of a doubling, so that a processor's own rounding hardly ever changes the export.
         excess = 2 ** ((4 * excess.log2()).round() / 4)
         weight = linear.weight.T * excess[:, None]
-        scales = weight.abs().amax(0).clamp(min=1e-9) / 127
+        scales = weight.abs().amax(0).clamp(min=1e-9) / _LARGEST_WEIGHT
         self.shrinking = nn.Buffer(1 / excess)
         self.weight = nn.Buffer((weight / scales).round().to(torch.int8).contiguous())
         self.scales = nn.Buffer(scales)
-        self.zero = nn.Buffer(torch.zeros((), dtype=torch.int8))
         self.bias = nn.Buffer(torch.zeros_like(scales) if linear.bias is None else linear.bias.detach())
 
     def forward(self, states: Tensor) -> Any:
-        return _Int8Product.apply(states * self.shrinking, self.weight, self.scales, self.zero, self.bias)
+        states = states * self.shrinking
+        steps = states.amax(-1, keepdim=True).maximum(-states.amin(-1, keepdim=True)) / 127 + 1e-12
+        return _Int8Product.apply(states / steps, self.weight, steps, self.scales) + self.bias
 
 
 class _Int8Product(torch.autograd.Function):
@@ -41,9 +44,12 @@ class _Int8Product(torch.autograd.Function):
         return states.new_zeros(*states.shape[:-1], weight.shape[1])
 
     @staticmethod
-    def symbolic(graph: Any, states: Any, *rest: Any) -> Any:
-        shape = [None] * (states.type().dim() - 1) + [rest[0].type().sizes()[1]]
-        product = graph.op("com.microsoft::DynamicQuantizeMatMul", states, *rest)
+    def symbolic(graph: Any, states: Any, weight: Any, steps: Any, scales: Any) -> Any:
+        one = graph.op("Constant", value_t=torch.tensor(1.0))
+        zero = graph.op("Constant", value_t=torch.tensor(128, dtype=torch.uint8))
+        rounded = graph.op("QuantizeLinear", states, one, zero)
+        product = graph.op("com.microsoft::MatMulIntegerToFloat", rounded, weight, steps, scales, zero)
+        shape = [None] * (states.type().dim() - 1) + [weight.type().sizes()[1]]
         return product.setType(states.type().with_sizes(shape))
 
 

@@ -21,9 +21,19 @@ from viscoref.pipelines.tracking.model_card import PACKAGED_CARD_FILE
 
 # What prediction imports, which is neither Ray, Beam nor DVC.
 _LIBRARIES = (
-    *("huggingface-hub", "ijson", "mlflow", "numpy", "pandas", "pillow", "pyarrow", "pydantic"),
-    *("ruamel.yaml", "safetensors", "scikit-learn", "scipy", "textblob", "timm", "tokenizers", "torch"),
-    *("torchvision", "transformers"),
+    *("filelock", "huggingface-hub", "ijson", "joblib", "mlflow", "numpy", "onnx", "onnxruntime", "pandas"),
+    *(
+        "pillow",
+        "psutil",
+        "pyarrow",
+        "pydantic",
+        "rich",
+        "ruamel.yaml",
+        "safetensors",
+        "scikit-learn",
+        "scipy",
+    ),
+    *("textblob", "timm", "tokenizers", "torch", "torchvision", "transformers"),
 )
 _EXAMPLE = {"caption": "A man walks his dog.", "turns": ["Is he old?", "No.", "What color is it?"]}
 _EXAMPLE_OPTIONS = ["brown", "yes", "two"]
@@ -62,7 +72,7 @@ def _copy_of_package(scratch: Path) -> Path:
         shutil.copytree(
             _source(package),
             scratch / "viscoref" / package,
-            ignore=shutil.ignore_patterns("__pycache__"),
+            ignore=shutil.ignore_patterns("__pycache__", "chats", "ready"),
             dirs_exist_ok=True,
         )
     return scratch / "viscoref"

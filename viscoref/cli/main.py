@@ -21,6 +21,7 @@ from viscoref.cli import (
     use,
     workspace,
 )
+from viscoref.cli.skinny import check_installed, explaining_missing_libraries
 from viscoref.core.progress import errors_as_one_line
 from viscoref.core.telemetry import switch_off_telemetry
 
@@ -54,6 +55,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback(help="Pronoun resolution and answer ranking for conversations about pictures.")
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
@@ -67,6 +69,7 @@ def _options(
         ),
     ] = None,
 ) -> None:
+    check_installed(context.invoked_subcommand)
     switch_off_telemetry()
     if allowed:
         from viscoref.core.own_code import allow_code
@@ -76,5 +79,5 @@ def _options(
 
 
 def main() -> None:
-    with errors_as_one_line():
+    with errors_as_one_line(), explaining_missing_libraries():
         app(prog_name="viscoref")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import viscoref
 from viscoref.cli.notices import plain_warnings, say_if_synthetic
 from viscoref.cli.ports import listen_on
 from viscoref.core.errors import InputError
@@ -33,14 +34,12 @@ def serve(
 
         import uvicorn
 
-        from viscoref.api.ranker import Ranker
-        from viscoref.api.resolver import Resolver
         from viscoref.api.server import Model, application
 
         models: dict[str, Model] = {}
         with plain_warnings():
-            resolver = Resolver(folders["coref"]) if "coref" in folders else None
-            ranker = Ranker(folders["dialog"]) if "dialog" in folders else None
+            resolver = viscoref.Resolver(folders["coref"]) if "coref" in folders else None
+            ranker = viscoref.Ranker(folders["dialog"]) if "dialog" in folders else None
         if resolver:
             models["resolve"] = resolver.resolve
         if ranker:

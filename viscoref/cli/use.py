@@ -104,12 +104,13 @@ def resolve(
 
     from viscoref.api.resolver import Resolver
     from viscoref.cli.use_display import show_resolution
-    from viscoref.resolving.pictures import open_picture
 
     with plain_warnings():
         resolver = Resolver(model, **rewriting)
         resolution = resolver.resolve(dialog)
     if drawing and dialog.picture:
+        from viscoref.resolving.pictures import open_picture  # it imports torch
+
         draw_boxes(open_picture(dialog.picture), resolution, drawing)
     if as_json:
         print_json(asdict(resolution))

@@ -9,9 +9,6 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from viscoref.core.errors import InputError, RecordError
 from viscoref.core.streams import MAX_LOADED_BYTES, MAX_STREAMED_BYTES, open_text
 from viscoref.dialogs.keys import Fields, Keys, name_them, plain_name, value_in
@@ -163,12 +160,18 @@ class Parquet(Format):
             yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
 
     def copy(self, target: Path, values: Iterator[Any]) -> None:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
         with self._opened() as file, pq.ParquetWriter(target, file.schema_arrow) as writer:
             while rows := list(islice(values, _PARQUET_BATCH)):
                 writer.write_batch(pa.RecordBatch.from_pylist(rows, file.schema_arrow))
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
+        import pyarrow as pa  # slow to import
+        import pyarrow.parquet as pq
+
         try:
             with pq.ParquetFile(self.path) as file:
                 yield file

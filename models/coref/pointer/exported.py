@@ -97,8 +97,6 @@ def _session(graph: Path | bytes, threads: int) -> Any:
     onnxruntime.disable_telemetry_events()  # in case the user's program imported it first
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
-    # Without VNNI, an x86 processor's quickest product of bytes overflows. This asks for the exact one there.
-    options.add_session_config_entry("session.x64quantprecision", "1")
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 import torch
 import transformers
-from tokenizers import ByteLevelBPETokenizer, Tokenizer
+from tokenizers import ByteLevelBPETokenizer, Tokenizer, processors
 
 from tests.cli.running import run_command
 from tests.models.coref.resolving import NEGATIVES, inputs_of, sample_dialogs
@@ -51,6 +51,7 @@ def byte_pair_tokenizer():
     special = {"cls": "<s>", "pad": "<pad>", "sep": "</s>", "unk": "<unk>", "mask": "<mask>"}
     trained = ByteLevelBPETokenizer()
     trained.train_from_iterator(TEXTS.values(), 320, 1, False, list(special.values()))
+    trained.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     names = {f"{name}_token": token for name, token in special.items()}
     return transformers.PreTrainedTokenizerFast(
         tokenizer_object=Tokenizer.from_str(trained.to_str()), **names
