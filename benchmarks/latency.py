@@ -1,6 +1,6 @@
-"""How long `resolve` and `answer` take with the model loaded, detection apart, and `viscoref --help`.
+"""How long `answer` takes with the model loaded, detection apart, and `viscoref --help`.
 
-Run it in a workspace, or name the models. The dialogs are VisDial val's, each with its last round's options.
+Run it in a workspace, or name the model. The dialogs are VisDial val's, each with its last round's options.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import numpy as np
 import torch
 from inputs import val_file
 
-from viscoref import Dialog, Ranker, Resolver, ViscorefError
+from viscoref import Dialog, Ranker, ViscorefError
 
 WARM_UP_CALLS = 3
 HELP_CALLS = 5
@@ -28,13 +28,12 @@ HELP_CALLS = 5
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder that holds VisDial's val file")
-    parser.add_argument("--coref-model", help="a folder or an MLflow URI")
     parser.add_argument("--dialog-model", help="a folder or an MLflow URI")
     parser.add_argument("--dialogs", type=int, default=100)
     arguments = parser.parse_args()
 
     dialogs = read_dialogs(arguments.data)[: arguments.dialogs]
-    resolver, ranker = Resolver(arguments.coref_model), Ranker(arguments.dialog_model)
+    ranker = Ranker(arguments.dialog_model)
     warnings.filterwarnings("ignore", "this model always had a picture")
     without_options = [Dialog(dialog.turns, caption=dialog.caption) for dialog in dialogs]
     ask_for_help = partial(
@@ -44,7 +43,6 @@ def main() -> None:
         "dialogs": len(dialogs),
         "cores": os.cpu_count(),
         "threads": torch.get_num_threads(),
-        "resolve_ms": timed([partial(resolver.resolve, dialog) for dialog in dialogs]),
         "answer_100_options_ms": timed([partial(ranker.answer, dialog) for dialog in dialogs]),
         "answer_retrieved_ms": timed([partial(ranker.answer, dialog) for dialog in without_options]),
         "help_ms": timed([ask_for_help] * HELP_CALLS),
