@@ -55,7 +55,6 @@ class RecurrentEncoder(nn.Module):
         self.width = 2 * _LSTM_WIDTH
         inputs = [self.static_width + config.hidden_size] + [self.width] * (_LSTM_LAYERS - 1)
         self.lstms = nn.ModuleList(nn.LSTM(size, _LSTM_WIDTH, bidirectional=True) for size in inputs)
-        self.lstms.register_state_dict_post_hook(_clone_weights)
         self.gates = nn.ModuleList(nn.Linear(self.width, self.width) for _ in inputs[1:])
         self.embedding_dropout, self.lstm_dropout = nn.Dropout(_EMBEDDING_DROPOUT), nn.Dropout(_LSTM_DROPOUT)
         self._kept_states = KeptStates()
@@ -91,8 +90,3 @@ class RecurrentEncoder(nn.Module):
                 output = self.lstm_dropout(lstm(order._replace(data=states))[0].data)
                 states = output if gate is None else states.lerp(output, gate(output).sigmoid())
         return states[order.data.argsort()], self.embedding_dropout(static)
-
-
-def _clone_weights(_: nn.Module, state: dict[str, Tensor], prefix: str, __: object) -> None:
-    """On a GPU an LSTM's weights are views of one buffer, which safetensors refuses."""
-    state.update({name: weight.clone() for name, weight in state.items() if name.startswith(prefix)})
