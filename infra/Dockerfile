@@ -9,6 +9,9 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && echo '#include <Python.h>' | gcc -fsyntax-only $(python3-config --includes) -x c -
 
+# GKE mounts NVIDIA's driver here, and doesn't tell the loader.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 PATH=$PATH:/usr/local/nvidia/bin
+
 COPY requirements.lock /source/
 RUN pip install --no-cache-dir --requirement /source/requirements.lock boto3 'dvc-gs>=3,<4'
 COPY . /source

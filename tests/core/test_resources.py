@@ -1,9 +1,11 @@
+import ctypes
 import os
+from types import SimpleNamespace
 
 import joblib
 import pytest
 
-from viscoref.core.resources import lift_a_ray_jobs_thread_limit, processes_for
+from viscoref.core.resources import lift_a_ray_jobs_thread_limit, local_gpus, processes_for
 
 
 @pytest.fixture(autouse=True)
@@ -30,3 +32,20 @@ def test_only_the_thread_limit_that_ray_gives_a_job_is_lifted(monkeypatch, in_jo
     monkeypatch.setenv("OMP_NUM_THREADS", before)
     lift_a_ray_jobs_thread_limit()
     assert os.environ["OMP_NUM_THREADS"] == after
+
+
+@pytest.mark.parametrize(("visible", "count"), [("0,1,2", 3), ("1", 1), ("0,7", 1), ("-1", 0), ("", 0)])
+def test_gpus_are_counted_as_torch_counts_them(monkeypatch, visible, count):
+    import torch
+
+    if not torch.backends.cuda.is_built() or torch.cuda.is_available():
+        pytest.skip("needs torch for CUDA, and no real GPU")
+
+    def three(found):
+        found._obj.value = 3
+        return 0
+
+    driver = SimpleNamespace(nvmlInit=lambda: 0, nvmlDeviceGetCount_v2=three)
+    monkeypatch.setattr(ctypes, "CDLL", lambda name: driver)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert local_gpus() == count

@@ -62,6 +62,11 @@ def test_compose_needs_its_secrets_and_listens_on_loopback():
     assert f"mlflow=={version('mlflow')}" in services["mlflow"]["build"]["dockerfile_inline"]
 
 
+def test_every_image_looks_for_the_driver_where_gke_mounts_it():
+    base = (INFRA / "Dockerfile").read_text().partition("FROM base")[0]
+    assert "ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 " in base
+
+
 def test_the_beam_workers_image_has_the_locked_beam():
     for pin in ("apache/beam_python3.11_sdk:{} ", "'apache-beam[gcp]=={}'"):
         assert pin.format(version("apache-beam")) in (INFRA / "Dockerfile").read_text()

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import psutil
 
@@ -45,13 +44,14 @@ def asks_for_actors() -> bool:
 
 
 def local_gpus() -> int:
-    """How many NVIDIA GPUs Ray would find on this machine. Asking torch would take seconds."""
+    """How many NVIDIA GPUs torch sees. It takes seconds to import, so it is asked only beside a driver."""
     try:
-        # A container that was given no GPU lacks this, but still sees the host's list.
         ctypes.CDLL("libnvidia-ml.so.1")
     except OSError:
         return 0
-    return len(list(Path("/proc/driver/nvidia/gpus").glob("*")))
+    import torch
+
+    return torch.cuda.device_count()
 
 
 def may_use_gpu() -> bool:
