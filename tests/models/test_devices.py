@@ -1,0 +1,110 @@
+"""No network leaves a tensor on the CPU when it runs on a GPU. These tests need none."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch._subclasses import FakeTensorMode
+
+from tests.models.coref.resolving import NEGATIVES, inputs_of, sample_dialogs
+from tests.models.dialog.ranking import DIALOG, PICTURE, TEXTS
+from tests.models.tiny import POSITIONS, SETTINGS, save_tiny_bert, tiny_settings
+from viscoref.core.model_info import CorefInfo, DialogInfo
+from viscoref.corpora.marked_chats import marked_chat
+from viscoref.corpora.strings import FreshStrings
+from viscoref.english.lexicon import LexiconAnalyser
+from viscoref.models.base import to_device
+from viscoref.models.coref import systems as resolvers
+from viscoref.models.coref.targets import vispro_labels
+from viscoref.models.dialog import systems as rankers
+from viscoref.models.dialog.interface import Example
+
+COMMON = {"synthetic": True, "detect": SETTINGS.detect}
+CHAT = marked_chat("1", "User: [The man|1] with [the dog|2]\nAssistant: is [he|1] wet? is [it|2] wet?")
+
+
+@pytest.fixture(scope="module")
+def network_and_batch(tmp_path_factory):
+    encoder, dialogs = (
+        save_tiny_bert(tmp_path_factory.mktemp("bert")),
+        [
+            replace(one, picture_vector=np.ones(4, np.float16))
+            for one in sample_dialogs(tmp_path_factory.mktemp("data"))
+        ],
+    )
+
+    def resolver(base, more, **changes):
+        settings = tiny_settings(base, encoder, **changes)
+        info = CorefInfo(**COMMON, settings=settings, negatives=NEGATIVES, **more)
+        return resolvers.NETWORKS[settings.system].untrained(info)
+
+    def ranker(**changes):
+        settings = tiny_settings(SETTINGS.train_dialog, encoder, max_positions=POSITIONS, **changes)
+        info = DialogInfo(**COMMON, analyse=SETTINGS.analyse, settings=settings, feature_width=8)
+        model = rankers.NETWORKS[settings.system].untrained(info)
+        model.start_training([PICTURE], dict)
+        cache = model.subword_cache(FreshStrings(TEXTS, LexiconAnalyser()))
+        return model, model.training_batch([Example(DIALOG, PICTURE, 0), Example(DIALOG, None, 1)], cache)
+
+    def make(name):
+        if name == "pointer":
+            model = resolver(SETTINGS.train_coref, {}, pointer_share=1.0, adapter_rank=4)
+            return model, model.pointer_batch([CHAT, CHAT])
+        if name in ("shared", "cross"):
+            return ranker(attention=name, mask_share=0.3)
+        if name in rankers.NETWORKS:
+            return ranker(system=name, recurrent_width=16)
+        if name == "fine_tuned":
+            model = resolver(SETTINGS.train_coref, {"guessed_words": ["it", "dog"]}, pool_loss_weight=1.0)
+        else:
+            base = SETTINGS.coref_variant(name)
+            model = resolver(base, {"picture_width": 4 if base.picture_vector else None})
+        examples = zip(inputs_of(dialogs, "pool"), map(vispro_labels, dialogs), strict=True)
+        return model, model.training_batch(list(examples))
+
+    return make
+
+
+def on_fake_cuda(model, batch):
+    with FakeTensorMode(allow_non_fake_inputs=True), torch.no_grad():
+        for part in model.modules():
+            for name, one in list(part.named_parameters(recurse=False)):
+                setattr(part, name, torch.nn.Parameter(one.to("cuda:0"), requires_grad=False))
+            for name, one in list(part.named_buffers(recurse=False)):
+                setattr(part, name, one.to("cuda:0"))
+        return model(to_device(batch, torch.device("cuda:0")))
+
+
+@pytest.mark.skipif(not torch.backends.cuda.is_built(), reason="needs torch for CUDA")
+@pytest.mark.parametrize("name", ["fine_tuned", "pointer", "shared", "cross"])
+def test_the_forward_pass_runs_on_fake_cuda_tensors(name, network_and_batch):
+    assert {loss.device.type for loss in on_fake_cuda(*network_and_batch(name)).values()} == {"cuda"}
+
+
+def with_another_default_device(model, batch):
+    with torch.device("meta"), torch.no_grad():
+        return model(batch)
+
+
+@pytest.mark.parametrize(
+    "name", ["end_to_end_visual", "viscoref", "late_fusion", "hierarchical", "memory_network"]
+)
+def test_a_network_that_reads_its_values_makes_every_tensor_on_its_own_device(name, network_and_batch):
+    """Fake tensors have no values. So here the CPU plays the GPU, and "meta" plays the CPU."""
+    model, batch = network_and_batch(name)
+    with torch.no_grad():
+        expected = model.eval()(batch)
+    torch.testing.assert_close(with_another_default_device(model, batch), expected)
+
+
+class Forgetful(torch.nn.Module):
+    def forward(self, batch):
+        return batch + torch.arange(3)
+
+
+@pytest.mark.skipif(not torch.backends.cuda.is_built(), reason="needs torch for CUDA")
+@pytest.mark.parametrize("run", [on_fake_cuda, with_another_default_device])
+def test_a_tensor_that_is_left_behind_is_noticed(run):
+    with pytest.raises(RuntimeError, match="device"):
+        run(Forgetful(), torch.ones(3))
