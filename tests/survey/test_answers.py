@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli.running import run_command
 from tests.survey.simulated import careful, listed, records_in, rows_of, save, write_visdial
 from viscoref import ViscorefError
 from viscoref.survey.answers import read_answers
@@ -33,9 +34,12 @@ def test_the_report_of_three_careful_workers_and_one_who_ticks_everything(viscor
     assert (report["submissions"]["failed_checkpoint"], report["too_few_answers"]) == (3, [])
     workers = [(row["worker"], row["dropped"], row["agreement"]) for row in read_csv("surveys/workers.csv")]
     assert workers == [("'=cy", "0", "100.0"), ("ann", "0", "100.0"), ("bo", "0", "100.0"), ("di", "3", "")]
-    assert "24 pronouns have fewer than 4" in viscoref(
-        "adjudicate", "--out", "o", "--min-answers", 4, as_json=False
-    )
+
+
+def test_labelling_nothing_is_a_failure_that_still_reports(key, capsys):
+    save(Path("surveys/answers/ann.csv"), rows_of(key, "ann"))
+    code, out, err = run_command(capsys, "adjudicate", "--out", "data")
+    assert code == 1 and "24 pronouns have fewer than 3" in out and "nothing was labelled" in err
 
 
 @pytest.mark.parametrize(
@@ -66,9 +70,10 @@ def test_a_file_saved_again_reads_the_same(key, again):
     assert read_answers([Path("again.csv")], key) == read_answers([save(Path("clean.csv"), rows)], key)
 
 
-def test_a_file_sent_twice_is_one_vote(viscoref, key):
+def test_a_file_sent_twice_is_one_vote(key, capsys):
     paths = [save(Path(f"{n}.csv"), rows_of(key, name)) for n, name in enumerate(["Ann Lee", "ann  lee"])]
-    report = adjudicate(viscoref, *paths, needed=2)
+    done = run_command(capsys, "adjudicate", *paths, "--out", "data", "--min-answers", 2, "--json")
+    report = json.loads(done.out)
     assert (report["workers"], report["dialogs"], report["files"]) == (1, 0, [])
     assert report["answers"] == {"received": 24, "kept": 24, "repeated": 27}
 

@@ -114,7 +114,18 @@ def adjudicate(
     )
     if as_json:
         print_json(report)
-        return
+    else:
+        _show(report, folder, min_answers)
+    if not report["dialogs"]:
+        raise InputError(
+            f"nothing was labelled, because no dialog has {counted(min_answers, 'kept answer')} for each "
+            f"pronoun; see {folder / adjudication.MISSING_FILE}, and add answers or lower --min-answers"
+        )
+
+
+def _show(report: dict[str, Any], folder: Path, min_answers: int) -> None:
+    from viscoref.survey import adjudication
+
     out.print(_table(report))
     for path in (*report["files"], folder / adjudication.WORKERS_FILE):
         out.print(f"Wrote {path}")
