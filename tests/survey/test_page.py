@@ -73,6 +73,27 @@ def test_clear_all_forgets_the_answers_and_the_name(browser, page):
     assert (page("#worker").get_property("value"), page("#status").text) == ("", "0 of 9 answered.")
 
 
+def test_clear_all_reaches_the_other_surveys_even_in_an_open_tab(browser, key, tmp_path):
+    def answered():
+        return int(browser.find_element("id", "status").text.split()[0])
+
+    first, second, third = (path.as_uri() for path in tmp_path.rglob("pages/*.html"))
+    for address in (third, second):
+        open_survey(browser, address)
+        press(browser, "3")
+        assert answered() == 1
+    left_open = browser.current_window_handle
+    browser.switch_to.new_window("tab")
+    open_survey(browser, first)
+    browser.find_element("id", "clear").click()
+    browser.switch_to.alert.accept()
+    open_survey(browser, third)
+    assert answered() == 0
+    browser.close()
+    browser.switch_to.window(left_open)
+    WebDriverWait(browser, 20).until(lambda _: answered() == 0)
+
+
 @pytest.mark.parametrize("arrow", [Keys.RIGHT, Keys.DOWN], ids=["right", "down"])
 def test_an_arrow_after_a_click_on_a_choice_leaves_the_answer(browser, page, arrow):
     press(browser, Keys.LEFT, Keys.SPACE)

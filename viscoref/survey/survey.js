@@ -21,18 +21,27 @@
 
   // A private window or an embedded frame may refuse storage, and the survey must still work there.
   let storageWorks = true;
+  const prefix = "viscoref-v1:";
   function recall(name) {
     try {
-      return JSON.parse(localStorage.getItem("viscoref-v1:" + name));
+      return JSON.parse(localStorage.getItem(prefix + name));
     } catch {
       return null;
     }
   }
   function remember(name, value) {
     try {
-      localStorage.setItem("viscoref-v1:" + name, JSON.stringify(value));
+      localStorage.setItem(prefix + name, JSON.stringify(value));
     } catch {
       storageWorks = false;
+    }
+  }
+  // In all the surveys, or the next worker would find this one's answers in the others.
+  function forgetEverything() {
+    try {
+      for (const name of Object.keys(localStorage)) if (name.startsWith(prefix)) localStorage.removeItem(name);
+    } catch {
+      // Then nothing was stored.
     }
   }
 
@@ -44,7 +53,7 @@
 
   // Another tab may have this survey open, so every change starts from the stored answers.
   function loadAnswers() {
-    if (storageWorks) state.answers = recall(stateName)?.answers ?? state.answers;
+    if (storageWorks) state.answers = (recall(stateName) ?? blank()).answers;
   }
   function store(answer) {
     loadAnswers();
@@ -209,10 +218,11 @@
   byId("find").onclick = () => go(state.current);
   byId("next").onclick = () => go(state.current + 1);
   byId("clear").onclick = () => {
-    if (!confirm("Clear every answer on this page" + (byId("worker") ? ", and your name?" : "?"))) return;
+    const what = "Clear the answers to every survey in this browser" + (byId("worker") ? ", and your name?" : "?");
+    if (!confirm(what + " This can't be undone.")) return;
+    forgetEverything();
     state = blank();
-    remember(stateName, state);
-    if (byId("worker")) remember("worker", (byId("worker").value = ""));
+    if (byId("worker")) byId("worker").value = "";
     go(0);
   };
   byId("help").open = recall("help") ?? true;
