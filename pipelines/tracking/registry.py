@@ -15,7 +15,7 @@ from mlflow.artifacts import download_artifacts
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from viscoref.core.errors import InputError, ResourceError
+from viscoref.core.errors import InputError, ResourceError, without_passwords
 from viscoref.core.manifest import read_manifest
 from viscoref.core.paths import MAIN_VARIANT, Workspace
 from viscoref.core.settings import Task
@@ -138,4 +138,4 @@ def _quieten_mlflow() -> None:
 
 
 def _cause(error: Exception) -> str:
-    return " ".join(str(error).split())[:200]
+    return " ".join(without_passwords(str(error)).split())[:200]

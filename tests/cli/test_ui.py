@@ -13,7 +13,8 @@ from mlflow import MlflowClient
 from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.chromium import browser as browser
-from tests.workspaces import SCRIPTS, viscoref
+from tests.cli.running import run_command
+from tests.workspaces import SCRIPTS, folder_workspace, viscoref
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +71,16 @@ def test_the_comparison_page_sets_the_model_beside_its_baseline(tiny_run, port, 
     WebDriverWait(browser, 120).until(lambda _: all(value in page() for value in values))
     assert len(values) == 2
     assert all(text in page() for text in ("score/mrr", "main (synthetic)", "answer frequency (synthetic)"))
+
+
+@pytest.mark.parametrize("command", [["ui"], ["export", "out"]])
+def test_the_password_in_a_servers_address_is_never_printed(command, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(folder_workspace(tmp_path).root)
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        server = f"127.0.0.1:{refusing.getsockname()[1]}"
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ann:s3cret@{server}")
+        _, out, err = run_command(capsys, *command)
+    assert f"http://{server}" in out + err and "s3cret" not in out + err

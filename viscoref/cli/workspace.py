@@ -11,7 +11,7 @@ import typer
 
 from viscoref.cli.console import JsonFlag, out, print_json
 from viscoref.cli.ports import listen_on
-from viscoref.core.errors import InputError
+from viscoref.core.errors import InputError, without_passwords
 from viscoref.core.progress import warn
 
 _STYLES = {"ok": "green", "warning": "yellow", "error": "red"}
@@ -89,7 +89,8 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on 12
 
     workspace = Workspace.find()
     if workspace.tracking_uri.startswith("http"):
-        out.print(f"The runs are on the server that MLFLOW_TRACKING_URI names: {workspace.tracking_uri}")
+        address = without_passwords(workspace.tracking_uri)
+        out.print(f"The runs are on the server that MLFLOW_TRACKING_URI names: {address}")
         return
     if not workspace.mlflow.exists():
         raise InputError(f"{workspace.root} has no runs yet; make some with `viscoref run`")
@@ -103,14 +104,8 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on 12
     sys.stdout.flush()
     # Its job runner starts several processes that viewing runs has no use for.
     os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    # Not an argument, because other users can list those, and a database's address may have a password.
+    os.environ["MLFLOW_BACKEND_STORE_URI"] = workspace.tracking_uri
     os.chdir(workspace.mlflow)
-    server = [
-        "server",
-        "--backend-store-uri",
-        workspace.tracking_uri,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
+    server = ["server", "--host", "127.0.0.1", "--port", str(port)]
     os.execv(sys.executable, [sys.executable, "-P", "-m", "mlflow", *server, "--workers", "1"])

@@ -1,6 +1,7 @@
 """Errors that a user can fix. The command line prints them as one line, with no traceback."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -49,3 +50,8 @@ def first_line(cause: Exception | str) -> str:
 def explain(error: OSError) -> str:
     cause = os.strerror(error.errno) if error.errno else str(error)  # Arrow's own text is longer
     return f"{error.filename or 'a file'}: {cause}; check the path, its rights and free space"
+
+
+def without_passwords(text: str) -> str:
+    """Leave the user and password out of each address in the text."""
+    return re.sub(r"(?<=://)\S*@", "", text)
