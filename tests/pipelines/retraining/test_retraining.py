@@ -11,7 +11,8 @@ import torch
 from typer.testing import CliRunner
 
 from tests.api.workspaces import twin_of
-from tests.workspaces import viscoref
+from tests.cli.running import run_command
+from tests.workspaces import change, viscoref
 from viscoref import ViscorefError
 from viscoref.cli.main import app
 from viscoref.core.manifest import read_manifest, write_manifest
@@ -21,6 +22,7 @@ from viscoref.corpora.picture_files import PICTURE_FILES
 from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS
 from viscoref.models.coref.systems import load_resolver
 from viscoref.models.dialog.systems import load_ranker
+from viscoref.pipelines.retraining import commands
 from viscoref.pipelines.retraining.commands import retrain, roll_back
 from viscoref.pipelines.retraining.frozen_set import FrozenSet
 from viscoref.pipelines.retraining.scores import tallies
@@ -131,6 +133,17 @@ def test_the_life_of_a_champion(demo_run, tmp_path):
         "rejected",
         *["rolled_back"] * 2,
     ]
+
+
+def test_a_first_model_below_the_baseline_is_no_champion_and_the_command_fails(
+    workspace, capsys, monkeypatch
+):
+    change(workspace.root, run={"coref": []})
+    monkeypatch.chdir(workspace.root)
+    monkeypatch.setattr(commands, "_run_dag", lambda *_: None)
+    done = run_command(capsys, "retrain")
+    assert done.code == 1 and "still has no champion" in done.err and "against the baseline's" in done.out
+    assert Registry(workspace, "dialog").champion() is None
 
 
 def test_two_cannot_overlap(workspace):
