@@ -56,7 +56,7 @@ REWRITE_CASES = Table[RewriteCase](
     1,
     {"key": pa.string(), "turns": TURNS, "rewrite": pa.string(), "kind": pa.string()},
     lambda case: vars(case) | {"turns": turn_rows(case.turns)},
-    lambda row: RewriteCase(**row | {"turns": [Turn(**turn) for turn in row["turns"]]}),
+    lambda row: RewriteCase(row["key"], [Turn(**one) for one in row["turns"]], row["rewrite"], row["kind"]),
 )
 
 
