@@ -321,6 +321,15 @@ def test_a_bare_noun_of_a_caption_is_a_particular_thing():
     assert outcome("{Man} on a horse", "Is he old?", exact=True)[0] == ["Is the man old?"]
 
 
+@pytest.mark.parametrize("title", ['"The Hobbit"', "\u201cDune\u201d", "'Emma'", "**Dune**"])
+def test_a_marked_title_gets_no_article(title):
+    assert outcome(f"A copy of {{{title}}}", "Is it long?", exact=True)[0] == [f"Is {title} long?"]
+
+
+def test_an_opening_about_the_speaker_is_no_scene():
+    assert outcome("I have {diabetes}", "Can it be cured?", exact=True)[0] == ["Can diabetes be cured?"]
+
+
 def test_a_pronoun_that_stays_still_has_its_name():
     link = Link(Mention(1, 3, 5, "he"), [Mention(0, 0, 5, "A man")], 0.3)
     texts, outcomes = rewrite(visdial_turns("A man", ["Is he old?"]), [link], RewriteOptions(0.5))

@@ -75,7 +75,7 @@ _PART_OR_QUESTION = re.compile(
     r"|(?:what|which|whose|how)\b",
     re.IGNORECASE,
 )
-_IDENTIFIER = re.compile(r"[`@#]|\w*(?:_|\.\w)")
+_IDENTIFIER_OR_TITLE = re.compile(r"""[`@#"\u201c]|['\u2018*]+[A-Z]|\w*(?:_|\.\w)""")
 _BRACKETS = {"(": ")", "[": "]", "\u201c": "\u201d", '"': '"'}
 _MAKES_PHRASE_UNFINISHED = {"IN", "DT", "CC", "TO", "PRP$", "WDT", "WP"}
 
@@ -139,7 +139,7 @@ def definite_as_written(
     is_title = written.istitle() and not opens_sentence  # "The Hobbit"
     if rest.startswith(" ") and (first in _INDEFINITE or first in _DEFINITE) and not is_title:
         return Name(f"{'the' if first in _INDEFINITE else first}{rest}", number)
-    if _is_proper(words, opens_sentence, referent) or _IDENTIFIER.match(phrase):
+    if _is_proper(words, opens_sentence, referent) or _IDENTIFIER_OR_TITLE.match(phrase):
         # A company or a band is "they" to many.
         return Name(phrase, "either")
     is_counted = referent == "several" and words.tag(0) == "CD" and rest.startswith(" ")

@@ -86,7 +86,9 @@ def rewrite(
 
     `in_view` says that there is a picture, so that even a bare noun means a particular thing.
     """
-    rewriter = _Rewriter(turns, options, speaker_count, in_view or turns[0].role == "caption")
+    # An unlabelled "I have diabetes" that opens a chat also counts as a caption, but describes no scene.
+    is_scene = turns[0].role == "caption" and not _FIRST_OR_SECOND_PERSON.search(turns[0].text)
+    rewriter = _Rewriter(turns, options, speaker_count, in_view or is_scene)
     outcomes = [rewriter.replace(link) for link in links]
     # Earlier turns are rewritten even if they aren't wanted, because a name may be made from them.
     wanted = range(len(turns) - 1 if options.last_turn_only else 0, len(turns))
