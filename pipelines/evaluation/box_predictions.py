@@ -28,6 +28,7 @@ def predict_boxes(
         regions,
         [(dialog, one) for one in referents],
         [(dialog, one) for one in phrases],
+        aligns=not model.pointer,
     )
     instances = dict(zip(spans, found, strict=True))
     for referent in reversed(referents):

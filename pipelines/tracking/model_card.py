@@ -43,7 +43,8 @@ def model_card(folder: Path, evaluation: Path | None) -> str:
     """`folder` and `evaluation` are the outputs of the training and evaluation stages."""
     info = read_json(folder / INFO_FILE)
     task, settings = info["task"], info["settings"]
-    uses_pictures = settings.get("visual_weight") if task == "coref" else info["feature_width"]
+    finds_boxes = settings.get("visual_weight") or settings.get("pointer_share")
+    uses_pictures = finds_boxes if task == "coref" else info["feature_width"]
     facts = {
         "system": settings.get("system"),
         "encoder": settings.get("encoder"),

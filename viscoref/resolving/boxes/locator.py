@@ -18,7 +18,7 @@ from viscoref.models.coref.referents import Referent
 from viscoref.models.precision import best_device
 from viscoref.models.vision.box_finder import BoxFinder
 from viscoref.models.vision.regions import Regions
-from viscoref.resolving.boxes.chains import find_instances, phrase_search, pronoun_search
+from viscoref.resolving.boxes.chains import Search, find_instances, phrase_search, pronoun_search
 from viscoref.resolving.boxes.choosing import Instance
 from viscoref.resolving.links import Link
 from viscoref.resolving.pictures import DetectedPicture
@@ -42,7 +42,8 @@ def locate_links(
         words[word] = READ_AS.get(written, (words[word],))[0]  # the descriptions know only the papers' ten
         phrases = list(map(span_of, link.antecedents))
         referents.append(Referent(word, link.type, phrases, link.object_class, link.confidence))
-    return locate(box_finder, detected.picture, detected.regions, [(dialog, one) for one in referents])
+    pronouns, aligns = [(dialog, one) for one in referents], not any(link.is_exact for link in links)
+    return locate(box_finder, detected.picture, detected.regions, pronouns, aligns=aligns)
 
 
 def locate(
@@ -51,23 +52,29 @@ def locate(
     regions: Regions,
     pronouns: Sequence[tuple[CorefDialog, Referent]],
     phrases: Sequence[tuple[CorefDialog, Span]] = (),
+    aligns: bool = True,
 ) -> list[list[Instance]]:
-    """The instances of each pronoun and then of each phrase, from one look at the picture."""
-    if box_finder is None:
-        return [_clearest(one.object_class, regions) for _, one in pronouns] + [[] for _ in phrases]
+    """The instances of each pronoun and then of each phrase, from one look at the picture.
+
+    Unless the resolver `aligns` pronouns with classes, as a pointer does not, their words give the class.
+    """
     searches = [pronoun_search(dialog, referent, regions) for dialog, referent in pronouns]
+    if box_finder is None:
+        classes = [{one.object_class} for _, one in pronouns] if aligns else map(_classes, searches)
+        return [_clearest(own, regions) for own in classes] + [[] for _ in phrases]
     searches += [phrase_search(dialog, span) for dialog, span in phrases]
     return find_instances(searches, picture, regions, _finder(box_finder))
 
 
-def _clearest(class_id: int | None, regions: Regions) -> list[Instance]:
-    classes = regions.classes.tolist()
-    if class_id is None or class_id not in classes:
-        return []
-    row = classes.index(class_id)
+def _classes(search: Search) -> set[int | None]:
+    return {one for wanted in search.descriptions or [search.otherwise] if wanted for one in wanted.classes}
+
+
+def _clearest(classes: set[int | None], regions: Regions) -> list[Instance]:
+    found = zip(regions.classes.tolist(), regions.boxes.tolist(), regions.scores.tolist(), strict=True)
     return [
-        Instance(CLASS_NAMES[class_id], tuple(regions.boxes[row].tolist()), *[float(regions.scores[row])] * 2)
-    ]
+        Instance(CLASS_NAMES[one], tuple(box), score, score) for one, box, score in found if one in classes
+    ][:1]
 
 
 @lru_cache(maxsize=1)
