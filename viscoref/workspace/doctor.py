@@ -14,6 +14,7 @@ from huggingface_hub.errors import HFValidationError
 
 from viscoref.core.errors import ResourceError, ViscorefError
 from viscoref.core.files import read_json
+from viscoref.core.model_info import INFO_FILE, READY_MODELS, CorefInfo, read_info
 from viscoref.core.params import Settings
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, warn
@@ -195,8 +196,17 @@ def _trained_resolvers(settings: Settings) -> list[TrainedResolverSettings]:
     return [one for one in resolvers if isinstance(one, TrainedResolverSettings)]
 
 
+def _as_started(resolver: TrainedResolverSettings) -> TrainedResolverSettings:
+    """A ready model decides the encoder, and doesn't hold its weights."""
+    folder = READY_MODELS.get(resolver.start_from or "")
+    if not (folder and (folder / INFO_FILE).exists()):
+        return resolver
+    ready = read_info(folder, CorefInfo).settings
+    return resolver.model_copy(update=ready.model_dump(include={"encoder", "layers"}))
+
+
 def _networks(settings: Settings) -> list[TrainSettings | DialogSettings]:
-    resolvers = _trained_resolvers(settings)
+    resolvers = list(map(_as_started, _trained_resolvers(settings)))
     teachers = [one.teacher for one in resolvers if one.self_training_share]
     return [*resolvers, *teachers, *map(settings.dialog_variant, settings.run.dialog)]
 
