@@ -45,6 +45,11 @@ def shaped_like(
     """Return `info` and `data` with the encoder and the caption guesser of the model in `start`."""
     model, ours = saved_network(start), info.settings
     theirs = model.info.settings
+    if not (model.reads_words or getattr(ours, "pointer_share", 0)):
+        raise SettingsError(
+            f"params.yaml: start_from is {ours.start_from}, which has only a pointer, and a pointer_share "
+            "of 0 would drop it; raise pointer_share, or set start_from to null"
+        )
     shape = {name: value for name, value in theirs if name in _SHAPE}
     if isinstance(theirs, FineTunedSettings) and model.reads_words:
         shape |= {

@@ -101,9 +101,13 @@ def _info_and_data(
         validating = sum(one.source == "chat" for one in data.val)
         say(f"{counted(len(data.chats), 'chat')} to train on, and {validating:,} to choose the checkpoint")
     if isinstance(settings, FineTunedSettings) and settings.pointer_share:
-        shares = {str(name): one for name, one in settings.corpora.items()}
-        texts, val_texts = pointer_texts(data, shares, workspace.output("ingest"))
+        texts, val_texts = pointer_texts(data, settings.shares, workspace.output("ingest"))
         val_texts = {name: new for name, own in val_texts.items() if (new := data.learnt_earlier.others(own))}
+        if not val_texts and settings.pointer_share == 1:
+            raise InputError(
+                "no corpus with a share has a new text for choosing the checkpoint; "
+                "give chats a share in train_coref.corpora"
+            )
         data = replace(data, texts=texts, val_texts=val_texts)
         work.summary.update(texts={name: len(own) for name, own in texts.items()})
         say(f"the pointer trains on {', '.join(f'{len(own):,} of {name}' for name, own in texts.items())}")

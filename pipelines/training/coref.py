@@ -52,10 +52,7 @@ class CorefTask(TrainingTask):
         ]
         self._pointer_share, shares = 0.0, {}
         if isinstance(settings := info.settings, FineTunedSettings):
-            self._pointer_share, shares = (
-                settings.pointer_share,
-                {str(name): one for name, one in settings.corpora.items()},
-            )
+            self._pointer_share, shares = settings.pointer_share, settings.shares
         self._mixture = TextMixture(data.texts, shares, settings.seed)
 
     def build_model(self) -> ResolverNetwork:

@@ -15,8 +15,7 @@ def record_training(folder: Path, data: CorefData, settings: TrainedResolverSett
     if isinstance(settings, FineTunedSettings) and (pointer_share := settings.pointer_share):
         # A teacher reads the same stream of texts, and may read further.
         steps = max(settings.steps, settings.teacher_steps if settings.self_training_share else 0)
-        shares = {str(name): share for name, share in settings.corpora.items()}
-        mixture = TextMixture(data.texts, shares, settings.seed)
+        mixture = TextMixture(data.texts, settings.shares, settings.seed)
         record |= TrainedOn.of(mixture.sources(ceil(steps * pointer_share) * settings.batch_size))
     if pointer_share < 1:
         parsed = (one for one, _ in (*data.vd_ref, *data.chats))

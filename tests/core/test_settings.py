@@ -47,6 +47,7 @@ def test_a_variant_takes_only_the_settings_of_its_own_system(load_with):
     ("name", "value", "cause"),
     [
         ("train_coref.stepz", 5, "unknown setting train_coref.stepz; did you mean steps?"),
+        ("variants.coref.own", {"pointer_share": 1, "self_training_share": 0.5}, "set pointer_share below 1"),
         ("acquire.demo.sed", 5, "unknown setting acquire.demo.sed; did you mean seed?"),
         ("xyzzy", 5, "unknown setting xyzzy; remove it"),
         ("variants.dialog.main", {"stepz": 5}, "variants.dialog.main.stepz; did you mean steps?"),

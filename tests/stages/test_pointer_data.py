@@ -11,11 +11,11 @@ import pytest
 import torch
 
 from tests.corpora.chat_samples import chat
-from tests.corpora.samples import save_lines
+from tests.corpora.samples import save_lines, vispro
 from tests.corpora.test_labelled_files import GAP_TEXT
 from tests.models.tiny import save_tiny_bert
 from tests.workspaces import change, folder_workspace, run_stages
-from viscoref.core.errors import DownloadError, InputError
+from viscoref.core.errors import DownloadError, InputError, SettingsError
 from viscoref.core.files import file_digest
 from viscoref.core.manifest import read_manifest
 from viscoref.corpora.gap import read_gap
@@ -77,6 +77,29 @@ def test_the_pointer_learns_from_rewrites_alone(workspace, capsys):
 
     with pytest.raises(InputError, match="the only labels to train on are rewrites"):
         task_of(change(workspace.root, train_coref={"pointer_share": 0.0}))
+
+
+def test_a_start_whose_pointer_would_be_dropped_is_refused(workspace, tmp_path):
+    save_lines(workspace.data / "train.chats.jsonl", [chat()])
+    save_lines(workspace.data / "dev.jsonl", [chat(name="Flo")])
+    save_lines(workspace.data / "test.jsonl", [chat(name="Eve")])
+    run_stages(workspace, *STAGES)
+    task_of(workspace).build_model().save(tmp_path / "start")
+    work = SimpleNamespace(summary={}, synthetic=False)
+    assert build_task(workspace, "main", work, tmp_path / "start").build_model().pointer
+    with pytest.raises(SettingsError, match="a pointer_share of 0 would drop it"):
+        build_task(
+            change(workspace.root, train_coref={"pointer_share": 0.0}), "main", work, tmp_path / "start"
+        )
+
+
+def test_a_pointer_with_nothing_to_validate_on_is_refused_before_it_trains(workspace):
+    save_lines(workspace.data / "train.vispro.1.1.jsonlines", [vispro()])
+    save_lines(workspace.data / "dev.jsonl", [chat()])
+    save_lines(workspace.data / "test.jsonl", [chat(name="Flo")])
+    run_stages(workspace, *STAGES)
+    with pytest.raises(InputError, match="no corpus with a share has a new text"):
+        task_of(change(workspace.root, train_coref={"corpora": {"own": 0, "gap": 0, "vispro": 1}}))
 
 
 def test_a_long_document_trains_and_is_predicted_beside_rewrites(workspace):

@@ -114,12 +114,22 @@ class FineTunedSettings(SpanModelSettings):
         return {*by_heads, "caption"} if self.pointer_share else {*by_heads}
 
     @property
+    def shares(self) -> dict[str, float]:
+        return dict(self.corpora.items())
+
+    @property
     def guesses_captions(self) -> bool:
         return bool(self.caption_guess_dialogs) and "pool" in self.protocols and self.pointer_share < 1
 
     @property
     def guesses_from_objects(self) -> bool:
         return self.caption_guess_objects and self.visual_weight > 0
+
+    @model_validator(mode="after")
+    def _self_training_has_heads(self) -> Self:
+        if self.self_training_share and self.pointer_share == 1:
+            raise ValueError("self-training is for VisCoref's heads; set pointer_share below 1")
+        return self
 
 
 class EndToEndSettings(SpanModelSettings):
