@@ -41,5 +41,5 @@ setup(
     entry_points={"console_scripts": [f"{name} = {call}" for name, call in project["scripts"].items()]},
     packages=layout["packages"],
     package_dir={name: (ROOT / folder).as_posix() for name, folder in layout["package-dir"].items()},
-    package_data=layout["package-data"] | {"viscoref": ["ready/*/*"]},
+    package_data=layout["package-data"],
 )
