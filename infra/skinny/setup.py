@@ -13,18 +13,9 @@ from setuptools import setup
 ROOT = Path("../..")
 LIBRARIES = {
     *("filelock", "huggingface-hub", "ijson", "joblib", "numpy", "onnx", "onnxruntime", "openpyxl", "pillow"),
-    *(
-        "psutil",
-        "pyarrow",
-        "pydantic",
-        "rich",
-        "ruamel.yaml",
-        "safetensors",
-        "scipy",
-        "starlette",
-        "textblob",
-    ),
-    *("timm", "tokenizers", "torch", "torchvision", "transformers", "typer", "typing-extensions", "uvicorn"),
+    *("psutil", "pyarrow", "pydantic", "python-dateutil", "rich", "ruamel.yaml", "safetensors", "scipy"),
+    *("starlette", "textblob", "timm", "tokenizers", "torch", "torchvision", "transformers", "typer"),
+    *("typing-extensions", "uvicorn"),
 }
 
 whole = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))

@@ -22,18 +22,8 @@ from viscoref.pipelines.tracking.model_card import PACKAGED_CARD_FILE
 # What prediction imports, which is neither Ray, Beam nor DVC.
 _LIBRARIES = (
     *("filelock", "huggingface-hub", "ijson", "joblib", "mlflow", "numpy", "onnx", "onnxruntime", "pandas"),
-    *(
-        "pillow",
-        "psutil",
-        "pyarrow",
-        "pydantic",
-        "rich",
-        "ruamel.yaml",
-        "safetensors",
-        "scikit-learn",
-        "scipy",
-    ),
-    *("textblob", "timm", "tokenizers", "torch", "torchvision", "transformers"),
+    *("pillow", "psutil", "pyarrow", "pydantic", "python-dateutil", "rich", "ruamel.yaml", "safetensors"),
+    *("scikit-learn", "scipy", "textblob", "timm", "tokenizers", "torch", "torchvision", "transformers"),
 )
 _EXAMPLE = {"caption": "A man walks his dog.", "turns": ["Is he old?", "No.", "What color is it?"]}
 _EXAMPLE_OPTIONS = ["brown", "yes", "two"]
