@@ -60,7 +60,7 @@ def locate(
     """
     searches = [pronoun_search(dialog, referent, regions) for dialog, referent in pronouns]
     if box_finder is None:
-        classes = [{one.object_class} for _, one in pronouns] if aligns else map(_classes, searches)
+        classes = [{one.object_class} for _, one in pronouns] if aligns else [*map(_classes, searches)]
         return [_clearest(own, regions) for own in classes] + [[] for _ in phrases]
     searches += [phrase_search(dialog, span) for dialog, span in phrases]
     return find_instances(searches, picture, regions, _finder(box_finder))
