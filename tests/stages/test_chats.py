@@ -23,6 +23,7 @@ from viscoref.pipelines.data.coref_data import evaluation_dialogs
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.training.loop import Learner
 from viscoref.pipelines.training.task import Rank
+from viscoref.resolving.links import DialogInput
 from viscoref.resolving.passages import passages
 from viscoref.stages._starting import start_folder
 from viscoref.stages.train_coref import build_task
@@ -92,7 +93,7 @@ def test_a_typed_example_is_what_resolve_would_read(alone):
     typed, moved = as_typed(dialog, labels)
     speakers = ("User", "Assistant", "User")
     texts = [f"{who}: {' '.join(one)}" for who, one in zip(speakers, dialog.sentences[1:], strict=True)]
-    [passage] = passages(turns_of(Dialog(texts)))
+    [passage] = passages(DialogInput(turns_of(Dialog(texts))))
     assert (typed.sentences[1:], typed.speakers[1:]) == (passage.dialog.sentences, passage.dialog.speakers)
     assert moved.clusters == [[(1, 2), (10, 10), (18, 18)], [(4, 5)]]  # "Ann" is read as "the Ann"
     assert [typed.words[word] for word in moved.types] == ["her", "it", "her"]
