@@ -9,9 +9,12 @@ from PIL.Image import Image
 from viscoref.corpora.boxes import BoxedMention, BoxPrediction
 from viscoref.corpora.records import CorefDialog
 from viscoref.corpora.vispro import vd_ref_id
+from viscoref.english.lexicon import LexiconAnalyser
 from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.referents import find_referents_and_phrases
+from viscoref.models.coref.targets import overlap
 from viscoref.models.vision.regions import Regions
+from viscoref.pipelines.data.coref_data import phrases_in_words
 from viscoref.resolving.boxes.locator import locate
 
 
@@ -21,6 +24,9 @@ def predict_boxes(
     """An antecedent has the boxes of its first pronoun, and any other phrase those of its own words."""
     dialog = replace(dialog, objects=regions.labels, picture_vector=regions.picture_vector)
     [(referents, phrases)] = find_referents_and_phrases(model, [dialog])
+    if model.pointer:  # it finds only the phrases that pronouns refer to
+        parsed = phrases_in_words(dialog, LexiconAnalyser().analyse(list(map(" ".join, dialog.sentences))))
+        phrases += [span for span in parsed if not any(overlap(span, other) for other in phrases)]
     spans = [*((one.word, one.word) for one in referents), *phrases]
     found = locate(
         model.info.settings.box_finder,

@@ -30,7 +30,7 @@ from viscoref.pipelines.runtime.gpu_check import check_gpus
 
 _GB = 1e9
 _BYTES_PER_PICTURE = 210e3  # with the picture encoder's embeddings
-_BYTES_PER_VARIANT = 0.5e9
+_BYTES_PER_VARIANT = 2e9  # a whole RoBERTa, its copy in DVC's cache, and two checkpoints
 _DOWNLOAD_BYTES = 21e9
 _MEMORY_WANTED = 8e9
 _NEEDED: dict[Task, list[tuple[tuple[Kind, ...], str, str]]] = {
