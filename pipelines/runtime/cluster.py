@@ -17,7 +17,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from viscoref.core.errors import ResourceError
 from viscoref.core.progress import counted, log_lines, warn
-from viscoref.core.resources import AskedResources, asked_resources, cluster_address, environment
+from viscoref.core.resources import AskedResources, asked_resources, cluster_address, environment, local_gpus
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.gpu_check import check_gpus
 from viscoref.pipelines.runtime.storage import shared_storage
@@ -179,12 +179,15 @@ def _start(home: Path) -> None:
         "HF_HOME": str(cache / "huggingface"),
         "TORCH_HOME": str(cache / "torch"),
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+        "NCCL_SOCKET_IFNAME": "lo",
         # Ray's default of 15 lets any other busy process starve the training.
         "RAY_worker_niceness": "0",
     }
     with environment({**defaults, **os.environ, "HOME": str(home)}):
         ray.init(
             "local",
+            # Ray's own count takes an Apple GPU, and CUDA_VISIBLE_DEVICES=-1, for one that torch can use.
+            num_gpus=local_gpus(),
             include_dashboard=False,
             object_store_memory=_OBJECT_STORE_BYTES,
             logging_level=logging.ERROR,

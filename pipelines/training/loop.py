@@ -23,6 +23,7 @@ from viscoref.pipelines.training.gradients import copy_first_workers_state, sum_
 from viscoref.pipelines.training.task import Rank, TrainingTask
 
 MODEL_FOLDER = "model"
+OUT_OF_MEMORY = "out_of_memory"  # in a point: how often that has happened so far
 _PROGRESS_FILE = "progress.json"
 _LAST_WEIGHTS_FILE = "last-weights.safetensors"  # beside a model that has averaged ones
 _MAX_GRADIENT_NORM = 1.0
@@ -47,6 +48,7 @@ class Learner:
         self._average = WeightAverage(self.model, task.settings)
         # At first the worker's whole share of a batch. It is halved whenever a pass runs out of memory.
         self.dialogs_in_pass = len(rank.share(range(task.settings.batch_size)))
+        self._halvings = 0
         if rank.count > 1:
             copy_first_workers_state(self.model)
 
@@ -84,10 +86,16 @@ class Learner:
                         raise
                     # The other workers have seen nothing of this step yet, so this one may begin it again.
                     self.dialogs_in_pass = -(-self.dialogs_in_pass // 2)
+                    self._halvings += 1
                     break
                 self._share_gradients()
                 self._update()
                 yield losses
+            else:
+                return
+            # Only now that the error has let go of its tensors. Beside a full cache, cuBLAS can't start.
+            self._optimiser.zero_grad()
+            torch.cuda.empty_cache()
 
     @explaining_full_memory()
     def fit(self, on_point: Callable[[], None], on_validation: Callable[[Point], None]) -> None:
@@ -170,12 +178,14 @@ class Learner:
             raise SettingsError(
                 f"params.yaml: the loss is not finite by step {self.step}; lower the learning rates"
             )
+        halvings = self._summed_over_workers(Counter(all=self._halvings))["all"]
         return {
             "step": self.step,
             "loss": losses.total(),
             **{f"loss/{name}": loss for name, loss in losses.items()},
             "learning_rate": self._optimiser.param_groups[0]["lr"],
             "dialogs_per_second": steps * self.task.settings.batch_size / seconds,
+            **({OUT_OF_MEMORY: halvings} if halvings else {}),
         }
 
     def _validate(self) -> Point:

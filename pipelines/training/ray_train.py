@@ -6,6 +6,7 @@ import os
 import pickle
 import shutil
 import signal
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,13 +16,14 @@ from threading import Event, Thread, current_thread, main_thread
 
 from ray.exceptions import RayError
 from ray.train import CheckpointConfig, Result, RunConfig, ScalingConfig, TrainingFailedError
-from ray.train.torch import TorchTrainer
+from ray.train.torch import TorchConfig, TorchTrainer
 from ray.train.v2._internal.exceptions import CheckpointManagerInitializationError as BadCheckpointList
 from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
 from ray.train.v2.api.config import FailureConfig
 
 from viscoref.core.errors import ResourceError, ViscorefError, explain
 from viscoref.core.progress import counted, progress, say, warn
+from viscoref.core.resources import cluster_address
 from viscoref.pipelines.runtime.cluster import (
     Workers,
     for_ray_workers,
@@ -30,7 +32,8 @@ from viscoref.pipelines.runtime.cluster import (
     replan_workers,
 )
 from viscoref.pipelines.runtime.storage import Storage
-from viscoref.pipelines.training.loop import MODEL_FOLDER, Point, model_is_whole
+from viscoref.pipelines.training.local_group import LocalGroup
+from viscoref.pipelines.training.loop import MODEL_FOLDER, OUT_OF_MEMORY, Point, model_is_whole
 from viscoref.pipelines.training.task import TrainingTask
 from viscoref.pipelines.training.worker import CURVE_FILE, Job, damaged, work
 
@@ -55,13 +58,16 @@ def fit(
 ) -> Fitted:
     """Go on from the last checkpoint in `storage`, if any, and copy the best model to `output`."""
     with ray_cluster(), progress(label, task.settings.steps) as update:
+        tell_of_memory = memory_notice()
 
         def show(curve: list[Point]) -> None:
+            tell_of_memory(curve)
             update(int(curve[-1]["step"]), f"loss {curve[-1]['loss']:.3f}")
             watch(curve)
 
         with _watching(storage, show):
             result, workers = _fit_through_failures(task, storage)
+        tell_of_memory(_curve(storage))
         update(task.settings.steps, "")
     checkpoint, best = max(result.best_checkpoints or [], key=lambda kept: kept[1][f"val/{task.criterion}"])
     with checkpoint.as_directory() as folder:
@@ -71,13 +77,26 @@ def fit(
     return Fitted(best, _curve(storage), workers)
 
 
+def memory_notice() -> Callable[[list[Point]], None]:
+    """Warns once. The user doesn't see what a worker prints, so the news comes with the curve."""
+    told = False
+
+    def tell(curve: list[Point]) -> None:
+        nonlocal told
+        if not told and (told := any(OUT_OF_MEMORY in point for point in curve)):
+            warn("a GPU ran out of memory, so each batch is now taken in smaller parts, which is slower")
+
+    return tell
+
+
 def _fit_through_failures(task: TrainingTask, storage: Storage) -> tuple[Result, Workers]:
     """Train, and restart after failures. Ray's own restarts repeat user errors and hang on a lost node."""
     workers = plan_workers(at_most=task.settings.batch_size)
     pickled, failures, reached = pickle.dumps(task.shared_by(for_ray_workers)), 0, 0.0
     while True:
         try:
-            return _fit_once(Job(pickled, storage, workers.cpus), workers, task.criterion), workers
+            with _process_group(workers) as group:
+                return _fit_once(Job(pickled, storage, workers.cpus), workers, group, task.criterion), workers
         except (TrainingFailedError, RayError) as error:
             causes = [
                 *getattr(error, "worker_failures", {}).values(),
@@ -95,12 +114,20 @@ def _fit_through_failures(task: TrainingTask, storage: Storage) -> tuple[Result,
         workers = replan_workers(workers, at_most=task.settings.batch_size)
 
 
-def _fit_once(job: Job, workers: Workers, criterion: str) -> Result:
+@contextmanager
+def _process_group(workers: Workers) -> Iterator[TorchConfig]:
+    with tempfile.TemporaryDirectory(prefix="viscoref-workers-") as folder:
+        backend = "nccl" if workers.use_gpu else "gloo"
+        yield TorchConfig(backend) if cluster_address() else LocalGroup(backend, store_file=f"{folder}/store")
+
+
+def _fit_once(job: Job, workers: Workers, group: TorchConfig, criterion: str) -> Result:
     logging.getLogger("ray.train").setLevel(logging.CRITICAL)
     os.environ.setdefault("RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S", _SECONDS_FOR_PLACEMENT)
     trainer = TorchTrainer(
         work,
         train_loop_config={"job": job},
+        torch_config=group,
         scaling_config=ScalingConfig(
             num_workers=workers.count,
             use_gpu=workers.use_gpu,

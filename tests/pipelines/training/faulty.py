@@ -4,6 +4,7 @@ import os
 import signal
 from collections import Counter
 
+import psutil
 import ray.train
 import torch
 
@@ -53,3 +54,13 @@ class DyingTask(TrainingTask):
 
     def scores(self, counts):
         return {"score": -abs(counts["steps"] - 2.5)}
+
+
+class ListeningTask(DyingTask):
+    """Each worker notes the addresses that it listens on, and the interface that NCCL would take."""
+
+    def batch(self, model, step, positions):
+        own = {one.laddr.ip for one in psutil.Process().net_connections() if one.status == "LISTEN"}
+        with self.log.open("a") as log:
+            print(*own, os.environ.get("NCCL_SOCKET_IFNAME"), file=log)
+        return torch.ones(len(positions))

@@ -1,5 +1,6 @@
 """What a GPU needs of a training step, as far as a CPU that takes a GPU's paths can show it."""
 
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -22,6 +23,7 @@ from viscoref.models.dialog.interface import Example
 from viscoref.models.dialog.ranking import score_options
 from viscoref.models.dialog.transformer import DialogTransformer
 from viscoref.pipelines.training.loop import Learner
+from viscoref.pipelines.training.ray_train import memory_notice
 from viscoref.pipelines.training.task import Rank
 
 COMMON = {"synthetic": True, "detect": SETTINGS.detect}
@@ -141,6 +143,25 @@ def test_a_step_that_runs_out_of_memory_is_taken_again_in_smaller_passes(learner
         torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-4)
 
 
+def test_after_running_out_of_memory_the_cache_is_freed_and_the_user_is_told_once(
+    learner_of, monkeypatch, capsys
+):
+    learner, freed, tell = learner_of("shared"), [], memory_notice()
+    learner._validate = dict
+    run_out_of_memory(learner.model.tag_embedding, {1})
+
+    def empty_cache():
+        holds_tensors = sys.exception() or any(one.grad is not None for one in learner.model.parameters())
+        freed.append((learner.step, bool(holds_tensors)))
+
+    monkeypatch.setattr(torch.cuda, "empty_cache", empty_cache)
+    said = []
+    learner.fit(lambda: said.append(tell(learner.curve) or capsys.readouterr().err), lambda point: None)
+    tell(learner.curve)
+    assert freed == [(1, False)]
+    assert ["ran out of memory" in one for one in (*said, capsys.readouterr().err)] == [False, True, False]
+
+
 def test_too_little_memory_for_one_dialog_gets_one_line_with_the_mend(learner_of):
     learner = learner_of("shared")
     run_out_of_memory(learner.model.tag_embedding, range(100))
@@ -219,3 +240,12 @@ def test_no_kernel_is_planned_or_compiled_at_run_time():
     # Triton's kernel would be registered from Python, over torch's own.
     kernels = torch._C._dispatch_dump("aten::bmm").splitlines()
     assert not [kernel for kernel in kernels if kernel.startswith("CUDA:") and "registry.py" in kernel]
+
+
+@every_network
+def test_no_kernel_is_fetched_from_the_hub_at_a_validation(network, learner_of, monkeypatch):
+    model, asked = learner_of(network).model, []
+    # On a CPU the library's own function would find nothing to fetch.
+    monkeypatch.setattr("transformers.modeling_utils.kernelize", lambda *given, **_: asked.append(given))
+    model.eval().train()
+    assert not asked and not model.encoder.use_kernels
