@@ -59,9 +59,12 @@ def shaped_like(
     info = info.model_copy(
         update={
             "settings": ours.model_copy(update=shape),
-            "negatives": info.negatives or model.info.negatives,
+            **(info if info.negatives else model.info).model_dump(
+                include={"negatives", "published_negatives"}
+            ),
             "picture_width": model.info.picture_width,
             "guessed_words": model.info.guessed_words,
+            "has_published_words": model.info.has_published_words or not model.info.guessed_words,
         }
     )
     try:

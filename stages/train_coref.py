@@ -13,8 +13,9 @@ from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, say
 from viscoref.core.resolver_settings import EndToEndSettings, FineTunedSettings, TrainedResolverSettings
 from viscoref.models.coref.systems import load_resolver
-from viscoref.pipelines.data.coref_data import CorefData, load_coref_data
+from viscoref.pipelines.data.coref_data import CorefData, caption_phrases, load_coref_data
 from viscoref.pipelines.data.pointer_texts import pointer_texts
+from viscoref.pipelines.data.published import published_vispro
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
 from viscoref.pipelines.runtime.cluster import ray_cluster
@@ -121,11 +122,14 @@ def _info_and_data(
         picture_width = len(vectors[0])
         work.summary.update(with_picture_vector=len(vectors))
         say(f"a picture's vector was found for {counted(len(vectors), 'VisPro dialog')}; others get zeros")
+    published = set(caption_phrases(published_vispro(workspace.output("ingest"))))
     info: CorefInfo[Any] = CorefInfo(
         synthetic=work.synthetic,
         detect=store.detector.without_encoder,
         settings=settings,
-        negatives=data.negatives,
+        negatives=sorted(data.negatives, key=lambda phrase: phrase not in published),
+        published_negatives=sum(phrase in published for phrase in data.negatives),
+        has_published_words=True,
         picture_width=picture_width,
     )
     if start:

@@ -1,5 +1,6 @@
 """Fit one variant of the ranker."""
 
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -7,16 +8,17 @@ from typing import Any
 
 from viscoref.core.errors import InputError
 from viscoref.core.files import folder_digest, seed_from
-from viscoref.core.model_info import INFO_FILE, CorefInfo, DialogInfo, read_info
+from viscoref.core.model_info import INFO_FILE, MATCHER_FOLDER, CorefInfo, DialogInfo, read_info
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, say
 from viscoref.core.ranker_settings import DialogSettings, TrainedRankerSettings, TransformerSettings
+from viscoref.corpora.records import Dialog
 from viscoref.corpora.strings import StoredStrings
 from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS, shards, without_options
-from viscoref.models.dialog.answer_bank import write_answer_bank
-from viscoref.models.dialog.matcher import MATCHER_FOLDER
+from viscoref.models.dialog.answer_bank import PUBLISHED_BANK_FILE, write_answer_bank
 from viscoref.models.dialog.systems import network_class
 from viscoref.pipelines.data.dense_labels import load_dense_labels
+from viscoref.pipelines.data.published import publication_check
 from viscoref.pipelines.data.ranking_splits import ranking_evaluation
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.runtime.addresses import addresses_in
@@ -51,14 +53,20 @@ def run(workspace: Workspace, variant: str) -> None:
             record_untrained(
                 workspace, "dialog", variant, settings.model_dump(include={"system", "encoder"}), work
             )
-        texts = map(without_options, shards(workspace.output("options") / "train"))
-        write_answer_bank(work.output, chain.from_iterable(texts))
+        write_answer_bank(work.output, _training_dialogs(workspace))
+        published = filter(publication_check(workspace.output("ingest")), _training_dialogs(workspace))
+        write_answer_bank(work.output, published, PUBLISHED_BANK_FILE)
+
+
+def _training_dialogs(workspace: Workspace) -> Iterator[Dialog]:
+    return chain.from_iterable(map(without_options, shards(workspace.output("options") / "train")))
 
 
 def _add_matcher(workspace: Workspace, info: DialogInfo[Any], work: Work) -> None:
     if info.settings.has_matcher:
         strings, store = StoredStrings(workspace.output("analyse")), RegionStore(workspace.output("detect"))
-        matcher = fit_matcher(info, workspace.output("options") / "train", strings, store)
+        is_published = publication_check(workspace.output("ingest"))
+        matcher = fit_matcher(info, workspace.output("options") / "train", strings, store, is_published)
         matcher.save(work.output / MATCHER_FOLDER)
 
 
@@ -119,6 +127,7 @@ def _info_and_sample(
     info = DialogInfo(
         synthetic=work.synthetic,
         detect=store.detector if settings.has_matcher else store.detector.without_encoder,
+        has_published_words=True,
         settings=settings,
         analyse=workspace.settings.analyse,
         feature_width=regions.features.shape[1] if regions else None,

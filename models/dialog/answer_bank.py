@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from viscoref.core.errors import InputError
+from viscoref.core.model_info import BANK_FILE
 from viscoref.corpora.records import OPTION_COUNT, Dialog, string_id
 from viscoref.corpora.tables import plain_table
 
-BANK_FILE = "answers.parquet"
+PUBLISHED_BANK_FILE = "published-answers.parquet"  # VisDial's part, which a shared model has instead
 MAX_QUESTIONS = 50_000
 _ANSWERS_TO_A_QUESTION = 20
 # The rest of the candidates are the most frequent answers, as in VisDial's own options.
@@ -23,7 +24,7 @@ _FROM_SIMILAR_QUESTIONS = 70
 _BANK = plain_table("answer_bank", 1, {"question": pa.string(), "answers": pa.list_(pa.string())})
 
 
-def write_answer_bank(model_folder: Path, dialogs: Iterable[Dialog]) -> None:
+def write_answer_bank(model_folder: Path, dialogs: Iterable[Dialog], file: str = BANK_FILE) -> None:
     answers_to: defaultdict[str, list[str]] = defaultdict(list)
     for dialog in dialogs:
         for round_ in dialog.rounds:
@@ -35,7 +36,7 @@ def write_answer_bank(model_folder: Path, dialogs: Iterable[Dialog]) -> None:
         {"question": text, "answers": _most_frequent(Counter(answers_to[text]), _ANSWERS_TO_A_QUESTION)}
         for text in _most_frequent(asked, MAX_QUESTIONS)
     ]
-    _BANK.write(model_folder / BANK_FILE, [{"question": None, "answers": overall}, *rows])
+    _BANK.write(model_folder / file, [{"question": None, "answers": overall}, *rows])
 
 
 def _most_frequent(counts: dict[str, int], limit: int) -> list[str]:
@@ -49,9 +50,14 @@ class AnswerBank:
         from sklearn.feature_extraction.text import TfidfVectorizer
 
         path = model_folder / BANK_FILE
+        if not path.is_file():
+            path = model_folder / PUBLISHED_BANK_FILE
         rows = _BANK.read(path) if path.is_file() else []
         if len(rows) < 2:
-            raise InputError(f"{path} is missing or has no answers; give options, or train the model again")
+            raise InputError(
+                f"{model_folder} has no answers to choose from, and a shared model never has its owner's "
+                "own; give options, or train the model again"
+            )
         self._frequent: list[str] = rows[0]["answers"]
         self._answers: list[list[str]] = [row["answers"] for row in rows[1:]]
         self._words = TfidfVectorizer(token_pattern=r"\w+|^$|\S", ngram_range=(1, 2), dtype=np.float32)

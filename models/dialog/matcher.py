@@ -21,7 +21,6 @@ from viscoref.models.dialog.matcher_network import PictureScorer, TextScorer
 from viscoref.models.dialog.packing import Picture
 from viscoref.models.weights_file import load_weights, save_weights
 
-MATCHER_FOLDER = "matcher"
 _INFO_FILE = "matcher.json"
 
 

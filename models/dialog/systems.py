@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from viscoref.core.model_info import DialogInfo, read_info
+from viscoref.core.model_info import MATCHER_FOLDER, DialogInfo, read_info
 from viscoref.core.settings import is_import_path
 from viscoref.models.dialog.baselines.hierarchical import HierarchicalEncoder
 from viscoref.models.dialog.baselines.late_fusion import LateFusion
 from viscoref.models.dialog.baselines.memory_network import MemoryNetwork
 from viscoref.models.dialog.baselines.vision_language import VisionLanguageRanker
 from viscoref.models.dialog.interface import RankerNetwork
-from viscoref.models.dialog.matcher import MATCHER_FOLDER, WordMatcher
+from viscoref.models.dialog.matcher import WordMatcher
 from viscoref.models.dialog.own import OwnRanker
 from viscoref.models.dialog.transformer import DialogTransformer
 from viscoref.models.gpu import explaining_full_memory

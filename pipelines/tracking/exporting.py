@@ -1,6 +1,5 @@
 """A model as a plain folder with its card, which needs neither a workspace nor MLflow."""
 
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from viscoref.core.progress import warn
 from viscoref.corpora.trained_on import TrainedOn
 from viscoref.pipelines.runtime.dvc import locked_stages
 from viscoref.pipelines.tracking.model_card import PACKAGED_CARD_FILE, model_card
+from viscoref.pipelines.tracking.sharing import copy_to_share, make_shareable
 
 CARD_FILE = "README.md"  # the file that a model hub shows
 _HUB_HEADER = (
@@ -31,7 +31,7 @@ def export_model(folder: Path, target: Path, as_adapters: bool = False) -> None:
     target.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".viscoref-export-", dir=target) as scratch:
         draft = Path(scratch, "model")
-        (_write_adapters if as_adapters else _copy)(folder, draft)
+        (_write_adapters if as_adapters else copy_to_share)(folder, draft)
         (draft / CARD_FILE).write_bytes(card)
         for part in sorted(draft.iterdir(), key=lambda part: part.name == INFO_FILE):
             part.replace(target / part.name)
@@ -53,17 +53,7 @@ def _write_adapters(folder: Path, target: Path) -> None:
     save_adapters(saved_network(folder), target)
     Calibration.saved(folder).save(target)
     TrainedOn.saved(folder).save(target)
-
-
-def _copy(folder: Path, target: Path) -> None:
-    try:
-        # copyfile leaves out the rights, because DVC's files may be read-only.
-        shutil.copytree(folder, target, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns(".*"))
-    except shutil.Error as error:
-        source, _, cause = error.args[0][0]
-        raise InputError(
-            f"{source} can't be copied ({cause}); check its rights and the free space"
-        ) from error
+    make_shareable(target)
 
 
 def _card(folder: Path) -> bytes:

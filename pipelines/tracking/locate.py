@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from viscoref.core.errors import InputError
-from viscoref.core.model_info import INFO_FILE, READY_MODELS, read_any_info
+from viscoref.core.model_info import BANK_FILE, INFO_FILE, READY_MODELS, read_any_info
 from viscoref.core.paths import MAIN_VARIANT, Workspace
 from viscoref.core.settings import Task
 from viscoref.pipelines.tracking.model_hub import fetch_from_hub, is_hub_id
@@ -55,6 +55,15 @@ def workspace_model(workspace: Workspace, task: Task) -> Path:
         if champion := registry.champion():
             return unpackaged(registry.folder(champion))
     return workspace.output(f"train_{task}", MAIN_VARIANT)
+
+
+def folder_with_answers(ranker: Path) -> Path:
+    """A registered ranker lacks the user's own answers, so in a workspace it takes the main model's."""
+    workspace = Workspace.nearest()
+    if ranker.parent.name != "artifacts" or (ranker / BANK_FILE).exists() or not workspace:
+        return ranker
+    main = workspace.output("train_dialog", MAIN_VARIANT)
+    return main if (main / BANK_FILE).exists() and not workspace.synthetic else ranker
 
 
 def named_model(model: str | Path) -> Path:

@@ -9,6 +9,7 @@ from viscoref.core.manifest import MANIFEST_FILE, read_manifest
 from viscoref.core.model_info import INFO_FILE
 from viscoref.core.progress import counted
 from viscoref.core.version import __version__
+from viscoref.pipelines.tracking.sharing import without_paths
 
 PACKAGED_CARD_FILE = "MODEL_CARD.md"
 
@@ -29,7 +30,7 @@ _LIMITS = {
     ],
     "dialog": [
         "It chooses among answers, and writes none. Its probabilities hold only among those ranked together.",
-        "It holds training questions and answers word for word: share it only with those who may read them.",
+        "It holds training questions and answers from VisDial word for word, and none of its owner's own.",
     ],
 }
 _COMMON_LIMITS = [
@@ -41,7 +42,7 @@ _COMMON_LIMITS = [
 
 def model_card(folder: Path, evaluation: Path | None) -> str:
     """`folder` and `evaluation` are the outputs of the training and evaluation stages."""
-    info = read_json(folder / INFO_FILE)
+    info = without_paths(read_json(folder / INFO_FILE))
     task, settings = info["task"], info["settings"]
     finds_boxes = settings.get("visual_weight") or settings.get("pointer_share")
     uses_pictures = finds_boxes if task == "coref" else info["feature_width"]

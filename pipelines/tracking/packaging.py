@@ -9,7 +9,7 @@ from typing import Any
 
 import mlflow.pyfunc
 import pandas as pd
-from mlflow.models import ModelSignature
+from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
 from mlflow.types.schema import AnyType, Array, DataType, Object, Property
 
@@ -18,6 +18,7 @@ from viscoref.core.model_info import INFO_FILE
 from viscoref.core.settings import Task
 from viscoref.core.version import __version__
 from viscoref.pipelines.tracking.model_card import PACKAGED_CARD_FILE
+from viscoref.pipelines.tracking.sharing import copy_to_share, without_paths
 
 # What prediction imports, which is neither Ray, Beam nor DVC.
 _LIBRARIES = (
@@ -34,10 +35,12 @@ def save_packaged(folder: Path, target: Path, card: str) -> None:
     task = info["task"]
     libraries = [*_LIBRARIES, *["stanza"] * (info.get("analyse", {}).get("backend") in ("stanza", "corenlp"))]
     with tempfile.TemporaryDirectory() as scratch:
+        shared = Path(scratch, "model", folder.name)
+        copy_to_share(folder, shared)
         mlflow.pyfunc.save_model(
             str(target),
             python_model=str(_source("") / "api" / "served.py"),
-            artifacts={"model": str(folder)},
+            artifacts={"model": str(shared)},
             code_paths=[str(_copy_of_package(Path(scratch)))],
             signature=_signature(task),
             input_example=pd.DataFrame(
@@ -47,6 +50,10 @@ def save_packaged(folder: Path, target: Path, card: str) -> None:
             pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
             metadata={"format": 1, "task": task, "viscoref": __version__, "synthetic": info["synthetic"]},
         )
+    # MLflow notes where on this machine each part came from, and loads by the last names alone.
+    described = Model.load(target)
+    described.flavors = without_paths(described.flavors)
+    described.save(target / "MLmodel")
     (target / PACKAGED_CARD_FILE).write_text(card, encoding="utf-8")
 
 

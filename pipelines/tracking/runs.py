@@ -13,7 +13,7 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param
 from mlflow.exceptions import MlflowException
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 
-from viscoref.core.errors import ResourceError
+from viscoref.core.errors import ResourceError, without_passwords
 from viscoref.core.files import read_json
 from viscoref.core.model_info import TRAINING_FILE
 from viscoref.core.paths import Workspace
@@ -23,6 +23,7 @@ from viscoref.core.settings import TASKS, Task
 from viscoref.core.source_code import code_digest
 from viscoref.core.version import __version__
 from viscoref.pipelines.tracking.relocation import follow_workspace
+from viscoref.pipelines.tracking.sharing import without_paths
 
 # With its defaults, MLflow takes four minutes to find that a server is gone, and longer if it hangs.
 _HTTP_LIMITS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
@@ -73,7 +74,8 @@ class Tracker:
                 self.client.create_run(self._experiment(task), tags=tags, run_name=name).info.run_id,
             )
             self.client.log_batch(
-                run.id, params=[Param(key, str(value)) for key, value in flat(settings).items()]
+                run.id,
+                params=[Param(key, str(value)) for key, value in flat(without_paths(settings)).items()],
             )
         run.log_inputs(inputs)
         return run
@@ -195,8 +197,10 @@ class Run:
                 self._client.set_tag(self.id, key, value)
 
     def attach(self, folder: Path) -> None:
+        """Only its scores and plots. The predictions, in details/, quote the dialogs."""
         with _explained():
-            self._client.log_artifacts(self.id, str(folder))
+            for path in folder.glob("*.json"):
+                self._client.log_artifact(self.id, str(path))
 
 
 def flat(values: Mapping[str, Any], joint: str = ".") -> dict[str, Any]:
@@ -214,7 +218,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except MlflowException as error:
+        cause = without_passwords(str(error)).splitlines()[0][:200]
         raise ResourceError(
-            f"MLflow can't be used ({str(error).splitlines()[0][:200]}); check MLFLOW_TRACKING_URI and the "
-            "server, then run again"
+            f"MLflow can't be used ({cause}); check MLFLOW_TRACKING_URI and the server, then run again"
         ) from error

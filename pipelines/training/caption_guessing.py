@@ -11,11 +11,11 @@ from viscoref.core.model_info import CorefInfo
 from viscoref.core.progress import warn
 from viscoref.core.resolver_settings import FineTunedSettings
 from viscoref.corpora.records import CorefDialog
-from viscoref.corpora.tables import shards, without_options
 from viscoref.corpora.trained_on import TrainedOn
 from viscoref.models.coref.caption_guess import CaptionGuesser, GuessingExample
 from viscoref.models.coref.inputs import lower
 from viscoref.pipelines.data.coref_data import CorefData, sample_outside
+from viscoref.pipelines.data.published import published_dialogs
 from viscoref.pipelines.data.training_objects import TrainingObjects
 from viscoref.pipelines.runtime.storage import Storage
 
@@ -53,7 +53,7 @@ def guessing_dialogs(
     That excludes the labelled dialogs, whose own files tokenise them differently, which would put them in
     another fold.
     """
-    dialogs = (one for shard in shards(ingested / "dialogs" / "train") for one in without_options(shard))
+    dialogs = published_dialogs(ingested)  # the guesser's words travel with the model
     return objects.added_to(sample_outside(excluded, dialogs, settings.caption_guess_dialogs, settings.seed))
 
 

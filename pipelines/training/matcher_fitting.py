@@ -1,10 +1,11 @@
 """Fitting the ranker's word matcher on the options stage's training dialogs."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
+from string import digits, punctuation
 from typing import Self
 
 import torch
@@ -13,10 +14,11 @@ from torch import Tensor
 from viscoref.core.model_info import DialogInfo
 from viscoref.core.progress import progress, say, warn
 from viscoref.core.ranker_settings import TransformerSettings
+from viscoref.corpora.coco import CLASSES_BY_NOUN
 from viscoref.corpora.records import Dialog
 from viscoref.corpora.strings import Strings
 from viscoref.corpora.tables import DIALOGS
-from viscoref.english.lexicon import LexiconAnalyser
+from viscoref.english.lexicon import LexiconAnalyser, words_by_frequency
 from viscoref.models.dialog.matcher import WordMatcher
 from viscoref.models.dialog.matcher_inputs import (
     FIRST_WORD,
@@ -26,6 +28,7 @@ from viscoref.models.dialog.matcher_inputs import (
     numbered,
     stack_pictures,
     stack_rounds,
+    words_of,
 )
 from viscoref.models.dialog.matcher_learning import fit_picture, fit_text
 from viscoref.models.dialog.packing import Picture
@@ -68,29 +71,50 @@ class MatcherData:
 
     def common_words(self) -> list[str]:
         said = torch.cat([self.rounds.questions, self.rounds.options[:, 0], self.rounds.captions.unique()])
-        uses = Counter(word for row in said.tolist() for word in self.texts[row])
-        return [word for word, count in uses.most_common(_MAX_WORDS) if count >= _MIN_USES]
+        return _commonest(word for row in said.tolist() for word in self.texts[row])
+
+
+def _commonest(words: Iterable[str]) -> list[str]:
+    return [word for word, count in Counter(words).most_common(_MAX_WORDS) if count >= _MIN_USES]
 
 
 def fit_matcher(
-    info: DialogInfo[TransformerSettings], train: Path, strings: Strings, store: RegionStore
+    info: DialogInfo[TransformerSettings],
+    train: Path,
+    strings: Strings,
+    store: RegionStore,
+    is_published: Callable[[Dialog], bool],
 ) -> WordMatcher:
     settings, encoder = info.settings, info.detect.picture_encoder
-    dialogs = islice(_pictured_first(train, store), _MAX_DIALOGS)
-    data = MatcherData.of(dialogs, strings, store if encoder else {})
+
+    def dialogs() -> Iterator[Dialog]:
+        return islice(_pictured_first(train, store), _MAX_DIALOGS)
+
+    data = MatcherData.of(dialogs(), strings, store if encoder else {})
     if data.pictures and (count := len(data.pictures.embeddings)) < _MIN_PICTURES:
         warn(
             f"the word matcher reads no pictures: it needs {_MIN_PICTURES} to train on, and there are {count}"
         )
         data = replace(data, pictures=None)
     torch.manual_seed(settings.seed)
-    matcher = WordMatcher(data.common_words(), data.pictures.embeddings.shape[-1] if data.pictures else None)
+    has_own = not all(map(is_published, dialogs()))
+    words = shareable_words(filter(is_published, dialogs())) if has_own else data.common_words()
+    matcher = WordMatcher(words, data.pictures.embeddings.shape[-1] if data.pictures else None)
     fit_text_part(matcher, data, settings.matcher_epochs)
     if encoder and data.pictures and matcher.picture:
         vectors = visible_word_vectors(encoder, matcher.words, data.pictures.embeddings.shape[-1])
         matcher.picture.calibrate(vectors, data.pictures.embeddings[:CALIBRATION_PICTURES])
         fit_picture_part(matcher, data, settings.matcher_picture_epochs)
     return matcher
+
+
+def shareable_words(published: Iterable[Dialog]) -> list[str]:
+    """The words travel with the model, so common English ones stand in for those of the user's dialogs."""
+    used = _commonest(
+        word for one in published for text in (one.caption, *one.turns) for word in words_of(text)
+    )
+    general = [*CLASSES_BY_NOUN, *digits, *punctuation, *words_by_frequency()]
+    return list(dict.fromkeys([*used, *general]))[:_MAX_WORDS]
 
 
 def fit_text_part(matcher: WordMatcher, data: MatcherData, epochs: int) -> None:

@@ -1,8 +1,9 @@
 import pytest
 
 from viscoref import ViscorefError
+from viscoref.core.model_info import BANK_FILE
 from viscoref.corpora.records import Dialog, Round
-from viscoref.models.dialog.answer_bank import BANK_FILE, AnswerBank, write_answer_bank
+from viscoref.models.dialog.answer_bank import AnswerBank, write_answer_bank
 
 PAIRS = [
     *[("is it sunny", "yes")] * 9,

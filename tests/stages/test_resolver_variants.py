@@ -66,12 +66,14 @@ def test_the_guesser_sees_no_labelled_or_evaluation_dialog(tiny_run, task, tmp_p
     test = next(COREF_DIALOGS.read_folder(tiny_run.output("ingest") / "coref" / "test"))
     taken = [Dialog(one.picture, "a secret", []) for one in (test, task.data.val[0])]
     taken.append(Dialog("other", " ".join(task.data.vispro[0].words), []))
-    DIALOGS.write(tmp_path / "dialogs" / "train" / "0.parquet", taken)
+    DIALOGS.write(tmp_path / "dialogs" / "train" / "visdial_1.0_train-00000.parquet", taken)
     objects = TrainingObjects(tmp_path, RegionStore(tiny_run.output("detect")))
     examples = guessing_dialogs(tmp_path, task.data.excluded, settings, objects)
     assert with_caption_guesser(task.info, task.data, examples) == (task.info, task.data)
     assert "gets no caption guesser" in capsys.readouterr().err
-    DIALOGS.write(tmp_path / "dialogs" / "train" / "1.parquet", [Dialog("new", "A kite", [])])
+    DIALOGS.write(
+        tmp_path / "dialogs" / "train" / "visdial_1.0_train-00001.parquet", [Dialog("new", "A kite", [])]
+    )
     [kite] = guessing_dialogs(tmp_path, task.data.excluded, settings, objects)
     assert guessing_example(kite) == (("a", "kite", "."), (), ())
 

@@ -22,7 +22,7 @@ from viscoref.models.dialog.answer_bank import AnswerBank
 from viscoref.models.dialog.systems import load_ranker
 from viscoref.models.vision.regions import RegionLookup
 from viscoref.pipelines.data.ranker_inputs import PictureLookup, RankerInputs
-from viscoref.pipelines.tracking.locate import model_folder
+from viscoref.pipelines.tracking.locate import folder_with_answers, model_folder
 from viscoref.resolving.pictures import detect_in, open_picture
 from viscoref.resolving.results import Answer, LogResult, Ranking
 
@@ -91,7 +91,7 @@ class Ranker:
 
     @cached_property
     def _bank(self) -> AnswerBank:
-        return AnswerBank(self._folder)
+        return AnswerBank(folder_with_answers(self._folder))
 
     def _pictures(self, dialog: Dialog, name: str) -> RegionLookup | PictureLookup | None:
         """The dialog's picture under that name, in the form that the model reads."""

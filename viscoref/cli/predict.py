@@ -61,6 +61,15 @@ def coref(
     resolver = load_resolver(folder)
     has_pool = source == "vispro" and not as_conll and resolver.reads_words
     protocol = protocol or (Protocol.pool if has_pool else Protocol.caption)
+    if (
+        protocol == "pool"
+        and resolver.reads_words
+        and not (resolver.info.negatives or resolver.info.synthetic)
+    ):
+        raise InputError(
+            f"{folder} has no phrases to fill a pool with, and a shared model has only VisPro's; "
+            "use --protocol caption, or name the model's folder in its own workspace"
+        )
     if source != "chat" and protocol not in resolver.info.settings.trained_protocols:
         warn(f"the model was not trained under the {protocol} protocol")
     if source != "chat":

@@ -15,6 +15,8 @@ from viscoref.core.settings import STORED, AnalyseSettings, DetectSettings, Sect
 
 INFO_FILE = "model.json"
 TRAINING_FILE = "training.json"
+BANK_FILE = "answers.parquet"  # a ranker's; it has the user's own text, and stays in the workspace
+MATCHER_FOLDER = "matcher"
 READY_MODELS = {name: Path(__file__).parents[1] / "ready" / name for name in READY_NAMES}
 ADAPTERS_FILE = "adapters.json"  # in a folder that leaves the encoder's own weights to the model hub
 
@@ -27,6 +29,8 @@ class ModelInfo(Section):
     format: Literal[1] = 1
     synthetic: bool  # trained on the demo corpus
     detect: DetectSettings
+    # Whether its caption guesser's or matcher's words are known to owe nothing to a user's own dialogs.
+    has_published_words: bool = False
 
 
 class CorefInfo(ModelInfo, Generic[OfResolver]):
@@ -34,6 +38,7 @@ class CorefInfo(ModelInfo, Generic[OfResolver]):
     settings: SerializeAsAny[OfResolver]
     # Phrases of the training captions, repeats included, from which pools draw their negatives.
     negatives: list[str]
+    published_negatives: int = 0  # how many, from the first, are VisPro's own and may be shared
     picture_width: int | None = None  # of the picture vector, if it reads one
     guessed_words: list[str] = Field(default_factory=list)  # of its caption guesser, if it has one
 

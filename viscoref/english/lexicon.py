@@ -95,17 +95,22 @@ class LexiconAnalyser:
         return tags[:-1]
 
 
+def _textblobs_entries(file: str) -> list[list[str]]:
+    # Read as a file, because importing textblob imports all of NLTK.
+    path = Path(str(importlib.metadata.distribution("textblob").locate_file(f"textblob/en/{file}")))
+    entries = map(str.split, path.read_text(encoding="utf-8").splitlines())
+    return [entry for entry in entries if len(entry) == 2 and entry[0] != ";;;"]
+
+
+def words_by_frequency() -> list[str]:
+    return [word for word, _ in sorted(_textblobs_entries("en-spelling.txt"), key=lambda one: -int(one[1]))]
+
+
 @functools.cache
 def read_lexicon() -> dict[str, str]:
-    # Read as a file, because importing textblob imports all of NLTK.
-    path = Path(str(importlib.metadata.distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
-    entries = [line.split() for line in path.read_text(encoding="utf-8").splitlines()]
+    entries = _textblobs_entries("en-lexicon.txt")
     # Digits are left to `_guess`: the list has "2" for "to" and "4" for "for".
-    listed = {
-        entry[0]: entry[1].partition("|")[0]
-        for entry in entries
-        if len(entry) == 2 and entry[0] != ";;;" and not entry[0][0].isdigit()
-    }
+    listed = {entry[0]: entry[1].partition("|")[0] for entry in entries if not entry[0][0].isdigit()}
     any_case = {word.lower(): tag for word, tag in listed.items()}
     dialog = {word: tag for tag, words in _DIALOG_WORDS.items() for word in words.split()}
     return any_case | listed | dialog

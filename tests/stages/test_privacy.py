@@ -1,0 +1,127 @@
+"""A user's own dialogs, and this machine's paths, stay in the workspace."""
+
+import json
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+from mlflow import MlflowClient
+
+from tests.cli.running import run_command
+from tests.tiny_run import tiny_params
+from tests.workspaces import folder_workspace, run_stages
+from viscoref import Dialog, Ranker
+from viscoref.core.files import read_json, write_json
+from viscoref.core.settings import TASKS
+from viscoref.demo.corpus import write_demo_corpus
+from viscoref.pipelines.runtime.cluster import ray_cluster
+from viscoref.pipelines.tracking.exporting import export_model
+from viscoref.pipelines.tracking.registry import Registry
+from viscoref.workspace.stages import run_stage
+
+pytestmark = pytest.mark.slow
+PRIVATE = ("zorblina", "884213")
+QUESTION = Dialog(["What is Zorblina's door code?"])
+CHECKOUT = str(Path(__file__).parents[2])
+
+
+def add_own_dialogs(data):
+    turns = ["What is Zorblina's door code?", "It is 884213."]
+    own = [{"caption": f"Zorblina at door {number}.", "turns": turns * 2} for number in range(12)]
+    (data / "dialogs.jsonl").write_text("\n".join(map(json.dumps, own)))
+    for split in ("train", "test"):  # as `adjudicate` names them
+        published = next(data.rglob(f"{split}.vispro.1.1.jsonlines"))
+        *others, record = map(json.loads, published.read_text().splitlines())
+        record["sentences"][0] = ["Zorblina"] * len(record["sentences"][0])
+        published.write_text("\n".join(map(json.dumps, others)))
+        (data / f"{split}.vispro.surveys.jsonlines").write_text(json.dumps(record))
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("privacy")
+    params = tiny_params(folder / "networks")
+    params["acquire"]["source"] = "folder"
+    params["train_coref"] |= {"caption_guess_dialogs": 200, "box_finder": None, "steps": 2}
+    params["train_dialog"] |= {"matcher_epochs": 1, "steps": 2}
+    workspace = folder_workspace(folder / "workspace", **params)
+    write_demo_corpus(workspace.data, workspace.settings.acquire.demo)
+    add_own_dialogs(workspace.data)
+    with pytest.MonkeyPatch.context() as patch, chdir(workspace.root):
+        run_stages(workspace, "acquire", "ingest", "analyse", "detect", "select", "options", "baselines")
+        patch.setenv("VISCOREF_WORKERS", "1")
+        with ray_cluster():
+            for task in TASKS:
+                run_stage(workspace, f"train_{task}", "main")
+        patch.delenv("VISCOREF_WORKERS")
+        for task in TASKS:
+            run_stage(workspace, f"evaluate_{task}", "main")
+            export_model(workspace.output(f"train_{task}", "main"), folder / "exports" / task)
+            registry = Registry(workspace, task)
+            registry.set_champion(registry.register_main())
+    workspace.retraining.mkdir(parents=True)
+    return workspace
+
+
+def files_with(words, folder):
+    def text(path):
+        return str(pq.read_table(path).to_pylist()) if path.suffix == ".parquet" else str(path.read_bytes())
+
+    files = [path for path in folder.rglob("*") if path.is_file() and "code" not in path.parts]
+    return {path.name for path in files if any(word.lower() in text(path).lower() for word in words)}
+
+
+def logged(workspace):
+    client = MlflowClient(workspace.tracking_uri)
+    runs = client.search_runs([one.experiment_id for one in client.search_experiments()])
+    versions = client.search_model_versions()
+    assert len(runs) == 4 and len(versions) == 2
+    return str(
+        [[run.data.to_dictionary() for run in runs], [(one.description, one.tags) for one in versions]]
+    )
+
+
+def test_no_private_word_is_exported_registered_or_logged(workspace):
+    outputs = workspace.output("ingest").parent
+    assert files_with(PRIVATE, outputs / "train_dialog") == {"answers.parquet"}
+    assert files_with(PRIVATE, outputs / "train_coref") == {"model.json"}
+    assert files_with(PRIVATE, workspace.root.parent / "exports") == set()
+    assert files_with(PRIVATE, workspace.mlflow / "artifacts") == set()
+    assert not any(word in logged(workspace).lower() for word in PRIVATE)
+
+
+def test_no_path_is_shared_but_that_of_a_local_detector(workspace):
+    top = workspace.root.parent
+    assert str(top) not in logged(workspace)
+    for folder in (top / "exports", workspace.mlflow / "artifacts"):
+        assert files_with([str(top / "networks" / "bert"), str(workspace.root), CHECKOUT], folder) == set()
+        assert files_with([str(top)], folder) == {"model.json"}
+
+
+def test_what_is_published_is_still_shared(workspace):
+    exported = read_json(workspace.root.parent / "exports" / "coref" / "model.json")
+    assert len(exported["negatives"]) > 50 and len(exported["guessed_words"]) > 50
+    assert len(Ranker(workspace.root.parent / "exports" / "dialog").answer(QUESTION).answers) > 50
+
+
+def test_the_champion_gives_the_users_answers_only_in_its_workspace(workspace, tmp_path):
+    registry = Registry(workspace, "dialog")
+    for folder, is_at_home in ((workspace.root, True), (tmp_path, False)):
+        with chdir(folder):
+            answers = Ranker(registry.folder(registry.champion())).answer(QUESTION).answers
+        assert any("884213" in one.text for one in answers) == is_at_home
+
+
+def test_an_earlier_releases_model_opens_and_is_exported_without_its_texts(workspace, tmp_path, capsys):
+    for task in TASKS:
+        old = shutil.copytree(workspace.output(f"train_{task}", "main"), tmp_path / "old" / task)
+        (old / "published-answers.parquet").unlink(missing_ok=True)
+        info = read_json(old / "model.json")
+        write_json(old / "model.json", {key: one for key, one in info.items() if "published" not in key})
+        assert "train it again" in run_command(capsys, "export", tmp_path / "new" / task, "--model", old).err
+    assert files_with(PRIVATE, tmp_path / "new") == set()
+    test_file = workspace.data / "test.vispro.surveys.jsonlines"
+    arguments = [test_file, "--out", tmp_path / "predicted.jsonl", "--model", tmp_path / "new" / "coref"]
+    assert "no phrases to fill a pool" in run_command(capsys, "predict", "coref", *arguments).error
