@@ -31,7 +31,7 @@ def _join(group: LocalGroup) -> None:
     rank, count = context.get_world_rank(), context.get_world_size()
     distributed.init_process_group(
         group.backend,
-        store=distributed.FileStore(group.store_file, count),
+        store=distributed.FileStore(group.store_file, count),  # type: ignore[attr-defined]
         rank=rank,
         world_size=count,
         timeout=timedelta(seconds=group.timeout_s),
