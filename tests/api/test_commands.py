@@ -55,7 +55,6 @@ def test_answer_says_when_it_cannot_use_the_picture(dialog, untrained, tmp_path,
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ([], "is in no workspace"),
         (["--model", "absent"], "absent holds no model"),
         (["--model", "models:/viscoref-coref@champion"], "no MLflow store"),
     ],

@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 import viscoref
 from viscoref import Dialog, Resolver, ViscorefError
 from viscoref.dialogs.dialog import turns_of
+from viscoref.english.language import english_turns
 from viscoref.english.pronouns import PRONOUNS, find_pronouns
 from viscoref.models.coref.calibration import Calibration
+from viscoref.resolving.links import DialogInput
 from viscoref.resolving.passages import passages
 
 PIECES = [*PRONOUNS, "He", "IT", "\u2019s", "n't", "a dog", "the cafe\u0301", "\u0130", "🐕", *"    \t?.,"]
@@ -25,6 +27,7 @@ def resolver(resolver_folder):
 def check_offsets(texts, resolution):
     assert len(resolution.rewritten) == len(texts)
     expected = [(turn, *span) for turn, text in enumerate(texts) for span in find_pronouns(text)]
+    expected = [one for one in expected if english_turns(texts)[one[0]]]  # a jumble may pass for foreign
     assert [(found.turn, found.start, found.end) for found in resolution.pronouns] == expected
     for pronoun in resolution.pronouns:
         assert 0 <= pronoun.confidence <= 1
@@ -54,7 +57,7 @@ def test_a_long_turn_is_read_in_parts_and_loses_no_pronoun(resolver):
     texts = ["Who is there?", "A man walks his dog past the old church, and it barks. " * 40 + "it is " * 150]
     resolution = resolver.resolve(Dialog(texts))
     check_offsets(texts, resolution)
-    assert max(len(one.dialog.words) for one in passages(turns_of(Dialog(texts)), None)) <= 400
+    assert max(len(one.dialog.words) for one in passages(DialogInput(turns_of(Dialog(texts))))) <= 400
 
 
 def test_a_batch_gives_what_each_dialog_gives_alone(resolver):

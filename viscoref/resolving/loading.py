@@ -68,6 +68,6 @@ def _has_gpu() -> bool:
 
 
 def _graph(network: "ResolverNetwork") -> bytes | None:
-    from viscoref.models.coref.pointer.exporting import exported_graph
+    from viscoref.models.coref.pointer_export import exported_graph
 
     return exported_graph(network)
