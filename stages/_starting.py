@@ -45,7 +45,7 @@ def shaped_like(
     """Return `info` and `data` with the encoder and the caption guesser of the model in `start`."""
     model, ours = saved_network(start), info.settings
     theirs = model.info.settings
-    if not (model.reads_words or getattr(ours, "pointer_share", 0)):
+    if not model.reads_words and isinstance(ours, FineTunedSettings) and not ours.pointer_share:
         raise SettingsError(
             f"params.yaml: start_from is {ours.start_from}, which has only a pointer, and a pointer_share "
             "of 0 would drop it; raise pointer_share, or set start_from to null"

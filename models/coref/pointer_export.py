@@ -76,4 +76,4 @@ def exported_graph(model: ResolverNetwork) -> bytes | None:
         )
     graph = onnx.load_from_string(written.getvalue())
     onnx.helper.set_model_props(graph, maker.stored())
-    return graph.SerializeToString()
+    return bytes(graph.SerializeToString())

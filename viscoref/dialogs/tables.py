@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 from viscoref.core.errors import InputError
 from viscoref.core.streams import open_text
@@ -54,7 +54,9 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], limit: int = 
     csv.field_size_limit(max(csv.field_size_limit(), limit))
     with open_text(path, limit) as text:
         lines = text.readlines()
-        is_bare_utf8 = sum(len(line.encode(errors="replace")) for line in lines) == text.buffer.tell()
+        is_bare_utf8 = (
+            sum(len(line.encode(errors="replace")) for line in lines) == cast(IO[bytes], text.buffer).tell()
+        )
     starts = []
     for delimiter in ",;\t|":
         dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True}

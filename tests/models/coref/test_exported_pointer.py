@@ -14,7 +14,8 @@ from tests.models.encoders.test_families import encoder, every_family  # noqa: F
 from tests.models.tiny import save_tiny_bert
 from viscoref import Dialog, Resolver
 from viscoref.dialogs.dialog import turns_of
-from viscoref.models.coref.pointer import exported, exporting
+from viscoref.models.coref import pointer_export
+from viscoref.models.coref.pointer import exported
 from viscoref.resolving.links import pronouns_in
 from viscoref.resolving.loading import LoadedResolver
 
@@ -54,7 +55,7 @@ def test_the_export_scores_windows_of_any_length_as_torch_does(family, encoder, 
 
 
 def test_an_encoder_of_another_family_stays_in_torch(model, monkeypatch, exports):
-    monkeypatch.setattr(exporting, "TESTED_FAMILIES", ())
+    monkeypatch.setattr(pointer_export, "TESTED_FAMILIES", ())
     assert len(Resolver(model).resolve(Dialog(TURNS)).pronouns) == 2 and not exports()
 
 

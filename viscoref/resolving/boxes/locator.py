@@ -67,7 +67,8 @@ def locate(
 
 
 def _classes(search: Search) -> set[int | None]:
-    return {one for wanted in search.descriptions or [search.otherwise] if wanted for one in wanted.classes}
+    descriptions = search.descriptions or ([search.otherwise] if search.otherwise else [])
+    return {one for wanted in descriptions for one in wanted.classes}
 
 
 def _clearest(classes: set[int | None], regions: Regions) -> list[Instance]:
