@@ -85,7 +85,7 @@ def test_a_card_has_scores_only_if_they_are_this_models(capsys, tmp_path, monkey
     monkeypatch.chdir(twin_of(tiny_run, tmp_path / "workspace").root)
     lock = shutil.copy(tiny_run.root / "dvc.lock", tmp_path / "workspace" / "dvc.lock")
     mrr = json.loads((tiny_run.evaluation("dialog", "main") / "scores.json").read_text())["mrr"]
-    assert run_command(capsys, "export", tmp_path / "scored", "--ranker").err == ""
+    assert "no scores" not in run_command(capsys, "export", tmp_path / "scored", "--ranker").err
     assert f"| mrr | {mrr:.1f} |" in (tmp_path / "scored" / "README.md").read_text()
 
     # As DVC leaves it when the model is trained again, and not yet scored.

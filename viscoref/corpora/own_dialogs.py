@@ -102,9 +102,13 @@ class OwnDialogsFile:
 
 
 def open_dialogs(path: Path, keys: Mapping[str, str] | None = None) -> VisDialFile | OwnDialogsFile:
-    """VisDial's files are too large to load, and show by their first keys."""
+    return VisDialFile(path) if _is_visdial(path) else OwnDialogsFile(path, keys=keys)
+
+
+def _is_visdial(path: Path) -> bool:
+    """Its files are too large to load, and show by their first keys."""
     with suppress(ijson.JSONError, InputError), open_utf8(path) as stream:
-        for prefix, _, _ in islice(ijson.parse(BoundedJson(stream, path)), _EVENTS_TO_TELL_FORMAT):
-            if prefix in ("data.questions", "data.answers", "data.dialogs"):
-                return VisDialFile(path)
-    return OwnDialogsFile(path, keys=keys)
+        # In small reads, so that the keys come before any fault further on.
+        events = islice(ijson.parse(BoundedJson(stream, path), buf_size=64), _EVENTS_TO_TELL_FORMAT)
+        return any(prefix in ("data.questions", "data.answers", "data.dialogs") for prefix, _, _ in events)
+    return False

@@ -20,6 +20,7 @@ def test_doubtful_antecedents_are_left_out_but_never_the_likeliest(threshold, ke
     settings = SETTINGS.train_coref.model_copy(update={"further_antecedent_threshold": threshold})
     model = SimpleNamespace(
         info=SimpleNamespace(settings=settings),
+        pointer=None,
         decode=lambda *_: [Decoded([SONG, ALBUM, TRACK, IT], same, [[0, 1, 2, 3]], None, None)],
     )
     [[found]] = find_referents(model, [made_up("music", "a song an album a track", "play it")])
