@@ -19,7 +19,9 @@ from viscoref.models.coref.referents import Referent, pointer_referents
 def predict(
     model: ResolverNetwork, dialogs: Sequence[CorefDialog], protocol: CorefProtocol
 ) -> list[CorefPrediction]:
-    if model.pointer and protocol == "caption":
+    # VisCoref's heads list more of a chain's phrases, which the papers' score rewards.
+    by_heads = model.reads_words and protocol in model.info.settings.protocols
+    if model.pointer and protocol == "caption" and not by_heads:
         return [_from_referents(one.key, pointer_referents(model.pointer, one)) for one in dialogs]
     if not model.reads_words:
         raise InputError(

@@ -109,7 +109,7 @@ class FineTunedSettings(SpanModelSettings):
 
     @property
     def trained_protocols(self) -> set[CorefProtocol]:
-        """Where there is a pointer, it reads the caption."""
+        """A pointer can always read the caption."""
         by_heads = self.protocols if self.pointer_share < 1 else []
         return {*by_heads, "caption"} if self.pointer_share else {*by_heads}
 

@@ -6,9 +6,7 @@ detect: {short_side: 320, picture_encoder: google/siglip-base-patch16-224}
 train_coref:
   start_from: ready
   layers: null
-  # The pointer reads the caption, so VisCoref's heads spend all their steps on the pool.
-  pointer_share: 0.2
-  protocols: [pool]
+  pointer_share: 0.1
   corpora: {own: 4, vispro: 4, vd-ref: 1, chats: 3}
   steps: 1000
   caption_guess_dialogs: 20000
