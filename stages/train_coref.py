@@ -103,6 +103,11 @@ def _info_and_data(
         say(f"{counted(len(data.chats), 'chat')} to train on, and {validating:,} to choose the checkpoint")
     if isinstance(settings, FineTunedSettings) and settings.pointer_share:
         texts, val_texts = pointer_texts(data, settings.shares, workspace.output("ingest"))
+        if not any(text.labels for own in texts.values() for text in own):
+            raise InputError(
+                "no corpus with a share has a labelled pronoun for the pointer to train on; "
+                "give chats or your own data a share in train_coref.corpora"
+            )
         val_texts = {name: new for name, own in val_texts.items() if (new := data.learnt_earlier.others(own))}
         if not val_texts and settings.pointer_share == 1:
             raise InputError(

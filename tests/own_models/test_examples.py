@@ -1,6 +1,7 @@
 import shutil
 import sys
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -58,9 +59,8 @@ def test_each_example_is_short():
 
 
 def test_the_manuals_ranker_learns_and_answers(workspace, tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        DialogTask, "_inputs_of", lambda _, model: RankerInputs(model, STRINGS, {"7": PICTURE})
-    )
+    regions = {"7": SimpleNamespace(**vars(PICTURE), view=None)}
+    monkeypatch.setattr(DialogTask, "_inputs_of", lambda _, model: RankerInputs(model, STRINGS, regions))
     for split in ("train", "holdout"):
         DIALOGS.write(tmp_path / split / "dialogs.parquet", [DIALOG])
     task = DialogTask(ranker_info(workspace), *[tmp_path] * 3, [])

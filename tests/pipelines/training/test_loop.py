@@ -1,6 +1,7 @@
 """The loop on the demo's data, with a tiny encoder."""
 
 import pickle
+from dataclasses import replace
 
 import pytest
 import ray.train
@@ -15,6 +16,7 @@ from viscoref.core.model_info import CorefInfo, DialogInfo, read_info
 from viscoref.demo.corpus import FIRST_IMAGE_ID
 from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.data.coref_data import load_coref_data
+from viscoref.pipelines.data.pointer_texts import pointer_texts
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.runtime.cluster import plan_workers
 from viscoref.pipelines.training.coref import CorefTask
@@ -44,7 +46,8 @@ def make_task(tiny_run, tmp_path_factory):
             )
         data = load_coref_data(output("ingest"), output("analyse"), RegionStore(output("detect")), settings)
         del data.val[2:]
-        return CorefTask(info, data)
+        texts, _ = pointer_texts(data, settings.shares, output("ingest"))
+        return CorefTask(info, replace(data, texts=texts))
 
     return make
 
