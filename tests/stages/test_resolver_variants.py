@@ -80,7 +80,7 @@ def test_the_guesser_sees_no_labelled_or_evaluation_dialog(tiny_run, task, tmp_p
 
 def test_steps_take_turns_so_that_each_stream_is_read_in_its_own_order(task):
     settings = task.settings.model_copy(
-        update={"self_training_share": 0.5, "vd_ref_share": 0.0, "batch_size": 2}
+        update={"self_training_share": 0.5, "vd_ref_share": 0.0, "batch_size": 2, "pointer_share": 0.0}
     )
     data = replace(task.data, vispro=task.data.vispro[:8], model_labelled=task.data.vispro[8:16])
     student = CorefTask(task.info.model_copy(update={"settings": settings}), data)
@@ -107,7 +107,7 @@ def test_a_student_goes_on_from_its_teacher(tiny_run, tmp_path, monkeypatch):
     student = load_resolver(folder)
     assert student.guesser.prior.max() > 2 * student.guesser.prior.min()  # as fitted; it starts out even
     started = CorefTask(
-        student.info, SimpleNamespace(model_labelled=[], vd_ref=[]), start=folder
+        student.info, SimpleNamespace(model_labelled=[], vd_ref=[], texts={}), start=folder
     ).build_model()
     torch.testing.assert_close(started.state_dict(), student.cpu().state_dict())
 
