@@ -1,5 +1,6 @@
 """Fine-tuning on dense labels, and reading the resolver's antecedents."""
 
+import re
 import shutil
 from dataclasses import replace
 
@@ -111,8 +112,9 @@ def test_antecedents_reach_the_question_travel_with_the_model_and_leak_no_answer
         for number in range(1, 9)
         if model.antecedents(one, number)
     )
-    earlier = " ".join([dialog.caption, *dialog.turns[: 2 * number + 1]])
-    assert all(phrase in earlier for phrase in model.antecedents(dialog, number).split(", "))
+    # The resolver's words are tokens, with spaces and closing marks of their own.
+    earlier = re.sub(r"\W", "", "".join([dialog.caption, *dialog.turns[: 2 * number + 1]]))
+    assert all(re.sub(r"\W", "", one) in earlier for one in model.antecedents(dialog, number).split(", "))
 
     def scores(dialog):
         options = {number: dialog.rounds[number].options}
