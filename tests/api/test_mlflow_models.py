@@ -177,7 +177,7 @@ def test_both_answer_over_http_as_the_commands_do(workspace, tmp_path, cat_photo
             assert refusal.status_code == 400 and "dialog 1: picture is not base64" in refusal.text
             for turn in ({"question": "Is she old?"}, ["Is she old?"], None):
                 refusal = post(*running, {"turns": [turn, "What color is her cat?"]})
-                assert refusal.status_code == 400 and "is not a turn" in refusal.text
+                assert refusal.status_code == 400 and "give strings" in refusal.text
             counts = [{"turns": ["How many?", two, "Is it big?"], "options": []} for two in (2, "2")]
             as_number, as_text = post(*running, *counts).json()["predictions"]
             assert as_number == as_text
