@@ -15,10 +15,16 @@ if TYPE_CHECKING:
 
 def retrain(as_json: JsonFlag = False) -> None:
     """Train on what is new, and make a model the champion if it beats the present one."""
+    from viscoref.core.params import PARAMS_FORMAT
     from viscoref.core.paths import Workspace
     from viscoref.pipelines.retraining import commands
+    from viscoref.workspace.running import prepare
 
     workspace = Workspace.find()
+    if workspace.settings.format < PARAMS_FORMAT:
+        # Left to the run, the migration would look like a change to the next retraining.
+        prepare(workspace)
+        workspace = Workspace.find()
     decisions = commands.retrain(workspace)
     if as_json:
         print_json({"decisions": [asdict(decision) for decision in decisions]})
