@@ -50,7 +50,8 @@ def workspace(tmp_path_factory):
     write_demo_corpus(workspace.data, workspace.settings.acquire.demo)
     add_own_dialogs(workspace.data)
     with pytest.MonkeyPatch.context() as patch, chdir(workspace.root):
-        run_stages(workspace, "acquire", "ingest", "analyse", "detect", "select", "options", "baselines")
+        run_stages(workspace, "acquire", "ingest", "analyse", "detect", "select", "options")
+        run_stage(workspace, "baselines")
         patch.setenv("VISCOREF_WORKERS", "1")
         with ray_cluster():
             for task in TASKS:
