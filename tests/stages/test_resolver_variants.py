@@ -97,7 +97,7 @@ def test_a_student_goes_on_from_its_teacher(tiny_run, tmp_path, monkeypatch):
     twin_of(tiny_run, tmp_path / "twin")
     tiny = {"encoder": str(save_tiny_bert(tmp_path / "bert")), "layers": 1, "caption_guess_dialogs": 20}
     steps = {"steps": 2, "teacher_steps": 2, "self_training_share": 0.5, "learning_rate": 0.0}
-    workspace = change(tmp_path / "twin", train_coref=tiny | steps)
+    workspace = change(tmp_path / "twin", train_coref=tiny | steps | {"pointer_share": 0.0})
     train_coref.run(workspace, "main")
     folder = workspace.output("train_coref", "main")
     record = read_json(folder / "training.json")
