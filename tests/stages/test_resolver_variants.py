@@ -97,12 +97,12 @@ def test_a_student_goes_on_from_its_teacher(tiny_run, tmp_path, monkeypatch):
     twin_of(tiny_run, tmp_path / "twin")
     tiny = {"encoder": str(save_tiny_bert(tmp_path / "bert")), "layers": 1, "caption_guess_dialogs": 20}
     steps = {"steps": 2, "teacher_steps": 2, "self_training_share": 0.5, "learning_rate": 0.0}
-    workspace = change(tmp_path / "twin", train_coref=tiny | steps | {"pointer_share": 0.0})
+    workspace = change(tmp_path / "twin", train_coref=tiny | steps)
     train_coref.run(workspace, "main")
     folder = workspace.output("train_coref", "main")
     record = read_json(folder / "training.json")
     summary = read_manifest(folder).summary
-    assert (summary["model_labelled"], summary["for_guessing_captions"]) == (4, 20)
+    assert (summary["model_labelled"], summary["for_guessing_captions"]) == (2, 20)
     assert record["seconds"] > record["teacher"]["seconds"] and "select" in record["inputs"]
     student = load_resolver(folder)
     assert student.guesser.prior.max() > 2 * student.guesser.prior.min()  # as fitted; it starts out even
