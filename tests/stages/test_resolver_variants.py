@@ -18,6 +18,7 @@ from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS
 from viscoref.models.coref.decoding import predict
 from viscoref.models.coref.self_labels import model_labelled
 from viscoref.models.coref.systems import load_resolver
+from viscoref.pipelines.data.coref_data import CorefData
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.data.training_objects import TrainingObjects
 from viscoref.pipelines.tracking.runs import Tracker
@@ -106,9 +107,7 @@ def test_a_student_goes_on_from_its_teacher(tiny_run, tmp_path, monkeypatch):
     assert record["seconds"] > record["teacher"]["seconds"] and "select" in record["inputs"]
     student = load_resolver(folder)
     assert student.guesser.prior.max() > 2 * student.guesser.prior.min()  # as fitted; it starts out even
-    started = CorefTask(
-        student.info, SimpleNamespace(model_labelled=[], vd_ref=[], texts={}), start=folder
-    ).build_model()
+    started = CorefTask(student.info, CorefData([], [], [], Counter(), set()), start=folder).build_model()
     torch.testing.assert_close(started.state_dict(), student.cpu().state_dict())
 
 
