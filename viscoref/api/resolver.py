@@ -38,7 +38,7 @@ class Resolver:
     ) -> None:
         self._rewriting = RewriteOptions(min_confidence, last_turn_only, once_a_sentence)
         self._model = LoadedResolver.saved(resolver_folder(model))
-        if not self._model.reads_captions:
+        if "caption" not in self._model.info.settings.trained_protocols:
             warnings.warn(
                 "this model never read a caption in training, so it may miss what one names; "
                 "add caption to train_coref.protocols",

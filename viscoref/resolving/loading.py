@@ -44,10 +44,6 @@ class LoadedResolver:
         return self.exported.map(work, items) if self.exported else [work(self.reader, one) for one in items]
 
     @property
-    def reads_captions(self) -> bool:
-        return isinstance(self.reader, Pointer) or "caption" in self.info.settings.protocols
-
-    @property
     def uses_pictures(self) -> bool:
         """The pointer's links don't depend on the picture, but their words are enough to find boxes by."""
         return bool(
