@@ -32,7 +32,7 @@ from viscoref.scores.coref import count_links, link_scores
 
 class CorefTask(TrainingTask):
     settings: TrainedResolverSettings
-    criterion = "f1"  # the mean over VisPro's protocols, the chats, and the pointer's accuracy on each corpus
+    criterion = "f1"  # the mean over VisPro's protocols, the chats, and the pointer's accuracy
 
     def __init__(
         self, info: CorefInfo[TrainedResolverSettings], data: CorefData, start: Path | None = None
@@ -125,10 +125,15 @@ class CorefTask(TrainingTask):
             own = Counter({name: count for (found, name), count in counts.items() if found == part})
             # The official score forgives a link to an unmarked phrase, and chats leave many unmarked.
             scores[f"{part}/f1"] = link_scores(own)["strict" if part == "chats" else "overall"]["f1"]
-        for corpus in self.data.val_texts:
-            right, wrong = counts[corpus, "True"], counts[corpus, "False"]
-            scores[f"{corpus}/accuracy"] = 100 * right / max(right + wrong, 1)
-        return {"f1": fmean(scores.values()), **scores}
+
+        def accuracy(*corpora: str) -> float:
+            right, wrong = (sum(counts[one, verdict] for one in corpora) for verdict in ("True", "False"))
+            return 100 * right / max(right + wrong, 1)
+
+        # Pooled, so that chance in a small corpus doesn't choose the checkpoint.
+        pooled = [accuracy(*self.data.val_texts)] if self.data.val_texts else []
+        by_corpus = {f"{corpus}/accuracy": accuracy(corpus) for corpus in self.data.val_texts}
+        return {"f1": fmean([*scores.values(), *pooled]), **scores, **by_corpus}
 
     def _validation_parts(self) -> dict[str, tuple[list[CorefDialog], CorefProtocol]]:
         if self._pointer_share == 1:

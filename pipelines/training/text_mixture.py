@@ -85,7 +85,8 @@ def _moved(label: Label, turns: int) -> Label:
     def moved(places: Sequence[Place]) -> list[Place]:
         return [one._replace(turn=one.turn + turns) for one in places]
 
-    return Label(moved([label.pronoun])[0], label.type, moved(label.antecedents), moved(label.names))
+    [pronoun], *phrases = map(moved, ([label.pronoun], label.antecedents, label.names, label.spare))
+    return Label(pronoun, label.type, *phrases)
 
 
 def _retyped(turns: Sequence[Turn], rng: Random) -> list[Turn]:

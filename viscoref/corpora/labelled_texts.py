@@ -40,6 +40,7 @@ class Label:
     type: PronounType
     antecedents: Sequence[Place] = ()  # the earlier phrases for the same thing
     names: Sequence[Place] = ()  # those of them that a person would put in its place, if that is known
+    spare: Sequence[Place] = ()  # the words of `names` that the person would leave out
 
     def accepts(self, phrase: Place | None, turns: Sequence[Turn]) -> bool:
         """Labellers differ on a phrase's bounds, so one that holds a right one or lies within it will do."""

@@ -76,6 +76,7 @@ _PART_OR_QUESTION = re.compile(
     re.IGNORECASE,
 )
 _IDENTIFIER_OR_TITLE = re.compile(r"""[`@#"\u201c]|['\u2018*]+[A-Z]|\w*(?:_|\.\w)""")
+_TWO_NAMES = re.compile(r"(?:[A-Z]\w+,? )+and(?: [A-Z]\w+)+")
 _BRACKETS = {"(": ")", "[": "]", "\u201c": "\u201d", '"': '"'}
 _MAKES_PHRASE_UNFINISHED = {"IN", "DT", "CC", "TO", "PRP$", "WDT", "WP"}
 
@@ -123,6 +124,9 @@ def definite_as_written(
         phrase, opens_sentence, is_particular = phrase[amount.end() :], False, True
     words = tagged(phrase)
     if not any(map(words.is_word, range(len(words.words)))) or _PART_OR_QUESTION.match(phrase):
+        return None
+    is_two_people = referent == "person" and _TWO_NAMES.fullmatch(phrase)
+    if is_two_people or phrase.count("(") != phrase.count(")"):
         return None
     if parts := _conjuncts(words, referent):
         names = [

@@ -38,6 +38,7 @@ class Link(NamedTuple):
     object_class: int | None = None  # of the object that the model aligned it with
     # The pointer chooses a phrase's exact words. Other models' phrases are rough, and are trimmed or widened.
     is_exact: bool = False
+    spare: Sequence[Place] = ()  # words that the pointer would leave out of the name
 
 
 def pronouns_in(turns: Sequence[Turn]) -> list[Place]:
@@ -53,6 +54,14 @@ def pointer_links(pointer: Pointer, turns: Sequence[Turn], threshold: float) -> 
         return Mention(*place, place.text_in(turns))
 
     return [
-        Link(mention(one.pronoun), [*map(mention, one.antecedents)], one.confidence, one.type, is_exact=True)
+        Link(
+            mention(one.pronoun),
+            [*map(mention, one.antecedents)],
+            one.confidence,
+            one.type,
+            None,
+            True,
+            one.spare,
+        )
         for one in pointer.choose(turns, pronouns_in(turns), threshold)
     ]

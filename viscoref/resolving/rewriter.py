@@ -28,6 +28,7 @@ _SPELT_OUT = {"'re": "are", "'ve": "have", "'ll": "will", "'d": "would"}
 _SAME_AS_PARTICIPLE = {"put", "cut", "let", "set", "hit", "shut", "read", "run", "come", "become", "hurt"}
 _ALTERNATIVE = re.compile(r"\s*/\s*|\s+or\s+", re.IGNORECASE)
 _FIRST_OR_SECOND_PERSON = re.compile(r"\b(?:i|me|my|mine|we|us|ours?|you|yours?)\b", re.IGNORECASE)
+_JOINS_A_SPEAKER = re.compile(r"\b(?:and|or|from|my|your|our)\b")
 _OTHER_SPEAKERS = {"my": "your", "your": "my"}
 # "I bought apples" is about some apples, and "I like apples" about all.
 _BEFORE_PARTICULAR = re.compile(
@@ -156,32 +157,39 @@ class _Rewriter:
         referent = referent_of(pronoun)
         for antecedent in link.antecedents:
             whole = whole_antecedent(self._turns, link, antecedent)
-            name = whole and self._name(whole.turn, whole.start, whole.end, referent, link.is_exact)
+            name = whole and self._name(whole, referent, link)
             if name and pronoun == OTHER_ONE:
                 name = the_other(name)
             if name and (text := self._as_said_in(name.text, antecedent.turn, link.pronoun.turn)):
                 yield Name(text, name.number)
 
-    def _name(self, turn: int, start: int, end: int, referent: Referent, is_exact: bool) -> Name | None:
+    def _name(self, whole: Mention, referent: Referent, link: Link) -> Name | None:
         """Earlier edits are applied, so that "his hat" gives "the man's hat"."""
-        text, phrase = self._turns[turn].text, self.edited(turn, start, end)
+        text, start = self._turns[whole.turn].text, whole.start
+        gaps = [one[1:] for one in link.spare if one.turn == whole.turn and start <= one.start < whole.end]
+        ends = [start, *(end for gap in gaps for end in gap), whole.end]
+        parts = (self.edited(whole.turn, *part).strip() for part in zip(ends[::2], ends[1::2], strict=True))
+        phrase = " ".join(filter(None, parts)).strip("," if gaps else "")
         if len(phrase) > _MAX_NAME_CHARACTERS:
             return None
         before = text[:start].rstrip(" \t\"'\u201c\u2018(")
         shouted = text.isupper() and " " in text
         phrase, opens_sentence = phrase.lower() if shouted else phrase, not before or before[-1] in ".?!:\n*-"
-        if not is_exact:
+        if not link.is_exact:
             return definite(phrase, opens_sentence, referent)
-        is_particular = self._in_view or (
-            referent == "several" and bool(_BEFORE_PARTICULAR.search(before[-20:]))
+        # "Three unread emails" are "the emails".
+        lost_opening = bool(gaps) and gaps[0][0] == start
+        were_got = referent == "several" and bool(_BEFORE_PARTICULAR.search(before[-20:]))
+        return definite_as_written(
+            phrase, opens_sentence and not lost_opening, referent, self._in_view or lost_opening or were_got
         )
-        return definite_as_written(phrase, opens_sentence, referent, is_particular)
 
     def _as_said_in(self, name: str, source: int, target: int) -> str | None:
         """One speaker's "your dog" is the other's "my dog"."""
         persons = [word.lower() for word in _FIRST_OR_SECOND_PERSON.findall(name)]
         roles = {self._turns[source].role, self._turns[target].role}
-        if not persons or source == target or (len(roles) == 1 and self._speaker_count <= 2):
+        is_title = name[0].isupper() and not _JOINS_A_SPEAKER.search(name)  # "Stand by Me"
+        if not persons or is_title or source == target or (len(roles) == 1 and self._speaker_count <= 2):
             return name
         if "caption" in roles:  # either speaker may have written it
             owner, _, rest = name.partition(" ")

@@ -1,5 +1,6 @@
 """From the pointer's scores to each pronoun's phrases. It needs no torch."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ WindowScorer = Callable[[Window], Sequence[Logits]]
 _NO_PHRASE = (PronounType.UNLISTED, PronounType.NON_REFERENTIAL)
 # Spans less likely than this add nothing to a confidence that is worth looking up their text for.
 _NEGLIGIBLE = 1e-3
+_WORD = re.compile(r"\S+")
 
 
 class Choice(NamedTuple):
@@ -24,6 +26,7 @@ class Choice(NamedTuple):
     type: PronounType
     antecedents: list[Place]  # the one to name it by, and then the others, likeliest first
     confidence: float
+    spare: Sequence[Place] = ()  # the words of the first antecedent that its name can do without
 
 
 class Pointer(NamedTuple):
@@ -68,6 +71,7 @@ def _choice(
     no_phrase: Logits,
     choice: Logits,
     chain: Logits,
+    spare: Logits,
 ) -> Choice:
     cells = np.argwhere(candidates)
     logits = np.concatenate([no_phrase, choice[candidates]])
@@ -77,7 +81,8 @@ def _choice(
     }
     if likely:
         in_chain = np.exp(-np.logaddexp(0, -chain[candidates]))
-        phrases = {max(likely, key=likely.__getitem__): 1.0}
+        best = max(likely, key=likely.__getitem__)
+        phrases = {best: 1.0}
         for one in sorted(np.flatnonzero(in_chain > 0.5), key=lambda one: -in_chain[one]):
             if not any(map((place := window.place_of(*cells[one])).overlaps, phrases)):
                 phrases[place] = float(in_chain[one])
@@ -88,5 +93,15 @@ def _choice(
         )
         if confidence > unlinked.max():
             antecedents = [one for one, probability in phrases.items() if probability >= threshold]
-            return Choice(pronoun, PronounType.LISTED, antecedents, min(confidence, 1.0))
+            needless = _spare_words(turns, window, best, spare)
+            return Choice(pronoun, PronounType.LISTED, antecedents, min(confidence, 1.0), needless)
     return Choice(pronoun, _NO_PHRASE[unlinked.argmax()], [], float(unlinked.max()))
+
+
+def _spare_words(turns: Sequence[Turn], window: Window, phrase: Place, logits: Logits) -> list[Place]:
+    """A word is spare if all its subwords are, but a phrase never loses every word."""
+    last, before = window.cell_of(phrase) or (-1, 0)
+    needed = [window.subwords[at].place for at in range(last - before, last + 1) if logits[at] <= 0]
+    words = _WORD.finditer(turns[phrase.turn].text, phrase.start, phrase.end)
+    places = [Place(phrase.turn, *word.span()) for word in words]
+    return [one for one in places if not any(map(one.overlaps, needed))] if needed else []

@@ -21,7 +21,7 @@ from viscoref.models.coref.pointer.choosing import Logits, Pointer
 from viscoref.models.coref.pointer.windows import Window, WindowMaker
 
 # Raise this with any change to what the graph computes or holds.
-_FORMAT = 1
+_FORMAT = 2
 _KEPT_EXPORTS = 8
 # One window is too little work for more.
 _MAX_THREADS_FOR_A_WINDOW = 8

@@ -17,6 +17,7 @@ from viscoref.models.coref.pointer.windows import Window, WindowMaker
 _IMPOSSIBLE = -1e4
 _CHAIN_WEIGHT = 0.25
 _NAME_WEIGHT = 0.5
+_SPARE_WEIGHT = 0.25
 # What a span is to a pronoun. Each kind is also all the kinds before it.
 _CANDIDATE, _ANTECEDENT, _NAME = 1, 2, 3
 
@@ -27,6 +28,7 @@ class PointerBatch(NamedTuple):
     rows: Tensor  # [pronouns]: each one's window
     pronouns: Tensor  # [pronouns]: each one's subword
     spans: Tensor  # [pronouns, subwords, widths]: 0, or one of the kinds above
+    spare: Tensor  # [pronouns, subwords]: 1 if its name can do without the subword, -1 if not, or else 0
     types: Tensor  # [pronouns]
     weights: Tensor  # [pronouns]
 
@@ -42,15 +44,18 @@ def pointer_batch(maker: WindowMaker, texts: Sequence[LabelledText], padding: in
             is_known = label.type != PronounType.LISTED or spans.max() >= _ANTECEDENT
             # A novel's window has twenty labels and a chat's has three, and neither should drown the other.
             weight = is_known / len(labels) ** 0.5
-            labelled.append((row, window.pronouns[label.pronoun], spans, label.type, weight))
+            labelled.append(
+                (row, window.pronouns[label.pronoun], spans, _spare(window, label), label.type, weight)
+            )
         windows.append(window.ids)
-    rows, pronouns, spans, types, weights = zip(*labelled, strict=True)
+    rows, pronouns, spans, spare, types, weights = zip(*labelled, strict=True)
     return PointerBatch(
         padded(windows, padding),
         padded([[1] * len(ids) for ids in windows], 0),
         torch.tensor(rows),
         torch.tensor(pronouns),
         padded(spans, 0, np.int8),
+        padded(spare, 0, np.int8),
         torch.tensor(types),
         torch.tensor(weights),
     )
@@ -71,6 +76,14 @@ def _spans(window: Window, label: Label, labels: Sequence[Label], candidates: np
     return spans
 
 
+def _spare(window: Window, label: Label) -> np.ndarray:
+    spare = np.zeros(len(window.subwords), np.int8)
+    for last, before in filter(None, map(window.cell_of, label.names)):
+        for index in range(last - before, last + 1):
+            spare[index] = 1 if any(map(window.subwords[index].place.overlaps, label.spare)) else -1
+    return spare
+
+
 def pointer_losses(scores: Scores, batch: PointerBatch) -> dict[str, Tensor]:
     spans = batch.spans.flatten(1)
     choice = scores.choice.flatten(1).masked_fill(spans < _CANDIDATE, _IMPOSSIBLE)
@@ -88,5 +101,7 @@ def pointer_losses(scores: Scores, batch: PointerBatch) -> dict[str, Tensor]:
         "pointer": total - torch.where(batch.types == PronounType.LISTED, linked, unlinked),
         "name": _NAME_WEIGHT * (linked - named) * (spans == _NAME).any(1),
         "chain": _CHAIN_WEIGHT * chain.sum(1),
+        "spare": _SPARE_WEIGHT
+        * (functional.softplus(-batch.spare * scores.spare) * batch.spare.abs()).sum(1),
     }
     return {name: (loss * batch.weights).sum() for name, loss in losses.items()}

@@ -12,6 +12,7 @@ _WIDTH = 192
 _DISTANCES = 32
 # Hardly any span is in a pronoun's chain, and the loss would otherwise begin in the thousands.
 _CHAIN_PRIOR = -7.0
+_SPARE_PRIOR = -3.0
 
 
 class Scores(NamedTuple):
@@ -20,6 +21,7 @@ class Scores(NamedTuple):
     no_phrase: Tensor  # [pronouns, 2]: unlisted, and non-referential
     choice: Tensor  # [pronouns, subwords, widths]: in one softmax with `no_phrase`, for the phrase to name
     chain: Tensor  # [pronouns, subwords, widths]: each span alone, for whether it means the same thing
+    spare: Tensor  # [pronouns, subwords]: whether a name can do without the subword
 
 
 class SpanPointer(nn.Module):
@@ -31,6 +33,7 @@ class SpanPointer(nn.Module):
         self.phrase = nn.Linear(_WIDTH, _WIDTH)
         self.queries = nn.Linear(_WIDTH, 4 * _WIDTH)
         self.no_phrase = nn.Linear(_WIDTH, 2)
+        self.spare = nn.Linear(width, 1)
         self.widths = nn.Parameter(torch.zeros(MAX_PHRASE_SUBWORDS))
         self.distances = nn.Parameter(torch.zeros(2, _DISTANCES))
 
@@ -52,4 +55,5 @@ class SpanPointer(nn.Module):
         )
         by_end = by_end + self.distances[:, distance].transpose(0, 1)
         choice, chain = (by_start[:, :, first] + by_end[..., None] + phrases[rows][:, None]).unbind(1)
-        return Scores(self.no_phrase(own).float(), choice, chain + _CHAIN_PRIOR)
+        spare = self.spare(states)[rows, :, 0].float() + _SPARE_PRIOR
+        return Scores(self.no_phrase(own).float(), choice, chain + _CHAIN_PRIOR, spare)

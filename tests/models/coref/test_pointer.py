@@ -22,6 +22,7 @@ from viscoref.resolving.links import pronouns_in
 CHATS = [
     marked_chat("1", "User: [The man|1] with [the dog|2]\nAssistant: is [he|1] wet? is [it|2] wet?"),
     marked_chat("2", "User: [a dog|1], [the dog|1*]\nAssistant: yes\nUser: is [it|0] sunny? [its|1] tail?"),
+    marked_chat("3", "User: [{two} dogs|1]\nAssistant: are [they|1] wet?"),
 ]
 
 
@@ -48,7 +49,7 @@ def trained(encoder):
 
 
 def test_it_learns_links_names_and_chains(trained, tmp_path):
-    assert [right for _, right in judged_choices(trained.pointer, CHATS)] == [True] * 4
+    assert [right for _, right in judged_choices(trained.pointer, CHATS)] == [True] * 5
     trained.save(tmp_path)
     found = Resolver(tmp_path).resolve(
         Dialog(["User: a dog, the dog", "Assistant: yes", "User: is it sunny? its tail?"])
@@ -59,6 +60,8 @@ def test_it_learns_links_names_and_chains(trained, tmp_path):
         ("listed", "the dog", "text"),
     ]
     assert [one.text for one in found.pronouns[1].antecedents] == ["a dog", "the dog"]
+    found = Resolver(tmp_path).resolve(Dialog(["User: two dogs", "Assistant: are they wet?"]))
+    assert (found.standalone, found.pronouns[0].antecedents[0].text) == ("are the dogs wet?", "two dogs")
 
 
 def test_it_predicts_clusters_in_a_files_own_tokens_but_has_no_pool(trained):
@@ -117,7 +120,7 @@ def test_a_chain_goes_on_through_earlier_pronouns(trained):
         for row, index in enumerate(window.pronouns.values()):
             earlier = [at for at in range(index) if window.ids[at] == window.ids[index]]
             choice[row, earlier[-1] if earlier else window.cell_of(Place(0, 0, 3))[0], 0] = 30
-        return np.zeros((len(choice), 2), np.float32), choice, np.full_like(choice, -30)
+        return np.zeros((len(choice), 2), np.float32), choice, np.full_like(choice, -30), choice[..., 0] * 0
 
     turns = [Turn("question", "man"), *[Turn("answer", "is he wet")] * 60]
     pointer = Pointer(trained.pointer.maker, to_the_last_he_or_else_the_first_word)
