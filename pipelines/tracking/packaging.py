@@ -89,7 +89,7 @@ def _signature(task: Task) -> ModelSignature:
         answer = _object(text=text, probability=real)
         outputs = [ColSpec(whole, "turn"), ColSpec(text, "question"), ColSpec(Array(answer), "answers")]
     else:
-        seen = _object(label=text, box=Array(whole), score=real)
+        seen = _object(label=text, box=Array(whole), score=real, picture=whole)
         mention = {"turn": whole, "start": whole, "end": whole, "text": text, "objects": Array(seen)}
         pronoun = _object(
             **mention,
@@ -105,6 +105,7 @@ def _signature(task: Task) -> ModelSignature:
             ColSpec(Array(pronoun), "pronouns"),
             ColSpec(Array(text), "rewritten"),
             ColSpec(text, "standalone"),
+            ColSpec(Array(text), "picture_errors"),
         ]
     return ModelSignature(Schema([*inputs]), Schema([*outputs]))
 

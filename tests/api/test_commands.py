@@ -25,7 +25,8 @@ def run(*arguments):
 def test_resolve_prints_the_fixed_keys_and_nothing_else(dialog, resolver_folder):
     result = run("resolve", dialog, "--model", resolver_folder, "--json")
     found = json.loads(result.stdout)
-    assert list(found) == ["pronouns", "rewritten", "standalone"] and len(found["rewritten"]) == len(LINES)
+    assert list(found) == ["pronouns", "rewritten", "standalone", "picture_errors"]
+    assert len(found["rewritten"]) == len(LINES)
     assert [one["text"] for one in found["pronouns"]] == ["his", "he", "he", "it"]
     assert any(one["antecedents"] for one in found["pronouns"])
     for one in found["pronouns"]:

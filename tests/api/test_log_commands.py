@@ -40,16 +40,17 @@ def test_each_dialog_gets_a_line_and_a_bad_one_costs_only_itself(capsys, log, re
     out, copy = log.with_name("out.jsonl"), log.with_name("copy.jsonl")
     arguments = ["resolve", log, "--out", out, "--model", resolver_folder, "--json"]
     done = run_command(capsys, *arguments, "--rewritten", copy)
-    assert done.json == {"dialogs": 4, "errors": 2} and "2 dialogs of 4 failed" in done.err
+    assert done.json == {"dialogs": 4, "errors": 1} and "1 dialog of 4 failed" in done.err
     first, lost, bad, long = lines_of(out)
     assert [one["id"] for one in (first, lost, bad, long)] == ["a", "lost", 3, 0]
-    assert list(first) == list(long) == ["id", "pronouns", "rewritten", "standalone"]
-    assert list(lost) == ["id", "error"]
+    assert list(first) == list(long) == ["id", "pronouns", "rewritten", "standalone", "picture_errors"]
+    assert list(bad) == ["id", "error"] and "no list of turns" in bad["error"]
     assert first["rewritten"] == Resolver(resolver_folder).resolve(Dialog(TURNS)).rewritten
-    assert lost["error"].startswith("line 2: the picture") and "no list of turns" in bad["error"]
+    assert lost["rewritten"] == first["rewritten"] and "absent.jpg can't be read" in lost["picture_errors"][0]
+    assert "picture_errors says why" in done.err
     assert [turn[3:] for turn in lines_of(copy)[0]["turns"]] == first["rewritten"]
     assert sorted(path.name for path in log.parent.iterdir()) == ["copy.jsonl", "log.jsonl", "out.jsonl"]
-    assert run_command(capsys, *arguments, "--no-pictures").json["errors"] == 1
+    assert "picture_errors" not in run_command(capsys, *arguments, "--no-pictures").err
 
 
 def test_answer_takes_a_log_too(capsys, log, ranker_folder):

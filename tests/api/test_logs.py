@@ -206,7 +206,6 @@ def test_a_copy_keeps_labels_rounds_and_the_lines_that_did_not_change(tmp_path):
         (b'{"messages": [{"role": "user", "said": "Hi you"}]}', "--key text=NAME"),
         (b'{"messages": [{"role": "user", "content": "Hi"}, {"content": "Yes"}]}', "names no speaker"),
         (b'{"messages": [{"role": "user", "content": {"a": 1}}]}', "has no text"),
-        (json.dumps(messages(CHATS)[0] | {"id": None, "image": "other.png"}).encode(), "has 2 pictures"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

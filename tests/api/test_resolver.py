@@ -89,11 +89,18 @@ def test_a_model_without_vision_says_that_the_picture_is_unused(untrained, tmp_p
     assert pronoun.object is None
 
 
-def test_bad_pictures_and_models_are_named(resolver, ranker_folder, tmp_path):
-    with pytest.raises(ViscorefError, match=r"absent\.jpg can't be read"):
-        resolver.resolve(Dialog(["Is it?"], picture=tmp_path / "absent.jpg"))
-    with pytest.raises(ViscorefError, match="is not a JPEG"):
-        resolver.resolve(Dialog(["Is it?"], picture=b"text"))
+@pytest.mark.parametrize(
+    ("picture", "cause"), [("absent.jpg", "jpg can't be read"), (b"text", "is not a JPEG")]
+)
+def test_a_bad_picture_is_reported_and_costs_no_text(resolver, picture, cause):
+    turns = ["A man and a dog.", "Is he old?"]
+    with pytest.warns(UserWarning, match=cause):
+        found = resolver.resolve(Dialog(turns, picture=picture))
+    [error] = found.picture_errors
+    assert cause in error and found.pronouns == resolver.resolve(Dialog(turns)).pronouns
+
+
+def test_a_ranker_is_no_resolver(ranker_folder):
     with pytest.raises(ViscorefError, match="holds a dialog model"):
         Resolver(ranker_folder)
 

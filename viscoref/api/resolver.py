@@ -8,6 +8,7 @@ from pathlib import Path
 from viscoref.api.logs import LogEntry, log_entries
 from viscoref.core.errors import InputError
 from viscoref.dialogs.dialog import Dialog, dialogs_in, speaker_count, turns_of
+from viscoref.dialogs.turns import sent_pictures
 from viscoref.pipelines.tracking.locate import resolver_folder
 from viscoref.resolving.links import DialogInput
 from viscoref.resolving.loading import LoadedResolver
@@ -16,6 +17,7 @@ from viscoref.resolving.results import LogResult, Resolution
 from viscoref.resolving.rewriter import RewriteOptions
 
 _LOG_BATCH = 256
+_MAX_PICTURES = 20  # a dialog's are all in memory at once
 
 
 class Resolver:
@@ -55,7 +57,10 @@ class Resolver:
 
     def resolve_all(self, dialogs: Iterable[Dialog]) -> list[Resolution]:
         """Return a resolution for each dialog, in the order given."""
-        return self._resolve([self._input(dialog) for dialog in dialogs_in(dialogs)])
+        inputs = [self._input(dialog) for dialog in dialogs_in(dialogs)]
+        for error in (error for one in inputs for error in one.picture_errors):
+            warnings.warn(f"resolved without a picture: {error}", stacklevel=2)
+        return self._resolve(inputs)
 
     def resolve_log(
         self,
@@ -90,7 +95,10 @@ class Resolver:
     def _batch_results(
         self, batch: list[tuple[LogEntry, DialogInput | InputError]]
     ) -> Iterator[LogResult[Resolution]]:
-        resolutions = iter(self._resolve([found for _, found in batch if isinstance(found, DialogInput)]))
+        inputs = [found for _, found in batch if isinstance(found, DialogInput)]
+        if any(one.picture_errors for one in inputs):
+            warnings.warn("resolved without a picture: a result's picture_errors says why", stacklevel=2)
+        resolutions = iter(self._resolve(inputs))
         for entry, found in batch:
             yield (
                 LogResult(entry.id, next(resolutions), None)
@@ -102,18 +110,30 @@ class Resolver:
         """It has passed every check, so it can't fail the batch that it joins."""
         found = DialogInput(turns_of(dialog), speaker_count(dialog))
         check_size(found.turns)
-        if dialog.picture is None:
+        if not (sources := sent_pictures(found.turns)):
             return found
-        from viscoref.resolving.pictures import detect_in, open_picture  # they import torch
-
         if not self._model.uses_pictures:
-            open_picture(dialog.picture)
             warnings.warn("this model was trained on text alone, so the picture is not used", stacklevel=3)
             return found
-        detected = detect_in(dialog.picture, self._model.info.detect)
-        regions = detected.regions
+        from viscoref.resolving.pictures import detect_in  # it imports torch
+
+        detected, errors, first = {}, [], max(len(sources) - _MAX_PICTURES, 0)
+        if first:
+            errors.append(
+                f"only the last {_MAX_PICTURES} of {len(sources):,} pictures are looked at; split the dialog"
+            )
+        for number, source in enumerate(sources[first:], first):
+            try:
+                detected[number] = detect_in(source, self._model.info.detect)
+            except InputError as error:
+                errors.append(f"picture {number}: {error}" if len(sources) > 1 else str(error))
+        regions = [one.regions for one in detected.values()]
         return replace(
-            found, objects=regions.labels, picture_vector=regions.picture_vector, detected=detected
+            found,
+            objects=sorted({label for one in regions for label in one.labels}) if regions else None,
+            picture_vector=regions[-1].picture_vector if regions else None,
+            detected=detected,
+            picture_errors=errors,
         )
 
     def _resolve(self, inputs: Sequence[DialogInput]) -> list[Resolution]:

@@ -34,11 +34,11 @@ def picture_output(target: Path, command: str, file: Path, picture: object, over
     return output
 
 
-def draw_boxes(picture: Image.Image, resolution: Resolution, output: Output) -> None:
+def draw_boxes(picture: Image.Image, number: int, resolution: Resolution, output: Output) -> None:
     """Each box is labelled with the first phrase and the pronouns that stand for it."""
     names: dict[tuple[int, ...], dict[str, None]] = defaultdict(dict)
     for pronoun in resolution.pronouns:
-        for one in pronoun.objects:
+        for one in (one for one in pronoun.objects if one.picture == number):
             phrase = pronoun.antecedents[0].text if pronoun.antecedents else one.label
             names[tuple(one.box)] |= dict.fromkeys([phrase, pronoun.text.lower()])
     picture, colours = picture.copy(), defaultdict[str, str](cycle(_COLOURS).__next__)

@@ -3,15 +3,16 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from viscoref.api.logs import LogEntry
-from viscoref.core.errors import DIALOG_WARNINGS, InputError
+from viscoref.core.errors import DIALOG_WARNINGS
 from viscoref.core.model_info import read_any_info
 from viscoref.core.resources import cluster_address
-from viscoref.dialogs.dialog import Dialog
+from viscoref.dialogs.dialog import Dialog, turns_of
 from viscoref.pipelines.runtime.actors import actors, map_on_actors
 from viscoref.pipelines.runtime.cluster import plan_workers
 from viscoref.pipelines.runtime.jobs import SavedModel, WithModel
@@ -58,16 +59,14 @@ def _next_entries(entries: Iterator[LogEntry], size: int) -> list[LogEntry]:
         if isinstance(entry.dialog, Dialog) and entry.dialog.picture is not None:
             pictures += 1
             # Another machine may not see the picture's file.
-            entry = _with_picture_read(entry) if cluster_address() else entry
+            entry = replace(entry, dialog=_with_pictures_read(entry.dialog)) if cluster_address() else entry
         taken.append(entry)
         if len(taken) == size or pictures == _PICTURES_IN_SHARD:
             break
     return taken
 
 
-def _with_picture_read(entry: LogEntry) -> LogEntry:
-    assert isinstance(entry.dialog, Dialog) and entry.dialog.picture is not None
-    try:
-        return replace(entry, dialog=replace(entry.dialog, picture=portable_picture(entry.dialog.picture)))
-    except InputError as error:
-        return replace(entry, dialog=error)
+def _with_pictures_read(dialog: Dialog) -> Dialog:
+    portable = cache(portable_picture)  # a table may name its picture in every row
+    turns = [replace(one, pictures=tuple(map(portable, one.pictures))) for one in turns_of(dialog)]
+    return Dialog(turns, options=dialog.options)

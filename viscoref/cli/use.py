@@ -109,9 +109,12 @@ def resolve(
         resolver = Resolver(model, **rewriting)
         resolution = resolver.resolve(dialog)
     if drawing and dialog.picture:
+        from viscoref.dialogs.dialog import turns_of
+        from viscoref.dialogs.turns import sent_pictures
         from viscoref.resolving.pictures import open_picture  # it imports torch
 
-        draw_boxes(open_picture(dialog.picture), resolution, drawing)
+        number = sent_pictures(turns_of(dialog)).index(dialog.picture)
+        draw_boxes(open_picture(dialog.picture), number, resolution, drawing)
     if as_json:
         print_json(asdict(resolution))
     else:

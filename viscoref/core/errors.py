@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # Matches the warnings that are part of an answer: what the model or the reader left out of a dialog.
-DIALOG_WARNINGS = "this model|.*nothing is read from the key"
+DIALOG_WARNINGS = "this model|resolved without a picture|.*nothing is read from the key"
 
 
 class ViscorefError(Exception):

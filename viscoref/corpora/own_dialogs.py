@@ -21,11 +21,11 @@ from viscoref.corpora.picture_files import EmbeddedPicture
 from viscoref.corpora.records import Dialog, picture_key, string_id
 from viscoref.corpora.visdial import MAX_ROUNDS, VisDialFile, normalise
 from viscoref.dialogs.data_uris import data_uri_content
-from viscoref.dialogs.dialog import check_turns, only_picture
+from viscoref.dialogs.dialog import check_turns
 from viscoref.dialogs.logs import Log
 from viscoref.dialogs.records import contents_of, unread_keys_warning
 from viscoref.dialogs.roles import turns_from
-from viscoref.dialogs.turns import MAX_UTTERANCE_CHARACTERS, shortened
+from viscoref.dialogs.turns import MAX_UTTERANCE_CHARACTERS, sent_pictures, shortened
 
 _EVENTS_TO_TELL_FORMAT = 1000
 _TURNS_USED = 2 * MAX_ROUNDS
@@ -88,7 +88,9 @@ class OwnDialogsFile:
         if not dialog.rounds:
             raise RecordError("turns has no question")
         self._shortened += used != turns
-        source = only_picture(turns) or ""
+        source, *others = sent_pictures(turns) or [""]
+        if others:
+            raise RecordError(f"the dialog has {1 + len(others)} pictures, and training takes one; split it")
         if (embedded := source if isinstance(source, bytes) else data_uri_content(str(source))) is not None:
             picture = EmbeddedPicture.of(embedded, self.path)
             self.embedded_pictures[picture.picture] = picture

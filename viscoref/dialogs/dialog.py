@@ -34,8 +34,8 @@ class Dialog:
 
     `turns` are strings, each with an optional label such as "Q:" or "User:", or messages such as
     {"role": "user", "content": "..."}. A `caption` that isn't blank comes before them, as turn 0. `picture`
-    is a path, a file's bytes, a data URI or a Pillow image, and takes the place of any that a message has.
-    `options` are the answers to rank for the last question.
+    is a path, a file's bytes, a data URI or a Pillow image, and takes the place of any that messages have.
+    If it isn't given, it becomes the last of theirs. `options` are the answers to rank for the last question.
     """
 
     turns: Sequence[str] | Sequence[Mapping[str, Any]] | Sequence[Turn]
@@ -56,9 +56,10 @@ class Dialog:
         check_turns(turns)
         if sum(len(turn.text) for turn in turns if turn.role != "caption") > MAX_CHARACTERS:
             raise InputError(f"the turns have more than {MAX_CHARACTERS:,} characters together; give fewer")
+        last = next((turn.pictures[-1] for turn in reversed(turns) if turn.pictures), None)
         if self.picture is None:
-            object.__setattr__(self, "picture", only_picture(turns))
-        elif not any(self.picture in turn.pictures for turn in turns):
+            object.__setattr__(self, "picture", last)
+        elif self.picture != last:
             turns = [
                 replace(one, pictures=() if number else (self.picture,)) for number, one in enumerate(turns)
             ]
@@ -89,16 +90,6 @@ def check_turns(turns: Sequence[Turn]) -> None:
     _check_texts("turns", [turn.text for turn in turns], MAX_TURNS, MAX_TURN_CHARACTERS, has_caption)
     if not any(turn.text.strip() for turn in turns):
         raise RecordError("the dialog has no text; write one utterance a turn")
-
-
-def only_picture(turns: Sequence[Turn]) -> PictureSource | None:
-    pictures = [picture for turn in turns for picture in turn.pictures]
-    if any(picture != pictures[0] for picture in pictures):
-        raise RecordError(
-            f"the dialog has {len(pictures)} pictures, and the models look at one; "
-            "split it, or leave the pictures out"
-        )
-    return pictures[0] if pictures else None
 
 
 def _read(caption: str | None, given: Sequence[Any]) -> list[Turn]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Literal
 
@@ -29,6 +30,22 @@ def visdial_turns(caption: str, texts: Sequence[str]) -> list[Turn]:
     """Build turns from VisDial's form, where `texts` are unlabelled questions and answers in alternation."""
     others = (Turn("answer" if number % 2 else "question", text) for number, text in enumerate(texts))
     return [Turn("caption", caption), *others]
+
+
+def sent_pictures(turns: Sequence[Turn]) -> list[PictureSource]:
+    """Each picture once, in the order that they were first sent. Results number them so."""
+    return list({_key(one): one for turn in turns for one in turn.pictures}.values())
+
+
+def pictures_in_view(turns: Sequence[Turn]) -> list[list[int]]:
+    """For each turn, the numbers of the pictures that were sent last, with it or before it."""
+    numbers = {_key(one): number for number, one in enumerate(sent_pictures(turns))}
+    sent = (list(dict.fromkeys(numbers[_key(one)] for one in turn.pictures)) for turn in turns)
+    return list(accumulate(sent, lambda earlier, own: own or earlier))
+
+
+def _key(picture: PictureSource) -> object:
+    return id(picture) if isinstance(picture, Image) else picture  # an image has no hash
 
 
 def last_question(turns: Sequence[Turn]) -> int:

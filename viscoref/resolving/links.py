@@ -1,7 +1,7 @@
 """Each pronoun's link, as the model decides it. A model gets the input that it was trained on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from viscoref.corpora.labelled_texts import Place
@@ -21,13 +21,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class DialogInput:
-    """A dialog, and whatever was detected in its picture."""
+    """A dialog, and whatever was detected in its pictures."""
 
     turns: Sequence[Turn]
     speaker_count: int = 2
-    objects: list[int] | None = None  # COCO's ids
+    objects: list[int] | None = None  # COCO's ids, over all the pictures
     picture_vector: "NDArray[np.float16] | None" = None
-    detected: "DetectedPicture | None" = None  # only this gives boxes
+    detected: "Mapping[int, DetectedPicture]" = field(
+        default_factory=dict
+    )  # by number; only these give boxes
+    picture_errors: Sequence[str] = ()
 
 
 class Link(NamedTuple):

@@ -1,6 +1,7 @@
 """A dialog's picture, through the detector that the model was trained with."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -42,9 +43,10 @@ def open_picture(source: PictureSource) -> Image:
 
 def portable_picture(source: PictureSource) -> PictureSource:
     """The same picture, in a form that needs none of this machine's files."""
-    if isinstance(source, Image | bytes) or data_uri_content(str(source)) is not None:
-        return source
-    return _file_bytes(source)
+    with suppress(InputError):  # whoever opens it reports that
+        if isinstance(source, str | Path) and data_uri_content(str(source)) is None:
+            return _file_bytes(source)
+    return source
 
 
 def _file_bytes(source: str | Path) -> bytes:

@@ -7,7 +7,6 @@ from viscoref.core.errors import InputError
 from viscoref.corpora.records import PronounType
 from viscoref.dialogs.turns import Turn
 from viscoref.english.language import english_turns
-from viscoref.english.other_pronouns import OTHER_ONE
 from viscoref.models.coref.pointer.choosing import Pointer
 from viscoref.resolving.links import DialogInput, Link, pointer_links, pronouns_in
 from viscoref.resolving.loading import LoadedResolver
@@ -54,7 +53,7 @@ def _resolution(
         for one in links
         if is_english[one.pronoun.turn]
     ]
-    in_view = dialog.detected is not None or dialog.objects is not None
+    in_view = dialog.objects is not None
     texts, outcomes = rewrite(dialog.turns, links, options, dialog.speaker_count, in_view)
     pronouns = [
         Pronoun(
@@ -69,7 +68,7 @@ def _resolution(
         )
         for link, outcome, objects in zip(links, outcomes, _objects(model, dialog, links), strict=True)
     ]
-    return Resolution(pronouns, texts)
+    return Resolution(pronouns, texts, picture_errors=list(dialog.picture_errors))
 
 
 def _whole_antecedents(turns: Sequence[Turn], link: Link) -> list[Mention]:
@@ -80,16 +79,8 @@ def _whole_antecedents(turns: Sequence[Turn], link: Link) -> list[Mention]:
 
 
 def _objects(model: LoadedResolver, dialog: DialogInput, links: list[Link]) -> list[list[DetectedObject]]:
-    if (detected := dialog.detected) is None:
+    if not dialog.detected:
         return [[] for _ in links]
-    from viscoref.resolving.boxes.locator import locate_links
+    from viscoref.resolving.boxes.locator import objects_of
 
-    located = locate_links(model.info.settings.box_finder, detected, dialog.turns, links)
-    return [
-        [
-            DetectedObject(one.label, list(map(round, one.in_pixels(detected.picture.size))), one.score)
-            # Its antecedent is the whole group, and nothing says which member is the other.
-            for one in (instances if link.pronoun.text.lower() != OTHER_ONE else [])
-        ]
-        for link, instances in zip(links, located, strict=True)
-    ]
+    return objects_of(links, dialog, model.info.settings.box_finder)

@@ -13,6 +13,7 @@ class DetectedObject:
     label: str
     box: list[int]  # left, top, right and bottom, in pixels of the upright picture
     score: float  # from 0 to 1, by the network that found the box
+    picture: int = 0  # which of the dialog's pictures it is in, in the order that they were first sent
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Pronoun(Mention):
     confidence: float  # from 0 to 1: in the likeliest antecedent, or else in the type
     unchanged: Unchanged | None = None  # why the rewritten turn still has it; None if it was replaced
     name: str | None = None  # the words that stand for it, whether or not it was replaced
-    named_from: Literal["text"] | None = None
+    named_from: Literal["text", "picture"] | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Resolution:
     pronouns: list[Pronoun]
     rewritten: list[str]  # each turn, with its pronouns replaced
     standalone: str = ""  # the last of `rewritten`, which is what a search needs
+    picture_errors: list[str] = field(default_factory=list)  # for each picture that was left out, the cause
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "standalone", self.rewritten[-1] if self.rewritten else "")

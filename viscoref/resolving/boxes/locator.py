@@ -11,18 +11,65 @@ from viscoref.corpora.detokenising import words_at
 from viscoref.corpora.from_turns import resolver_dialog, resolver_words
 from viscoref.corpora.labelled_texts import Place
 from viscoref.corpora.records import CorefDialog
-from viscoref.dialogs.turns import Turn
+from viscoref.dialogs.turns import Turn, pictures_in_view
 from viscoref.english.analysis import Span
-from viscoref.english.other_pronouns import READ_AS
+from viscoref.english.other_pronouns import OTHER_ONE, READ_AS
 from viscoref.models.coref.referents import Referent
 from viscoref.models.precision import best_device
 from viscoref.models.vision.box_finder import BoxFinder
 from viscoref.models.vision.regions import Regions
 from viscoref.resolving.boxes.chains import Search, find_instances, phrase_search, pronoun_search
-from viscoref.resolving.boxes.choosing import Instance
-from viscoref.resolving.links import Link
+from viscoref.resolving.boxes.choosing import MIN_DETECTOR_SCORE, Instance
+from viscoref.resolving.boxes.descriptions import PLURAL_PRONOUNS
+from viscoref.resolving.links import DialogInput, Link
 from viscoref.resolving.pictures import DetectedPicture
-from viscoref.resolving.results import Mention
+from viscoref.resolving.results import DetectedObject, Mention
+
+
+def objects_of(
+    links: Sequence[Link], dialog: DialogInput, box_finder: str | None
+) -> list[list[DetectedObject]]:
+    """Each link's objects, from whichever of the dialog's pictures it is about."""
+    in_view = pictures_in_view(dialog.turns)
+    views = [_views(link, dialog.turns, in_view) for link in links]
+    found: dict[tuple[int, int], list[Instance]] = {}
+    for number, detected in dialog.detected.items():
+        if rows := [row for row, own in enumerate(views) if any(number in view for view in own)]:
+            located = locate_links(box_finder, detected, dialog.turns, [links[row] for row in rows])
+            found |= {(row, number): own for row, own in zip(rows, located, strict=True) if own}
+
+    def objects(row: int, view: list[int]) -> list[DetectedObject]:
+        numbers = sorted(
+            (one for one in view if (row, one) in found), key=lambda one: -found[row, one][0].prominence
+        )
+        word = links[row].pronoun.text.lower()
+        return [
+            DetectedObject(
+                one.label,
+                [*map(round, one.in_pixels(dialog.detected[number].picture.size))],
+                one.score,
+                number,
+            )
+            for number in (numbers if READ_AS.get(word, [word])[0] in PLURAL_PRONOUNS else numbers[:1])
+            for one in found[row, number]
+        ]
+
+    def clearness(seen: list[DetectedObject]) -> float:
+        return min(seen[0].score, MIN_DETECTOR_SCORE) if seen else 0
+
+    return [
+        max((objects(row, view) for view in own), key=clearness, default=[]) for row, own in enumerate(views)
+    ]
+
+
+def _views(link: Link, turns: Sequence[Turn], in_view: list[list[int]]) -> list[list[int]]:
+    """The groups of pictures in which to look, the likelier first."""
+    if link.pronoun.text.lower() == OTHER_ONE:
+        return []  # its antecedent is the whole group, and nothing says which member is the other
+    first, own = next(filter(None, in_view)), link.pronoun.turn
+    named = link.antecedents[0].turn if link.antecedents else own
+    order = (own, named) if turns[own].pictures else (named, own)
+    return [in_view[turn] or first for turn in order]
 
 
 def locate_links(
