@@ -13,6 +13,7 @@ import random
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -122,14 +123,20 @@ def resolve_command(model: str, *arguments: str | Path) -> None:
 @contextmanager
 def server(model: str) -> Iterator[Callable[[Chat], None]]:
     command = [*COMMAND, "serve", "--port", "0", "--model", model]
-    with (
-        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process,
-        requests.Session() as client,
-    ):
+    own = threading.local()
+
+    def post(chat: Chat) -> None:
+        """Each thread keeps a connection."""
+        if not hasattr(own, "client"):
+            own.client = requests.Session()
+            own.client.trust_env = False  # no proxy
+        own.client.post(address, json={"turns": chat}).raise_for_status()
+
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
-            address, client.trust_env = process.stdout.readline().split()[1], False  # no proxy
-            yield lambda chat: client.post(address, json={"turns": chat}).raise_for_status()
+            address = process.stdout.readline().split()[1]
+            yield post
         finally:
             process.terminate()
 

@@ -16,6 +16,7 @@ from tests.cli.running import run_command
 from tests.rounding import rounded
 from tests.workspaces import folder_workspace
 from viscoref import Dialog, Ranker, Resolver
+from viscoref.report.serving_page import serving_page
 
 pytestmark = pytest.mark.heavy
 TURNS = ["Q: Who has a dog?", "A: A man. He is near it.", "Q: Is his dog old?"]
@@ -74,6 +75,30 @@ def test_each_dialog_of_a_batch_is_answered_on_its_own(ask):
     assert plain["pronouns"] and all(one | {"id": 1} == plain for one in others)
 
 
+def test_a_request_takes_the_commands_options_in_its_address_or_its_body(ask, resolver_folder):
+    record = {"id": "a", "turns": TURNS}
+    usual = ask("/resolve", json=record).json()
+    for name, value in {"last_turn_only": True, "min_confidence": 1}.items():
+        expected = {"id": "a", **asdict(Resolver(resolver_folder, **{name: value}).resolve(Dialog(TURNS)))}
+        forms = [{name: value}, {name.replace("_", "-"): value}, {"options": {name: value}}, {}]
+        replies = ask("/resolve", json=[record | one for one in forms]).json()
+        assert replies == rounded([expected] * 3 + [usual]) and replies[0]["pronouns"] != usual["pronouns"]
+        assert ask("/resolve", params={name: value}, json=record).json() == rounded(expected)
+    odd = {"ticket": "a", "lines": TURNS, "image": "a.jpg"}
+    assert ask("/resolve?key=id=ticket&key=turns=lines&no_pictures=true", json=odd).json() == usual
+    assert (
+        ask("/resolve", json=odd | {"keys": {"id": "ticket", "turns": "lines"}, "pictures": False}).json()
+        == usual
+    )
+
+
+def test_a_result_is_the_same_beside_other_requests(ask):
+    records = [{"turns": TURNS * (1 + number % 5 * 12)} for number in range(10)]
+    alone = [ask("/resolve", json=record).json() for record in records]
+    with ThreadPoolExecutor(10) as pool:
+        assert list(pool.map(lambda record: ask("/resolve", json=record).json(), records)) == alone
+
+
 def test_a_picture_is_a_data_uri_and_never_a_file(ask, cat_photo):
     uri = "data:image/jpeg;base64," + base64.b64encode(cat_photo.read_bytes()).decode()
     batch = [
@@ -101,10 +126,15 @@ def test_a_warning_goes_to_its_own_dialog_when_requests_overlap(ask):
         ("/resolve", b"[" * 100_000, 400, "not valid JSON"),
         ("/resolve", b'{"turns": "Is it red?"}', 400, "no list of turns"),
         ("/answer", b'{"caption": "A dog", "turns": []}', 400, "question"),
-        ("/resolve?picture=no", b"[]", 400, "the only option is pictures=false"),
+        ("/resolve?picture=no", b"[]", 400, "'picture' is no option"),
+        ("/resolve?min_confidence=2", b"[]", 400, "from 0 to 1"),
+        ("/resolve?key=text", b"[]", 400, "has no '='"),
+        ("/resolve", b'{"turns": ["Hi"], "last_turn_only": "maybe"}', 400, "valid boolean"),
+        ("/resolve", b'{"turns": ["Hi"], "min_confidense": 1}', 400, "'min_confidense' is no option"),
+        ("/answer", b'{"turns": ["Is it?"], "last_turn_only": true}', 400, "no option of this route"),
         ("/invocations", b"[]", 404, "Not Found"),
     ],
-    ids=["cut off", "empty", "nested", "no list", "no question", "unknown option", "unknown route"],
+    ids=lambda value: str(value)[:30],
 )
 def test_a_bad_request_is_refused_with_its_cause(ask, route, body, status, cause):
     reply = ask(route, data=body)
@@ -116,11 +146,15 @@ def test_too_large_a_request_and_another_hosts_name_are_refused(ask):
     assert ask("/health", "GET", headers={"Host": "example.invalid"}).status_code == 400
 
 
-def test_a_workspace_with_no_model_serves_the_ready_resolver_alone(tmp_path):
+def test_a_workspace_with_no_model_serves_the_ready_resolver_under_a_token(tmp_path, monkeypatch):
     folder_workspace(tmp_path)
-    with serving(tmp_path) as ask:
-        assert ask("/resolve", json={"turns": TURNS}).json()["pronouns"]
-        assert "no model for /answer" in ask("/answer", json={"turns": TURNS}).json()["error"]
+    monkeypatch.setenv("VISCOREF_TOKEN", "sesame")
+    with serving(tmp_path, "--host", "localhost") as ask:
+        for headers in ({}, {"Authorization": "Bearer sésame"}, {"Authorization": "Basic sesame"}):
+            assert ask("/resolve", json={"turns": TURNS}, headers=headers).status_code == 401
+        headers = {"Authorization": "Bearer sesame", "Host": "example.invalid"}
+        assert ask("/resolve", json={"turns": TURNS}, headers=headers).json()["pronouns"]
+        assert ask("/", "GET").text == serving_page()
     assert not (tmp_path / ".viscoref" / "mlflow").exists()
 
 
@@ -145,5 +179,10 @@ def test_what_keeps_it_from_starting_is_named(capsys, tmp_path, monkeypatch, res
     monkeypatch.chdir(folder_workspace(tmp_path).root)
     twice = ["--model", resolver_folder] * 2
     assert "two models of one kind" in run_command(capsys, "serve", "--port", 0, *twice).error
+    # The port is taken, so nothing would listen beyond loopback even if the token weren't asked for.
     with socket.create_server(("127.0.0.1", 0)) as taken:
+        for host, cause in {"0.0.0.0": "set VISCOREF_TOKEN", "": "no IP address"}.items():
+            assert (
+                cause in run_command(capsys, "serve", "--port", taken.getsockname()[1], "--host", host).error
+            )
         assert "choose another" in run_command(capsys, "serve", "--port", taken.getsockname()[1]).error

@@ -1,9 +1,11 @@
 """Resolving the pronouns of a person's own dialog."""
 
+import copy
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 from viscoref.api.logs import LogEntry, log_entries
 from viscoref.core.errors import InputError
@@ -76,6 +78,12 @@ class Resolver:
         With `pictures=False`, the dialogs' pictures are not opened. `keys` is as for `read_dialog`.
         """
         return self._log_results(log_entries(path, start, pictures, keys))
+
+    def _with(self, rewriting: RewriteOptions) -> Self:
+        """The same model, under other options."""
+        other = copy.copy(self)
+        other._rewriting = rewriting
+        return other
 
     def _log_results(self, entries: Iterable[LogEntry]) -> Iterator[LogResult[Resolution]]:
         batch: list[tuple[LogEntry, DialogInput | InputError]] = []

@@ -1,31 +1,40 @@
-"""The models over HTTP, for programs on this machine."""
+"""The models over HTTP."""
 
+import asyncio
+import hmac
 import json
-import threading
+import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
+import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.requests import Request
-from starlette.responses import Response
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
+from viscoref.api.request_options import RequestOptions
+from viscoref.api.traffic import ImpatientProtocol, Lanes, Places
 from viscoref.core.errors import DIALOG_WARNINGS, InputError, ViscorefError
 from viscoref.core.version import __version__
 from viscoref.dialogs.dialog import Dialog
-from viscoref.dialogs.formats import MAX_RECORD_BYTES
 from viscoref.dialogs.reading import dialog_of
 from viscoref.dialogs.records import dialog_id
+from viscoref.report.serving_page import serving_page
 from viscoref.resolving.results import Ranking, Resolution
+from viscoref.resolving.rewriter import RewriteOptions
 
 ROUTES = ("resolve", "answer")
-Model = Callable[[Dialog], Resolution | Ranking]
+Model = Callable[[Dialog, RewriteOptions], Resolution | Ranking]
+_dialogs_warnings: ContextVar[list[str]] = ContextVar("warnings")
 
 
 class _Result(NamedTuple):
@@ -33,73 +42,96 @@ class _Result(NamedTuple):
     status: int  # of a request for this dialog alone
 
 
-def application(models: Mapping[str, Model]) -> Starlette:
-    """`models` has the call behind each route that is served."""
-    # A model uses every core, and Python has one list of warnings for all threads.
-    one_at_a_time = threading.Lock()
-
-    def results(model: Model, records: list[Any], with_pictures: bool) -> list[_Result]:
-        with one_at_a_time:
-            return [_result(model, one, number, with_pictures) for number, one in enumerate(records, 1)]
+def http_server(models: Mapping[str, Model], host: str, token: str | None) -> uvicorn.Server:
+    """`models` has the call behind each route that is served. `host` is as an address has it."""
+    places, lanes = Places(), Lanes()
 
     async def predict(request: Request) -> Response:
+        _check_token(request, token)
         route = request.url.path.lstrip("/")
         if route not in models:
             raise HTTPException(404, f"this server has no model for /{route}; start it with one")
-        with_pictures, body = _wants_pictures(request), await _json_body(request)
-        records = body if isinstance(body, list) else [body]
-        found = await run_in_threadpool(results, models[route], records, with_pictures)
-        return _response([one.fields for one in found]) if isinstance(body, list) else _response(*found[0])
+        options = RequestOptions(route == "resolve").with_query(request.query_params.multi_items())
+        async with places.body_of(request) as content:
+            body = _parsed(content)
+            if not isinstance(body, list):
+                return _response(*await _result(lanes, models[route], options, 1, body))
+            found: list[_Result] = []
+            # A few at a time, so that other callers' dialogs get in between.
+            while len(found) < len(body) and not await request.is_disconnected():
+                some = enumerate(body[len(found) : len(found) + lanes.width], len(found) + 1)
+                found += await asyncio.gather(*(_result(lanes, models[route], options, *one) for one in some))
+            return _response([one.fields for one in found])
 
     async def health(request: Request) -> Response:
         return _response({"version": __version__, "routes": [f"/{route}" for route in models]})
 
-    return Starlette(
-        routes=[Route("/health", health), *(Route(f"/{one}", predict, methods=["POST"]) for one in ROUTES)],
-        # Otherwise a web page could reach the server under a name of its own.
-        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])],
-        exception_handlers={HTTPException: _refusal},
+    # Without a token, a web page could otherwise reach the server under a name of its own.
+    names = ["*"] if token else ["127.0.0.1", "localhost", host]
+    application = Starlette(
+        routes=[
+            Route("/", lambda _: HTMLResponse(serving_page())),
+            Route("/health", health),
+            *(Route(f"/{one}", predict, methods=["POST"]) for one in ROUTES),
+        ],
+        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=names)],
+        exception_handlers=dict.fromkeys((HTTPException, InputError, ClientDisconnect), _refusal),
+        lifespan=_collecting_warnings,
     )
+    return uvicorn.Server(uvicorn.Config(application, http=ImpatientProtocol, log_level="warning"))
 
 
-def _result(model: Model, record: Any, number: int, with_pictures: bool) -> _Result:
-    result: dict[str, Any] = {"id": dialog_id(record, number)}
-    status = 200
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("ignore")
+async def _result(lanes: Lanes, model: Model, options: RequestOptions, number: int, record: Any) -> _Result:
+    caught: list[str] = []
+    _dialogs_warnings.set(caught)
+    try:
+        options, record = options.taken_from(record)
+        dialog = await run_in_threadpool(dialog_of, record, None, options.pictures, options.keys)
+        found = await lanes.run(
+            lambda: asdict(model(dialog, options.rewriting)), dialog, not options.rewrites
+        )
+        status = 200
+    except ViscorefError as error:
+        # The other kinds are not the request's fault, as when the detector can't be fetched.
+        found, status = {"error": str(error)}, 400 if isinstance(error, InputError) else 503
+    found = {"id": dialog_id(record, number, options.keys)} | found
+    return _Result(found | ({"warnings": caught} if caught else {}), status)
+
+
+@asynccontextmanager
+async def _collecting_warnings(_: Starlette) -> AsyncIterator[None]:
+    """Python has one handler for all threads, so it asks the context whose dialog is being worked on."""
+
+    def collect(message: Warning | str, *_: Any, **__: Any) -> None:
+        if re.match(DIALOG_WARNINGS, str(message)):
+            _dialogs_warnings.get([]).append(str(message))
+
+    with warnings.catch_warnings():
         warnings.filterwarnings("always", DIALOG_WARNINGS)
-        try:
-            result |= asdict(model(dialog_of(record, None, with_pictures)))
-        except ViscorefError as error:
-            # The other kinds are not the request's fault, as when the detector can't be fetched.
-            result["error"], status = str(error), 400 if isinstance(error, InputError) else 503
-    return _Result(result | ({"warnings": [str(one.message) for one in caught]} if caught else {}), status)
+        warnings.showwarning = collect
+        yield
 
 
-def _wants_pictures(request: Request) -> bool:
-    for name, value in request.query_params.multi_items():
-        if name != "pictures" or value not in ("true", "false"):
-            raise HTTPException(400, f"{name}={value} is unknown; the only option is pictures=false")
-    return request.query_params.get("pictures") != "false"
+def _check_token(request: Request, token: str | None) -> None:
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    if token and not (scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), token.encode())):
+        message = "the token is missing or wrong; send the header 'Authorization: Bearer TOKEN'"
+        raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
 
-async def _json_body(request: Request) -> Any:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_RECORD_BYTES:
-            raise HTTPException(413, f"the request is over {MAX_RECORD_BYTES >> 20} MiB; send fewer dialogs")
+def _parsed(body: bytearray) -> Any:
     try:
         return json.loads(body)
     except (ValueError, RecursionError) as error:
-        raise HTTPException(400, f"not valid JSON ({error}); send a dialog, or a list of them") from error
+        raise InputError(f"not valid JSON ({error}); send a dialog, or a list of them") from error
 
 
-def _refusal(request: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    return _response({"error": error.detail}, error.status_code)
+async def _refusal(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return _response({"error": error.detail}, error.status_code, error.headers)
+    return _response({"error": str(error)}, 400)
 
 
-def _response(value: Any, status: int = 200) -> Response:
+def _response(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     # Starlette's JSONResponse fails on half a character, which an id may hold. These escapes don't.
-    return Response(json.dumps(value), status, media_type="application/json")
+    return Response(json.dumps(value), status, headers, "application/json")

@@ -42,7 +42,7 @@ def _upright_rgb(open_picture: Callable[[], Image.Image], name: str) -> Image.Im
     try:
         with warnings.catch_warnings():
             # Pillow warns of damaged metadata, and of sizes that our own limit allows.
-            warnings.simplefilter("ignore")
+            warnings.filterwarnings("ignore", module="PIL")  # no others, for all threads share the filters
             picture = open_picture()
             _check_size(picture, name)
             picture.load()

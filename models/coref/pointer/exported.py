@@ -1,6 +1,7 @@
 """The pointer on a CPU, through ONNX Runtime. A model is exported once, and after that needs no torch."""
 
 import os
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,30 +26,46 @@ _FORMAT = 2
 _KEPT_EXPORTS = 8
 # One window is too little work for more.
 _MAX_THREADS_FOR_A_WINDOW = 8
+# The others may only be between two windows.
+_WINDOWS_AFTER_A_CROWD = 4
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 class ExportedPointer:
+    """A lone caller's window gets all the cores. Callers side by side get one each, which wastes less."""
+
     def __init__(self, graph: Path | bytes) -> None:
         self._graph, self._threads = graph, usable_threads()
-        session = _session(graph, min(self._threads, _MAX_THREADS_FOR_A_WINDOW))
-        maker = WindowMaker.from_stored(session.get_modelmeta().custom_metadata_map)
-        self.pointer = Pointer(maker, partial(_scores, session))
+        self._on_all_cores = _session(graph, min(self._threads, _MAX_THREADS_FOR_A_WINDOW))
+        self._scoring: set[int] = set()  # threads
+        self._since_crowded = _WINDOWS_AFTER_A_CROWD
+        maker = WindowMaker.from_stored(self._on_all_cores.get_modelmeta().custom_metadata_map)
+        self.pointer = Pointer(maker, self._scores)
 
     def map(self, work: Callable[[Pointer, Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Many dialogs get a core each, which wastes less than sharing out each window's work."""
         if self._threads == 1 or len(items) < 4 * self._threads:
             return [work(self.pointer, one) for one in items]
         with ThreadPoolExecutor(self._threads) as pool:
-            return list(pool.map(partial(work, self._on_one_core), items))
+            return list(pool.map(partial(work, self.pointer), items))
+
+    def _scores(self, window: Window) -> list[Logits]:
+        inputs = {"subwords": window.ids, "pronouns": [*window.pronouns.values()]}
+        self._scoring.add(threading.get_ident())
+        try:
+            is_crowded = len(self._scoring) > max(self._threads // 4, 1)
+            self._since_crowded = 0 if is_crowded else self._since_crowded + 1
+            is_alone = self._since_crowded >= _WINDOWS_AFTER_A_CROWD
+            session = self._on_all_cores if is_alone else self._on_one_core
+            return list(session.run(None, {name: np.array(one, np.int64) for name, one in inputs.items()}))
+        finally:
+            self._scoring.remove(threading.get_ident())
 
     @cached_property
-    def _on_one_core(self) -> Pointer:
-        if isinstance(self._graph, Path) and not self._graph.exists():  # the cache has been cleared since
-            return self.pointer
-        return self.pointer._replace(score=partial(_scores, _session(self._graph, 1)))
+    def _on_one_core(self) -> Any:
+        is_gone = isinstance(self._graph, Path) and not self._graph.exists()  # the cache has been cleared
+        return self._on_all_cores if is_gone or self._threads == 1 else _session(self._graph, 1)
 
 
 def exported_pointer(folder: Path, export: Callable[[], bytes | None]) -> ExportedPointer | None:
@@ -99,8 +116,3 @@ def _session(graph: Path | bytes, threads: int) -> Any:
     options.intra_op_num_threads, options.log_severity_level = threads, 3
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-
-
-def _scores(session: Any, window: Window) -> list[Logits]:
-    inputs = {"subwords": window.ids, "pronouns": [*window.pronouns.values()]}
-    return list(session.run(None, {name: np.array(one, np.int64) for name, one in inputs.items()}))
