@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from viscoref.core.errors import InputError
-from viscoref.core.model_info import BANK_FILE, INFO_FILE, READY_MODELS, read_any_info
+from viscoref.core.model_info import BANK_FILE, INFO_FILE, READY_MODELS, READY_RANKER, read_any_info
 from viscoref.core.paths import MAIN_VARIANT, Workspace
 from viscoref.core.settings import Task
 from viscoref.pipelines.tracking.model_hub import fetch_from_hub, is_hub_id
@@ -29,14 +29,20 @@ def model_folder(task: Task, model: str | Path | None) -> Path:
 
 
 def resolver_folder(model: str | Path | None) -> Path:
-    """For resolving, which needs no workspace, and uses the demo's model only if it is named."""
-    if model is not None:
-        return named_model(model)
+    return _real_model("coref", READY_MODELS["ready"]) if model is None else named_model(model)
+
+
+def ranker_folder(model: str | Path | None) -> Path:
+    return _real_model("dialog", READY_RANKER) if model is None else named_model(model)
+
+
+def _real_model(task: Task, ready: Path) -> Path:
+    """Resolving and answering need no workspace, and use the demo's model only if it is named."""
     if workspace := Workspace.nearest():
-        folder = workspace_model(workspace, "coref")
+        folder = workspace_model(workspace, task)
         if folder.is_dir() and not read_any_info(folder).synthetic:
             return folder
-    return READY_MODELS["ready"]
+    return ready
 
 
 def nearest_workspace() -> Workspace:
@@ -69,6 +75,8 @@ def folder_with_answers(ranker: Path) -> Path:
 def named_model(model: str | Path) -> Path:
     if isinstance(model, str) and model in READY_MODELS:
         return READY_MODELS[model]
+    if model == READY_RANKER.name:
+        return READY_RANKER
     if isinstance(model, str) and _URI.match(model):
         return unpackaged(_fetched(model))
     if isinstance(model, str) and is_hub_id(model):

@@ -154,6 +154,7 @@ def test_a_workspace_with_no_model_serves_the_ready_resolver_under_a_token(tmp_p
             assert ask("/resolve", json={"turns": TURNS}, headers=headers).status_code == 401
         headers = {"Authorization": "Bearer sesame", "Host": "example.invalid"}
         assert ask("/resolve", json={"turns": TURNS}, headers=headers).json()["pronouns"]
+        assert ask("/health", "GET").json()["routes"] == ["/resolve", "/answer"]
         assert ask("/", "GET").text == serving_page()
     assert not (tmp_path / ".viscoref" / "mlflow").exists()
 

@@ -19,10 +19,11 @@ from viscoref.dialogs.dialog import Dialog, dialogs_in, turns_of
 from viscoref.dialogs.turns import last_question, shortened
 from viscoref.english.backends import fetch_analyser, load_analyser
 from viscoref.models.dialog.answer_bank import AnswerBank
+from viscoref.models.dialog.baselines.vision_language import VisionLanguageRanker
 from viscoref.models.dialog.systems import load_ranker
 from viscoref.models.vision.regions import RegionLookup
 from viscoref.pipelines.data.ranker_inputs import PictureLookup, RankerInputs
-from viscoref.pipelines.tracking.locate import folder_with_answers, model_folder
+from viscoref.pipelines.tracking.locate import folder_with_answers, ranker_folder
 from viscoref.resolving.pictures import detect_in, open_picture
 from viscoref.resolving.results import Answer, LogResult, Ranking
 
@@ -30,12 +31,12 @@ from viscoref.resolving.results import Answer, LogResult, Ranking
 class Ranker:
     """Ranks answers to the last question of a dialog.
 
-    `model` is a folder, an MLflow URI or a model hub's id. The default is the workspace's champion, or else
-    its main model.
+    `model` is "ready-ranker", a folder, an MLflow URI or a model hub's id. The default is the model that the
+    workspace trained on real data, or else "ready-ranker", which is a pretrained vision-language model.
     """
 
     def __init__(self, model: str | Path | None = None) -> None:
-        self._folder = model_folder("dialog", model)
+        self._folder = ranker_folder(model)
         self._model = load_ranker(self._folder)
         fetch_analyser(self._model.info.analyse)
         self._analyser = load_analyser(self._model.info.analyse)
@@ -48,17 +49,20 @@ class Ranker:
     def answer(self, dialog: Dialog) -> Ranking:
         """Rank the dialog's options or, if it has none, answers from the training data.
 
-        Turns after the last question are ignored.
+        A vision-language model writes one answer instead of those. Turns after the last question are ignored.
         """
         turns = turns_of(dialog)
         last = last_question(turns)
         history = ranker_dialog([shortened(turn) for turn in turns[: last + 1]])
+        pictures = self._pictures(dialog, history.picture)
+        if not dialog.options and isinstance(self._model, VisionLanguageRanker):
+            image = pictures.image if isinstance(pictures, _OnePicture) else None
+            return Ranking(last, turns[last].text, [Answer(*self._model.write_answer(history, image))])
         options = list(dialog.options or self._bank.candidates(history.rounds[-1].question))
         normal = [normalise(option) for option in options]
         # Each distinct option is scored once, so that "Yes" and "yes" tie exactly.
         ids = sorted({string_id(text) for text in normal})
         texts = {string_id(text): text for text in (history.caption, *history.turns, *normal)}
-        pictures = self._pictures(dialog, history.picture)
         inputs = RankerInputs(self._model, FreshStrings(texts, self._analyser), pictures)
         [scores] = inputs.scores(history, {len(history.rounds) - 1: ids}).values()
         score_of = dict(zip(ids, scores, strict=True))

@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,7 +13,8 @@ import typer
 import viscoref
 from viscoref.cli.notices import plain_warnings, say_if_synthetic
 from viscoref.cli.ports import listen_on
-from viscoref.core.errors import InputError
+from viscoref.cli.skinny import explaining_missing_libraries
+from viscoref.core.errors import InputError, loading_for_every_dialog
 
 if TYPE_CHECKING:
     from viscoref.core.settings import Task
@@ -35,18 +37,22 @@ def serve(
     """Answer POST /resolve and POST /answer, with a page to try them at /."""
     token, in_address = _token_for(host), f"[{host}]" if ":" in host else host
     with listen_on(port, host) as listener:
-        folders = _named_models(model) if model else _default_models()
+        from viscoref.core.model_info import READY_RANKER
+
+        folders = _models(model)
 
         from viscoref.api.server import Model, http_server
 
         models: dict[str, Model] = {}
         with plain_warnings():
             resolver = viscoref.Resolver(folders["coref"]) if "coref" in folders else None
-            ranker = viscoref.Ranker(folders["dialog"]) if "dialog" in folders else None
+            # Few who want a resolver would wait for the ready ranker's weights.
+            is_wanted = "dialog" in folders and (model or folders["dialog"] != READY_RANKER)
+            ranker = _ranker(folders["dialog"]) if is_wanted else None
         if resolver:
             models["resolve"] = lambda dialog, rewriting: resolver._with(rewriting).resolve(dialog)
-        if ranker:
-            models["answer"] = lambda dialog, _: ranker.answer(dialog)
+        if "dialog" in folders:
+            models["answer"] = lambda dialog, _: _ranker(folders["dialog"]).answer(dialog)
         say_if_synthetic(any(one.synthetic for one in (resolver, ranker) if one))
         for method, route in (*(("POST", one) for one in models), ("GET", "")):
             print(f"{method} http://{in_address}:{listener.getsockname()[1]}/{route}", flush=True)
@@ -68,21 +74,19 @@ def _token_for(host: str) -> str | None:
     return token or None
 
 
-def _named_models(names: list[str]) -> "dict[Task, Path]":
+def _models(names: list[str] | None) -> "dict[Task, Path]":
     from viscoref.core.model_info import read_task
-    from viscoref.pipelines.tracking.locate import named_model
+    from viscoref.pipelines.tracking.locate import named_model, ranker_folder, resolver_folder
 
+    if not names:
+        return {"coref": resolver_folder(None), "dialog": ranker_folder(None)}
     folders = {read_task(folder): folder for folder in map(named_model, names)}
     if len(folders) < len(names):
         raise InputError("--model names two models of one kind; give at most one resolver and one ranker")
     return folders
 
 
-def _default_models() -> "dict[Task, Path]":
-    from viscoref.core.paths import Workspace
-    from viscoref.pipelines.tracking.locate import resolver_folder, workspace_model
-
-    folders: dict[Task, Path] = {"coref": resolver_folder(None)}
-    if (workspace := Workspace.nearest()) and (ranker := workspace_model(workspace, "dialog")).is_dir():
-        folders["dialog"] = ranker
-    return folders
+@cache
+def _ranker(folder: Path) -> "viscoref.Ranker":
+    with explaining_missing_libraries(), loading_for_every_dialog():
+        return viscoref.Ranker(folder)

@@ -128,7 +128,7 @@ def answer(
     option: Annotated[
         list[str] | None,
         typer.Option(
-            help="An answer to rank; repeat it for each. With none, answers from training are ranked.",
+            help="An answer to rank; repeat it for each. With none, the model finds or writes its own.",
             show_default=False,
         ),
     ] = None,
@@ -139,7 +139,7 @@ def answer(
     key: KeyOption = None,
     overwrite: OverwriteFlag = False,
 ) -> None:
-    """Rank answers to the last question of a dialog."""
+    """Answer the last question of a dialog, or rank answers to it."""
     _check_flags(target, {"--image": image, "--option": option}, {"--no-pictures": no_pictures})
     if target:
         from viscoref.cli.bulk import LogRun

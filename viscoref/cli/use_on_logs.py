@@ -10,7 +10,7 @@ from viscoref.cli.bulk import LogRun, write_results
 from viscoref.core.errors import InputError
 from viscoref.core.resources import asks_for_actors
 from viscoref.dialogs.logs import Log
-from viscoref.pipelines.tracking.locate import model_folder, resolver_folder
+from viscoref.pipelines.tracking.locate import ranker_folder, resolver_folder
 from viscoref.resolving.results import LogResult
 
 
@@ -36,7 +36,7 @@ def answer_log(
 
     from viscoref.api.ranker import Ranker
 
-    folder = model_folder("dialog", model)
+    folder = ranker_folder(model)
     ranker = Ranker(folder)
     results = _results_from(ranker, Ranker, folder, run.log, total, pictures, keys)
     return write_results(run, total, folder, [pictures, keys], results), ranker.synthetic

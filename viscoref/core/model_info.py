@@ -18,6 +18,7 @@ TRAINING_FILE = "training.json"
 BANK_FILE = "answers.parquet"  # a ranker's; it has the user's own text, and stays in the workspace
 MATCHER_FOLDER = "matcher"
 READY_MODELS = {name: Path(__file__).parents[1] / "ready" / name for name in READY_NAMES}
+READY_RANKER = Path(__file__).parents[1] / "ready" / "ready-ranker"
 ADAPTERS_FILE = "adapters.json"  # in a folder that leaves the encoder's own weights to the model hub
 
 # A network names its own class of settings, as in `CorefInfo[FineTunedSettings]`.

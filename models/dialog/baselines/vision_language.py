@@ -4,6 +4,7 @@ The picture and each word of the dialog are encoded once, into the model's cache
 options then pass through together as a tree, in which those that begin alike share their first tokens.
 """
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -27,6 +28,7 @@ from viscoref.models.precision import mixed_precision
 _EARLIER_ROUNDS = 9  # a whole VisDial history
 # A pass's mask grows with the square of its tokens, and its logits take 200 kB for each.
 _OPTION_TOKENS_IN_PASS = 768
+_MAX_WRITTEN_TOKENS = 100
 
 Tokens = tuple[int, ...]
 
@@ -83,6 +85,23 @@ class VisionLanguageRanker(RankerNetwork):
                     likelihood |= self._log_likelihoods(prompt[-1], group, memory)
                 scores += [likelihood[reply] for reply in replies]
         return scores
+
+    @torch.inference_mode()
+    def write_answer(self, dialog: Dialog, image: Image | None) -> tuple[str, float]:
+        """The reply to the last question, by the likeliest token at each step, and its probability."""
+        unread, [(*_, end)] = self._tokens(dialog, len(dialog.rounds) - 1, ["yes"], image is not None)
+        memory, written, likelihood = DynamicCache(config=self.encoder.config), list[int](), 0.0
+        with mixed_precision(self.device):
+            if image:
+                self._read_picture(image, memory)
+            while end not in written and len(written) < _MAX_WRITTEN_TOKENS:
+                tokens = torch.tensor([unread], device=self.device)
+                logits = self.encoder(tokens, cache=memory, use_cache=True, logits_to_keep=1).logits
+                chance, token = logits[0, -1].float().log_softmax(-1).max(-1)
+                unread, likelihood = (int(token),), likelihood + float(chance)
+                written += unread
+        text = self._control_token.sub("", self.tokenizer.decode(written)).strip()
+        return text + "…" * (end not in written), math.exp(likelihood)
 
     def chat(self, dialog: Dialog, number: int, has_picture: bool, reply: str | None = None) -> str:
         """The dialog in the model's chat template, up to round `number`'s question, and then any reply."""

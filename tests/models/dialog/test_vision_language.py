@@ -11,15 +11,16 @@ from tests.cli.running import run_command
 from tests.corpora import samples
 from tests.models.dialog.ranking import ANSWERS, DIALOG, OPTIONS, ROUNDS
 from tests.models.tiny import SETTINGS
-from tests.workspaces import change
+from tests.workspaces import change, folder_workspace
 from viscoref import Dialog, Ranker
 from viscoref.core.errors import SettingsError
-from viscoref.core.model_info import DialogInfo, read_info
+from viscoref.core.model_info import DialogInfo, read_info, write_info
 from viscoref.models.dialog.baselines import vision_language
 from viscoref.models.dialog.baselines.vision_language import VisionLanguageRanker
 from viscoref.models.dialog.interface import Pixels
 from viscoref.models.dialog.ranking import score_options
 from viscoref.models.dialog.systems import load_ranker
+from viscoref.pipelines.tracking import locate
 from viscoref.pipelines.tracking.model_card import model_card
 from viscoref.workspace.stages import run_stage
 
@@ -138,6 +139,36 @@ def test_answer_shows_it_the_picture(folder):
     ranker, dialog = Ranker(folder), Dialog(["Q: Is it wet?"], options=["Yes", "No", "<image>"])
     seen, unseen = ranker.answer(replace(dialog, picture=IMAGE)), ranker.answer(dialog)
     assert seen != unseen and sum(one.probability for one in seen.answers) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("image", [IMAGE, None], ids=["picture", "text"])
+def test_it_writes_what_the_librarys_own_search_does(ranker, image, monkeypatch):
+    monkeypatch.setattr(vision_language, "_MAX_WRITTEN_TOKENS", 8)
+    chat = ranker.chat(DIALOG, len(DIALOG.rounds) - 1, image is not None)
+    prompt = ranker.processor(
+        text=chat, images=image and [image], do_image_splitting=False, return_tensors="pt"
+    )
+    expected = ranker.encoder.generate(**prompt, max_new_tokens=8, do_sample=False, eos_token_id=None)[0, -8:]
+    text, probability = ranker.write_answer(DIALOG, image)
+    assert text == ranker.tokenizer.decode(expected, skip_special_tokens=True).strip() + "…"
+    assert 0 < probability < 1
+
+
+def test_it_is_the_default_unless_the_workspace_has_a_ranker_of_real_data(
+    folder, model, tmp_path, monkeypatch
+):
+    assert read_info(locate.named_model("ready-ranker"), DialogInfo).settings == SETTINGS.dialog_variant(
+        "smolvlm"
+    )
+    monkeypatch.setattr(locate, "READY_RANKER", folder)
+    monkeypatch.chdir(tmp_path)
+    dialog = Dialog(["Q: Is it wet?"], picture=IMAGE)
+    written = Ranker().answer(dialog)
+    assert len(written.answers) == 1 and written != Ranker().answer(Dialog(dialog.turns))
+    own = folder_workspace(tmp_path).output("train_dialog", "main")
+    for synthetic, expected in ((True, folder), (False, own)):
+        write_info(own, model.info.model_copy(update={"synthetic": synthetic}))
+        assert locate.ranker_folder(None) == expected
 
 
 def test_predict_ranks_shows_it_a_folders_pictures(folder, tmp_path, capsys, monkeypatch):
