@@ -15,6 +15,7 @@ from ruamel.yaml.error import YAMLError
 from viscoref.core.errors import InputError, SettingsError
 from viscoref.core.files import whole_file
 from viscoref.core.locks import exclusive
+from viscoref.core.outputs import as_private_as
 from viscoref.core.paths import Workspace
 from viscoref.core.provenance import is_under_git
 from viscoref.core.settings import TASKS
@@ -90,5 +91,8 @@ def call_dvc(workspace: Workspace, *arguments: str, afresh: bool = False) -> int
     environment |= {"VISCOREF_AFRESH": "1"} if afresh else {}
     # -P, because a user's own modules in the workspace must not shadow DVC's.
     command = [sys.executable, "-P", "-m", "dvc", *arguments]
-    with subprocess.Popen(command, cwd=workspace.root, env=environment, stdout=2) as process:
+    with (
+        as_private_as([workspace.output("")]),
+        subprocess.Popen(command, cwd=workspace.root, env=environment, stdout=2) as process,
+    ):
         return wait_or_stop(process)

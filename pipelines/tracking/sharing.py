@@ -2,30 +2,36 @@
 
 import re
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from viscoref.core.errors import InputError
-from viscoref.core.files import read_json, write_json
+from viscoref.core.files import read_json, users_path, write_json
 from viscoref.core.model_info import BANK_FILE, INFO_FILE, MATCHER_FOLDER, TRAINING_FILE
+from viscoref.core.paths import Workspace
 from viscoref.core.progress import warn
+from viscoref.core.settings import carried_path
 
 _LOCAL_PATH = re.compile(r"/|~|\.\.?[/\\]|[A-Za-z]:[/\\]")
-# A model's folder doesn't hold what these settings name, so it can't work without them.
-_LOADED_AT_USE = {"model", "weights", "picture_encoder", "box_finder", "stanza_folder"}
+# Of a pretrained model's folder, only these are loaded. The rest may be anything of the user's.
+_PRETRAINED_FILES = (
+    *("config.json", "*processor_config.json", "generation_config.json", "chat_template.*"),
+    *("model*.safetensors*", "pytorch_model*.bin*", "tokenizer*", "vocab.*", "merges.txt", "*piece*.model"),
+    *("special_tokens_map.json", "added_tokens.json", "resources.json", "en/*/*.pt"),  # the last are Stanza's
+)
 
 
-def without_paths(values: Mapping[str, Any], but: Collection[str] = ()) -> dict[str, Any]:
+def without_paths(values: Mapping[str, Any]) -> dict[str, Any]:
     """Nested settings, with only the last name of each local path."""
 
-    def cut(name: str, value: Any) -> Any:
+    def cut(value: Any) -> Any:
         if isinstance(value, Mapping):
-            return without_paths(value, but)
-        is_path = isinstance(value, str) and name not in but and _LOCAL_PATH.match(value)
+            return without_paths(value)
+        is_path = isinstance(value, str) and _LOCAL_PATH.match(value)
         return f".../{PureWindowsPath(value).name}" if is_path else value
 
-    return {name: cut(name, value) for name, value in values.items()}
+    return {name: cut(value) for name, value in values.items()}
 
 
 def copy_to_share(folder: Path, target: Path) -> None:
@@ -44,7 +50,7 @@ def make_shareable(copy: Path) -> None:
     for path in list(copy.rglob(INFO_FILE)):  # a ranker may hold a resolver
         info = read_json(path)
         shared = info if info["synthetic"] else _without_own_text(path.parent, info)
-        _replace(path, _without_needless_paths(path.parent, shared))
+        _replace(path, without_paths(_with_local_models_carried(path.parent, shared)))
     for path in list(copy.rglob(TRAINING_FILE)):
         _replace(path, without_paths(read_json(path)))
 
@@ -62,12 +68,38 @@ def _without_own_text(folder: Path, info: dict[str, Any]) -> dict[str, Any]:
     return info
 
 
-def _without_needless_paths(folder: Path, info: dict[str, Any]) -> dict[str, Any]:
-    needed = _LOADED_AT_USE if (folder / "encoder").is_dir() else {*_LOADED_AT_USE, "encoder"}
-    shared = without_paths(info, but=needed)
-    if shared != without_paths(info):
-        warn(f"the model loads other models from folders of this machine, whose paths stay in {INFO_FILE}")
-    return shared
+def _with_local_models_carried(folder: Path, info: dict[str, Any]) -> dict[str, Any]:
+    """Copy in the local models that it loads at use, so that it needs no path of this machine."""
+    loaded = {
+        "detect": ["model", "weights", "picture_encoder"],
+        "settings": ["box_finder", *["encoder"] * (not (folder / "encoder").is_dir())],
+        "analyse": ["stanza_folder"] * (info.get("analyse", {}).get("backend") == "stanza"),
+    }
+    return info | {
+        section: info[section]
+        | {one: _carried(info[section][one], folder) for one in names if info[section].get(one)}
+        for section, names in loaded.items()
+        if section in info
+    }
+
+
+def _carried(named: str, folder: Path) -> str:
+    workspace, target = Workspace.nearest(), folder / carried_path(named)
+    source = (workspace.root if workspace else Path()) / users_path(named)
+    if target.exists():
+        return carried_path(named)
+    if not source.exists():  # as with a model on the hub
+        if _LOCAL_PATH.match(named):
+            warn(f"{named} is gone, so the shared model lacks it; restore it, and share the model again")
+        return named
+    files = [source] if source.is_file() else [one for name in _PRETRAINED_FILES for one in source.glob(name)]
+    for file in filter(Path.is_file, files):
+        copy = target / file.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+        if copy.name.endswith("config.json"):  # it may say where it was loaded from
+            _replace(copy, without_paths(read_json(copy)))
+    return carried_path(named)
 
 
 def _replace(path: Path, values: dict[str, Any]) -> None:

@@ -3,13 +3,14 @@
 import shutil
 
 import pytest
+from PIL import Image
 
 from tests.cli.running import run_command
-from tests.models.tiny import POSITIONS, SETTINGS, save_tiny_bert, tiny_settings
+from tests.models.tiny import POSITIONS, SETTINGS, save_tiny_bert, save_tiny_detector, tiny_settings
 from tests.workspaces import folder_workspace
 from viscoref import Dialog, Ranker, Resolver
 from viscoref.core.files import read_json, write_json
-from viscoref.core.model_info import CorefInfo, DialogInfo
+from viscoref.core.model_info import CorefInfo, DialogInfo, read_info
 from viscoref.corpora import records
 from viscoref.corpora.tables import DIALOGS
 from viscoref.models.coref.fine_tuned import VisCoref
@@ -53,6 +54,31 @@ def test_an_export_has_only_published_text_and_no_path(models, tmp_path, capsys)
     assert not [one for one in tmp_path.rglob("*.*") if str(models).encode() in one.read_bytes()]
     dialog = Dialog(["A man has a dog.", "Is it wet?"])
     assert Resolver(tmp_path / "coref").resolve(dialog) == Resolver(models / "coref").resolve(dialog)
+
+
+def test_a_local_detector_goes_with_an_export_and_its_path_does_not(models, tmp_path, capsys):
+    detector, model = tmp_path / "ann" / "detr", shutil.copytree(models / "coref", tmp_path / "model")
+    save_tiny_detector(detector, "detr")
+    write_json(
+        detector / "config.json", read_json(detector / "config.json") | {"_name_or_path": str(detector)}
+    )
+    (detector / "notes.json").write_text(f"about {detector}")
+    detect = SETTINGS.detect.model_copy(update={"model": str(detector), "short_side": 64})
+    info = read_json(model / "model.json") | {"detect": detect.model_dump()}
+    info["settings"]["box_finder"] = None
+    write_json(model / "model.json", info)
+    dialog = Dialog(["A man has a dog.", "Is it wet?"], picture=Image.new("RGB", (64, 64), "red"))
+    expected = Resolver(model).resolve(dialog)
+
+    assert run_command(capsys, "export", tmp_path / "first", "--model", model).code == 0
+    shutil.rmtree(detector)
+    assert run_command(capsys, "export", tmp_path / "second", "--model", tmp_path / "first").code == 0
+    shutil.rmtree(tmp_path / "first")
+    files = [one for one in (tmp_path / "second").rglob("*") if one.is_file()]
+    assert not [one for one in files if str(tmp_path).encode() in one.read_bytes()]
+    assert Resolver(tmp_path / "second").resolve(dialog) == expected
+    shared = read_info(tmp_path / "second", CorefInfo).detect
+    assert detect.serves(shared) and not SETTINGS.detect.model_copy(update={"short_side": 64}).serves(shared)
 
 
 def test_a_packaged_ranker_takes_the_users_answers_only_from_the_workspace(models, tmp_path, monkeypatch):

@@ -1,8 +1,10 @@
 """model.json: all that a model folder needs, beside its weights and tokenizer, to predict."""
 
 import json
+import re
+from functools import partial
 from pathlib import Path
-from typing import Generic, Literal
+from typing import Any, Generic, Literal
 
 from pydantic import Field, SerializeAsAny, ValidationError
 from typing_extensions import TypeVar
@@ -11,7 +13,7 @@ from viscoref.core.errors import InputError
 from viscoref.core.files import write_json
 from viscoref.core.ranker_settings import RANKERS, DialogSettings
 from viscoref.core.resolver_settings import READY_NAMES, RESOLVERS, CorefSettings
-from viscoref.core.settings import STORED, AnalyseSettings, DetectSettings, Section, Task
+from viscoref.core.settings import CARRIED_PATH, STORED, AnalyseSettings, DetectSettings, Section, Task
 
 INFO_FILE = "model.json"
 TRAINING_FILE = "training.json"
@@ -76,7 +78,7 @@ def read_any_info(folder: Path) -> CorefInfo | DialogInfo:
     if not path.is_file():
         raise InputError(f"{folder} holds no model; train one with `viscoref run`, or name one with --model")
     try:
-        values = json.loads(path.read_bytes())
+        values = json.loads(path.read_bytes(), object_hook=partial(_with_carried_found, folder))
         if values["format"] != 1:
             raise InputError(f"{path} has format {values['format']}, from a later release; upgrade viscoref")
         kind = (RESOLVERS if values["task"] == "coref" else RANKERS).class_for(values["settings"])
@@ -84,3 +86,11 @@ def read_any_info(folder: Path) -> CorefInfo | DialogInfo:
         return _KINDS[values["task"]].model_validate(values, context=STORED)
     except (ValidationError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged; restore it, or train the model again") from error
+
+
+def _with_carried_found(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
+    return values | {
+        name: str(folder.absolute() / value)
+        for name, value in values.items()
+        if isinstance(value, str) and re.fullmatch(CARRIED_PATH, value)
+    }

@@ -77,14 +77,17 @@ def is_vacant(path: Path) -> bool:
     return not path.exists() or not path.stat().st_size
 
 
+def hidden_rights(inputs: Iterable[Path]) -> int:
+    """All the rights of those who can't read every input."""
+    modes = [one.stat().st_mode for one in inputs if one.is_file() or one.is_dir()]
+    kinds = ((stat.S_IRGRP, stat.S_IRWXG), (stat.S_IROTH, stat.S_IRWXO))
+    return sum(rights for may_read, rights in kinds if not all(mode & may_read for mode in modes))
+
+
 @contextmanager
 def as_private_as(inputs: Iterable[Path]) -> Iterator[int]:
     """Hide all that the block makes from those who can't read every input. Yields the rights taken away."""
-    modes = [one.stat().st_mode for one in inputs if one.is_file() or one.is_dir()]
-    hidden = 0
-    for may_read, rights in ((stat.S_IRGRP, stat.S_IRWXG), (stat.S_IROTH, stat.S_IRWXO)):
-        if not all(mode & may_read for mode in modes):
-            hidden |= rights
+    hidden = hidden_rights(inputs)
     before = os.umask(0o077)  # the only way to read it
     os.umask(before | hidden)
     try:

@@ -11,6 +11,8 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
+from viscoref.core.files import value_digest
+
 Count = Annotated[int, Field(ge=1)]
 CountOrZero = Annotated[int, Field(ge=0)]
 Seed = Annotated[int, Field(ge=0)]
@@ -34,6 +36,7 @@ _MAY_BE_PATHS = {
     "box_finder",
     "start_from",
 }
+CARRIED_PATH = "carried/[0-9a-f]{16}"
 
 # Released params.yaml files and saved models hold the old names, so list here each setting that is renamed,
 # with its new name, or removed, with None.
@@ -136,7 +139,11 @@ class DetectSettings(Section):
 
     def serves(self, wanted: "DetectSettings") -> bool:
         """Whether features made with these settings hold all that a model trained with `wanted` reads."""
-        return wanted.identity in (self.identity, self.without_encoder.identity)
+        return wanted._wherever_kept in (self._wherever_kept, self.without_encoder._wherever_kept)
+
+    @property
+    def _wherever_kept(self) -> dict[str, Any]:
+        return self.identity | {name: carried_path(value) for name, value in path_settings(self).items()}
 
     @model_validator(mode="after")
     def _weights_need_torchvision(self) -> Self:
@@ -203,6 +210,12 @@ class Systems(Generic[SomeSection]):
 def path_settings(section: Section) -> dict[str, str]:
     """The section's settings that may name a file or folder."""
     return {name: value for name, value in section if name in _MAY_BE_PATHS and value}
+
+
+def carried_path(named: str) -> str:
+    """Where a shared model keeps its copy of what a setting names. The copy's own path gives the same."""
+    found = re.search(rf"{CARRIED_PATH}\Z", Path(named).as_posix())
+    return found[0] if found else f"carried/{value_digest(named)[:16]}"
 
 
 def relative_paths(section: Section, root: Path) -> set[str]:

@@ -16,6 +16,7 @@ from viscoref.pipelines.runtime.dvc import (
 )
 from viscoref.workspace.edited_code import outdate_edited_systems
 from viscoref.workspace.migrating import migrate
+from viscoref.workspace.privacy import hide_results
 from viscoref.workspace.template import add_key, read_yaml, write_yaml
 
 
@@ -23,6 +24,7 @@ def prepare(workspace: Workspace) -> None:
     """Give the workspace's files all that DVC will look for in them."""
     with run_lock(workspace):
         tell_dvc_about_git(workspace)
+        hide_results(workspace)
         migrate(workspace)
         _write_out_variants(workspace)
 

@@ -8,6 +8,7 @@ from viscoref.core.files import write_json
 from viscoref.core.paths import CODE_STAGE, Workspace
 from viscoref.core.settings import DemoSettings
 from viscoref.core.source_code import imported_code_digest
+from viscoref.workspace.privacy import hide_results
 
 _PLAIN = ("acquire", "ingest", "analyse", "select", "options", "detect", "baselines", "seeds", "report")
 _BY_VARIANT = ("train_coref", "train_dialog", "evaluate_coref", "evaluate_dialog")
@@ -25,6 +26,7 @@ def run_stage(workspace: Workspace, name: str, variant: str | None = None) -> No
         )
     run = import_module(f"viscoref.stages.{name}").run
     if name == "acquire":
+        hide_results(workspace)
         run(workspace, _write_demo_corpus)
     elif name == "report":
         from viscoref.report.page import render_page
