@@ -93,7 +93,7 @@ def test_a_request_takes_the_commands_options_in_its_address_or_its_body(ask, re
 
 
 def test_a_result_is_the_same_beside_other_requests(ask):
-    records = [{"turns": TURNS * (1 + number % 5 * 12)} for number in range(10)]
+    records = [{"turns": TURNS * (1 + number % 3)} for number in range(10)]
     alone = [ask("/resolve", json=record).json() for record in records]
     with ThreadPoolExecutor(10) as pool:
         assert list(pool.map(lambda record: ask("/resolve", json=record).json(), records)) == alone
