@@ -1,17 +1,18 @@
 """Judging each freshly trained model against its champion, and moving the alias forward or back."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from mlflow.entities.model_registry import ModelVersion
 
 from viscoref.core.errors import InputError
 from viscoref.core.paths import Workspace
-from viscoref.core.progress import say
+from viscoref.core.progress import counted, say
 from viscoref.core.settings import TASKS, Task
+from viscoref.pipelines.retraining.deletions import Deletions
 from viscoref.pipelines.retraining.state import RetrainingState, now
 from viscoref.pipelines.tracking.locate import unpackaged
-from viscoref.pipelines.tracking.registry import DIGEST_TAG, Registry
+from viscoref.pipelines.tracking.registry import Registry, digest_of
 from viscoref.pipelines.tracking.runs import flat
 
 # Tags of a model version.
@@ -29,6 +30,11 @@ class Decision:
     evidence: dict[str, Any] | None = None
     drift: dict[str, Any] | None = None
 
+    @property
+    def is_below_baseline(self) -> bool:
+        """If so, there is no champion now."""
+        return self.outcome == "rejected" and (self.evidence or {})["baseline_score"] is not None
+
 
 @dataclass(frozen=True)
 class Rollback:
@@ -41,7 +47,12 @@ class Rollback:
 def choose_champions(workspace: Workspace, tasks: list[Task]) -> list[Decision]:
     """Judge each task's new model, and promote the winners. No alias moves until all are judged."""
     registries = [Registry(workspace, task) for task in tasks]
-    decisions, moment = [_judge(workspace, registry) for registry in registries], now()
+    decisions = []
+    for registry in registries:
+        deletions = Deletions(workspace, registry.task)
+        decisions.append(_judge(workspace, registry, deletions))
+        deletions.forget_words(registry.digests())
+    moment = now()
     for registry, decision in zip(registries, decisions, strict=True):
         if decision.outcome == "unchanged":
             continue
@@ -49,6 +60,8 @@ def choose_champions(workspace: Workspace, tasks: list[Task]) -> list[Decision]:
         if decision.outcome == "promoted":
             registry.tag(challenger, {_PROMOTED_AT: moment, _REPLACED: decision.champion_version or "none"})
             registry.set_champion(challenger)
+        elif decision.is_below_baseline and decision.champion_version:
+            registry.set_champion(None)
         # Last, because a version that has this tag is not judged again.
         registry.tag(challenger, {_DECISION: decision.outcome})
         RetrainingState(workspace).record(asdict(decision))
@@ -70,6 +83,12 @@ def restore_champions(workspace: Workspace, task: Task | None) -> list[Rollback]
         for registry, champion in undoable
         if champion.tags[_PROMOTED_AT] == latest
     ]
+    for registry, _, previous in moves:
+        if deleted := Deletions(workspace, registry.task).count(digest_of(previous)):
+            raise InputError(
+                f"version {previous.version} of {registry.name} learnt from {counted(deleted, 'dialog')} "
+                "that the data no longer has; to restore it, put them back and use `viscoref run ingest`"
+            )
     rollbacks = []
     for registry, champion, previous in moves:
         registry.tag(champion, {_DECISION: "rolled_back"})
@@ -79,18 +98,22 @@ def restore_champions(workspace: Workspace, task: Task | None) -> list[Rollback]
     return rollbacks
 
 
-def _judge(workspace: Workspace, registry: Registry) -> Decision:
+def _judge(workspace: Workspace, registry: Registry, deletions: Deletions) -> Decision:
     from viscoref.pipelines.retraining.contest import contest  # loads torch, which a rollback doesn't need
 
     challenger, champion = registry.register_main(), registry.champion()
     numbers = int(challenger.version), int(champion.version) if champion else None
-    if champion and (_DECISION in challenger.tags or numbers[0] == numbers[1]):
+    # A champion that learnt from deleted dialogs has lost its place, so the challenger is a first model.
+    if deleted := deletions.count(digest_of(champion)) if numbers[0] != numbers[1] else 0:
+        rival = None
+    elif (rival := champion) and (_DECISION in challenger.tags or numbers[0] == numbers[1]):
         return Decision(registry.task, registry.name, "unchanged", *numbers)
     say(f"scoring version {challenger.version} of {registry.name} on the frozen evaluation set")
     # The registry's copies are scored, because they are what will be used.
-    old = unpackaged(registry.folder(champion)) if champion else None
-    wins, evidence = contest(workspace, registry.task, unpackaged(registry.folder(challenger)), old)
-    drift = _drift(workspace, registry.task, challenger, champion)
+    new, old = unpackaged(registry.folder(challenger)), unpackaged(registry.folder(rival)) if rival else None
+    wins, evidence = contest(workspace, registry.task, new, old)
+    evidence["deleted_dialogs"] = deleted
+    drift = _drift(workspace, registry.task, challenger, champion, deletions.learnt_by(new))
     registry.run(challenger).log_metrics({"retraining": evidence, "drift": drift or {}})
     registry.tag(challenger, {name: value for name, value in flat(evidence).items() if value is not None})
     outcome: Literal["promoted", "rejected"] = "promoted" if wins else "rejected"
@@ -98,7 +121,11 @@ def _judge(workspace: Workspace, registry: Registry) -> Decision:
 
 
 def _drift(
-    workspace: Workspace, task: Task, challenger: ModelVersion, champion: ModelVersion | None
+    workspace: Workspace,
+    task: Task,
+    challenger: ModelVersion,
+    champion: ModelVersion | None,
+    learnt: set[int],
 ) -> dict[str, Any] | None:
     """Store the challenger's data profile, and return its drift from the champion's.
 
@@ -108,12 +135,11 @@ def _drift(
     from viscoref.pipelines.retraining.drift import Profile, measure_drift
     from viscoref.pipelines.retraining.frozen_set import ingested_dialogs
 
-    state = RetrainingState(workspace)
-    previous = state.profile_path(champion.tags.get(DIGEST_TAG, "none")) if champion else None
+    previous = workspace.drift_profile(digest_of(champion))
     profile, drift = measure_drift(
         ingested_dialogs(workspace, task, "train"),
         RegionStore(workspace.output("detect")).labels,
-        Profile.read(previous) if previous and previous.exists() else None,
+        Profile.read(previous) if previous.exists() else None,
     )
-    profile.write(state.profile_path(challenger.tags[DIGEST_TAG]))
+    replace(profile, learnt=learnt).write(workspace.drift_profile(digest_of(challenger)))
     return drift

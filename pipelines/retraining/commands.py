@@ -25,6 +25,7 @@ def retrain(workspace: Workspace, dag_command: Sequence[str] = _RUN_DAG) -> "lis
         )
     state = RetrainingState(workspace)
     with state.lock():
+        workspace.ensure_id()
         # Taken before the DAG runs, so that a file that arrives meanwhile is new to the next retraining.
         inputs = state.inputs()
         if state.has_run_on(inputs):

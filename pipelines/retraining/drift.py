@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,11 +11,13 @@ from viscoref.core.errors import InputError
 from viscoref.core.files import read_json, seed_from, write_json
 from viscoref.corpora.coco import CLASS_NAMES
 from viscoref.corpora.records import CorefDialog, Dialog
+from viscoref.corpora.trained_on import Identified
 from viscoref.english.pronouns import PRONOUNS
 
-_FORMAT = 1
+_FORMAT = 2
 _LONGEST_TURN = 20
 _DISTRIBUTIONS = ("question_openings", "turn_lengths", "pronouns", "objects")
+_OF_WORDS = ("words", "question_openings")
 
 
 @dataclass
@@ -24,6 +26,15 @@ class Profile:
 
     dialogs: set[int] = field(default_factory=set)  # hashes
     counts: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    learnt: set[int] = field(default_factory=set)  # hashes of all texts that the model read; not in format 1
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.counts["words"])
+
+    def without_words(self) -> Self:
+        counts = {name: found for name, found in self.counts.items() if name not in _OF_WORDS}
+        return replace(self, counts=defaultdict(Counter, counts))
 
     def add(self, name: int, turns: list[list[str]], objects: list[int]) -> None:
         self.dialogs.add(name)
@@ -35,18 +46,23 @@ class Profile:
         self.counts["objects"].update(CLASS_NAMES[found] for found in objects if found in CLASS_NAMES)
 
     def write(self, path: Path) -> None:
-        write_json(path, {"format": _FORMAT, "dialogs": sorted(self.dialogs), "counts": self.counts})
+        hashes = {"dialogs": sorted(self.dialogs), "learnt": sorted(self.learnt)}
+        write_json(path, {"format": _FORMAT, **hashes, "counts": self.counts})
 
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
             values = read_json(path)
-            if values["format"] != _FORMAT:
+            if values["format"] > _FORMAT:
                 raise InputError(f"{path} is from a later release; upgrade viscoref")
             counts = {name: Counter(found) for name, found in values["counts"].items()}
-            return cls(set(values["dialogs"]), defaultdict(Counter, counts))
+            return cls(set(values["dialogs"]), defaultdict(Counter, counts), set(values.get("learnt", ())))
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged; remove it") from error
+
+
+def dialog_name(dialog: Identified) -> int:
+    return seed_from(sorted(dialog.identities))
 
 
 def measure_drift(
@@ -62,7 +78,7 @@ def measure_drift(
         objects = (
             (dialog.objects if isinstance(dialog, CorefDialog) else None) or labels_of(dialog.picture) or []
         )
-        name = seed_from(sorted(dialog.identities))
+        name = dialog_name(dialog)
         whole.add(name, turns, objects)
         if previous and name not in previous.dialogs:
             new.add(name, turns, objects)
@@ -73,7 +89,7 @@ def measure_drift(
     return whole, {
         "new_dialogs": len(new.dialogs),
         "removed_dialogs": len(previous.dialogs - whole.dialogs),
-        "unseen_words": 100 * unseen / words.total() if words else None,
+        "unseen_words": 100 * unseen / words.total() if words and previous.has_words else None,
         **{name: _distance(previous.counts[name], new.counts[name]) for name in _DISTRIBUTIONS},
     }
 

@@ -45,9 +45,6 @@ class RetrainingState:
         with whole_file(self._last_inputs) as draft:
             draft.write_bytes(inputs.encode())
 
-    def profile_path(self, model_digest: str) -> Path:
-        return self.folder / "profiles" / f"{model_digest}.json"
-
     def record(self, event: Mapping[str, Any]) -> None:
         with (self.folder / "history.jsonl").open("a", encoding="utf-8") as history:
             history.write(json.dumps({"format": _FORMAT, "time": now(), **event}) + "\n")

@@ -96,7 +96,7 @@ def _fetched(uri: str) -> Path:
     if (
         uri.startswith(("models:", "runs:"))
         and not _has_server()
-        and not (workspace and _store(workspace).exists())
+        and not (workspace and workspace.mlflow_store.exists())
     ):
         raise InputError(
             f"there is no MLflow store to look {uri} up in; go to its workspace, or set MLFLOW_TRACKING_URI"
@@ -105,19 +105,15 @@ def _fetched(uri: str) -> Path:
     from viscoref.pipelines.tracking.registry import fetch
     from viscoref.pipelines.tracking.runs import Tracker
 
-    if workspace and not _has_server() and _store(workspace).exists():
+    if workspace and not _has_server() and workspace.mlflow_store.exists():
         Tracker(workspace)  # opening the store mends it, if the workspace was moved
     return fetch(uri, workspace.tracking_uri if workspace else None)
 
 
 def _may_have_champion(workspace: Workspace) -> bool:
     """Only `retrain` makes champions, so a workspace that it has never run in needn't wait for MLflow."""
-    return _has_server() or (_store(workspace).exists() and workspace.retraining.exists())
+    return _has_server() or (workspace.mlflow_store.exists() and workspace.retraining.exists())
 
 
 def _has_server() -> bool:
     return any(map(os.environ.get, _SERVER_VARIABLES))
-
-
-def _store(workspace: Workspace) -> Path:
-    return workspace.mlflow / "mlflow.db"

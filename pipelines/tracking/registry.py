@@ -12,11 +12,11 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from mlflow.artifacts import download_artifacts
-from mlflow.entities.model_registry import ModelVersion
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 
 from viscoref.core.errors import InputError, ResourceError, without_passwords
-from viscoref.core.manifest import read_manifest
+from viscoref.core.manifest import MANIFEST_FILE, read_manifest
 from viscoref.core.paths import MAIN_VARIANT, Workspace
 from viscoref.core.settings import Task
 from viscoref.pipelines.tracking.model_card import model_card
@@ -24,6 +24,7 @@ from viscoref.pipelines.tracking.runs import Run, Tracker
 
 CHAMPION = "champion"
 DIGEST_TAG = "digest"
+_OWNER_TAG = "workspace"
 _TRACKING_VARIABLE = "MLFLOW_TRACKING_URI"
 
 
@@ -34,17 +35,19 @@ class Registry:
         _quieten_mlflow()
         self.task, self.name = task, workspace.registered_name(task)
         self._workspace, self._tracker = workspace, Tracker(workspace)
-        self._client = self._tracker.client
+        self._client, self._main = self._tracker.client, workspace.output(f"train_{task}", MAIN_VARIANT)
+        # On a server, the plain name belongs to the first workspace that used it.
+        own_name = f"{self.name}-{workspace.id}"
+        if workspace.uses_server and (self._model(own_name) or self._is_anothers()):
+            self.name = own_name
 
     def champion(self) -> ModelVersion | None:
+        model = self._model(self.name)
+        return self.version(model.aliases[CHAMPION]) if model and CHAMPION in model.aliases else None
+
+    def digests(self) -> list[str]:
         with self._explained():
-            try:
-                number = self._client.get_registered_model(self.name).aliases.get(CHAMPION)
-            except MlflowException as error:
-                if error.error_code == "RESOURCE_DOES_NOT_EXIST":
-                    return None
-                raise
-        return None if number is None else self.version(number)
+            return list(map(digest_of, self._client.search_model_versions(f"name = '{self.name}'")))
 
     def version(self, number: str | int) -> ModelVersion:
         with self._explained():
@@ -54,9 +57,9 @@ class Registry:
         """The version that holds the workspace's main model, which is made if there is none yet."""
         from viscoref.pipelines.tracking.packaging import save_packaged
 
-        folder = self._workspace.output(f"train_{self.task}", MAIN_VARIANT)
-        digest = read_manifest(folder).digest
+        folder, digest = self._main, read_manifest(self._main).digest
         with self._explained():
+            self._claim()
             query = f"name = '{self.name}' and tags.{DIGEST_TAG} = '{digest}'"
             if found := self._client.search_model_versions(query):
                 return self.version(found[0].version)
@@ -65,8 +68,6 @@ class Registry:
             with tempfile.TemporaryDirectory() as scratch:
                 save_packaged(folder, Path(scratch, place), card)
                 self._client.log_artifacts(run_id, str(Path(scratch, place)), place)
-            if not self._client.search_registered_models(f"name = '{self.name}'"):
-                self._client.create_registered_model(self.name)
             source = f"{self._client.get_run(run_id).info.artifact_uri}/{place}"
             return self._client.create_model_version(
                 self.name, source, run_id, {DIGEST_TAG: digest}, description=card
@@ -85,9 +86,41 @@ class Registry:
             for key, value in tags.items():
                 self._client.set_model_version_tag(self.name, version.version, key, str(value))
 
-    def set_champion(self, version: ModelVersion) -> None:
+    def set_champion(self, version: ModelVersion | None) -> None:
         with self._explained():
-            self._client.set_registered_model_alias(self.name, CHAMPION, version.version)
+            if version:
+                self._client.set_registered_model_alias(self.name, CHAMPION, version.version)
+            else:
+                self._client.delete_registered_model_alias(self.name, CHAMPION)
+
+    def _model(self, name: str) -> RegisteredModel | None:
+        with self._explained():
+            try:
+                return self._client.get_registered_model(name)
+            except MlflowException as error:
+                if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+                    return None
+                raise
+
+    def _is_anothers(self) -> bool:
+        if not (model := self._model(self.name)):
+            return False
+        if _OWNER_TAG in model.tags:
+            return bool(model.tags[_OWNER_TAG] != self._workspace.id)
+        # An earlier release named no owner, so it is the workspace that made the champion.
+        digest = digest_of(self.champion())
+        is_main = (self._main / MANIFEST_FILE).exists() and read_manifest(self._main).digest == digest
+        return not (is_main or self._workspace.drift_profile(digest).exists())
+
+    def _claim(self) -> None:
+        """Making a model is atomic, so of two workspaces that want one name at once, only one gets it."""
+        owner = {_OWNER_TAG: self._workspace.id} if self._workspace.id else {}
+        if not (model := self._model(self.name)):
+            self._client.create_registered_model(self.name, owner)
+        elif owner and _OWNER_TAG not in model.tags:
+            self._client.set_registered_model_tag(self.name, _OWNER_TAG, self._workspace.id)
+        elif self._workspace.uses_server and self._is_anothers():
+            raise ResourceError(f"another workspace has just taken the name {self.name}; run again")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -98,6 +131,11 @@ class Registry:
                 f"MLflow's model {self.name} can't be used ({_cause(error)}); check it in `viscoref ui`, "
                 "and MLFLOW_TRACKING_URI"
             ) from error
+
+
+def digest_of(version: ModelVersion | None) -> str:
+    """The digest of the model's folder. A version that a user registered has none."""
+    return str(version.tags.get(DIGEST_TAG, "none")) if version else "none"
 
 
 def fetch(uri: str, tracking_uri: str | None) -> Path:

@@ -23,7 +23,7 @@ _ADDRESS_COLUMNS = (
 
 def follow_workspace(workspace: Workspace, client: MlflowClient) -> None:
     """Make the store point to the artifacts that lie beside it, if it points to another workspace's."""
-    store, artifacts = workspace.mlflow / "mlflow.db", workspace.mlflow / "artifacts"
+    store, artifacts = workspace.mlflow_store, workspace.mlflow / "artifacts"
     if workspace.tracking_uri != f"sqlite:///{store}":
         return
     here, inside = f"{artifacts.as_uri()}/", f"/{artifacts.relative_to(workspace.home).as_posix()}/"

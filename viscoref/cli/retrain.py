@@ -33,9 +33,9 @@ def retrain(as_json: JsonFlag = False) -> None:
     else:
         for decision in decisions:
             _show(decision, workspace.synthetic)
-    if failed := [one.model for one in decisions if one.outcome == "rejected" and not one.champion_version]:
+    if failed := [one.model for one in decisions if one.is_below_baseline]:
         raise ViscorefError(
-            f"{' and '.join(failed)} still has no champion, because its model is below the trivial baseline; "
+            f"{' and '.join(failed)} has no champion, because its model is below the trivial baseline; "
             "train for more steps, or on more dialogs"
         )
 
@@ -65,13 +65,17 @@ def _show(decision: "Decision", synthetic: bool) -> None:
     new, old, evidence = decision.challenger_version, decision.champion_version, decision.evidence
     verdicts = {
         "promoted": f"version {new} is the new champion",
-        "rejected": f"version {new} is not clearly better, so version {old} stays champion"
-        if old
-        else f"version {new} is below the trivial baseline",
+        "rejected": f"version {new} is below the trivial baseline"
+        if decision.is_below_baseline
+        else f"version {new} is not clearly better, so version {old} stays champion",
         "unchanged": f"there is no new model, so version {old} stays champion",
     }
     out.print(f"{decision.model}: {verdicts[decision.outcome]}", style="bold")
     if evidence:
+        if deleted := evidence["deleted_dialogs"]:
+            out.print(
+                f"  version {old} is retired, because it learnt from {counted(deleted, 'deleted dialog')}"
+            )
         out.print(_figures(evidence["metric"], evidence, synthetic))
         if evidence["rewrites"] and evidence["metric"] == "F1":
             out.print(_figures("rewrites F1", evidence["rewrites"], synthetic))

@@ -18,6 +18,7 @@ MAIN_VARIANT = "main"
 CODE_STAGE = "code"  # only a checkout has it
 # These are only in a submitted job's copy of a workspace.
 SUBMITTER_FILE, PUBLISHED_FILE, SUBMITTED_DATA = "submitter.json", "published.json", ".viscoref/data"
+ID_FILE = "viscoref.json"
 BASELINES: dict[Task, str] = {"coref": "nearest phrase", "dialog": "answer frequency"}
 
 
@@ -77,6 +78,24 @@ class Workspace:
         return value_digest(read_json(seed), str(self.home))[:12]
 
     @property
+    def id(self) -> str | None:
+        """Its id on an MLflow server. Git tracks it, so clones have the same."""
+        path = self.home / ID_FILE
+        try:
+            values = read_json(path)
+            if values["format"] != 1:
+                raise InputError(f"{path} is from a later release; upgrade viscoref")
+            return f"{int(values['id'], 16):012x}"
+        except FileNotFoundError:
+            return None
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged; restore it from git") from error
+
+    def ensure_id(self) -> None:
+        if self.id is None:
+            write_json(self.home / ID_FILE, {"format": 1, "id": secrets.token_hex(6)})
+
+    @property
     def data(self) -> Path:
         return self.home / (SUBMITTED_DATA if self.submitter else self.settings.acquire.folder)
 
@@ -112,8 +131,15 @@ class Workspace:
         return self.state / "mlflow"
 
     @property
+    def mlflow_store(self) -> Path:
+        return self.mlflow / "mlflow.db"
+
+    @property
     def retraining(self) -> Path:
         return self.state / "retraining"
+
+    def drift_profile(self, model_digest: str) -> Path:
+        return self.retraining / "profiles" / f"{model_digest}.json"
 
     def registered_name(self, task: Task) -> str:
         """The model's name in MLflow's registry. The demo's differs, so that it never replaces a real one."""
@@ -127,7 +153,13 @@ class Workspace:
             raise InputError(
                 f"MLflow misreads the ? or % in {self.home}; rename that folder, or set MLFLOW_TRACKING_URI"
             )
-        return f"sqlite:///{self.mlflow / 'mlflow.db'}"
+        return f"sqlite:///{self.mlflow_store}"
+
+    @property
+    def uses_server(self) -> bool:
+        """Whether its registry is any other than the embedded one, and so may be other workspaces' too."""
+        given = {os.environ.get(name) for name in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI")}
+        return bool(given - {None, "", f"sqlite:///{self.mlflow_store}"})
 
     @property
     def synthetic(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from viscoref.core.errors import InputError, SettingsError
-from viscoref.core.paths import Workspace
+from viscoref.core.paths import ID_FILE, Workspace
 from viscoref.core.provenance import git, is_under_git
 from viscoref.corpora.catalog import Catalog
 from viscoref.pipelines.runtime.dvc import tell_dvc_about_git
@@ -47,8 +47,9 @@ def create_workspace(root: Path, profile: str, data: Path | None) -> Workspace:
     write_yaml(root / "dvc.yaml", workspace_dag())
     with (root / ".gitignore").open("a") as ignored:
         ignored.write("\n" * bool(ignored.tell()) + "".join(f"{line}\n" for line in _IGNORED))
-    _put_under_git(root)
     workspace = Workspace.at(root)
+    workspace.ensure_id()
+    _put_under_git(root)
     tell_dvc_about_git(workspace)
     return workspace
 
@@ -79,5 +80,5 @@ def _put_under_git(root: Path) -> None:
         return
     unnamed = not (git(root, "config", "user.name") and git(root, "config", "user.email"))
     author = ("-c", "user.name=viscoref", "-c", "user.email=viscoref@localhost") if unnamed else ()
-    git(root, "add", "dvc.yaml", "params.yaml", ".gitignore", "data/README.md", *_COPIED)
+    git(root, "add", "dvc.yaml", "params.yaml", ID_FILE, ".gitignore", "data/README.md", *_COPIED)
     git(root, *author, "commit", "--message", "Start a viscoref workspace")

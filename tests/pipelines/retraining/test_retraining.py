@@ -142,7 +142,7 @@ def test_a_first_model_below_the_baseline_is_no_champion_and_the_command_fails(
     monkeypatch.chdir(workspace.root)
     monkeypatch.setattr(commands, "_run_dag", lambda *_: None)
     done = run_command(capsys, "retrain")
-    assert done.code == 1 and "still has no champion" in done.err and "against the baseline's" in done.out
+    assert done.code == 1 and "has no champion" in done.err and "against the baseline's" in done.out
     assert Registry(workspace, "dialog").champion() is None
 
 
