@@ -41,7 +41,7 @@ def test_the_written_chats_are_many_distinct_and_wholly_read():
     train, val = read_corpus("chats", FOLDER)
     chats = [*train, *val]
     assert len({name for one in chats for name in one.identities}) == len(chats) >= 1500
-    assert not [one.key for one in chats if any("[" in turn.text or "]" in turn.text for turn in one.turns)]
+    assert not [one.key for one in chats if any(set("[]{}") & set(turn.text) for turn in one.turns)]
 
 
 def test_a_rewrite_labels_the_pronouns_that_it_replaced_and_no_others():

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from viscoref import Mention, ViscorefError
+from viscoref.corpora.marked_chats import marked_chat
 from viscoref.dialogs.turns import Turn, visdial_turns
 from viscoref.english.pronouns import PRONOUNS, find_pronouns
 from viscoref.resolving.rewriter import Link, RewriteOptions, rewrite
@@ -311,10 +312,30 @@ def test_any_slice_can_be_an_antecedent(text, pronoun, data):
         ("Ring {a plumber}", "Are they late?", "Are they late?"),
         ("I take {the pan}", "It is hard to clean", "The pan is hard to clean"),
         ("I want {this}", "Is it new?", "Is it new?"),
+        ("Play {Stand by Me}", "Who wrote it?", "Who wrote Stand by Me?"),
+        ("Ask {Ida and Per}", "Is he in?", "Is he in?"),
+        ("Call GPH ({Green Park) Hotel}", "Is it open?", "Is it open?"),
     ],
 )
 def test_the_pointers_words_go_in_as_they_were_written(marked, text, expected):
     assert outcome(marked, text, role="question", exact=True)[0] == [expected]
+
+
+@pytest.mark.parametrize(
+    ("marked", "expected"),
+    [
+        ("[{Three} {unread} emails|1]\nUser: Read [them|1]", "Read the emails"),
+        ("Take [a {really nice} cake|1]\nUser: Is [it|1] big?", "Is the cake big?"),
+        ("[{My neighbour} Tom Reyes|1] rang\nUser: Is [he|1] in?", "Is Tom Reyes in?"),
+        ("Ask [the vet, {Ida Berg}|1]\nUser: Is [she|1] in?", "Is the vet in?"),
+    ],
+)
+def test_a_name_does_without_the_words_that_the_pointer_finds_spare(marked, expected):
+    chat = marked_chat("", f"User: {marked}")
+    [label] = chat.labels
+    pronoun, phrase = (Mention(*one, one.text_in(chat.turns)) for one in (label.pronoun, *label.names))
+    link = Link(pronoun, [phrase], 1, is_exact=True, spare=label.spare)
+    assert rewrite(chat.turns, [link], RewriteOptions())[0][-1] == expected
 
 
 def test_a_bare_noun_of_a_caption_is_a_particular_thing():
