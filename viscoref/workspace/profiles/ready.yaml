@@ -12,7 +12,7 @@ train_coref:
   layers: null
   adapter_rank: 32
   pointer_share: 1.0
-  corpora: {chats: 50, vispro: 7, vd-ref: 2, gum: 8, litbank: 3, gap: 18, winobias: 6, canard: 4, gecor: 2}
+  corpora: {chats: 60, vispro: 7, vd-ref: 2, gum: 7, litbank: 2, gap: 12, winobias: 4, canard: 4, gecor: 2}
   dropout: 0.0
   steps: 2400
   batch_size: 8
