@@ -10,8 +10,9 @@ import pytest
 from mlflow import MlflowClient
 
 from tests.cli.running import run_command
+from tests.survey.simulated import listed, rows_of, save
 from tests.tiny_run import tiny_params
-from tests.workspaces import folder_workspace, run_stages
+from tests.workspaces import folder_workspace, run_stages, viscoref
 from viscoref import Dialog, Ranker
 from viscoref.core.files import read_json, write_json
 from viscoref.core.settings import TASKS
@@ -19,10 +20,11 @@ from viscoref.demo.corpus import write_demo_corpus
 from viscoref.pipelines.runtime.cluster import ray_cluster
 from viscoref.pipelines.tracking.exporting import export_model
 from viscoref.pipelines.tracking.registry import Registry
+from viscoref.survey.keys import read_keys
 from viscoref.workspace.stages import run_stage
 
 pytestmark = pytest.mark.slow
-PRIVATE = ("zorblina", "884213")
+PRIVATE = ("zorblina", "884213", "quennevy", "thrumwick")
 QUESTION = Dialog(["What is Zorblina's door code?"])
 CHECKOUT = str(Path(__file__).parents[2])
 
@@ -30,13 +32,26 @@ CHECKOUT = str(Path(__file__).parents[2])
 def add_own_dialogs(data):
     turns = ["What is Zorblina's door code?", "It is 884213."]
     own = [{"caption": f"Zorblina at door {number}.", "turns": turns * 2} for number in range(12)]
+    chat = {"user": "I am ann.QUENNEVY@example.com. Where do I live?", "assistant": "At 9 Thrumwick Lane."}
+    own.append({"messages": [{"role": role, "content": text} for role, text in chat.items()]})
+    turns = ["Is she old?", "No, she isn't.", "Is it hers?", "Yes, it is."]
+    own += [
+        {"caption": f"My aunt Zorblina at {number} Thrumwick Lane.", "turns": turns} for number in range(12)
+    ]
     (data / "dialogs.jsonl").write_text("\n".join(map(json.dumps, own)))
-    for split in ("train", "test"):  # as `adjudicate` names them
-        published = next(data.rglob(f"{split}.vispro.1.1.jsonlines"))
-        *others, record = map(json.loads, published.read_text().splitlines())
-        record["sentences"][0] = ["Zorblina"] * len(record["sentences"][0])
-        published.write_text("\n".join(map(json.dumps, others)))
-        (data / f"{split}.vispro.surveys.jsonlines").write_text(json.dumps(record))
+
+
+def label_through_a_survey(workspace):
+    def first_phrase(dialog, question):
+        return listed(question.expected or dialog.phrases[0])
+
+    surveys = workspace.root / "surveys"
+    viscoref(workspace.root, "survey", workspace.data / "dialogs.jsonl")
+    for worker in ("ann", "bo", "cy"):
+        save(surveys / "answers" / f"{worker}.csv", rows_of(read_keys(surveys), worker, first_phrase))
+    viscoref(workspace.root, "adjudicate")
+    labelled = files_with(PRIVATE, workspace.data) - {"dialogs.jsonl"}
+    assert labelled >= {f"{split}.vispro.surveys.jsonlines" for split in ("train", "test")}
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +64,7 @@ def workspace(tmp_path_factory):
     workspace = folder_workspace(folder / "workspace", **params)
     write_demo_corpus(workspace.data, workspace.settings.acquire.demo)
     add_own_dialogs(workspace.data)
+    label_through_a_survey(workspace)
     with pytest.MonkeyPatch.context() as patch, chdir(workspace.root):
         run_stages(workspace, "acquire", "ingest", "analyse", "detect", "select", "options")
         run_stage(workspace, "baselines")
@@ -70,7 +86,7 @@ def files_with(words, folder):
     def text(path):
         return str(pq.read_table(path).to_pylist()) if path.suffix == ".parquet" else str(path.read_bytes())
 
-    files = [path for path in folder.rglob("*") if path.is_file() and "code" not in path.parts]
+    files = [path for path in folder.rglob("*") if path.is_file()]
     return {path.name for path in files if any(word.lower() in text(path).lower() for word in words)}
 
 
@@ -89,8 +105,8 @@ def test_no_private_word_is_exported_registered_or_logged(workspace):
     assert files_with(PRIVATE, outputs / "train_dialog") == {"answers.parquet"}
     assert files_with(PRIVATE, outputs / "train_coref") == {"model.json"}
     assert files_with(PRIVATE, workspace.root.parent / "exports") == set()
-    assert files_with(PRIVATE, workspace.mlflow / "artifacts") == set()
-    assert not any(word in logged(workspace).lower() for word in PRIVATE)
+    assert "main" in logged(workspace) and files_with(["main"], workspace.mlflow) >= {"mlflow.db"}
+    assert files_with(PRIVATE, workspace.mlflow) == set()
 
 
 def test_no_path_is_shared_but_that_of_a_local_detector(workspace):
