@@ -5,16 +5,17 @@ that its outputs are valid there, and maps them back to its copies when it reads
 """
 
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from viscoref.core.errors import InputError
 from viscoref.core.manifest import read_manifest
 from viscoref.core.paths import Workspace
 from viscoref.corpora.data_files import DATA_FILES, DataFile
 from viscoref.corpora.picture_files import PICTURE_FILES, PictureFile
 
+_DOWNLOADS = "/.viscoref/downloads/"
 File = TypeVar("File", DataFile, PictureFile)
 
 
@@ -29,9 +30,11 @@ def listed_path(workspace: Workspace, path: Path) -> str:
         if path.is_relative_to(copied_folder):
             path = original_folder / path.relative_to(copied_folder)
             break
-    # A temporary experiment's copy of the workspace has no downloads.
-    inside = path.is_relative_to(original.root) and not path.is_relative_to(original.downloads)
-    return os.path.relpath(path, original.output("acquire")) if inside else str(path)
+    if path.is_relative_to(original.downloads):  # a temporary experiment uses those of its home
+        original = Workspace(original.home, original.home)
+    return (
+        os.path.relpath(path, original.output("acquire")) if path.is_relative_to(original.root) else str(path)
+    )
 
 
 def data_files(workspace: Workspace) -> list[DataFile]:
@@ -40,19 +43,36 @@ def data_files(workspace: Workspace) -> list[DataFile]:
     return _with_local_paths(workspace, files)
 
 
-def picture_files(workspace: Workspace) -> list[PictureFile]:
-    return _with_local_paths(workspace, PICTURE_FILES.read(_list_path(workspace, "pictures.parquet")))
+def picture_files(workspace: Workspace, wanted: Collection[str] | None = None) -> list[PictureFile]:
+    files = PICTURE_FILES.read(_list_path(workspace, "pictures.parquet"))
+    return _with_local_paths(workspace, [one for one in files if wanted is None or one.picture in wanted])
 
 
 def _with_local_paths(workspace: Workspace, files: list[File]) -> list[File]:
     if workspace.submitter:
         return [replace(file, path=_path_in_job(workspace, file.path)) for file in files]
-    for path in {Path(file.path) for file in files if file.path.startswith(str(workspace.downloads))}:
-        if not path.exists():
-            raise InputError(
-                f"{path} is missing, as after a download on a cluster; run `viscoref run --force acquire`"
-            )
-    return files
+    if workspace.settings.acquire.source != "download":
+        return files
+    # Earlier releases listed them by the absolute paths that they had on the first machine.
+    downloads = {file.path for file in files if _DOWNLOADS in file.path}
+    local = {path: _download(workspace, path) for path in sorted(downloads)}
+    return [replace(file, path=local[file.path]) if file.path in local else file for file in files]
+
+
+def _download(workspace: Workspace, listed: str) -> str:
+    """DVC carries no downloads, so a clone fetches each when it first needs it, as after a cluster's job."""
+    if (workspace.output("acquire") / listed).is_file():  # a corpus's folder may be incomplete
+        return listed
+    from viscoref.pipelines.data.download import download
+    from viscoref.pipelines.data.sources import corpus_sources, official_sources
+
+    path, urls = workspace.downloads / listed.rpartition(_DOWNLOADS)[2], workspace.settings.acquire.urls
+    for source in official_sources(urls, with_pictures=True, with_objects=True):
+        if source.name == path.name:
+            download(source, path.parent)
+    for name, source in corpus_sources(path.name, urls).items() if path.parent != workspace.downloads else ():
+        download(source, (path / name).parent)
+    return str(path)
 
 
 def _list_path(workspace: Workspace, name: str) -> Path:

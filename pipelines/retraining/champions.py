@@ -6,17 +6,15 @@ from typing import Any, Literal
 from mlflow.entities.model_registry import ModelVersion
 
 from viscoref.core.errors import InputError
+from viscoref.core.model_info import unpackaged
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, say
 from viscoref.core.settings import TASKS, Task
 from viscoref.pipelines.retraining.deletions import Deletions
 from viscoref.pipelines.retraining.state import RetrainingState, now
-from viscoref.pipelines.tracking.locate import unpackaged
-from viscoref.pipelines.tracking.registry import Registry, digest_of
+from viscoref.pipelines.tracking.pulled import read_record
+from viscoref.pipelines.tracking.registry import DECISION_TAG, PROMOTED_TAG, REPLACED_TAG, Registry, digest_of
 from viscoref.pipelines.tracking.runs import flat
-
-# Tags of a model version.
-_DECISION, _PROMOTED_AT, _REPLACED = "decision", "promoted_at", "replaced_version"
 
 
 @dataclass(frozen=True)
@@ -51,19 +49,18 @@ def choose_champions(workspace: Workspace, tasks: list[Task]) -> list[Decision]:
     for registry in registries:
         deletions = Deletions(workspace, registry.task)
         decisions.append(_judge(workspace, registry, deletions))
-        deletions.forget_words(registry.digests())
+        deletions.forget_words(list(map(digest_of, registry.versions())))
     moment = now()
     for registry, decision in zip(registries, decisions, strict=True):
         if decision.outcome == "unchanged":
             continue
         challenger = registry.version(decision.challenger_version)
         if decision.outcome == "promoted":
-            registry.tag(challenger, {_PROMOTED_AT: moment, _REPLACED: decision.champion_version or "none"})
-            registry.set_champion(challenger)
-        elif decision.is_below_baseline and decision.champion_version:
-            registry.set_champion(None)
-        # Last, because a version that has this tag is not judged again.
-        registry.tag(challenger, {_DECISION: decision.outcome})
+            registry.promote(challenger, decision.champion_version, moment)
+        else:
+            if decision.is_below_baseline and decision.champion_version:
+                registry.set_champion(None)
+            registry.tag(challenger, {DECISION_TAG: decision.outcome})
         RetrainingState(workspace).record(asdict(decision))
     return decisions
 
@@ -73,15 +70,15 @@ def restore_champions(workspace: Workspace, task: Task | None) -> list[Rollback]
     undoable = [
         (registry, champion)
         for registry in (Registry(workspace, one) for one in ([task] if task else TASKS))
-        if (champion := registry.champion()) and champion.tags.get(_REPLACED, "").isdecimal()
+        if (champion := registry.champion()) and champion.tags.get(REPLACED_TAG, "").isdecimal()
     ]
     if not undoable:
         raise InputError("there is no earlier champion to restore; `viscoref ui` shows the versions")
-    latest = max(champion.tags[_PROMOTED_AT] for _, champion in undoable)
+    latest = max(champion.tags[PROMOTED_TAG] for _, champion in undoable)
     moves = [
-        (registry, champion, registry.version(champion.tags[_REPLACED]))
+        (registry, champion, registry.version(champion.tags[REPLACED_TAG]))
         for registry, champion in undoable
-        if champion.tags[_PROMOTED_AT] == latest
+        if champion.tags[PROMOTED_TAG] == latest
     ]
     for registry, _, previous in moves:
         if deleted := Deletions(workspace, registry.task).count(digest_of(previous)):
@@ -91,7 +88,7 @@ def restore_champions(workspace: Workspace, task: Task | None) -> list[Rollback]
             )
     rollbacks = []
     for registry, champion, previous in moves:
-        registry.tag(champion, {_DECISION: "rolled_back"})
+        registry.tag(champion, {DECISION_TAG: "rolled_back"})
         registry.set_champion(previous)
         rollbacks.append(Rollback(registry.task, registry.name, int(champion.version), int(previous.version)))
         RetrainingState(workspace).record({"outcome": "rolled_back", **asdict(rollbacks[-1])})
@@ -103,10 +100,11 @@ def _judge(workspace: Workspace, registry: Registry, deletions: Deletions) -> De
 
     challenger, champion = registry.register_main(), registry.champion()
     numbers = int(challenger.version), int(champion.version) if champion else None
+    is_judged = DECISION_TAG in challenger.tags or digest_of(challenger) in read_record(workspace).judged
     # A champion that learnt from deleted dialogs has lost its place, so the challenger is a first model.
     if deleted := deletions.count(digest_of(champion)) if numbers[0] != numbers[1] else 0:
         rival = None
-    elif (rival := champion) and (_DECISION in challenger.tags or numbers[0] == numbers[1]):
+    elif (rival := champion) and (is_judged or numbers[0] == numbers[1]):
         return Decision(registry.task, registry.name, "unchanged", *numbers)
     say(f"scoring version {challenger.version} of {registry.name} on the frozen evaluation set")
     # The registry's copies are scored, because they are what will be used.

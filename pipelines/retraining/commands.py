@@ -2,13 +2,15 @@
 
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from viscoref.core.errors import SettingsError, ViscorefError
 from viscoref.core.paths import MAIN_VARIANT, Workspace
 from viscoref.core.settings import TASKS, Task
 from viscoref.pipelines.retraining.state import RetrainingState
+from viscoref.pipelines.tracking.pulled import pulled_record
 
 if TYPE_CHECKING:
     from viscoref.pipelines.retraining.champions import Decision, Rollback
@@ -26,6 +28,7 @@ def retrain(workspace: Workspace, dag_command: Sequence[str] = _RUN_DAG) -> "lis
     state = RetrainingState(workspace)
     with state.lock():
         workspace.ensure_id()
+        pulled_record(workspace)  # raises in a clone that would train everything for lack of a `dvc pull`
         # Taken before the DAG runs, so that a file that arrives meanwhile is new to the next retraining.
         inputs = state.inputs()
         if state.has_run_on(inputs):
@@ -35,7 +38,8 @@ def retrain(workspace: Workspace, dag_command: Sequence[str] = _RUN_DAG) -> "lis
 
             from viscoref.pipelines.retraining.champions import choose_champions
 
-            decisions = choose_champions(workspace, tasks)
+            with _with_the_teams_champions(workspace):
+                decisions = choose_champions(workspace, tasks)
         except BaseException as error:
             state.record({"outcome": "failed", "error": str(error) or type(error).__name__})
             raise
@@ -44,10 +48,19 @@ def retrain(workspace: Workspace, dag_command: Sequence[str] = _RUN_DAG) -> "lis
 
 
 def roll_back(workspace: Workspace, task: Task | None) -> "list[Rollback]":
-    with RetrainingState(workspace).lock():
+    with RetrainingState(workspace).lock(), _with_the_teams_champions(workspace):
         from viscoref.pipelines.retraining.champions import restore_champions
 
         return restore_champions(workspace, task)
+
+
+@contextmanager
+def _with_the_teams_champions(workspace: Workspace) -> Iterator[None]:
+    from viscoref.pipelines.retraining.team import adopt_champions, hand_over_champions
+
+    adopt_champions(workspace)
+    yield
+    hand_over_champions(workspace)
 
 
 def _run_dag(workspace: Workspace, command: Sequence[str]) -> None:

@@ -19,6 +19,7 @@ from viscoref.corpora.rewrites import REWRITE_CASES, RewriteCase
 from viscoref.corpora.strings import StoredStrings
 from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS, STRINGS
 from viscoref.corpora.trained_on import TrainedOn
+from viscoref.pipelines.data.file_lists import picture_files
 from viscoref.pipelines.data.region_store import RegionStore
 from viscoref.pipelines.evaluation.resolving import Cases
 from viscoref.pipelines.evaluation.scoring import ranking_dialogs
@@ -30,7 +31,7 @@ class FrozenSet:
     def __init__(self, workspace: Workspace, task: Task, trained_on: TrainedOn | None = None) -> None:
         """A resolver's `cases` lack those in `trained_on`."""
         self._workspace, self._task = workspace, task
-        self.folder = workspace.retraining / "frozen" / workspace.registered_name(task)
+        self.folder = workspace.frozen_sets / workspace.registered_name(task)
         if not self.folder.exists() or (
             task == "coref" and not COREF_DIALOGS.read(self.folder / _DIALOGS_FILE)
         ):
@@ -119,8 +120,8 @@ class FrozenSet:
     def _copy_pictures(self, wanted: set[str], draft: Path) -> None:
         acquired, store = self._workspace.output("acquire"), RegionStore(self._workspace.output("detect"))
         copies: list[PictureFile] = []
-        for file in PICTURE_FILES.read(acquired / "pictures.parquet"):
-            if file.picture in wanted and store.labels(file.picture) is not None:
+        for file in picture_files(self._workspace, wanted):
+            if store.labels(file.picture) is not None:
                 copies.append(PictureFile(file.picture, f"picture-{len(copies):06d}", None, file.digest))
                 (draft / copies[-1].path).write_bytes(file.read(acquired))
         PICTURE_FILES.write(draft / _PICTURES_FILE, copies)

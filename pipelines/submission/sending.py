@@ -60,7 +60,7 @@ def send_workspace(
     files |= {f"{SUBMITTED_DATA}/{path.relative_to(workspace.data)}": path for path in walk(workspace.data)}
     for path in (root / name for name in models.difference(named_outputs)):
         files |= {one.relative_to(root).as_posix(): one for one in (walk(path) if path.is_dir() else [path])}
-    if (root / "dvc.lock").exists() and call_dvc(workspace, "push", "--quiet"):
+    if (root / "dvc.lock").exists() and call_dvc(workspace, "push", "--quiet", "dvc.yaml"):
         raise ResourceError(f"DVC can't push to {remote['url']}; check that remote and its credentials")
     return Ticket(
         targets,

@@ -5,10 +5,11 @@ import re
 from pathlib import Path
 
 from viscoref.core.errors import InputError
-from viscoref.core.model_info import BANK_FILE, INFO_FILE, READY_MODELS, READY_RANKER, read_any_info
+from viscoref.core.model_info import BANK_FILE, READY_MODELS, READY_RANKER, read_any_info, unpackaged
 from viscoref.core.paths import MAIN_VARIANT, Workspace
 from viscoref.core.settings import Task
 from viscoref.pipelines.tracking.model_hub import fetch_from_hub, is_hub_id
+from viscoref.pipelines.tracking.pulled import PACKAGED, champions_folder, pulled_record
 
 # Two letters or more, because "C:/" is a drive.
 _URI = re.compile(r"[a-z][a-z0-9+-]+:/")
@@ -54,12 +55,16 @@ def nearest_workspace() -> Workspace:
 
 def workspace_model(workspace: Workspace, task: Task) -> Path:
     """The champion's folder, or else the main model's, which may not exist."""
-    if _may_have_champion(workspace):
+    # Only `retrain` makes champions, so a workspace that it has never run in needn't wait for MLflow.
+    has_store = workspace.mlflow_store.exists() and workspace.retraining.exists()
+    if workspace.uses_server or (has_store and not pulled_record(workspace)):
         from viscoref.pipelines.tracking.registry import Registry
 
         registry = Registry(workspace, task)
         if champion := registry.champion():
             return unpackaged(registry.folder(champion))
+    if (pulled := pulled_record(workspace)) and (name := workspace.registered_name(task)) in pulled.champions:
+        return unpackaged(champions_folder(workspace) / name / PACKAGED)
     return workspace.output(f"train_{task}", MAIN_VARIANT)
 
 
@@ -84,12 +89,6 @@ def named_model(model: str | Path) -> Path:
     return unpackaged(Path(model).expanduser())
 
 
-def unpackaged(folder: Path) -> Path:
-    """Return the model folder inside an MLflow model, or else `folder`. The packaged code is never run."""
-    inside = sorted(folder.glob(f"artifacts/*/{INFO_FILE}")) if (folder / "MLmodel").is_file() else []
-    return inside[0].parent if inside else folder
-
-
 def _fetched(uri: str) -> Path:
     workspace = Workspace.nearest()
     # Left alone, MLflow would make an empty store in the current folder.
@@ -108,11 +107,6 @@ def _fetched(uri: str) -> Path:
     if workspace and not _has_server() and workspace.mlflow_store.exists():
         Tracker(workspace)  # opening the store mends it, if the workspace was moved
     return fetch(uri, workspace.tracking_uri if workspace else None)
-
-
-def _may_have_champion(workspace: Workspace) -> bool:
-    """Only `retrain` makes champions, so a workspace that it has never run in needn't wait for MLflow."""
-    return _has_server() or (workspace.mlflow_store.exists() and workspace.retraining.exists())
 
 
 def _has_server() -> bool:

@@ -17,13 +17,14 @@ from mlflow.exceptions import MlflowException
 
 from viscoref.core.errors import InputError, ResourceError, without_passwords
 from viscoref.core.manifest import MANIFEST_FILE, read_manifest
+from viscoref.core.model_info import unpackaged
 from viscoref.core.paths import MAIN_VARIANT, Workspace
 from viscoref.core.settings import Task
-from viscoref.pipelines.tracking.model_card import model_card
+from viscoref.pipelines.tracking.model_card import PACKAGED_CARD_FILE, model_card
 from viscoref.pipelines.tracking.runs import Run, Tracker
 
 CHAMPION = "champion"
-DIGEST_TAG = "digest"
+DIGEST_TAG, DECISION_TAG, PROMOTED_TAG, REPLACED_TAG = "digest", "decision", "promoted_at", "replaced_version"
 _OWNER_TAG = "workspace"
 _TRACKING_VARIABLE = "MLFLOW_TRACKING_URI"
 
@@ -45,9 +46,10 @@ class Registry:
         model = self._model(self.name)
         return self.version(model.aliases[CHAMPION]) if model and CHAMPION in model.aliases else None
 
-    def digests(self) -> list[str]:
+    def versions(self, digest: str | None = None) -> list[ModelVersion]:
+        query = f"name = '{self.name}'" + (f" and tags.{DIGEST_TAG} = '{digest}'" if digest else "")
         with self._explained():
-            return list(map(digest_of, self._client.search_model_versions(f"name = '{self.name}'")))
+            return list(self._client.search_model_versions(query))
 
     def version(self, number: str | int) -> ModelVersion:
         with self._explained():
@@ -57,18 +59,26 @@ class Registry:
         """The version that holds the workspace's main model, which is made if there is none yet."""
         from viscoref.pipelines.tracking.packaging import save_packaged
 
-        folder, digest = self._main, read_manifest(self._main).digest
+        self._claim()
+        if found := self.versions(digest := read_manifest(self._main).digest):
+            return found[0]
+        card = model_card(self._main, self._workspace.evaluation(self.task, MAIN_VARIANT))
+        with tempfile.TemporaryDirectory() as scratch, self._explained():
+            save_packaged(self._main, Path(scratch, "model"), card)
+            return self.register_packaged(Path(scratch, "model"), digest)
+
+    def register_packaged(self, packaged: Path, digest: str) -> ModelVersion:
+        self._claim()
+        if found := self.versions(digest):
+            return found[0]
+        run_id, place = (
+            self._tracker.run_that_trained(self.task, unpackaged(packaged)).id,
+            f"model-{digest[:12]}",
+        )
         with self._explained():
-            self._claim()
-            query = f"name = '{self.name}' and tags.{DIGEST_TAG} = '{digest}'"
-            if found := self._client.search_model_versions(query):
-                return self.version(found[0].version)
-            card = model_card(folder, self._workspace.evaluation(self.task, MAIN_VARIANT))
-            run_id, place = self._tracker.run_that_trained(self.task, folder).id, f"model-{digest[:12]}"
-            with tempfile.TemporaryDirectory() as scratch:
-                save_packaged(folder, Path(scratch, place), card)
-                self._client.log_artifacts(run_id, str(Path(scratch, place)), place)
+            self._client.log_artifacts(run_id, str(packaged), place)
             source = f"{self._client.get_run(run_id).info.artifact_uri}/{place}"
+            card = (packaged / PACKAGED_CARD_FILE).read_text(encoding="utf-8")
             return self._client.create_model_version(
                 self.name, source, run_id, {DIGEST_TAG: digest}, description=card
             )
@@ -85,6 +95,12 @@ class Registry:
         with self._explained():
             for key, value in tags.items():
                 self._client.set_model_version_tag(self.name, version.version, key, str(value))
+
+    def promote(self, version: ModelVersion, replaced: str | int | None, moment: str) -> None:
+        self.tag(version, {PROMOTED_TAG: moment, REPLACED_TAG: replaced or "none"})
+        self.set_champion(version)
+        # Last, because a version that has this tag is not judged again.
+        self.tag(version, {DECISION_TAG: "promoted"})
 
     def set_champion(self, version: ModelVersion | None) -> None:
         with self._explained():
@@ -115,12 +131,13 @@ class Registry:
     def _claim(self) -> None:
         """Making a model is atomic, so of two workspaces that want one name at once, only one gets it."""
         owner = {_OWNER_TAG: self._workspace.id} if self._workspace.id else {}
-        if not (model := self._model(self.name)):
-            self._client.create_registered_model(self.name, owner)
-        elif owner and _OWNER_TAG not in model.tags:
-            self._client.set_registered_model_tag(self.name, _OWNER_TAG, self._workspace.id)
-        elif self._workspace.uses_server and self._is_anothers():
-            raise ResourceError(f"another workspace has just taken the name {self.name}; run again")
+        with self._explained():
+            if not (model := self._model(self.name)):
+                self._client.create_registered_model(self.name, owner)
+            elif owner and _OWNER_TAG not in model.tags:
+                self._client.set_registered_model_tag(self.name, _OWNER_TAG, self._workspace.id)
+            elif self._workspace.uses_server and self._is_anothers():
+                raise ResourceError(f"another workspace has just taken the name {self.name}; run again")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -37,4 +37,4 @@ def read_manifest(folder: Path) -> Manifest:
     except FileNotFoundError as error:
         raise InputError(f"{folder} has not been made; run `viscoref run`") from error
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged; `dvc checkout --force` restores it") from error
+        raise InputError(f"{path} is damaged; `dvc checkout --force dvc.yaml` restores it") from error

@@ -57,6 +57,12 @@ Info = TypeVar("Info", CorefInfo, DialogInfo)
 _KINDS: dict[Task, type[CorefInfo | DialogInfo]] = {"coref": CorefInfo, "dialog": DialogInfo}
 
 
+def unpackaged(folder: Path) -> Path:
+    """Return the model folder inside an MLflow model, or else `folder`. The packaged code is never run."""
+    inside = sorted(folder.glob(f"artifacts/*/{INFO_FILE}")) if (folder / "MLmodel").is_file() else []
+    return inside[0].parent if inside else folder
+
+
 def write_info(folder: Path, info: ModelInfo) -> None:
     write_json(folder / INFO_FILE, info.model_dump())
 

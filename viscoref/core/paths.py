@@ -138,6 +138,10 @@ class Workspace:
     def retraining(self) -> Path:
         return self.state / "retraining"
 
+    @property
+    def frozen_sets(self) -> Path:
+        return self.retraining / "frozen"
+
     def drift_profile(self, model_digest: str) -> Path:
         return self.retraining / "profiles" / f"{model_digest}.json"
 

@@ -79,7 +79,7 @@ class Table(Generic[Record]):
 
 
 def _damaged(path: Path) -> InputError:
-    return InputError(f"{path} is missing or damaged; `dvc checkout --force` restores it")
+    return InputError(f"{path} is missing or damaged; `dvc checkout --force dvc.yaml` restores it")
 
 
 def shards(folder: Path) -> list[Path]:

@@ -17,6 +17,7 @@ from viscoref.pipelines.runtime.dvc import (
 from viscoref.workspace.edited_code import outdate_edited_systems
 from viscoref.workspace.migrating import migrate
 from viscoref.workspace.privacy import hide_results
+from viscoref.workspace.shared_data import track_data
 from viscoref.workspace.template import add_key, read_yaml, write_yaml
 
 
@@ -27,6 +28,7 @@ def prepare(workspace: Workspace) -> None:
         hide_results(workspace)
         migrate(workspace)
         _write_out_variants(workspace)
+        track_data(workspace)
 
 
 def _write_out_variants(workspace: Workspace) -> None:

@@ -120,3 +120,28 @@ def test_each_workspace_on_a_server_has_its_own_champion(tiny_run, tmp_path, mon
     decision = retrained(second, "mark-b")
     assert (decision.model, decision.champion_version) == (f"viscoref-dialog-demo-{second.id}", None)
     assert (mark_of_champion(first), mark_of_champion(second)) == ("mark-a", "mark-b")
+
+
+@pytest.mark.slow
+def test_a_clone_follows_promotions_and_rollbacks_and_its_challenger_has_a_contest(
+    tiny_run, tmp_path, monkeypatch
+):
+    def pull():
+        shutil.rmtree(clone.root / "outputs")
+        shutil.copytree(author.root / "outputs", clone.root / "outputs")
+
+    author, clone = (ranker_workspace(tiny_run, tmp_path / name) for name in ("author", "clone"))
+    set_baseline(monkeypatch, 0)
+    retrained(author, "mark-1")
+    with monkeypatch.context() as patch:
+        patch.setattr(contest, "challenger_wins", lambda *_: True)
+        retrained(author, "mark-2")
+    pull()
+    assert mark_of_champion(clone) == "mark-2" and retrained(clone, "mark-2").outcome == "unchanged"
+
+    roll_back(author, None)
+    pull()
+    assert mark_of_champion(clone) == "mark-1"
+    decision = retrained(clone, "mark-3")
+    assert (decision.outcome, decision.evidence["p_value"]) == ("rejected", 1)
+    assert mark_of_champion(clone) == "mark-1"
