@@ -1,4 +1,4 @@
-# Retrains every night in one pod. docs/retraining.md says what the volume must hold.
+# Retrains every night, in one pod or through a Ray cluster. docs/retraining.md says what the volume must hold.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
@@ -16,6 +16,7 @@ spec:
       template:
         spec:
           restartPolicy: Never
+          terminationGracePeriodSeconds: 60  # to stop the stages, or the cluster's job
           automountServiceAccountToken: false
           securityContext:
             runAsNonRoot: true
@@ -26,12 +27,15 @@ spec:
           containers:
             - name: retrain
               image: viscoref:0.1.0  # built from infra/Dockerfile; put your registry before it
-              command: [viscoref, retrain]
+              command: [viscoref, retrain]  # to train on a cluster, add --submit and the variables below
               workingDir: /volume/workspace
               env:
                 # On the volume, so that the encoders and the detector are downloaded once.
                 - {name: HOME, value: /volume}
                 # - {name: MLFLOW_TRACKING_URI, value: "http://mlflow:5000"}
+                # - {name: RAY_API_SERVER_ADDRESS, value: "http://viscoref-head-svc:8265"}
+                # - {name: VISCOREF_STORAGE, value: "s3://bucket/viscoref"}
+                # - {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: ray-token, key: auth_token}}}
               resources:
                 requests: {cpu: "4", memory: 12Gi}
                 limits: {memory: 12Gi}

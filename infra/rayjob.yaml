@@ -5,7 +5,7 @@ metadata:
   name: viscoref
 spec:
   # DVC's lock names a process by its id, which a new pod may have given to another.
-  entrypoint: sh -c 'cd /volume/workspace && rm -f .dvc/tmp/rwlock && viscoref run'
+  entrypoint: sh -c 'cd /volume/workspace && viscoref run'
   # A new cluster goes on from the last shard or checkpoint, as after the head's eviction.
   backoffLimit: 2
   shutdownAfterJobFinishes: true

@@ -25,7 +25,7 @@ from viscoref.pipelines.training.coref import CorefTask
 from viscoref.pipelines.training.recording import record_training
 from viscoref.pipelines.training.self_training import unlabelled_dialogs, with_teacher_labels
 from viscoref.stages._publishing import Work, publishing
-from viscoref.stages._reusing import finish_model, reuse_model
+from viscoref.stages._reusing import reuse_model, write_settings_for_use
 from viscoref.stages._starting import shaped_like, start_folder
 from viscoref.stages._training import record_untrained, train
 
@@ -37,7 +37,8 @@ def run(workspace: Workspace, variant: str) -> None:
     target, start = workspace.output("train_coref", variant), start_folder(workspace, variant)
     started_from = {"start_from": folder_digest(start)} if start else None
     with publishing(__name__, workspace, target, settings, inputs, other_inputs=started_from) as work:
-        if reuse_model(workspace, variant, work):
+        if reuse_model(workspace, "coref", variant, work):
+            write_settings_for_use(workspace, variant, work)
             return
         if not isinstance(settings, TrainedResolverSettings):
             write_info(work.output, _info_and_data(workspace, variant, work, None)[0])
@@ -60,7 +61,7 @@ def run(workspace: Workspace, variant: str) -> None:
             calibrate = partial(_calibrate, task, work.output)
             train(workspace, "coref", variant, task, work, upstream, teacher, then=calibrate)
         record_training(work.output, task.data, task.settings)
-        finish_model(workspace, variant, work)
+        write_settings_for_use(workspace, variant, work)
 
 
 def _has_word_heads(start: Path | None) -> bool:

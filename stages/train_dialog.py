@@ -26,6 +26,7 @@ from viscoref.pipelines.training.dialog import DialogTask
 from viscoref.pipelines.training.matcher_fitting import fit_matcher
 from viscoref.pipelines.training.task import untrained_model
 from viscoref.stages._publishing import Work, publishing
+from viscoref.stages._reusing import reuse_model
 from viscoref.stages._training import record_untrained, train
 
 _CALIBRATION_PICTURES = 128
@@ -41,6 +42,8 @@ def run(workspace: Workspace, variant: str) -> None:
         inputs,
         other_inputs=_resolver(workspace, settings),
     ) as work:
+        if reuse_model(workspace, "dialog", variant, work):
+            return
         if isinstance(settings, TrainedRankerSettings):
             task = build_task(workspace, variant, work)
             upstream = workspace.settings.model_dump(include=set(inputs))

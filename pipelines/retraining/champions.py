@@ -44,12 +44,15 @@ class Rollback:
 
 def choose_champions(workspace: Workspace, tasks: list[Task]) -> list[Decision]:
     """Judge each task's new model, and promote the winners. No alias moves until all are judged."""
+    from viscoref.pipelines.retraining.frozen_set import FrozenSet
+
     registries = [Registry(workspace, task) for task in tasks]
     decisions = []
     for registry in registries:
         deletions = Deletions(workspace, registry.task)
         decisions.append(_judge(workspace, registry, deletions))
         deletions.forget_words(list(map(digest_of, registry.versions())))
+        FrozenSet(workspace, registry.task).warn_if_outgrown()
     moment = now()
     for registry, decision in zip(registries, decisions, strict=True):
         if decision.outcome == "unchanged":

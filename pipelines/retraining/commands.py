@@ -10,15 +10,18 @@ from viscoref.core.errors import SettingsError, ViscorefError
 from viscoref.core.paths import MAIN_VARIANT, Workspace
 from viscoref.core.settings import TASKS, Task
 from viscoref.pipelines.retraining.state import RetrainingState
+from viscoref.pipelines.runtime.stopping import STOPPED_STATUSES, exiting_when_told_to_stop, wait_or_stop
 from viscoref.pipelines.tracking.pulled import pulled_record
 
 if TYPE_CHECKING:
     from viscoref.pipelines.retraining.champions import Decision, Rollback
 
-_RUN_DAG = (sys.executable, "-P", "-m", "viscoref", "run")
+RUN_DAG, SUBMIT_DAG, _STOP_JOB = (
+    (sys.executable, "-P", "-m", "viscoref", name) for name in ("run", "submit", "stop")
+)
 
 
-def retrain(workspace: Workspace, dag_command: Sequence[str] = _RUN_DAG) -> "list[Decision]":
+def retrain(workspace: Workspace, dag_command: Sequence[str] = RUN_DAG) -> "list[Decision]":
     """Run the DAG and return a decision for each main model, or [] if no input changed since last time."""
     tasks = [task for task in TASKS if MAIN_VARIANT in workspace.settings.enabled(task)]
     if not tasks:
@@ -26,7 +29,7 @@ def retrain(workspace: Workspace, dag_command: Sequence[str] = _RUN_DAG) -> "lis
             f"params.yaml: no {MAIN_VARIANT} model is trained; add it to run.coref or run.dialog"
         )
     state = RetrainingState(workspace)
-    with state.lock():
+    with exiting_when_told_to_stop(), state.lock():
         workspace.ensure_id()
         pulled_record(workspace)  # raises in a clone that would train everything for lack of a `dvc pull`
         # Taken before the DAG runs, so that a file that arrives meanwhile is new to the next retraining.
@@ -41,7 +44,8 @@ def retrain(workspace: Workspace, dag_command: Sequence[str] = _RUN_DAG) -> "lis
             with _with_the_teams_champions(workspace):
                 decisions = choose_champions(workspace, tasks)
         except BaseException as error:
-            state.record({"outcome": "failed", "error": str(error) or type(error).__name__})
+            cause = str(error) or type(error).__name__ if isinstance(error, Exception) else "it was stopped"
+            state.record({"outcome": "failed", "error": cause})
             raise
         state.mark_run_on(inputs)
         return decisions
@@ -64,11 +68,28 @@ def _with_the_teams_champions(workspace: Workspace) -> Iterator[None]:
 
 
 def _run_dag(workspace: Workspace, command: Sequence[str]) -> None:
-    # Its output goes to stderr, which leaves stdout to --json.
-    status = subprocess.run(
-        command, cwd=workspace.root, stdin=subprocess.DEVNULL, stdout=2, check=False
-    ).returncode
+    status = _submit(workspace) if command == SUBMIT_DAG else _call(workspace, command)
+    if status in STOPPED_STATUSES:
+        raise SystemExit(status)
     if status:
         raise ViscorefError(
             f"the DAG failed with status {status}, and no champion changed; fix the cause and run again"
         )
+
+
+def _submit(workspace: Workspace) -> int:
+    """A job outlives the command that follows it, and would block the next one."""
+    following = workspace.retraining / "following_a_job"
+    if following.exists():  # the last retraining was killed
+        _call(workspace, _STOP_JOB)
+    following.touch()
+    if (status := _call(workspace, SUBMIT_DAG)) not in (0, 1):  # by a signal
+        _call(workspace, _STOP_JOB)
+    following.unlink()
+    return status
+
+
+def _call(workspace: Workspace, command: Sequence[str]) -> int:
+    # Its output goes to stderr, which leaves stdout to --json.
+    with subprocess.Popen(command, cwd=workspace.root, stdin=subprocess.DEVNULL, stdout=2) as process:
+        return wait_or_stop(process)

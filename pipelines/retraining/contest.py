@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from viscoref.core.files import folder_digest
+from viscoref.core.model_info import read_any_info
 from viscoref.core.paths import Workspace
+from viscoref.core.resolver_settings import READ_AT_USE
 from viscoref.core.settings import Task
 from viscoref.corpora.trained_on import TrainedOn
 from viscoref.pipelines.retraining.frozen_set import FrozenSet
@@ -24,7 +27,10 @@ def contest(
     old = tallies(workspace, task, frozen, champion) if champion else {}
     compared = {metric: compare(new[metric], old[metric]) for metric in old}
     metric, floor = next(iter(new)), None if champion else baseline_score(workspace, task, frozen)
-    wins = challenger_wins(list(compared.values())) if floor is None else score(new[metric]) >= floor
+    if champion:
+        wins = challenger_wins(list(compared.values()), _differ_only_in_use(challenger, champion))
+    else:
+        wins = score(new[metric]) >= (floor or 0)
     return wins, {
         "metric": metric,
         **_figures(new[metric], compared.get(metric)),
@@ -33,6 +39,12 @@ def contest(
         "trained_on": frozen.left_out,
         "frozen_digest": frozen.digest,
     }
+
+
+def _differ_only_in_use(*models: Path) -> bool:
+    """No score shows another box finder, so such a change could never be a clear gain."""
+    one, other = (read_any_info(model).settings.model_dump(include=READ_AT_USE) for model in models)
+    return one != other and len({folder_digest(model, "*.safetensors") for model in models}) == 1
 
 
 def _figures(challenger: list[Tally], comparison: Comparison | None) -> dict[str, float | None]:

@@ -7,17 +7,20 @@ detectors.
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from pyarrow.parquet import read_metadata
+
 from viscoref.core.errors import InputError
 from viscoref.core.files import file_digest, remove, value_digest, whole_file
 from viscoref.core.manifest import read_manifest, write_manifest
 from viscoref.core.paths import MAIN_VARIANT, Workspace
+from viscoref.core.progress import warn
 from viscoref.core.resolver_settings import TrainedResolverSettings
 from viscoref.core.settings import Task
 from viscoref.corpora.picture_files import PICTURE_FILES, PictureFile
 from viscoref.corpora.records import CorefDialog, Dialog, string_id
 from viscoref.corpora.rewrites import REWRITE_CASES, RewriteCase
 from viscoref.corpora.strings import StoredStrings
-from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS, STRINGS
+from viscoref.corpora.tables import COREF_DIALOGS, DIALOGS, STRINGS, shards
 from viscoref.corpora.trained_on import TrainedOn
 from viscoref.pipelines.data.file_lists import picture_files
 from viscoref.pipelines.data.region_store import RegionStore
@@ -52,6 +55,17 @@ class FrozenSet:
     def pictures(self) -> dict[str, PictureFile]:
         """The picture files by name. Their paths are relative to `folder`."""
         return {file.picture: file for file in PICTURE_FILES.read(self.folder / _PICTURES_FILE)}
+
+    def warn_if_outgrown(self) -> None:
+        frozen = len(self.cases if self._task == "coref" else self.ranking_dialogs())
+        ingested = self._workspace.output("ingest")
+        parts = ("coref/test", "rewrites/test") if self._task == "coref" else ("dialogs/val",)
+        today = sum(read_metadata(shard).num_rows for part in parts for shard in shards(ingested / part))
+        if today > frozen:
+            warn(
+                f"the test data of {self.folder.name} now has {today:,} dialogs, but champions are chosen on "
+                f"{frozen:,} frozen ones; to freeze today's, remove {self.folder.parent}"
+            )
 
     def check_not_trained_on(self) -> None:
         """For a model with no record of its training: raise if a frozen dialog is in the training data.

@@ -22,10 +22,10 @@ class Comparison:
         return self.challenger > self.champion and self.p_value < SIGNIFICANCE
 
 
-def challenger_wins(comparisons: Sequence[Comparison]) -> bool:
-    """It must be clearly better by one score, and no worse by any."""
+def challenger_wins(comparisons: Sequence[Comparison], is_same_network: bool = False) -> bool:
+    """It must be no worse by any score. Unless only its use differs, it must be clearly better by one."""
     is_no_worse = all(one.challenger >= one.champion for one in comparisons)
-    return is_no_worse and any(one.challenger_wins for one in comparisons)
+    return is_no_worse and (is_same_network or any(one.challenger_wins for one in comparisons))
 
 
 def compare(challenger: Sequence[Tally], champion: Sequence[Tally]) -> Comparison:

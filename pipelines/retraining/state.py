@@ -9,6 +9,7 @@ from typing import Any
 
 from viscoref.core.files import file_digest, value_digest, whole_file
 from viscoref.core.locks import exclusive
+from viscoref.core.own_code import own_code_digest, own_systems
 from viscoref.core.paths import Workspace
 from viscoref.core.source_code import code_digest
 from viscoref.corpora.catalog import walk
@@ -28,7 +29,7 @@ class RetrainingState:
         )
 
     def inputs(self) -> str:
-        """Return a fingerprint of the data, settings, DAG, code and tracking URI.
+        """Return a fingerprint of the data, settings, DAG, code, tracking URI and DVC remotes.
 
         Data files are compared by size and modification time, because reading 21 GB of pictures is slow.
         """
@@ -36,7 +37,10 @@ class RetrainingState:
         paths = sorted(walk(workspace.data)) if workspace.data.is_dir() else []
         files = [(str(path.relative_to(workspace.data)), _stamp(path)) for path in paths]
         plan = workspace.settings.model_dump(), file_digest(workspace.root / "dvc.yaml"), code_digest()
-        return f"{_FORMAT} {value_digest(files, plan, workspace.tracking_uri)}\n"
+        own_code = {one: own_code_digest(one, workspace.root) for one in own_systems(workspace.settings)}
+        # Adding a DVC remote is a change too, after which a run puts the data under DVC.
+        places = workspace.tracking_uri, _stamp(workspace.root / ".dvc" / "config")
+        return f"{_FORMAT} {value_digest(files, plan, own_code, places)}\n"
 
     def has_run_on(self, inputs: str) -> bool:
         return self._last_inputs.is_file() and self._last_inputs.read_bytes() == inputs.encode()

@@ -1,14 +1,16 @@
 """Calling DVC, and reading and writing its files."""
 
 import os
+import re
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -23,8 +25,21 @@ from viscoref.core.telemetry import switch_off_telemetry
 from viscoref.pipelines.runtime.stopping import wait_or_stop
 
 
-def run_lock(workspace: Workspace) -> AbstractContextManager[None]:
-    return exclusive(workspace.state / "run.lock", f"another run is going on in {workspace.root}")
+@contextmanager
+def run_lock(workspace: Workspace) -> Iterator[None]:
+    with exclusive(workspace.state / "run.lock", f"another run is going on in {workspace.root}"):
+        # DVC's own lock goes by process ids, and the next pod reuses those of a killed one.
+        if (lock := workspace.root / ".dvc" / "tmp" / "rwlock").exists():
+            holders = re.findall(r'"pid": (\d+)', lock.read_text(errors="replace"))
+            if not any(_is_dvc(int(pid)) for pid in holders):
+                lock.unlink()
+        yield
+
+
+def _is_dvc(pid: int) -> bool:
+    with suppress(psutil.Error):
+        return any(Path(word).name == "dvc" for word in psutil.Process(pid).cmdline())
+    return False
 
 
 def tell_dvc_about_git(workspace: Workspace) -> None:

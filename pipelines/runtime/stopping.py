@@ -2,8 +2,9 @@
 
 import signal
 import subprocess
-from contextlib import suppress
-from types import FrameType
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 import psutil
 
@@ -16,20 +17,27 @@ STOPPED_STATUSES = [128 + number for number in _STOPPING_SIGNALS]
 def wait_or_stop(process: "subprocess.Popen[bytes]") -> int:
     """Return the child's exit status or, if a signal stopped it, 128 plus that signal as shells do."""
     received: list[int] = []
-
-    def note(number: int, _: FrameType | None) -> None:
-        received.append(number)
-
-    # `nohup` ignores SIGHUP, and that must hold.
-    heeded = [one for one in _STOPPING_SIGNALS if signal.getsignal(one) != signal.SIG_IGN]
-    handlers = {number: signal.signal(number, note) for number in heeded}
-    try:
+    with _when_told_to_stop(received.append):
         while not received:
             # After Ctrl-C the children have had the same signal, and are cleaning up.
             with suppress(KeyboardInterrupt, subprocess.TimeoutExpired):
                 return process.wait(0.2)
         _end_with_descendants(process.pid)
         return 128 + received[0]
+
+
+def exiting_when_told_to_stop() -> AbstractContextManager[None]:
+    """A container's process 1 ignores every signal that it has no handler for."""
+    return _when_told_to_stop(lambda number: sys.exit(128 + number))
+
+
+@contextmanager
+def _when_told_to_stop(react: Callable[[int], None]) -> Iterator[None]:
+    # `nohup` ignores SIGHUP, and that must hold.
+    heeded = [one for one in _STOPPING_SIGNALS if signal.getsignal(one) != signal.SIG_IGN]
+    handlers = {one: signal.signal(one, lambda number, _: react(number)) for one in heeded}
+    try:
+        yield
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

@@ -103,7 +103,6 @@ def _rebuild(workspace: Workspace, ticket: Ticket, area: Area) -> None:
     root = workspace.root
     write_json(workspace.state / SUBMITTER_FILE, ticket.submitter)
     remove(root / "dvc.lock")
-    remove(root / ".dvc" / "tmp" / "rwlock")  # left by a killed job, whose process id may be reused
     for name, text in ticket.texts.items():
         (root / name).write_text(text, encoding="utf-8")
     _drop_data_dependency(root / "dvc.yaml")

@@ -8,7 +8,7 @@ from tests.api.workspaces import twin_of
 from tests.stages.pointer_only import CHAT, with_pointer_only
 from tests.workspaces import change
 from viscoref.core.errors import InputError
-from viscoref.core.files import read_json
+from viscoref.core.files import read_json, write_json
 from viscoref.corpora.rewrites import REWRITE_CASES, RewriteCase
 from viscoref.corpora.tables import COREF_DIALOGS, shards
 from viscoref.corpora.trained_on import TrainedOn
@@ -90,6 +90,16 @@ def test_rewrites_may_be_the_only_test_data(workspace):
     assert "Pronouns, rewrites" in reported(workspace)
     wins, evidence = contest(workspace, "coref", folder, None)
     assert wins and (evidence["metric"], evidence["challenger_score"]) == ("rewrites F1", 100)
+
+
+def test_a_resolver_that_differs_only_in_its_use_need_not_be_better(workspace, tmp_path):
+    champion = with_pointer_only(workspace)
+    set_dialogs(workspace, [CHAT])
+    challenger = shutil.copytree(champion, tmp_path / "challenger")
+    assert not contest(workspace, "coref", challenger, champion)[0]
+    info = read_json(challenger / "model.json")
+    write_json(challenger / "model.json", info | {"settings": info["settings"] | {"box_finder": None}})
+    assert contest(workspace, "coref", challenger, champion)[0]
 
 
 def test_the_gate_uses_each_models_threshold_and_leaves_out_what_either_trained_on(workspace, tmp_path):

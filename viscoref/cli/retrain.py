@@ -13,7 +13,12 @@ if TYPE_CHECKING:
     from viscoref.pipelines.retraining.champions import Decision
 
 
-def retrain(as_json: JsonFlag = False) -> None:
+def retrain(
+    submit: Annotated[
+        bool, typer.Option("--submit", help="Run the stages on a cluster, as `viscoref submit` does.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
     """Train on what is new, and make a model the champion if it beats the present one."""
     from viscoref.core.params import PARAMS_FORMAT
     from viscoref.core.paths import Workspace
@@ -25,7 +30,7 @@ def retrain(as_json: JsonFlag = False) -> None:
         # Left to the run, the migration would look like a change to the next retraining.
         prepare(workspace)
         workspace = Workspace.find()
-    decisions = commands.retrain(workspace)
+    decisions = commands.retrain(workspace, commands.SUBMIT_DAG if submit else commands.RUN_DAG)
     if as_json:
         print_json({"decisions": [asdict(decision) for decision in decisions]})
     elif not decisions:

@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from viscoref.pipelines.evaluation.results import (
     trained_on_notes,
     with_spread,
 )
+from viscoref.workspace.staleness import out_of_date
 
 
 def command_name(folder: Path) -> str:
@@ -31,8 +33,15 @@ def command_name(folder: Path) -> str:
     return "viscoref" if shutil.which("viscoref") else shlex.quote(_shown(script, folder))
 
 
-def print_summary(workspace: Workspace, seconds: float) -> None:
-    coref, dialog = (results(workspace, task) for task in TASKS)
+def print_summary(workspace: Workspace, seconds: float, has_run_all: bool = False) -> None:
+    stale = set() if has_run_all else out_of_date(workspace)
+    coref, dialog = (
+        [
+            replace(one, system=f"{one.system} (out of date)") if (task, one.system) in stale else one
+            for one in results(workspace, task)
+        ]
+        for task in TASKS
+    )
     if coref:
         table = _table("Pronoun resolution, test dialogs", coref, "Measure", "F1 (95%)", "Strict F1", "Type")
         for found in coref:

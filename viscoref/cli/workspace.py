@@ -79,7 +79,7 @@ def run(
     lift_a_ray_jobs_thread_limit()
     if status := reproduce(workspace, stages or [], force):
         raise typer.Exit(status if status in STOPPED_STATUSES else 1)
-    print_summary(workspace, time.monotonic() - started)
+    print_summary(workspace, time.monotonic() - started, has_run_all=not stages)
 
 
 def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on 127.0.0.1.")] = 5000) -> None:

@@ -167,6 +167,24 @@ def test_settings_and_files_are_changes_but_comments_and_litter_are_not(workspac
     assert len({before, with_picture, inputs()}) == 3
 
 
+def test_an_edit_to_a_users_own_model_is_a_change(workspace):
+    def inputs(source):
+        (workspace.root / "mine.py").write_text(source)
+        return RetrainingState(Workspace.at(workspace.root)).inputs()
+
+    change(workspace.root, train_dialog={"system": "mine:Ranker"})
+    assert inputs("WIDTH = 1") == inputs("WIDTH = 1") != inputs("WIDTH = 2")
+
+
+def test_the_user_is_told_when_the_test_data_has_outgrown_the_frozen_set(workspace, capsys):
+    frozen, test = FrozenSet(workspace, "coref"), workspace.output("ingest") / "coref" / "test"
+    frozen.warn_if_outgrown()
+    assert not capsys.readouterr().err
+    COREF_DIALOGS.write(test / "more-00000.parquet", frozen.cases.dialogs[:1])
+    frozen.warn_if_outgrown()
+    assert f"remove {workspace.frozen_sets}" in capsys.readouterr().err
+
+
 def test_a_frozen_dialog_that_has_moved_into_training_is_refused(workspace):
     frozen, ingested = FrozenSet(workspace, "dialog"), workspace.output("ingest") / "dialogs"
     frozen.check_not_trained_on()

@@ -1,0 +1,32 @@
+"""Which scores the next run would replace."""
+
+from contextlib import chdir, suppress
+from functools import cache
+
+from viscoref.core.errors import ViscorefError
+from viscoref.core.paths import BASELINES, CODE_STAGE, Workspace
+from viscoref.core.settings import TASKS, Task
+from viscoref.workspace.edited_code import edited_stages
+
+
+def out_of_date(workspace: Workspace) -> set[tuple[Task, str]]:
+    """The systems for which a setting, data file or earlier output has changed since they were scored."""
+    if not (workspace.root / "dvc.lock").exists():
+        return set()
+    from viscoref.pipelines.submission.tracked import dvc_repo, planned_stages
+
+    scoring = {
+        (task, one): f"evaluate_{task}@{one}" for task in TASKS for one in workspace.settings.enabled(task)
+    }
+    scoring |= {(task, BASELINES[task]): "baselines" for task in TASKS}
+    # DVC can't read a copy outside git in which nothing has run.
+    with suppress(ViscorefError), chdir(workspace.root), dvc_repo(workspace.root) as repo:
+        stages = {one.addressing: one for one in repo.index.stages}
+        edited = {name for name, is_edited in edited_stages(workspace).items() if is_edited}
+
+        @cache
+        def has_changed(name: str) -> bool:
+            return name in edited or (name != CODE_STAGE and stages[name].changed_deps(allow_missing=True))
+
+        return {one for one, name in scoring.items() if any(map(has_changed, planned_stages(repo, [name])))}
+    return set()
