@@ -1,6 +1,6 @@
 """`viscoref compare`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Literal
 
 import typer
@@ -33,12 +33,16 @@ def compare(
     from viscoref.core.settings import TASKS
     from viscoref.report.comparison import comparisons
     from viscoref.report.comparison_formats import as_csv, as_latex, as_markdown, as_text
+    from viscoref.workspace.staleness import out_of_date
 
     if style and as_json:
         raise InputError("--json and --format both choose the output; give one of them")
     if protocol and task == "dialog":
         raise InputError("only resolvers have a protocol; leave --protocol out")
     found = comparisons(Workspace.find(), [task] if task else TASKS, protocol, against, papers)
+    stale = out_of_date(Workspace.find())
+    for table in found:
+        table.rows[:] = [replace(row, out_of_date=(table.task, row.system) in stale) for row in table.rows]
     if as_json:
         # The papers' tables keep their places in the list.
         found.sort(key=lambda one: one.protocol in ("resolved", "rewrites"))

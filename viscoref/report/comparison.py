@@ -62,6 +62,7 @@ class Row:
     by_seed: list[float]  # the main score
     interval: dict[str, float]  # of the main score
     difference: dict[str, float] | None  # from the system that the table compares against
+    out_of_date: bool = False  # whether its inputs have changed since it was scored
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from viscoref.pipelines.evaluation.results import MEASURES, with_spread
 from viscoref.report.comparison import COLUMNS, Comparison, Row
 
 _TEXT_WIDTH = 100
+_STALE = ", out of date"
 # A terminal has no room for these.
 _NOT_IN_TEXT = ("discussed_precision", "discussed_recall", "not_discussed_precision", "not_discussed_recall")
 # Variants' names have no special character but the underscore.
@@ -84,8 +85,8 @@ def as_csv(comparisons: Sequence[Comparison]) -> str:
 
 
 def _csv_fields(comparison: Comparison, row: Row) -> dict[str, Any]:
-    fields = {"system": row.system, "source": "ours", "data": comparison.data, "dialogs": comparison.dialogs}
-    fields |= {"seeds": row.seeds, **row.scores, **row.interval}
+    fields = {"system": row.system, "source": "ours" + _STALE * row.out_of_date, "data": comparison.data}
+    fields |= {"dialogs": comparison.dialogs, "seeds": row.seeds, **row.scores, **row.interval}
     if found := row.difference:
         fields |= {"against": comparison.against, "difference": found["difference"]}
         fields |= {f"difference_{end}": found[end] for end in ("low", "high")}
@@ -142,4 +143,4 @@ def _title(comparison: Comparison) -> str:
 
 
 def _source(row: Row) -> str:
-    return f"ours, {counted(row.seeds, 'seed') if row.seeds else 'untrained'}"
+    return f"ours, {counted(row.seeds, 'seed') if row.seeds else 'untrained'}{_STALE * row.out_of_date}"
