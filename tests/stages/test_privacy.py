@@ -109,12 +109,11 @@ def test_no_private_word_is_exported_registered_or_logged(workspace):
     assert files_with(PRIVATE, workspace.mlflow) == set()
 
 
-def test_no_path_is_shared_but_that_of_a_local_detector(workspace):
+def test_no_path_is_shared(workspace):
     top = workspace.root.parent
     assert str(top) not in logged(workspace)
     for folder in (top / "exports", workspace.mlflow / "artifacts"):
-        assert files_with([str(top / "networks" / "bert"), str(workspace.root), CHECKOUT], folder) == set()
-        assert files_with([str(top)], folder) == {"model.json"}
+        assert files_with([str(top), CHECKOUT], folder) == set()
 
 
 def test_what_is_published_is_still_shared(workspace):

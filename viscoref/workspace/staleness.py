@@ -26,7 +26,9 @@ def out_of_date(workspace: Workspace) -> set[tuple[Task, str]]:
 
         @cache
         def has_changed(name: str) -> bool:
-            return name in edited or (name != CODE_STAGE and stages[name].changed_deps(allow_missing=True))
+            # Not `dvc status`, which waits for a lock that a run may hold.
+            inputs = [] if name == CODE_STAGE or stages[name].frozen else stages[name].deps
+            return name in edited or any(one.exists and one.status() for one in inputs)
 
         return {one for one, name in scoring.items() if any(map(has_changed, planned_stages(repo, [name])))}
     return set()
