@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from selenium import webdriver
 
-LAPTOP, PHONE = (1280, 800), (390, 720)
+LAPTOP, PHONE, SIDEWAYS = (1280, 800), (390, 720), (667, 331)
 
 
 @pytest.fixture(scope="module")
@@ -52,3 +52,8 @@ def in_sight(browser, element):
         return points.every((point) => arguments[0].contains(document.elementFromPoint(...point)));""",
         element,
     )
+
+
+def texts(browser, selector):
+    script = "return [...document.querySelectorAll(arguments[0])].map((one) => one.textContent.trim())"
+    return browser.execute_script(script, selector)

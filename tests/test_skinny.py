@@ -41,8 +41,9 @@ def test_from_a_git_url_it_has_all_the_code_resolves_and_explains_what_it_lacks(
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
     command = venv / "bin" / "viscoref"
-    done = run(command, "resolve", "chat.txt", "--model", "model", "--json")
+    done = run(command, "resolve", "chat.txt", "--model", "model", "--json", "--page", "chat.html")
     assert '"text": "he"' in done.stdout, done.stderr
+    assert "function dialogCard" in Path("chat.html").read_text(encoding="utf-8")
     for words in ("run", "init new", f"resolve chat.txt --model {tmp_path.as_uri()}"):
         done = run(command, *words.split())
         assert done.returncode == 1 and done.stderr.count("\n") == 1 and "viscoref-skinny only" in done.stderr

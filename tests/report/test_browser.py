@@ -10,7 +10,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
-from tests.chromium import LAPTOP, PHONE, in_sight, window
+from tests.chromium import LAPTOP, PHONE, in_sight, texts, window
 from tests.report.copies import add_variant, change_json, change_table, remove_pictures, report, set_params
 from viscoref.core.files import read_json
 from viscoref.corpora.predictions import read_ranks
@@ -25,11 +25,6 @@ def no_errors(browser):
     """A request that the page's policy blocks is an error too."""
     yield
     assert browser.get_log("browser") == []
-
-
-def texts(browser, selector):
-    script = "return [...document.querySelectorAll(arguments[0])].map((one) => one.textContent.trim())"
-    return browser.execute_script(script, selector)
 
 
 def choose(browser, **filters):
@@ -115,6 +110,24 @@ def test_the_keys_move_and_the_example_stays_when_the_protocol_changes(browser, 
     ActionChains(browser).send_keys(Keys.DOWN * 3, Keys.UP).perform()
     choose(browser, view=CAPTION)
     assert texts(browser, "#cases button:nth-child(3)[aria-current] .text") == texts(browser, "#case h3")
+
+
+def test_clearing_a_filter_brings_back_the_example_that_it_hid(browser, tiny_page):
+    browser.get(tiny_page.as_uri())
+    browser.execute_script("document.querySelector('#cases button:last-child').click()")
+    opened, [outcome] = texts(browser, "#case"), texts(browser, "#case .outcome")
+    choose(browser, outcome="wrong" if outcome == "right" else "right")
+    assert texts(browser, "#case") != opened
+    choose(browser, outcome="all")
+    assert texts(browser, "#case") == opened
+
+
+def test_every_charts_text_can_be_read_on_a_phone(browser, tiny_page):
+    with window(browser, PHONE):
+        browser.get(tiny_page.as_uri())
+        sizes = browser.execute_script("""return [...document.querySelectorAll(".chart :is(text, span)")].map(
+            (one) => parseFloat(getComputedStyle(one).fontSize) * (one.getScreenCTM?.().a ?? 1))""")
+    assert len(texts(browser, "#corpus .chart")) == 2 and min(sizes) >= 10
 
 
 def test_a_pronoun_shows_in_both_columns_with_its_picture_and_heat_map(browser, tiny_page):

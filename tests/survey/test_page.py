@@ -5,21 +5,25 @@ from PIL import Image
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
-from tests.chromium import LAPTOP, PHONE, in_sight, window
+from tests.chromium import LAPTOP, PHONE, SIDEWAYS, in_sight, texts, window
 from tests.survey.opening import open_survey, reload_survey
 from tests.survey.simulated import turns, write_visdial
 
 SMALL_TALK = ["is there a tree in the garden behind the house", "yes there is a tall one by the fence"]
 
 
-@pytest.fixture(params=[LAPTOP, PHONE], ids=["laptop", "phone"])
+def at_sizes(*sizes):
+    return pytest.mark.parametrize("page", sizes, ids=str, indirect=True)
+
+
+@pytest.fixture
 def page(request, browser, viscoref, tmp_path):
     """A new survey whose dialogs are longer than the window, as a function that finds an element."""
     for picture in (1, 2):
         Image.new("RGB", (640, 480), "teal").save(tmp_path / f"{picture}.png")
     dialogs = write_visdial(tmp_path / "dialogs.json", 2, lambda number: [*SMALL_TALK * 6, *turns(number)])
     viscoref("survey", dialogs, "--pictures", tmp_path)
-    with window(browser, request.param):
+    with window(browser, getattr(request, "param", LAPTOP)):
         address = next(tmp_path.rglob("pages/*.html")).as_uri()
         open_survey(browser, address)
         browser.execute_script("localStorage.clear()")
@@ -63,6 +67,7 @@ def test_answers_outlast_every_reload(browser, page):
         assert page("#status").text == "1 of 9 answered."
 
 
+@at_sizes(LAPTOP, PHONE)
 def test_clear_all_forgets_the_answers_and_the_name(browser, page):
     press(browser, "3")
     page("#worker").send_keys("Ann")
@@ -71,6 +76,31 @@ def test_clear_all_forgets_the_answers_and_the_name(browser, page):
     assert page("#worker").get_property("value") == ""
     reload_survey(browser)
     assert (page("#worker").get_property("value"), page("#status").text) == ("", "0 of 9 answered.")
+
+
+def test_clear_all_can_be_undone_until_somebody_answers(browser, key, tmp_path):
+    def shown():
+        worker = browser.find_element("id", "worker").get_property("value")
+        return [*texts(browser, "#clear"), len(texts(browser, "#steps .done")), worker]
+
+    def clear():
+        browser.find_element("id", "clear").click()
+        browser.switch_to.alert.accept()
+        assert shown() == ["Undo clear", 0, ""]
+
+    first, second, _ = (path.as_uri() for path in tmp_path.rglob("pages/*.html"))
+    for address in (first, second):
+        open_survey(browser, address)
+        press(browser, "3")
+    browser.find_element("id", "worker").send_keys(Keys.CONTROL, "a", Keys.NULL, "Ann")
+    clear()
+    browser.find_element("id", "clear").click()
+    assert shown() == ["Clear all", 1, "Ann"]
+    open_survey(browser, first)
+    assert shown() == ["Clear all", 1, "Ann"]
+    clear()
+    press(browser, "2")
+    assert shown() == ["Clear all", 1, ""]
 
 
 def test_clear_all_reaches_the_other_surveys_even_in_an_open_tab(browser, key, tmp_path):
@@ -103,12 +133,14 @@ def test_an_arrow_after_a_click_on_a_choice_leaves_the_answer(browser, page, arr
     assert len(browser.find_elements("css selector", "#dialog :checked")) == 1
 
 
+@at_sizes(LAPTOP, PHONE)
 def test_a_choice_of_phrases_with_no_tick_does_not_look_like_an_answer(page):
     page("[value=listed]").click()
     assert not page("[value=listed]").is_selected()
     assert page("#status").text == "0 of 9 answered. Tick at least one phrase."
 
 
+@at_sizes(LAPTOP, PHONE, SIDEWAYS)
 def test_all_that_a_question_needs_is_in_sight_at_once(browser, page, tmp_path):
     controls = ["[value=listed]", "[value=nothing]", "#next", "#worker", "#save", "#status"]
     assert [one for one in [*controls, "#help summary"] if not in_sight(browser, page(one))] == []
@@ -124,6 +156,16 @@ def test_all_that_a_question_needs_is_in_sight_at_once(browser, page, tmp_path):
     browser.save_screenshot(tmp_path / "answered.png")
     assert page("#status").text == "9 of 9 answered. Now type your name and press Save answers."
     assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+
+
+@at_sizes(PHONE, SIDEWAYS)
+def test_a_finger_can_reach_every_phrase_and_control(browser, page):
+    page("#steps :last-child").send_keys(Keys.ENTER)
+    phrases = browser.find_elements("css selector", "#dialog label")
+    browser.execute_script("arguments[0].scrollIntoView()", phrases[0])
+    assert in_sight(browser, phrases[0]) and in_sight(browser, phrases[1])
+    targets = phrases + browser.find_elements("css selector", "button, fieldset label, #worker")
+    assert min(min(one.size.values()) for one in targets) >= 44
 
 
 def test_the_page_offers_no_there_and_uses_no_jargon(browser, page):

@@ -4,6 +4,7 @@ import copy
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +13,7 @@ from viscoref.core.errors import InputError
 from viscoref.dialogs.dialog import Dialog, dialogs_in, speaker_count, turns_of
 from viscoref.dialogs.turns import sent_pictures
 from viscoref.pipelines.tracking.locate import resolver_folder
+from viscoref.report.dialogs_page import notebook_frame
 from viscoref.resolving.links import DialogInput
 from viscoref.resolving.loading import LoadedResolver
 from viscoref.resolving.resolve import check_size, resolve
@@ -59,10 +61,14 @@ class Resolver:
 
     def resolve_all(self, dialogs: Iterable[Dialog]) -> list[Resolution]:
         """Return a resolution for each dialog, in the order given."""
-        inputs = [self._input(dialog) for dialog in dialogs_in(dialogs)]
+        given = list(dialogs_in(dialogs))
+        inputs = [self._input(dialog) for dialog in given]
         for error in (error for one in inputs for error in one.picture_errors):
             warnings.warn(f"resolved without a picture: {error}", stacklevel=2)
-        return self._resolve(inputs)
+        resolutions = self._resolve(inputs)
+        for dialog, resolution in zip(given, resolutions, strict=True):
+            object.__setattr__(resolution, "_draw", partial(notebook_frame, dialog))
+        return resolutions
 
     def resolve_log(
         self,

@@ -4,7 +4,7 @@ If there is an earlier output, the lines go into a draft beside it, which replac
 """
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -92,7 +92,7 @@ class LogRun:
 
 
 @dataclass
-class _Tally:
+class Tally:
     done: int = 0
     errors: int = 0
     first_error: str = ""
@@ -101,9 +101,17 @@ class _Tally:
         self.done, self.errors = self.done + 1, self.errors + (error is not None)
         self.first_error = self.first_error or error or ""
 
-    def failures(self, file: Path) -> str:
+    def lines(self, results: Iterable[LogResult[Any]], total: int) -> Iterator[dict[str, Any]]:
+        """Each result as its line has it, counted once it has been taken."""
+        with progress("dialogs", total) as update:
+            for found in results:
+                yield {"id": found.id, **(asdict(found.result) if found.result else {"error": found.error})}
+                self.add(found.error)
+                update(self.done, f"{self.errors:,} failed" if self.errors else "")
+
+    def failures(self, file: Path | None) -> str:
         failed = f"{counted(self.errors, 'dialog')} of {self.done:,} failed"
-        return f"{failed}, and {file} has each cause; the first is at {self.first_error}"
+        return f"{failed}{f', and {file} has each cause' if file else ''}; the first is at {self.first_error}"
 
 
 def write_results(
@@ -112,12 +120,12 @@ def write_results(
     model: Path,
     options: Any,
     results_from: Callable[[int], Iterable[LogResult[Any]]],
-    rewrite: Callable[[Path, Path], None] | None = None,
+    derive: Callable[[Path], None] | None = None,
 ) -> dict[str, int]:
     """Write the results of the log's `total` dialogs, and return the counts.
 
     `options` is whatever decides the results, besides the log, the model and our code. A stopped run goes on
-    only if all four are unchanged. `rewrite` takes the file of results, and the copy of the log to write.
+    only if all four are unchanged. `derive` makes other outputs from the log and the file of results.
     """
     target, digest = run.out.path, file_digest(run.log)
     own_code = own_code_digest(read_any_info(model).settings.system, code_root())
@@ -131,12 +139,11 @@ def write_results(
             raise InputError(tally.failures(lines.path))
         if file_digest(run.log) != digest:
             changed = f"{run.log} changed during the run, and its first {counted(tally.done, 'dialog')}"
-            if run.rewritten:
-                raise InputError(f"{changed} went to {lines.path}; for --rewritten, run on a copy of it")
+            if derive:
+                raise InputError(f"{changed} went to {lines.path}; for --rewritten or --page, run on a copy")
             warn(f"{changed} went to {target}")
-        elif run.rewritten and rewrite:
-            with run.rewritten.writing():
-                rewrite(lines.path, run.rewritten.path)
+        elif derive:
+            derive(lines.path)
         if lines != run.out:
             with run.out.writing():
                 keep_rights(target, lines.path)
@@ -151,9 +158,9 @@ def write_results(
 
 def _write_lines(
     run: LogRun, job: str, total: int, results_from: Callable[[int], Iterable[LogResult[Any]]]
-) -> tuple[Output, _Tally]:
+) -> tuple[Output, Tally]:
     lines, stopped_job = run.place_for_lines()
-    tally = _kept_lines(lines.path) if stopped_job == job else _Tally()
+    tally = _kept_lines(lines.path) if stopped_job == job else Tally()
     if stopped_job == job:
         say(f"{lines.path} already has {tally.done:,} of {counted(total, 'dialog')}; going on from there")
     elif stopped_job:
@@ -165,12 +172,9 @@ def _write_lines(
         with replace(lines, overwrite=True).writing(), whole_file(lines.path) as empty:
             empty.touch()
         write_json(run.marker, {"format": _MARKER_FORMAT, "job": job, "draft": lines != run.out})
-    with lines.path.open("a", encoding="utf-8", buffering=1) as out, progress("dialogs", total) as update:
-        for found in chain(first, results):
-            fields = asdict(found.result) if found.result else {"error": found.error}
-            out.write(json.dumps({"id": found.id, **fields}) + "\n")
-            tally.add(found.error)
-            update(tally.done, f"{tally.errors:,} failed" if tally.errors else "")
+    with lines.path.open("a", encoding="utf-8", buffering=1) as out:
+        for line in tally.lines(chain(first, results), total):
+            out.write(json.dumps(line) + "\n")
     return lines, tally
 
 
@@ -180,9 +184,9 @@ def _begins_with_a_result(path: Path) -> bool:
         return _result_in(stream.readline()) is not None
 
 
-def _kept_lines(path: Path) -> _Tally:
+def _kept_lines(path: Path) -> Tally:
     """Cut off a half-written last line, and count the others."""
-    tally, size = _Tally(), 0
+    tally, size = Tally(), 0
     with path.open("r+b") as stream:
         for line in stream:
             if (result := _result_in(line)) is None:

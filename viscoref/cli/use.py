@@ -35,9 +35,7 @@ OutOption = Annotated[
         show_default=False,
     ),
 ]
-NoPicturesFlag = Annotated[
-    bool, typer.Option("--no-pictures", help="With --out: leave the log's pictures out.")
-]
+NoPicturesFlag = Annotated[bool, typer.Option("--no-pictures", help="Leave a log's pictures out.")]
 
 
 def resolve(
@@ -49,6 +47,14 @@ def resolve(
         Path | None,
         typer.Option(
             metavar="F.png", help="Write the picture with the boxes drawn on it.", show_default=False
+        ),
+    ] = None,
+    page: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="F.html",
+            help="Write a page that shows the dialog, or a whole log, with its chains, rewrites and boxes.",
+            show_default=False,
         ),
     ] = None,
     target: OutOption = None,
@@ -85,21 +91,28 @@ def resolve(
         "once_a_sentence": once_a_sentence,
     }
     _check_flags(
-        target, {"--image": image, "--draw": draw}, {"--rewritten": rewritten, "--no-pictures": no_pictures}
+        target,
+        {"--image": image, "--draw": draw},
+        {"--rewritten": rewritten, "--no-pictures": no_pictures and (not page or image or draw)},
     )
-    if target:
+    keys, shown, is_log = named_keys(key), None, bool(target or no_pictures)
+    if page:
+        from viscoref.cli.page import check_page, has_several_dialogs, write_page
+
+        shown = check_page(page, file, image, [target, rewritten, draw], overwrite)
+        is_log = is_log or (not (image or draw) and has_several_dialogs(file, keys))
+    if is_log:
         from viscoref.cli.bulk import LogRun
         from viscoref.cli.use_on_logs import resolve_log
 
-        run = LogRun.checked("resolve", file, target, rewritten, overwrite)
+        run = LogRun.checked("resolve", file, target, rewritten, overwrite) if target else None
         with plain_warnings():
-            return _report(
-                *resolve_log(run, model, not no_pictures, named_keys(key), rewriting), target, as_json
-            )
+            counts, synthetic = resolve_log(file, run, shown, model, not no_pictures, keys, rewriting)
+        return _report(counts, synthetic, target, as_json, page)
 
     from viscoref.cli.drawing import check_drawing, draw_boxes
 
-    dialog = _read(file, image, named_keys(key))
+    dialog = _read(file, image, keys)
     drawing = check_drawing(draw, file, dialog.picture, overwrite) if draw else None
 
     from viscoref.api.resolver import Resolver
@@ -115,6 +128,8 @@ def resolve(
 
         number = sent_pictures(turns_of(dialog)).index(dialog.picture)
         draw_boxes(open_picture(dialog.picture), number, resolution, drawing)
+    if shown:
+        write_page(shown, file, [(dialog, asdict(resolution))], resolver.synthetic)
     if as_json:
         print_json(asdict(resolution))
     else:
@@ -181,11 +196,14 @@ def _check_flags(target: Path | None, for_one_dialog: dict[str, Any], for_logs: 
             raise InputError(f"{flag} is for a log; add --out F.jsonl")
 
 
-def _report(counts: dict[str, int], synthetic: bool, target: Path, as_json: bool) -> None:
+def _report(
+    counts: dict[str, int], synthetic: bool, target: Path | None, as_json: bool, page: Path | None = None
+) -> None:
     if as_json:
         print_json(counts)
-    else:
-        out.print(f"Wrote {counted(counts['dialogs'], 'line')} to {target}.")
+    for unit, path in (("line", target), ("dialog", page)):
+        if path and not as_json:
+            out.print(f"Wrote {counted(counts['dialogs'], unit)} to {path}.")
     say_if_synthetic(synthetic)
 
 

@@ -1,1 +1,1 @@
-"""The page that sums up a run."""
+"""The pages that show a run, and resolved dialogs."""

@@ -1,6 +1,7 @@
-// What both kinds of example are built from. Text only ever enters the page as text nodes.
+// What every page is built from. Text only ever enters a page as text nodes.
 
-const examples = JSON.parse(document.getElementById("examples-data").textContent);
+const COLOURS = 8; // in elements.css
+const colourOf = (chain) => `colour-${chain % COLOURS}`;
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -9,20 +10,28 @@ function element(tag, className, ...children) {
   return made;
 }
 
-function captioned(title, ...children) {
-  return element("figure", "", element("figcaption", "", title), children);
-}
-
 function note(text) {
   return element("p", "note", text);
 }
 
-function verdict(right, title, remark) {
-  const outcome = right ? "right" : "wrong";
-  return element(
-    "div", "verdict", element("b", `outcome ${outcome}`, outcome), element("h3", "", title),
-    element("span", "note", remark),
-  );
+const followsSpace = (word) => !/^([.,?!]|['’]\w*|n['’]t)$/.test(word);
+
+// The words of a span, with its mentions marked. `mentions` is by first word, the longest first.
+function marked(words, [first, last], mentions, isSpaced = followsSpace) {
+  const parts = [];
+  for (let word = first; word <= last; word++) {
+    if (word > first && isSpaced(words[word])) parts.push(" ");
+    const mention = mentions.find(({ span }) => span[0] === word && span[1] <= last);
+    if (mention) {
+      const inner = marked(words, mention.span, mentions.filter((other) => other !== mention), isSpaced);
+      const number = mention.number === null ? null : element("sub", "", String(mention.number + 1));
+      parts.push(element("mark", mention.className, inner, number));
+      word = mention.span[1];
+    } else {
+      parts.push(words[word]);
+    }
+  }
+  return parts;
 }
 
 // Each label starts at its box's top left corner, and takes the nearest row that is clear of those before it.
@@ -45,19 +54,15 @@ function placeLabels(picture, labels) {
   }
 }
 
-// The boxes of the object named `stressed` stand out.
-function pictureOf(dialog, stressed = null) {
-  if (dialog.picture === null) return element("div", "picture absent", "No picture");
-  const { address, boxes } = examples.pictures[dialog.picture];
+// The labels of earlier boxes get the better places.
+function boxedPicture(address, boxes) {
   const image = Object.assign(new Image(), { src: address, alt: "The picture that the dialog is about" });
-  const frames = boxes.map(({ name, edges: [left, top, right, bottom] }) => {
-    const frame = element("span", name === stressed ? "box stressed" : "box");
+  const frames = boxes.map(({ className, edges: [left, top, right, bottom] }) => {
+    const frame = element("span", `box ${className}`);
     frame.style.inset = `${top}% ${100 - right}% ${100 - bottom}% ${left}%`;
     return frame;
   });
-  const labels = boxes
-    .toSorted((one, other) => (other.name === stressed) - (one.name === stressed))
-    .map(({ name, edges }) => ({ edges, label: element("span", name === stressed ? "box-label stressed" : "box-label", name) }));
+  const labels = boxes.map(({ name, className, edges }) => ({ edges, label: element("span", `box-label ${className}`, name) }));
   const picture = element("div", "picture", image, frames, labels.map(({ label }) => label));
   new ResizeObserver(() => picture.isConnected && placeLabels(picture, labels)).observe(image);
   return picture;

@@ -3,8 +3,8 @@
 const [viewFilter, pronounFilter, outcomeFilter, pictureFilter, count, list, shown] =
   ["view", "pronoun", "outcome", "pictured", "count", "cases", "case"].map((id) => document.getElementById(id));
 
-// Kept through a change of filter or variant, so that one example can be compared across variants.
-let chosen = null;
+// Both outlast a change of filter or variant. Another example is open only while the chosen one is not listed.
+let chosen = null, opened = null;
 
 function refresh() {
   const view = examples.views[viewFilter.selectedIndex];
@@ -31,7 +31,7 @@ function refresh() {
         other.ariaCurrent = other === button ? "true" : null;
         other.tabIndex = other === button ? 0 : -1;
       }
-      chosen = id;
+      chosen = opened = id;
       shown.replaceChildren(...kind.details(dialog, found, view));
       const href = `#${new URLSearchParams({ view: view.name, example: id })}`;
       shown.firstChild.append(Object.assign(element("a", "permalink", "Link to this example"), { href }));
@@ -41,8 +41,10 @@ function refresh() {
   count.textContent = `${kept.length} of ${all.length} ${kind.unit}, from ${view.dialogs.length} dialog${view.dialogs.length === 1 ? "" : "s"}`;
   list.replaceChildren(...buttons);
   shown.replaceChildren(note("No example fits these filters."));
-  const current = buttons[Math.max(kept.findIndex(({ id }) => id === chosen), 0)];
+  const wanted = chosen, buttonOf = (sought) => buttons[kept.findIndex(({ id }) => id === sought)];
+  const current = buttonOf(chosen) ?? buttonOf(opened) ?? buttons[0];
   current?.click();
+  chosen = wanted ?? opened;
   list.scrollTop = (current?.offsetTop ?? 0) - list.clientHeight / 2;
 }
 
@@ -66,7 +68,7 @@ function followAddress() {
   for (const filter of [pronounFilter, outcomeFilter, pictureFilter]) filter.value = "";
   chosen = asked.get("example");
   refresh();
-  if (place < 0 || chosen !== asked.get("example")) {
+  if (place < 0 || opened !== chosen) {
     shown.replaceChildren(note("This report doesn't have the example that the link names. Choose one from the list."));
   }
   shown.parentElement.scrollIntoView();

@@ -1,7 +1,5 @@
 """The examples' pictures, each scaled down and stored once, with the detector's boxes."""
 
-import base64
-import io
 from typing import Any
 
 from viscoref.core.paths import Workspace
@@ -9,6 +7,7 @@ from viscoref.core.pictures import decode_picture
 from viscoref.corpora.coco import CLASS_NAMES
 from viscoref.pipelines.data.file_lists import picture_files
 from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.report.rendering import embedded
 
 _SIDE = 400
 _MAX_BOXES = 12
@@ -32,11 +31,8 @@ class Gallery:
         return self._numbers.get(picture)
 
     def _embedded(self, picture: str) -> str:
-        file, content = self._files[picture], io.BytesIO()
-        image = decode_picture(file.read(self._acquired), file.place)
-        image.thumbnail((_SIDE, _SIDE))
-        image.save(content, "JPEG", quality=70, optimize=True)
-        return f"data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}"
+        file = self._files[picture]
+        return embedded(decode_picture(file.read(self._acquired), file.place), _SIDE)
 
     def _boxes(self, picture: str) -> list[dict[str, Any]]:
         """Those sure enough to give a label. Edges are percentages."""

@@ -1,6 +1,5 @@
 // One pronoun: its gold and predicted chains, and the objects that the dialog's phrases are tied to.
 
-const COLOURS = 8; // in report.css
 const HEAT_ROWS = 8;
 const TYPES = ["a listed phrase", "something that the dialog doesn't name", "nothing"];
 const NON_REFERENTIAL = 2;
@@ -32,24 +31,6 @@ function predictedNumbers({ gold, predicted }) {
   return numbers.map((number) => number ?? unused++);
 }
 
-// The words of a span, with its mentions marked. `mentions` is by first word, the longest first.
-function marked(words, [first, last], mentions) {
-  const parts = [];
-  for (let word = first; word <= last; word++) {
-    if (word > first && !/^([.,?!]|['’]\w*|n['’]t)$/.test(words[word])) parts.push(" ");
-    const mention = mentions.find(({ span }) => span[0] === word && span[1] <= last);
-    if (mention) {
-      const inner = marked(words, mention.span, mentions.filter((other) => other !== mention));
-      const number = mention.number === null ? null : element("sub", "", String(mention.number + 1));
-      parts.push(element("mark", mention.className, inner, number));
-      word = mention.span[1];
-    } else {
-      parts.push(words[word]);
-    }
-  }
-  return parts;
-}
-
 // `faults` are the spans of the pronoun's chain that are mistakes, and `fault` says of which kind.
 function transcript(dialog, chains, numbers, pronoun, faults, fault) {
   const own = chainAt(chains, pronoun);
@@ -57,7 +38,7 @@ function transcript(dialog, chains, numbers, pronoun, faults, fault) {
     span,
     number: numbers[index],
     className: [
-      `colour-${numbers[index] % COLOURS}`, chain === own ? "own" : "", isAt(span, pronoun) ? "asked" : "",
+      colourOf(numbers[index]), chain === own ? "own" : "", isAt(span, pronoun) ? "asked" : "",
       chain === own && includes(faults, span) ? `${fault}-link` : "",
     ].join(" "),
   })));

@@ -1,5 +1,10 @@
 """The page that `viscoref serve` has at `/`."""
 
+from functools import cache
 
+from viscoref.report.rendering import render
+
+
+@cache
 def serving_page() -> str:
-    return '<!doctype html><html lang="en"><title>viscoref</title><p>Post a dialog to /resolve.</html>'
+    return render("serving.html.jinja", ["dialog_card.js", "serving.js"])

@@ -44,8 +44,20 @@ class Pronoun(Mention):
     named_from: Literal["text", "picture"] | None = None
 
 
+class _Drawable:
+    """A notebook shows it with `_draw`, which a slot keeps out of `vars`, copies and pickles."""
+
+    __slots__ = ("_draw",)
+
+    def _repr_html_(self) -> str | None:
+        return draw(self) if (draw := getattr(self, "_draw", None)) else None
+
+    def __getstate__(self) -> object:
+        return vars(self)
+
+
 @dataclass(frozen=True)
-class Resolution:
+class Resolution(_Drawable):
     pronouns: list[Pronoun]
     rewritten: list[str]  # each turn, with its pronouns replaced
     standalone: str = ""  # the last of `rewritten`, which is what a search needs

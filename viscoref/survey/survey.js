@@ -36,13 +36,23 @@
       storageWorks = false;
     }
   }
-  // In all the surveys, or the next worker would find this one's answers in the others.
-  function forgetEverything() {
+  // Of all the surveys, or the next worker would find this one's answers in the others.
+  function takeEverything() {
     try {
-      for (const name of Object.keys(localStorage)) if (name.startsWith(prefix)) localStorage.removeItem(name);
+      const names = Object.keys(localStorage).filter((name) => name.startsWith(prefix));
+      const taken = names.map((name) => name.slice(prefix.length)).map((name) => [name, recall(name)]);
+      for (const name of names) localStorage.removeItem(name);
+      return taken;
     } catch {
-      // Then nothing was stored.
+      return [];
     }
+  }
+
+  // It is kept only in this page, and only until somebody answers or gives a name.
+  let cleared = null;
+  function offerUndo(what) {
+    cleared = what;
+    byId("clear").textContent = cleared ? "Undo clear" : "Clear all";
   }
 
   const stateName = survey + ":" + (address.get("workerId") ?? "");
@@ -57,7 +67,10 @@
   }
   function store(answer) {
     loadAnswers();
-    if (answer) state.answers[state.current] = answer;
+    if (answer) {
+      state.answers[state.current] = answer;
+      offerUndo(null);
+    }
     remember(stateName, state);
     showAnswers();
   }
@@ -190,6 +203,24 @@
     byId("answers").value = JSON.stringify(rows(""));
   }
 
+  function clearAll() {
+    if (!confirm("Clear the answers to every survey in this browser" + (byId("worker") ? ", and your name?" : "?"))) return;
+    offerUndo({ stored: takeEverything(), state, worker: byId("worker")?.value });
+    restart(blank(), "");
+  }
+
+  function undoClearing() {
+    for (const [name, value] of cleared.stored) remember(name, value);
+    restart(cleared.state, cleared.worker);
+    offerUndo(null);
+  }
+
+  function restart(from, worker) {
+    state = from;
+    if (byId("worker")) byId("worker").value = worker;
+    go(state.current);
+  }
+
   function press(event) {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey) return;
@@ -217,25 +248,23 @@
   byId("previous").onclick = () => go(state.current - 1);
   byId("find").onclick = () => go(state.current);
   byId("next").onclick = () => go(state.current + 1);
-  byId("clear").onclick = () => {
-    const what = "Clear the answers to every survey in this browser" + (byId("worker") ? ", and your name?" : "?");
-    if (!confirm(what + " This can't be undone.")) return;
-    forgetEverything();
-    state = blank();
-    if (byId("worker")) byId("worker").value = "";
-    go(0);
-  };
+  byId("clear").onclick = () => (cleared ? undoClearing() : clearAll());
   byId("help").open = recall("help") ?? true;
   byId("help").ontoggle = () => remember("help", byId("help").open);
   document.addEventListener("keydown", press);
-  addEventListener("storage", () => {
+  addEventListener("storage", ({ key, newValue }) => {
+    const value = newValue && key.startsWith(prefix) && JSON.parse(newValue);
+    if (value && (key === prefix + "worker" || value.answers?.some(isDone))) offerUndo(null);
     loadAnswers();
     showAnswers();
     if (byId("worker")) byId("worker").value = recall("worker") ?? "";
   });
   if (byId("worker")) {
     byId("worker").value = recall("worker") ?? "";
-    byId("worker").oninput = () => remember("worker", byId("worker").value);
+    byId("worker").oninput = () => {
+      remember("worker", byId("worker").value);
+      offerUndo(null);
+    };
     byId("save").onclick = save;
   } else {
     byId("answers").form.addEventListener("submit", submit);
