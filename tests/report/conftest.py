@@ -1,6 +1,5 @@
 import pytest
 
-from tests.api.conftest import resolver_folder as resolver_folder
 from tests.chromium import browser as browser
 from tests.report.copies import copy_of, report
 

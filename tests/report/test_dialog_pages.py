@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import pytest
@@ -10,8 +11,11 @@ from PIL import Image
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
+from tests.api.conftest import save_untrained
 from tests.chromium import LAPTOP, PHONE, in_sight, texts, window
 from viscoref import DetectedObject, Dialog, Mention, Pronoun, Resolution, Resolver
+from viscoref.api.server import http_server
+from viscoref.cli.ports import listen_on
 from viscoref.dialogs.turns import Turn
 from viscoref.report.dialog_views import dialog_view
 from viscoref.report.dialogs_page import dialogs_page
@@ -123,10 +127,13 @@ def test_thousands_are_sorted_searched_and_read_by_keyboard(browser, show, size)
         assert texts(browser, "article .wrong") == ["line 8: no text"]
 
 
-def test_a_notebook_shows_a_result_which_is_still_plain_data(browser, show, resolver_folder):
-    resolution = Resolver(resolver_folder).resolve(
-        Dialog([f"Q: {HOSTILE} Which is the right one for the job?", "A: It is."])
-    )
+@pytest.fixture(scope="module")
+def resolver(tmp_path_factory):
+    return Resolver(save_untrained(tmp_path_factory.mktemp("resolver"), "coref", visual_weight=0.0))
+
+
+def test_a_notebook_shows_a_result_which_is_still_plain_data(browser, show, resolver):
+    resolution = resolver.resolve(Dialog([f"Q: {HOSTILE} Which is the right one for the job?", "A: It is."]))
     copied = pickle.loads(pickle.dumps(resolution))
     assert copied == resolution and copied._repr_html_() is None
     assert json.dumps(resolution, default=vars) == json.dumps(asdict(resolution))
@@ -135,3 +142,49 @@ def test_a_notebook_shows_a_result_which_is_still_plain_data(browser, show, reso
     browser.switch_to.frame(frame)
     assert texts(browser, ".written")[0].startswith(HOSTILE[:5]) and texts(browser, ".pronoun mark") == ["It"]
     browser.switch_to.default_content()
+
+
+@pytest.fixture
+def address(resolver):
+    server = http_server({"resolve": lambda dialog, _: resolver.resolve(dialog)}, "127.0.0.1", "s3cret")
+    with listen_on(0) as listener, ThreadPoolExecutor(1) as thread:
+        thread.submit(server.run, [listener])
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        server.should_exit = True
+
+
+@sizes
+def test_the_servers_page_takes_a_chat_a_token_and_a_photograph(browser, address, tmp_path, size):
+    def status_after(*keys):
+        press(browser, *keys)
+        WebDriverWait(browser, 60, 0.05).until(lambda _: texts(browser, "#status") != ["Resolving…"])
+        return texts(browser, "#status")[0]
+
+    with window(browser, size):
+        browser.get(address)
+        chat, token, file = (browser.find_element("id", name) for name in ("chat", "token", "file"))
+        assert not token.is_displayed()
+        assert "needs its token" in status_after(Keys.TAB * 3, Keys.ENTER)
+        assert "not this server's token" in status_after("s3", Keys.ENTER)
+        assert status_after("cret", Keys.ENTER).startswith("The last turn is: Who maintains")
+        assert texts(browser, ".speaker") == ["User", "Assistant", "User"]
+
+        Image.new("RGB", (80, 60), "teal").save(tmp_path / "photo.tiff")  # which no browser draws
+        file.send_keys(str(tmp_path / "photo.tiff"))
+        browser.execute_script("arguments[0].value = arguments[1]", chat, f"User: {HOSTILE}\n\nBot: Yes")
+        browser.find_element("id", "resolve").send_keys("")
+        assert "no third-person" in status_after(Keys.ENTER)
+        assert texts(browser, ".written") == [HOSTILE, "Yes"] and fits_the_window(browser)
+        [image] = browser.find_elements("css selector", "#result img")
+        WebDriverWait(browser, 20, 0.05).until(lambda _: image.get_property("naturalWidth") == 80)
+        assert "trained on text alone" in texts(browser, ".warning")[0]
+
+        browser.execute_script("""const dataTransfer = new DataTransfer();
+            dataTransfer.items.add(new File(["words"], "notes.txt"));
+            document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));""")
+        status_after(Keys.ENTER)
+        assert texts(browser, "#file-name, .picture") == ["notes.txt", "This picture can't be read"]
+        chat.clear()
+        chat.send_keys(" ", Keys.TAB * 3)
+        assert "no text" in status_after(Keys.ENTER) and not texts(browser, "article")
+    assert all(re.search("status of 40[01]", one["message"]) for one in browser.get_log("browser"))

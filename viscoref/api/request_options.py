@@ -25,6 +25,7 @@ class RequestOptions(NamedTuple):
     rewriting: RewriteOptions = RewriteOptions()
     pictures: bool = True
     keys: Keys = USUAL_KEYS
+    with_view: bool = False  # what our own page draws, which is no part of the public interface
 
     def with_query(self, query: list[tuple[str, str]]) -> Self:
         keys = [value.partition("=") for name, value in query if name == "key"]

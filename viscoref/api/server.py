@@ -28,7 +28,8 @@ from viscoref.core.version import __version__
 from viscoref.dialogs.dialog import Dialog
 from viscoref.dialogs.reading import dialog_of
 from viscoref.dialogs.records import dialog_id
-from viscoref.report.serving_page import serving_page
+from viscoref.report.dialog_views import dialog_view
+from viscoref.report.serving_page import VIEW_TYPE, serving_page
 from viscoref.resolving.results import Ranking, Resolution
 from viscoref.resolving.rewriter import RewriteOptions
 
@@ -51,7 +52,9 @@ def http_server(models: Mapping[str, Model], host: str, token: str | None) -> uv
         route = request.url.path.lstrip("/")
         if route not in models:
             raise HTTPException(404, f"this server has no model for /{route}; start it with one")
-        options = RequestOptions(route == "resolve").with_query(request.query_params.multi_items())
+        with_view = route == "resolve" and request.headers.get("accept") == VIEW_TYPE
+        options = RequestOptions(route == "resolve", with_view=with_view)
+        options = options.with_query(request.query_params.multi_items())
         async with places.body_of(request) as content:
             body = _parsed(content)
             if not isinstance(body, list):
@@ -87,15 +90,18 @@ async def _result(lanes: Lanes, model: Model, options: RequestOptions, number: i
     try:
         options, record = options.taken_from(record)
         dialog = await run_in_threadpool(dialog_of, record, None, options.pictures, options.keys)
-        found = await lanes.run(
-            lambda: asdict(model(dialog, options.rewriting)), dialog, not options.rewrites
-        )
+        found = await lanes.run(lambda: _fields(model, dialog, options), dialog, not options.rewrites)
         status = 200
     except ViscorefError as error:
         # The other kinds are not the request's fault, as when the detector can't be fetched.
         found, status = {"error": str(error)}, 400 if isinstance(error, InputError) else 503
     found = {"id": dialog_id(record, number, options.keys)} | found
     return _Result(found | ({"warnings": caught} if caught else {}), status)
+
+
+def _fields(model: Model, dialog: Dialog, options: RequestOptions) -> dict[str, Any]:
+    fields = asdict(model(dialog, options.rewriting))
+    return fields | {"view": dialog_view(dialog, fields)} if options.with_view else fields
 
 
 @asynccontextmanager

@@ -9,6 +9,7 @@ from typing import Any
 from viscoref.api.logs import log_entries, write_rewritten_log
 from viscoref.cli.bulk import MAX_FAILED_SHARE, LogRun, Tally, write_results
 from viscoref.core.errors import InputError
+from viscoref.core.files import file_digest
 from viscoref.core.outputs import Output
 from viscoref.core.progress import warn
 from viscoref.core.resources import asks_for_actors
@@ -41,7 +42,7 @@ def resolve_log(
             from viscoref.cli.page import write_page
 
             dialogs = (entry.dialog for entry in log_entries(log, 0, pictures, keys))
-            write_page(page, log, ((next(dialogs), line) for line in lines), resolver.synthetic)
+            write_page(page, log, zip(dialogs, lines, strict=True), resolver.synthetic)
 
     def derive(results_file: Path) -> None:
         if copy:
@@ -54,10 +55,12 @@ def resolve_log(
         options = [pictures, keys, rewriting]
         counts = write_results(run, total, folder, options, results, derive if copy or page else None)
         return counts, resolver.synthetic
-    tally = Tally()
+    tally, digest = Tally(), file_digest(log)
     lines = list(tally.lines(results(0), total))
     if tally.errors > MAX_FAILED_SHARE * total:
         raise InputError(tally.failures(None))
+    if file_digest(log) != digest:
+        raise InputError(f"{log} changed during the run; for --page, run on a copy")
     show(lines)
     if tally.errors:
         warn(tally.failures(page.path if page else None))

@@ -59,7 +59,7 @@ def _chains(pronouns: Sequence[Fields]) -> dict[_Place, int | None]:
     known: dict[_Place | str, int] = {}
     unused = count()
     for pronoun in pronouns:
-        phrases, chain = list(map(_place, pronoun["antecedents"])), None
+        phrases = list(map(_place, pronoun["antecedents"]))
         boxes = [(one["picture"], one["box"]) for one in pronoun["objects"]]
         things: Sequence[_Place | str] = phrases or [str(boxes)] * bool(boxes)
         if things:
@@ -67,7 +67,7 @@ def _chains(pronouns: Sequence[Fields]) -> dict[_Place, int | None]:
             is_known = things[0] in known and len({known[one] for one in things if one in known}) == 1
             chain = known[things[0]] if is_known else next(unused)
             known |= {one: chain for one in (*things, _place(pronoun)) if one not in known}
-        chains |= {one: known[one] for one in phrases} | {_place(pronoun): chain}
+        chains |= {one: known.get(one) for one in (*phrases, _place(pronoun))}
     return chains
 
 

@@ -27,7 +27,7 @@ function choose(chosen) {
 
 async function resolveChat(signal) {
   const turns = chat.value.split("\n").filter((line) => line.trim());
-  const headers = new Headers({ "Content-Type": "application/json", Accept: "application/vnd.viscoref.view+json" });
+  const headers = new Headers({ "Content-Type": "application/json", Accept: form.dataset.accept });
   if (token.value.trim()) headers.set("Authorization", `Bearer ${token.value.trim()}`);
   const body = JSON.stringify({ turns, picture: await picture });
   const response = await fetch("resolve", { method: "POST", headers, body, signal }).catch(() => {
