@@ -25,6 +25,7 @@ _LIBRARIES = (
     *("filelock", "huggingface-hub", "ijson", "joblib", "mlflow", "numpy", "onnx", "onnxruntime", "pandas"),
     *("pillow", "psutil", "pyarrow", "pydantic", "python-dateutil", "rich", "ruamel.yaml", "safetensors"),
     *("scikit-learn", "scipy", "textblob", "timm", "tokenizers", "torch", "torchvision", "transformers"),
+    "jinja2",
 )
 _EXAMPLE = {"caption": "A man walks his dog.", "turns": ["Is he old?", "No.", "What color is it?"]}
 _EXAMPLE_OPTIONS = ["brown", "yes", "two"]
