@@ -22,7 +22,7 @@ def record_scores(workspace: Workspace, task: Task, model: Path, scores: dict[st
     ]
     write_plot(work, "validation", [point for point in validated if len(point) > 1])
     with Tracker(workspace).run_that_trained(task, model) as run:
-        run.log_metrics({"score": scores})
+        run.log_scores(scores)
         run.log_inputs({f"score.{name}": digest for name, digest in work.inputs.items()})
         run.attach(work.output)
 

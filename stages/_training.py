@@ -15,7 +15,7 @@ from viscoref.core.paths import Workspace
 from viscoref.core.progress import say, warn
 from viscoref.core.settings import Task
 from viscoref.pipelines.runtime.cluster import ray_cluster
-from viscoref.pipelines.tracking.runs import Run, Tracker
+from viscoref.pipelines.tracking.runs import Run, Tracker, flat
 from viscoref.stages._publishing import Work
 
 
@@ -41,7 +41,8 @@ def train(
     record = _record(variant, training.settings.identity | upstream, work)
     started, steps = time.monotonic(), training.settings.steps
     with _cluster_and_tracker(workspace) as tracker, _resumed_run(tracker, task, record, work) as run:
-        run.log_metrics({"dialogs": work.summary})
+        counts = flat({"dialogs": work.summary})
+        run.tag({name: count for name, count in counts.items() if isinstance(count, int | float)})
         lost = False
 
         def watch(curve: list[dict[str, float]]) -> None:

@@ -30,7 +30,7 @@ def run(workspace: Workspace) -> None:
         tracker = Tracker(workspace)
         for task in (task for task in TASKS if scores[task]):
             with tracker.start(task, BASELINES[task], work.synthetic, {}, work.inputs) as tracked:
-                tracked.log_metrics({"score": scores[task]})
+                tracked.log_scores(scores[task])
                 tracked.attach(work.output)
             say(f"scored {BASELINES[task]}")
 

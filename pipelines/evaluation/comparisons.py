@@ -40,7 +40,8 @@ def difference(ours: Result, theirs: Result, measure: str) -> dict[str, float]:
     rows = [row for row, own in enumerate(zip(*seeds, strict=False)) if None not in own]
     if len({len(seed) for seed in seeds}) > 1 or not rows:
         raise InputError(
-            f"{ours.system} and {theirs.system} were scored on different dialogs; run `viscoref run`"
+            f"{ours.system} and {theirs.system} were scored on different dialogs; run `viscoref run`, "
+            "or `dvc exp remove` an experiment that had other data"
         )
     return difference_over_seeds(
         *([[seed[row] or (0, 0) for row in rows] for seed in side] for side in sides)

@@ -11,6 +11,7 @@ from viscoref.core.errors import ResourceError, SettingsError
 from viscoref.core.files import value_digest
 from viscoref.core.own_code import own_code_paths, own_systems
 from viscoref.core.paths import SUBMITTED_DATA, Submitter, Workspace
+from viscoref.core.profiles import TEMPLATE_FOLDER, template_file
 from viscoref.core.progress import say
 from viscoref.core.provenance import git_tags
 from viscoref.core.settings import relative_paths
@@ -80,6 +81,9 @@ def copy_package(folder: Path) -> Path:
     for name, source in source_folders().items():
         if not (target := folder.joinpath(*name.split("."))).exists():
             shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"))
+    if not (template := folder / "viscoref" / TEMPLATE_FOLDER).exists():  # a checkout; runs are named by it
+        template.mkdir()
+        shutil.copy(template_file("params.yaml"), template)
     return folder / "viscoref"
 
 

@@ -1,11 +1,15 @@
 """MLflow runs: one for each variant, seed and baseline, in an experiment for each task."""
 
+import json
 import logging
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, Self
 
 from mlflow import MlflowClient
@@ -16,9 +20,13 @@ from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 from viscoref.core.errors import ResourceError, without_passwords
 from viscoref.core.files import read_json
 from viscoref.core.model_info import TRAINING_FILE
+from viscoref.core.params import Settings
 from viscoref.core.paths import Workspace
+from viscoref.core.profiles import profile_settings
 from viscoref.core.progress import warn
 from viscoref.core.provenance import git_tags
+from viscoref.core.ranker_settings import RANKERS
+from viscoref.core.resolver_settings import RESOLVERS
 from viscoref.core.settings import TASKS, Task
 from viscoref.core.source_code import code_digest
 from viscoref.core.version import __version__
@@ -27,6 +35,14 @@ from viscoref.pipelines.tracking.sharing import without_paths
 
 # With its defaults, MLflow takes four minutes to find that a server is gone, and longer if it hangs.
 _HTTP_LIMITS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
+# With a capital it sorts first, and so it is the one that MLflow's comparison page plots.
+HEADLINE = "Score"
+_HEADLINE_SOURCES = ("mrr", "resolved/f1", "rewrites/f1")
+# The other scores are in the run's scores.json.
+_MAIN_SCORES = re.compile(
+    r"(mrr|r_at_\d+|mean_rank|ndcg|\w+/(not_discussed_)?f1|(\w+/)?picture_gain/all/difference"
+    r"|boxes/pronouns/accuracy)(_sd)?"
+)
 
 
 class Tracker:
@@ -68,7 +84,7 @@ class Tracker:
             **(submitter.git_tags if submitter else git_tags(self._workspace.root)),
         }
         with _explained():
-            name = f"{variant} (synthetic)" if synthetic else variant
+            name = self._name(task, variant, synthetic, settings)
             run = Run(
                 self.client,
                 self.client.create_run(self._experiment(task), tags=tags, run_name=name).info.run_id,
@@ -99,7 +115,7 @@ class Tracker:
         """Nest the runs of one variant's `models`, by seed, under a run with their mean `scores`."""
         records = {seed: read_json(model / TRAINING_FILE) for seed, model in models.items()}
         first = records[min(records)]
-        label = " (synthetic)" * first["synthetic"]
+        named = partial(self._name, task, first["variant"], first["synthetic"], first["settings"])
         with _explained():
             experiment = self._experiment(task)
             earlier = self.client.search_runs([experiment], f"tags.first_seed = '{first['run_id']}'")
@@ -110,9 +126,9 @@ class Tracker:
             else self.start_training(task, first | {"settings": shared})
         )
         with parent, _explained():
-            name = f"{first['variant']}, mean of {len(records)} seeds{label}"
+            name = named(f"mean of {len(records)} seeds")
             parent.tag({"first_seed": first["run_id"], "seeds": len(records), MLFLOW_RUN_NAME: name})
-            parent.log_metrics({"score": scores})
+            parent.log_scores(scores)
             # After `run.seeds` is lowered, some of these are no longer in the mean.
             for child in self.client.search_runs(
                 [experiment], f"tags.{MLFLOW_PARENT_RUN_ID} = '{parent.id}'"
@@ -120,12 +136,42 @@ class Tracker:
                 self.client.delete_tag(child.info.run_id, MLFLOW_PARENT_RUN_ID)
             for seed, record in records.items():
                 if run := self.find(record["run_id"]):  # this store may lack it, as after `dvc pull`
-                    name = f"{record['variant']}, seed {seed}{label}"
-                    run.tag({MLFLOW_PARENT_RUN_ID: parent.id, MLFLOW_RUN_NAME: name})
+                    run.tag({MLFLOW_PARENT_RUN_ID: parent.id, MLFLOW_RUN_NAME: named(f"seed {seed}")})
 
     def experiments(self) -> dict[Task, str]:
         with _explained():
             return {task: self._experiment(task) for task in TASKS}
+
+    def page(self, task: Task) -> str:
+        """The path of a table of the task's runs in MLflow's pages, with the best first."""
+        headline = f"metrics.`{HEADLINE}`"
+        view = {
+            "orderByKey": headline,
+            "orderByAsc": False,
+            "selectedColumns": ["attributes.`User`", headline],
+        }
+        with _explained():
+            experiment = self._experiment(task)
+            self.client.set_experiment_tag(experiment, "mlflow.sharedViewState.best", json.dumps(view))
+        # Without workflowType, MLflow opens on its page for traces.
+        return f"/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey=best"
+
+    def _name(
+        self, task: Task, variant: str, synthetic: bool, settings: Mapping[str, Any], seeds: str = ""
+    ) -> str:
+        """Such as "main, seed 0, steps=400", with each setting that is not the profile's."""
+        asked = _written(self._workspace.settings, task, variant)
+        usual = _written(profile_settings(self._workspace.settings.profile), task, variant)
+        changes = [
+            f"{name}={value}"
+            for name, value in flat(without_paths(settings)).items()
+            # A model to start from decides some settings, and those are no change of the user's.
+            if name != "seed" and asked.get(name) != usual.get(name)
+            if value != usual.get(name, _default(task, settings, name))
+        ]
+        seed = seeds or (f"seed {settings['seed']}" if "seed" in settings else "")
+        name = shorten(", ".join(filter(None, [variant, seed, *changes])), 230)  # MLflow's limit is 250
+        return f"{name} (synthetic)" if synthetic else name
 
     def _experiment(self, task: Task) -> str:
         name = f"viscoref-{task}"
@@ -191,6 +237,15 @@ class Run:
         with _explained():
             self._client.log_batch(self.id, [Metric(key, value, now, step) for key, value in numbers.items()])
 
+    def log_scores(self, scores: Mapping[str, Any]) -> None:
+        every = flat(scores, "/")
+        self.log_metrics(
+            {
+                HEADLINE: next((every[name] for name in _HEADLINE_SOURCES if name in every), None),
+                "score": {name: value for name, value in every.items() if _MAIN_SCORES.fullmatch(name)},
+            }
+        )
+
     def tag(self, tags: Mapping[str, Any]) -> None:
         with _explained():
             for key, value in tags.items():
@@ -201,6 +256,17 @@ class Run:
         with _explained():
             for path in folder.glob("*.json"):
                 self._client.log_artifact(self.id, str(path))
+
+
+def _written(settings: Settings, task: Task, variant: str) -> dict[str, Any]:
+    training = settings.coref_values if task == "coref" else settings.dialog_values
+    return flat(settings.model_dump() | training | settings.all_variants(task).get(variant, {}))
+
+
+def _default(task: Task, settings: Mapping[str, Any], name: str) -> Any:
+    """Of a setting that params.yaml may leave out."""
+    field = (RESOLVERS if task == "coref" else RANKERS).class_for(settings).model_fields.get(name)
+    return field and field.default
 
 
 def flat(values: Mapping[str, Any], joint: str = ".") -> dict[str, Any]:

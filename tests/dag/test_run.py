@@ -56,7 +56,11 @@ def test_mlflow_has_each_run(tiny_run, task, score):
     client = MlflowClient(tiny_run.tracking_uri)
     training = read_json(tiny_run.output(f"train_{task}", "main") / "training.json")
     run = client.get_run(training["run_id"])
-    assert (run.info.status, run.info.run_name) == ("FINISHED", "main (synthetic)")
+    assert run.info.status == "FINISHED" and len(run.data.metrics) < 30
+    assert (
+        run.info.run_name.startswith("main, seed 0, ")
+        and f"steps={run.data.params['steps']}" in run.info.run_name
+    )
     assert run.data.params["steps"] == str(getattr(tiny_run.settings, f"train_{task}").steps)
     assert run.data.tags["mlflow.source.git.commit"] == commit_of(tiny_run.root)
     assert run.data.tags["input.detect"] == read_manifest(tiny_run.output("detect")).digest

@@ -21,6 +21,9 @@ def compare(
     against: Annotated[
         str | None, typer.Option(help="The system that differences are from. By default the first listed.")
     ] = None,
+    experiments: Annotated[
+        bool, typer.Option("--experiments", help="Add the experiments that `dvc exp show` lists.")
+    ] = False,
     papers: Annotated[bool, typer.Option(help="Quote the papers' rows below ours.")] = True,
     style: Annotated[
         Literal["text", "markdown", "csv", "latex"] | None,
@@ -39,7 +42,7 @@ def compare(
         raise InputError("--json and --format both choose the output; give one of them")
     if protocol and task == "dialog":
         raise InputError("only resolvers have a protocol; leave --protocol out")
-    found = comparisons(Workspace.find(), [task] if task else TASKS, protocol, against, papers)
+    found = comparisons(Workspace.find(), [task] if task else TASKS, protocol, against, papers, experiments)
     stale = out_of_date(Workspace.find())
     for table in found:
         table.rows[:] = [replace(row, out_of_date=(table.task, row.system) in stale) for row in table.rows]

@@ -85,6 +85,7 @@ def run(
 def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on 127.0.0.1.")] = 5000) -> None:
     """Open the workspace's runs in MLflow, for this machine only."""
     from viscoref.core.paths import Workspace
+    from viscoref.core.settings import TASKS
     from viscoref.pipelines.tracking.runs import Tracker
 
     workspace = Workspace.find()
@@ -96,11 +97,9 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on 12
         raise InputError(f"{workspace.root} has no runs yet; make some with `viscoref run`")
     listen_on(port).close()
     out.print("MLflow is starting; Ctrl-C stops it. Tick some runs and press Compare:")
-    for task, experiment in Tracker(workspace).experiments().items():
-        # Without the last part, MLflow opens on its page for traces.
-        out.print(
-            f"  {task:7} http://127.0.0.1:{port}/#/experiments/{experiment}/runs?workflowType=machine_learning"
-        )
+    tracker = Tracker(workspace)
+    for task in TASKS:
+        out.print(f"  {task:7} http://127.0.0.1:{port}{tracker.page(task)}")
     sys.stdout.flush()
     # Its job runner starts several processes that viewing runs has no use for.
     os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")

@@ -1,5 +1,6 @@
-"""Which git commit made a result."""
+"""Which git commit made a result, and who ran it."""
 
+import getpass
 import subprocess
 from pathlib import Path
 
@@ -25,10 +26,18 @@ def commit_of(folder: Path) -> str | None:
 
 
 def git_tags(folder: Path) -> dict[str, str]:
-    """MLflow tags that give the folder's commit, and whether it has uncommitted changes."""
+    """MLflow tags that give the user, the folder's commit, and whether it has uncommitted changes."""
     commit = commit_of(folder)
     changes = commit and git(folder, "status", "--porcelain", "--untracked-files=no", "--", ".", ":!dvc.lock")
     return {
+        "mlflow.user": git(folder, "config", "user.name") or _login(),
         "mlflow.source.git.commit": commit or "none",
         "uncommitted_changes": str(bool(changes)).lower() if commit else "unknown",
     }
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "unknown"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from viscoref.core.errors import InputError
@@ -92,9 +93,27 @@ def comparisons(
     protocol: str | None,
     against: str | None,
     quote: bool,
+    experiments: bool = False,
 ) -> list[Comparison]:
     """One for each task and protocol that has scores. `against` replaces the first system where it occurs."""
     found = {task: _scored(workspace, task) for task in tasks if workspace.settings.enabled(task)}
+    if not experiments:
+        return _comparisons(found, tasks, protocol, against, quote)
+    from viscoref.report.experiments import copy_experiments, with_experiments  # DVC is slow to import
+
+    with TemporaryDirectory() as scratch:
+        copies = copy_experiments(workspace, Path(scratch))
+        found = {task: with_experiments(own, copies, task) for task, own in found.items()}
+        return _comparisons(found, tasks, protocol, against, quote)
+
+
+def _comparisons(
+    found: Mapping[Task, list[Result]],
+    tasks: Sequence[Task],
+    protocol: str | None,
+    against: str | None,
+    quote: bool,
+) -> list[Comparison]:
     names = [one.system for systems in found.values() for one in systems]
     if not found:
         raise InputError(f"params.yaml: no variant is listed in {' or '.join(f'run.{one}' for one in tasks)}")

@@ -1,21 +1,16 @@
 """Making a workspace."""
 
 import shutil
-from collections.abc import Mapping
-from importlib.resources import files
 from pathlib import Path
-from typing import Any
-
-from ruamel.yaml import YAML
 
 from viscoref.core.errors import InputError, SettingsError
 from viscoref.core.paths import ID_FILE, Workspace
+from viscoref.core.profiles import PROFILES, merge, profile_changes, template_file
 from viscoref.core.provenance import git, is_under_git
 from viscoref.corpora.catalog import Catalog
 from viscoref.pipelines.runtime.dvc import tell_dvc_about_git
-from viscoref.workspace.template import read_yaml, template_file, workspace_dag, write_yaml
+from viscoref.workspace.template import read_yaml, workspace_dag, write_yaml
 
-PROFILES = ("demo", "quick", "chats", "cpu", "full", "ready")
 _COPIED = (".dvcignore", ".dvc/config", ".dvc/.gitignore")
 _IGNORED = ("/.viscoref/", "/outputs/", "/surveys/", "/dvc_plots/", "/data/*", "!/data/README.md")
 
@@ -31,13 +26,9 @@ def create_workspace(root: Path, profile: str, data: Path | None) -> Workspace:
             f"{root} already has files in outputs/, which a run would replace; choose a new folder"
         )
     params = read_yaml(template_file("params.yaml"))
-    if profile != "demo":
-        _merge(
-            params,
-            YAML(typ="safe").load((files("viscoref.workspace.profiles") / f"{profile}.yaml").read_text()),
-        )
+    merge(params, profile_changes(profile))
     if data is not None:
-        _merge(params, {"acquire": {"source": "folder", "folder": _data_folder(root, data)}})
+        merge(params, {"acquire": {"source": "folder", "folder": _data_folder(root, data)}})
 
     for name in (*_COPIED, "data/README.md"):
         if not (root / name).exists():
@@ -52,14 +43,6 @@ def create_workspace(root: Path, profile: str, data: Path | None) -> Workspace:
     _put_under_git(root)
     tell_dvc_about_git(workspace)
     return workspace
-
-
-def _merge(params: Any, changes: Mapping[str, Any]) -> None:
-    for name, value in changes.items():
-        if isinstance(value, Mapping) and params.get(name):
-            _merge(params[name], value)
-        else:
-            params[name] = value
 
 
 def _data_folder(root: Path, data: Path) -> str:

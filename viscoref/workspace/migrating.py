@@ -18,6 +18,7 @@ from ruamel.yaml import YAML
 from viscoref.core.errors import InputError
 from viscoref.core.params import PARAMS_FORMAT, Settings
 from viscoref.core.paths import Workspace
+from viscoref.core.profiles import template_file
 from viscoref.core.progress import say
 from viscoref.core.settings import FORMER_SETTINGS
 from viscoref.pipelines.runtime.dvc import locked_stages, stages_in, write_lock
@@ -25,7 +26,6 @@ from viscoref.workspace.template import (
     add_key,
     comment_on,
     read_yaml,
-    template_file,
     workspace_dag,
     write_yaml,
 )

@@ -1,4 +1,4 @@
-"""The checkout's DAG and settings, which the wheel carries, and editing YAML without losing comments."""
+"""A workspace's DAG, and editing YAML without losing comments."""
 
 import shutil
 from pathlib import Path
@@ -8,11 +8,7 @@ from ruamel.yaml import YAML
 
 from viscoref.core.files import whole_file
 from viscoref.core.paths import CODE_STAGE
-
-
-def template_file(name: str) -> Path:
-    package = Path(__file__).resolve().parents[1]
-    return (package / "_template" if (package / "_template").is_dir() else package.parent) / name
+from viscoref.core.profiles import template_file
 
 
 def workspace_dag() -> Any:
