@@ -12,7 +12,7 @@ install: $(INSTALLED)
 
 # Compiled now, because where Python may not write bytecode every Ray worker would compile torch anew.
 $(INSTALLED): requirements.lock pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "viscoref needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "viscoref needs Python 3.11 to 3.14: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
 	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.lock --editable .

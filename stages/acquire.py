@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from viscoref.core.errors import InputError
+from viscoref.core.errors import DownloadError, InputError
 from viscoref.core.files import file_digest
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, say, warn
@@ -83,4 +83,9 @@ def _download_the_rest(catalog: Catalog, settings: AcquireSettings, folder: Path
     for source in sources:
         file = recognise(Path(source.name))
         if not (file.name in catalog.files if file else source.name.lower() in archives):
-            catalog.add(download(source, folder))
+            try:
+                catalog.add(download(source, folder))
+            except DownloadError as error:
+                if not source.optional or settings.download_only:
+                    raise
+                warn(f"{error}. The run goes on without it; `viscoref run --force acquire` tries again")

@@ -15,7 +15,7 @@ LIBRARIES = {
     *("filelock", "huggingface-hub", "ijson", "joblib", "numpy", "onnx", "onnxruntime", "openpyxl", "pillow"),
     *("psutil", "pyarrow", "pydantic", "python-dateutil", "rich", "ruamel.yaml", "safetensors", "scipy"),
     *("starlette", "textblob", "timm", "tokenizers", "torch", "torchvision", "transformers", "typer"),
-    *("jinja2", "typing-extensions", "uvicorn"),
+    *("jinja2", "sentencepiece", "typing-extensions", "uvicorn"),
 }
 
 whole = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))

@@ -92,7 +92,12 @@ def _download_under_lock(source: Source, folder: Path) -> Path:
     origin = value_digest(source.url, source.git_blob or source.sha256)
     if target.is_file() and _read_note(receipt) == {"origin": origin, "size": target.stat().st_size}:
         return target
-    draft = _Draft(folder / f".{source.name}.partial", folder / f".{source.name}.resume", origin)
+    # Earlier releases knew no SHA-256, and what they fetched, whole or in part, is kept if it fits.
+    address = value_digest(source.url, source.git_blob)
+    draft = _Draft(folder / f".{source.name}.partial", folder / f".{source.name}.resume", address)
+    if source.sha256 and target.is_file() and not _fault(target, source):
+        write_json(receipt, {"origin": origin, "size": target.stat().st_size})
+        return target
     _fetch_with_retries(source, draft)
     if fault := _fault(draft.path, source):
         draft.discard()

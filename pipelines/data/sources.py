@@ -19,10 +19,11 @@ class Source:
     objects: bool = False  # whether it is COCO's list of each picture's objects
     sha256: str | None = None
     corpus: str | None = None  # the open corpus that it is a file of
+    optional: bool = False  # whether a run can do without it
 
 
-def _dropbox(key: str, name: str, pictures: bool = False) -> Source:
-    return Source(name, f"https://www.dropbox.com/s/{key}/{name}?dl=1", None, pictures)
+def _dropbox(key: str, name: str, pictures: bool = False, optional: bool = False) -> Source:
+    return Source(name, f"https://www.dropbox.com/s/{key}/{name}?dl=1", None, pictures, optional=optional)
 
 
 def _vispro(split: str, git_blob: str) -> Source:
@@ -31,11 +32,12 @@ def _vispro(split: str, git_blob: str) -> Source:
     return Source(name, f"https://raw.githubusercontent.com/{folder}/{name}", git_blob, False)
 
 
-def _coco(name: str) -> Source:
-    return Source(name, f"http://images.cocodataset.org/zips/{name}", None, True)
+def _coco(name: str, sha256: str) -> Source:
+    return Source(name, f"http://images.cocodataset.org/zips/{name}", None, True, sha256=sha256)
 
 
 # The text comes first, so that a dead link there shows before hours go into the pictures.
+# COCO's digests are those that TensorFlow Datasets lists.
 _SOURCES = (
     _vispro("train", "1834fcf79a32efb01a4f516921e97051bdf5b932"),
     _vispro("val", "de703d377cd3ed3f00f7399001e11ee35c3fca4d"),
@@ -46,11 +48,12 @@ _SOURCES = (
         "b4844b78d92b0b299346506cc325b20062990029/vd-ref/val.jsonlines",
         None,
         False,
+        optional=True,
     ),
-    _dropbox("3knyk09ko4xekmc", "visdial_1.0_val_dense_annotations.json"),
-    _dropbox("1ajjfpepzyt3q4m", "visdial_1.0_train_dense_sample.json"),
+    _dropbox("3knyk09ko4xekmc", "visdial_1.0_val_dense_annotations.json", optional=True),
+    _dropbox("1ajjfpepzyt3q4m", "visdial_1.0_train_dense_sample.json", optional=True),
     _dropbox("ibs3a0zhw74zisc", "visdial_1.0_val.zip"),
-    _dropbox("o7mucbre2zm7i5n", "visdial_1.0_test.zip"),
+    _dropbox("o7mucbre2zm7i5n", "visdial_1.0_test.zip", optional=True),
     _dropbox("ix8keeudqrd8hn8", "visdial_1.0_train.zip"),
     Source(
         "annotations_trainval2014.zip",
@@ -58,11 +61,13 @@ _SOURCES = (
         None,
         pictures=False,
         objects=True,
+        sha256="031296bbc80c45a1d1f76bf9a90ead27e94e99ec629208449507a4917a3bf009",
+        optional=True,
     ),
     _dropbox("twmtutniktom7tu", "VisualDialog_val2018.zip", pictures=True),
-    _dropbox("mwlrg31hx0430mt", "VisualDialog_test2018.zip", pictures=True),
-    _coco("val2014.zip"),
-    _coco("train2014.zip"),
+    _dropbox("mwlrg31hx0430mt", "VisualDialog_test2018.zip", pictures=True, optional=True),
+    _coco("val2014.zip", "fe9be816052049c34717e077d9e34aa60814a55679f804cd043e3cbee3b9fde0"),
+    _coco("train2014.zip", "ede4087e640bddba550e090eae701092534b554b42b05ac33f0300b984b31775"),
 )
 
 CORPUS_FILES = Path(__file__).with_name("corpus_files.tsv")  # each one's corpus, path and SHA-256

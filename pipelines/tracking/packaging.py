@@ -1,8 +1,9 @@
 """A model folder as an MLflow model, which carries viscoref's code and so loads where it isn't installed."""
 
+import re
 import shutil
 import tempfile
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ from mlflow.types.schema import AnyType, Array, DataType, Object, Property
 
 from viscoref.core.files import read_json
 from viscoref.core.model_info import INFO_FILE
-from viscoref.core.settings import Task
+from viscoref.core.own_code import code_root, imported_names, own_code_paths
+from viscoref.core.settings import Task, is_import_path
 from viscoref.core.version import __version__
 from viscoref.pipelines.tracking.model_card import PACKAGED_CARD_FILE
 from viscoref.pipelines.tracking.sharing import copy_to_share, without_paths
@@ -24,8 +26,8 @@ from viscoref.pipelines.tracking.sharing import copy_to_share, without_paths
 _LIBRARIES = (
     *("filelock", "huggingface-hub", "ijson", "joblib", "mlflow", "numpy", "onnx", "onnxruntime", "pandas"),
     *("pillow", "psutil", "pyarrow", "pydantic", "python-dateutil", "rich", "ruamel.yaml", "safetensors"),
-    *("scikit-learn", "scipy", "textblob", "timm", "tokenizers", "torch", "torchvision", "transformers"),
-    "jinja2",
+    *("scikit-learn", "scipy", "sentencepiece", "textblob", "timm", "tokenizers", "torch", "torchvision"),
+    *("jinja2", "transformers"),
 )
 _EXAMPLE = {"caption": "A man walks his dog.", "turns": ["Is he old?", "No.", "What color is it?"]}
 _EXAMPLE_OPTIONS = ["brown", "yes", "two"]
@@ -38,11 +40,13 @@ def save_packaged(folder: Path, target: Path, card: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         shared = Path(scratch, "model", folder.name)
         copy_to_share(folder, shared)
+        own_code, own_libraries = _copy_of_own_code(folder, Path(scratch, "own"))
+        libraries = sorted({*libraries, *own_libraries})
         mlflow.pyfunc.save_model(
             str(target),
             python_model=str(_source("") / "api" / "served.py"),
             artifacts={"model": str(shared)},
-            code_paths=[str(_copy_of_package(Path(scratch)))],
+            code_paths=[str(_copy_of_package(Path(scratch))), *map(str, own_code)],
             signature=_signature(task),
             input_example=pd.DataFrame(
                 [_EXAMPLE | ({"options": _EXAMPLE_OPTIONS} if task == "dialog" else {})]
@@ -74,6 +78,22 @@ def _copy_of_package(scratch: Path) -> Path:
             dirs_exist_ok=True,
         )
     return scratch / "viscoref"
+
+
+def _copy_of_own_code(folder: Path, target: Path) -> tuple[list[Path], set[str]]:
+    """The modules of a researcher's own system, without data beside them, and the libraries they import."""
+    named = (read_json(info)["settings"].get("system", "") for info in folder.rglob(INFO_FILE))
+    if not (systems := set(filter(is_import_path, named))):
+        return [], set()
+    root, imported = code_root(), {re.split("[.:]", system)[0] for system in systems}
+    paths = {path for system in systems for path in own_code_paths(system, root)}
+    for file in (one for path in paths for one in (path.rglob("*.py") if path.is_dir() else [path])):
+        (copy := target / file.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+        imported.update(imported_names(file))
+    imported -= {"viscoref", *(path.stem for path in paths)}
+    libraries = {one for name, found in packages_distributions().items() if name in imported for one in found}
+    return [target / path.name for path in paths], libraries
 
 
 def _signature(task: Task) -> ModelSignature:

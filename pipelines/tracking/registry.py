@@ -3,10 +3,12 @@
 import atexit
 import logging
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
@@ -14,12 +16,14 @@ from urllib.request import url2pathname
 from mlflow.artifacts import download_artifacts
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.models_artifact_repo import ModelsArtifactRepository
 
 from viscoref.core.errors import InputError, ResourceError, without_passwords
 from viscoref.core.manifest import MANIFEST_FILE, read_manifest
 from viscoref.core.model_info import unpackaged
 from viscoref.core.paths import MAIN_VARIANT, Workspace
 from viscoref.core.settings import Task
+from viscoref.pipelines.tracking.kept_models import downloaded_once
 from viscoref.pipelines.tracking.model_card import PACKAGED_CARD_FILE, model_card
 from viscoref.pipelines.tracking.runs import Run, Tracker
 
@@ -86,7 +90,7 @@ class Registry:
     def folder(self, version: ModelVersion) -> Path:
         with self._explained():
             source = self._client.get_model_version_download_uri(self.name, version.version)
-        return fetch(source, self._workspace.tracking_uri)
+        return fetch(source, self._workspace.tracking_uri, self.name)
 
     def run(self, version: ModelVersion) -> Run:
         return Run(self._client, str(version.run_id))
@@ -155,7 +159,7 @@ def digest_of(version: ModelVersion | None) -> str:
     return str(version.tags.get(DIGEST_TAG, "none")) if version else "none"
 
 
-def fetch(uri: str, tracking_uri: str | None) -> Path:
+def fetch(uri: str, tracking_uri: str | None, name: str | None = None) -> Path:
     """Return the folder that an MLflow URI names. Anything but a file URI is copied, and removed at exit."""
     _quieten_mlflow()
     if urlparse(uri).scheme == "file":
@@ -164,11 +168,21 @@ def fetch(uri: str, tracking_uri: str | None) -> Path:
     atexit.register(shutil.rmtree, target, ignore_errors=True)
     try:
         with _as_default_store(tracking_uri):
-            return Path(download_artifacts(uri, dst_path=target))
+            source = ModelsArtifactRepository.get_underlying_uri(uri) if uri.startswith("models:") else uri
+            # Only our own sources are named by their content, and so never change.
+            if source.startswith("file:") or not re.search(r"/model-[0-9a-f]{12}$", source):
+                return _download(uri, Path(target))
+            return downloaded_once(
+                partial(_download, uri), f"{tracking_uri} {name or uri}", source, Path(target)
+            )
     except (MlflowException, OSError, ImportError) as error:
         raise InputError(
             f"the model {uri} can't be fetched ({_cause(error)}); check the URI, and MLFLOW_TRACKING_URI"
         ) from error
+
+
+def _download(uri: str, target: Path) -> Path:
+    return Path(download_artifacts(uri, dst_path=str(target)))
 
 
 @contextmanager

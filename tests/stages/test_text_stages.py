@@ -3,6 +3,7 @@
 import json
 import threading
 import zipfile
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -11,12 +12,13 @@ import pytest
 from tests.corpora import samples
 from tests.corpora.samples import save_json, save_lines
 from tests.workspaces import change, folder_workspace, run_stages, viscoref
-from viscoref.core.errors import InputError
+from viscoref.core.errors import DownloadError, InputError
 from viscoref.core.files import folder_digest, read_json
 from viscoref.corpora.data_files import DATA_FILES
 from viscoref.corpora.records import string_id
 from viscoref.corpora.strings import StoredStrings
 from viscoref.corpora.tables import DIALOGS
+from viscoref.pipelines.data import sources
 from viscoref.pipelines.data.sources import official_sources
 
 
@@ -86,7 +88,7 @@ def test_an_empty_data_folder_is_refused(workspace):
         run_stages(workspace, "acquire")
 
 
-def test_only_the_files_that_the_user_lacks_are_downloaded(workspace, tmp_path, monkeypatch):
+def test_only_the_files_that_the_user_lacks_are_downloaded(workspace, tmp_path, monkeypatch, capsys):
     # A request for any other host stops at a closed port of this machine.
     for name in ("http_proxy", "https_proxy"):
         monkeypatch.setenv(name, "http://127.0.0.1:9")
@@ -105,9 +107,16 @@ def test_only_the_files_that_the_user_lacks_are_downloaded(workspace, tmp_path, 
         every = official_sources({}, with_pictures=True, with_objects=True)
         urls = {one.name: f"http://127.0.0.1:{server.server_port}/{one.name}" for one in every}
         try:
-            summary = run_stages(
-                change(workspace.root, acquire={"source": "download", "urls": urls}), "acquire"
-            )
+            downloading = change(workspace.root, acquire={"source": "download", "urls": urls})
+            # These are not COCO's annotations. A run can do without them, but not without VisDial's val.
+            assert run_stages(downloading, "acquire")["files"] == len(names)
+            assert "not the official file's 031296bb" in " ".join(capsys.readouterr().err.split())
+            own = (workspace.data / "visdial_1.0_val.json").rename(tmp_path / "aside")
+            with pytest.raises(DownloadError, match=r"visdial_1\.0_val\.zip"):
+                run_stages(downloading, "acquire")
+            own.rename(workspace.data / "visdial_1.0_val.json")
+            monkeypatch.setattr(sources, "_SOURCES", [replace(one, sha256=None) for one in every])
+            summary = run_stages(downloading, "acquire")
         finally:
             server.shutdown()
     assert summary["files"] == len(names) + 1

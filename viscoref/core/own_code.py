@@ -119,7 +119,7 @@ def own_code_paths(system: str, root: Path) -> list[Path]:
             for path in (root / name, root / f"{name}.py"):
                 if files := [path] if path.is_file() and path.suffix else list(path.rglob("*.py")):
                     paths.append(path)
-                    waiting += [imported for file in files for imported in _imported_names(file)]
+                    waiting += [imported for file in files for imported in imported_names(file)]
     return sorted(paths)
 
 
@@ -132,7 +132,7 @@ def own_code_digest(system: str, root: Path) -> str | None:
     return value_digest(digests) if digests else None
 
 
-def _imported_names(file: Path) -> Iterator[str]:
+def imported_names(file: Path) -> Iterator[str]:
     with suppress(SyntaxError, ValueError):  # importing the file reports these
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):

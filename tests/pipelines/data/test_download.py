@@ -203,6 +203,16 @@ def test_the_git_blob_id_is_checked(server, tmp_path):
     assert server.ranges == [None, None]
 
 
+def test_what_was_fetched_before_its_digest_was_known_is_kept_if_it_fits(server, tmp_path):
+    leave_a_partial_file(server, tmp_path / "part")
+    download(server.source, tmp_path / "whole")
+    server.ranges.clear()
+    source = replace(server.source, sha256=hashlib.sha256(BODY).hexdigest())
+    assert all(download(source, tmp_path / name).read_bytes() == BODY for name in ("part", "whole"))
+    assert len(server.ranges) == 1 and server.ranges[0]
+    assert "SHA-256" in refusal(replace(source, sha256="0" * 64), tmp_path / "whole")
+
+
 def test_a_zip_cut_short_without_a_length_is_noticed(server, tmp_path):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
