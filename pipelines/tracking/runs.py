@@ -56,6 +56,11 @@ class Tracker:
             self.client = MlflowClient(workspace.tracking_uri)
             follow_workspace(workspace, self.client)
 
+    def check(self) -> None:
+        """Raise unless the store answers and admits this user."""
+        with _explained():
+            self.client.search_experiments(max_results=1)
+
     def find(self, run_id: str) -> "Run | None":
         with _explained():
             try:

@@ -14,7 +14,8 @@ from viscoref.cli.ports import listen_on
 from viscoref.core.errors import InputError, without_passwords
 from viscoref.core.progress import warn
 
-_STYLES = {"ok": "green", "warning": "yellow", "error": "red"}
+_STYLES = {"ok": "green", "untried": "dim", "warning": "yellow", "error": "red"}
+_DATA_STAGES = {"acquire", "ingest", "analyse", "select", "options", "detect"}
 
 
 def init(
@@ -42,7 +43,7 @@ def init(
 
 
 def doctor(as_json: JsonFlag = False) -> None:
-    """Check the settings, data, weights, disk, resources and GPUs, and say how to mend each."""
+    """Check the settings, data, weights, disk, resources, GPUs and MLflow, and say how to mend each."""
     from viscoref.core.paths import Workspace
     from viscoref.workspace.doctor import examine
 
@@ -69,11 +70,13 @@ def run(
     from viscoref.workspace.running import reproduce
 
     started, workspace = time.monotonic(), Workspace.find()
+    only_data = stages and _DATA_STAGES.issuperset(stages)
     for finding in examine(workspace):
         # A stage named alone may not need the file that is missing; if it does, it says so itself.
-        if finding.status == "error" and not (stages and finding.check == "data"):
+        is_needless = (stages and finding.check == "data") or (only_data and finding.check == "tracking")
+        if finding.status == "error" and not is_needless:
             raise InputError(finding.message)
-        if finding.status != "ok" and finding.check != "files":  # the acquire stage warns of those
+        if finding.status in ("warning", "error") and finding.check != "files":  # acquire warns of those
             warn(finding.message)
     check_cluster_gpus()
     lift_a_ray_jobs_thread_limit()

@@ -1,4 +1,4 @@
-"""Checking a workspace before hours go into it. Only the check of a cluster's GPUs uses the network."""
+"""Checking a workspace before hours go into it. It contacts only the user's MLflow server and cluster."""
 
 import os
 import shutil
@@ -52,7 +52,7 @@ _NEEDED: dict[Task, list[tuple[tuple[Kind, ...], str, str]]] = {
 @dataclass(frozen=True)
 class Finding:
     check: str
-    status: Literal["ok", "warning", "error"]
+    status: Literal["ok", "untried", "warning", "error"]
     message: str
 
 
@@ -123,7 +123,7 @@ def _data(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
         only = settings.acquire.download_only
         official_sources(settings.acquire.urls, only=only)
         others = "the other official files" if only is None else "those of acquire.download_only"
-        yield Finding("data", "ok", f"{own}; {others} are downloaded")
+        yield Finding("data", "untried", f"{own}; {others} are downloaded when acquire runs")
         return
     yield Finding("data", "ok", own)
     refusing = [
@@ -152,8 +152,12 @@ def _weights(workspace: Workspace) -> Iterator[Finding]:
         if start.startswith((".", "/", "~")) and not (workspace.root / Path(start).expanduser()).is_dir():
             yield Finding("weights", "error", f"train_coref.start_from: {start} is no folder; correct it")
     for name in sorted(_hub_models(settings)):
-        if (workspace.root / Path(name).expanduser()).is_dir():
-            yield Finding("weights", "ok", f"{name} is a local folder")
+        if ((folder := workspace.root / Path(name).expanduser()) / "config.json").is_file():
+            yield Finding("weights", "ok", f"{name} is a local folder with a model's config.json")
+        elif folder.is_dir():
+            yield Finding(
+                "weights", "error", f"{name} has no config.json; save the model there, or name another"
+            )
         elif name.startswith((".", "/", "~")) or name.count("/") > 1 or " " in name:
             yield Finding("weights", "error", f"{name} is neither a folder nor a model's name; correct it")
         elif _is_cached(name):
@@ -163,7 +167,7 @@ def _weights(workspace: Workspace) -> Iterator[Finding]:
                 "weights", "warning", f"{name} isn't cached and can't be fetched; unset HF_HUB_OFFLINE"
             )
         else:
-            yield Finding("weights", "ok", f"{name} will be fetched from the model hub")
+            yield Finding("weights", "untried", f"{name} isn't cached, and will be sought on the model hub")
 
 
 def _is_cached(name: str) -> bool:
@@ -246,7 +250,7 @@ def _disk(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
 def _resources() -> Iterator[Finding]:
     asked = asked_resources()
     if address := cluster_address():
-        yield Finding("resources", "ok", f"the models run on the Ray cluster at {address}")
+        yield Finding("resources", "untried", f"the models run on the Ray cluster at {address}")
         return
     memory = psutil.virtual_memory().total
     gpus = local_gpus()
@@ -273,5 +277,14 @@ def _gpus(settings: Settings) -> Iterator[Finding]:
 
 
 def _tracking(workspace: Workspace) -> Iterator[Finding]:
-    embedded = workspace.tracking_uri.endswith(str(workspace.mlflow / "mlflow.db"))
-    yield Finding("tracking", "ok", f"runs go to {workspace.mlflow if embedded else 'MLFLOW_TRACKING_URI'}")
+    if workspace.tracking_uri != f"sqlite:///{workspace.mlflow_store}":
+        from viscoref.pipelines.tracking.runs import Tracker
+
+        Tracker(workspace).check()
+        yield Finding("tracking", "ok", "the store that MLFLOW_TRACKING_URI names has answered")
+        return
+    place = next(one for one in (workspace.mlflow_store, *workspace.mlflow_store.parents) if one.exists())
+    if os.access(place, os.W_OK):
+        yield Finding("tracking", "ok", f"runs go to {workspace.mlflow}, which can be written to")
+    else:
+        yield Finding("tracking", "error", f"{place} can't be written to; change its rights")
