@@ -171,7 +171,7 @@ def picture_encoding(settings: DetectSettings, count: int, device: torch.device)
     boxes = random_regions(np.random.default_rng(0), 1).boxes
 
     def embeddings(some: Sequence[Any]) -> Tensor:
-        return torch.tensor(np.array([encoder.embed(picture, boxes) for picture in some]))
+        return torch.tensor(encoder.embed(list(map(encoder.pixels_of, some)), [boxes] * len(some)))
 
     return Work(lambda: {"embeddings": embeddings(pictures[:_CHECKED])}, _jobs(embeddings, pictures, count))
 

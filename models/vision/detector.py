@@ -38,9 +38,9 @@ class Detections:
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    picture: Image
     pixels: Tensor  # [3, height, width] of the canvas, on the CPU
     shape: Shape  # of the picture, which lies in the canvas's top left corner
+    encoder_pixels: Tensor | None
 
 
 class BatchingDetector(ABC):
@@ -81,9 +81,8 @@ class BatchingDetector(ABC):
         pixels = self.pixels_of(picture)
         _, height, width = pixels.shape
         rows, columns = self.canvas_for((height, width))
-        return Prepared(
-            picture, functional.pad(pixels, (0, columns - width, 0, rows - height)), (height, width)
-        )
+        canvas = functional.pad(pixels, (0, columns - width, 0, rows - height))
+        return Prepared(canvas, (height, width), self._encoder.pixels_of(picture) if self._encoder else None)
 
     @torch.inference_mode()
     @explaining_full_memory()
@@ -106,18 +105,16 @@ class BatchingDetector(ABC):
         pixels = self._to_device(torch.stack([one.pixels for one in inputs]))
         with fastest_linear_layers(self.device):
             found = self.find(pixels, [one.shape for one in inputs])
-        return {
-            place: self._regions(one, its) for (place, one), its in zip(batch.items(), found, strict=False)
-        }
+        regions = [self._regions(one, its) for one, its in zip(batch.values(), found, strict=False)]
+        if self._encoder:
+            seen = [one.encoder_pixels for one in inputs if one.encoder_pixels is not None]
+            embedded = self._encoder.embed(seen, [one.boxes for one in regions])
+            regions = [replace(one, view=its) for one, its in zip(regions, embedded, strict=True)]
+        return dict(zip(batch, regions, strict=True))
 
     def _regions(self, one: Prepared, found: Detections) -> Regions:
         self._check_finite(found)
-        regions = to_regions(found, *one.shape, self.settings.label_threshold)
-        return (
-            replace(regions, view=self._encoder.embed(one.picture, regions.boxes))
-            if self._encoder
-            else regions
-        )
+        return to_regions(found, *one.shape, self.settings.label_threshold)
 
     def _to_device(self, pixels: Tensor) -> Tensor:
         if self.device.type == "cuda":

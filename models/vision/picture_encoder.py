@@ -29,14 +29,22 @@ class PictureEncoder:
         self._network.eval().to(device)
         self._processor = load_pretrained(AutoImageProcessor.from_pretrained, folder)
 
+    def pixels_of(self, picture: Image) -> Tensor:
+        """The network's input, on the CPU. It has the same shape for every picture."""
+        pixels: Tensor = self._processor(picture, return_tensors="pt")["pixel_values"][0]
+        return pixels
+
     @torch.inference_mode()
     @explaining_full_memory()
-    def embed(self, picture: Image, boxes: NDArray[np.float32]) -> NDArray[np.float16]:
-        """Unit vectors of the whole picture and then of each box, from one pass over the picture."""
-        pixels = self._processor(picture, return_tensors="pt")["pixel_values"].to(self._device)
+    def embed(self, pixels: Sequence[Tensor], boxes: Sequence[NDArray[np.float32]]) -> NDArray[np.float16]:
+        """Unit vectors of each whole picture and then of its boxes, in one pass.
+
+        Pictures beyond the last that has `boxes` only fill the batch.
+        """
         with mixed_precision(self._device):
-            patches = self._network(pixel_values=pixels).last_hidden_state[0]
-        return pool_boxes(self._network.head, patches.float(), boxes).half().cpu().numpy()
+            batch = self._network(pixel_values=torch.stack(list(pixels)).to(self._device)).last_hidden_state
+        pooled = [pool_boxes(self._network.head, *one) for one in zip(batch.float(), boxes, strict=False)]
+        return torch.stack(pooled).half().cpu().numpy()
 
 
 def pool_boxes(head: Any, patches: Tensor, boxes: NDArray[np.float32]) -> Tensor:
