@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import os
 import re
 import time
@@ -35,8 +36,7 @@ from viscoref.pipelines.tracking.sharing import without_paths
 
 # With its defaults, MLflow takes four minutes to find that a server is gone, and longer if it hangs.
 _HTTP_LIMITS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
-# With a capital it sorts first, and so it is the one that MLflow's comparison page plots.
-HEADLINE = "Score"
+HEADLINE = "score"
 _HEADLINE_SOURCES = ("mrr", "resolved/f1", "rewrites/f1")
 # The other scores are in the run's scores.json.
 _MAIN_SCORES = re.compile(
@@ -154,6 +154,7 @@ class Tracker:
             "orderByKey": headline,
             "orderByAsc": False,
             "selectedColumns": ["attributes.`User`", headline],
+            "columnWidths": {"attributes.`Run Name`": 450},
         }
         with _explained():
             experiment = self._experiment(task)
@@ -229,6 +230,8 @@ class Run:
                     (one.step for one in self._client.get_metric_history(self.id, "loss")), default=0
                 )
             for point in points:
+                if not self._last_step:  # the comparison page plots the metric that was logged first
+                    self.log_metrics({HEADLINE: math.nan})
                 if point["step"] > self._last_step:
                     self.log_metrics(
                         {key: value for key, value in point.items() if key != "step"}, int(point["step"])
@@ -244,12 +247,9 @@ class Run:
 
     def log_scores(self, scores: Mapping[str, Any]) -> None:
         every = flat(scores, "/")
-        self.log_metrics(
-            {
-                HEADLINE: next((every[name] for name in _HEADLINE_SOURCES if name in every), None),
-                "score": {name: value for name, value in every.items() if _MAIN_SCORES.fullmatch(name)},
-            }
-        )
+        main = {f"score/{name}": value for name, value in every.items() if _MAIN_SCORES.fullmatch(name)}
+        headline = next((every[name] for name in _HEADLINE_SOURCES if name in every), None)
+        self.log_metrics({HEADLINE: headline, **main})
 
     def tag(self, tags: Mapping[str, Any]) -> None:
         with _explained():

@@ -67,10 +67,10 @@ def test_the_comparison_page_sets_the_model_beside_its_baseline(tiny_run, port, 
         return browser.find_element("tag name", "body").get_attribute("textContent")
 
     # The plot opens on the first metric that both runs have, and its axis ends at their two values.
-    values = [f"{run.data.metrics['Score']:.5f}" for run in runs]
+    values = [f"{run.data.metrics['score']:.5f}" for run in runs]
     WebDriverWait(browser, 120).until(lambda _: all(value in page() for value in values))
     assert len(values) == 2
-    assert all(text in page() for text in ("Score", "main, seed 0", "answer frequency (synthetic)"))
+    assert all(text in page() for text in ("score/mrr", "main, seed 0", "answer frequency (synthetic)"))
 
 
 @pytest.mark.parametrize("command", [["ui"], ["export", "out"]])

@@ -29,7 +29,7 @@ def test_embeddings_are_the_librarys_pooling_of_the_picture_and_of_each_boxs_pat
 
 def test_on_a_gpus_path_it_shares_the_detectors_batches(tmp_path, monkeypatch):
     models = {
-        "model": save_tiny_detector(tmp_path / "a"),
+        "model": save_tiny_detector(tmp_path / "a", "detr"),
         "picture_encoder": save_tiny_picture_encoder(tmp_path / "b"),
     }
     settings = SETTINGS.detect.model_copy(
