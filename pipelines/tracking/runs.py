@@ -149,12 +149,13 @@ class Tracker:
 
     def page(self, task: Task) -> str:
         """The path of a table of the task's runs in MLflow's pages, with the best first."""
-        headline = f"metrics.`{HEADLINE}`"
+        name, headline = "attributes.`Run Name`", f"metrics.`{HEADLINE}`"
         view = {
             "orderByKey": headline,
             "orderByAsc": False,
             "selectedColumns": ["attributes.`User`", headline],
-            "columnWidths": {"attributes.`Run Name`": 450},
+            "columnOrder": [name],  # only a column that is listed here gets its width
+            "columnWidths": {name: 400},
         }
         with _explained():
             experiment = self._experiment(task)
