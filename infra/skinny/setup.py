@@ -32,5 +32,6 @@ setup(
     entry_points={"console_scripts": [f"{name} = {call}" for name, call in project["scripts"].items()]},
     packages=layout["packages"],
     package_dir={name: (ROOT / folder).as_posix() for name, folder in layout["package-dir"].items()},
-    package_data=layout["package-data"],
+    # Here, every package is "" and not "*".
+    package_data={name.strip("*"): patterns for name, patterns in layout["package-data"].items()},
 )
