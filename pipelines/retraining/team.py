@@ -37,7 +37,7 @@ def adopt_champions(workspace: Workspace) -> None:
             continue
         version = registry.register_packaged(folder / PACKAGED, digest) if digest else None
         if version and DECISION_TAG not in version.tags and digest != digest_of(champion):
-            registry.promote(version, champion and champion.version, record.time)
+            registry.promote(version, champion.version if champion else None, record.time)
         elif version or champion:
             registry.set_champion(version)
     _note_time(workspace, record)

@@ -41,7 +41,11 @@ def pictures_in_view(turns: Sequence[Turn]) -> list[list[int]]:
     """For each turn, the numbers of the pictures that were sent last, with it or before it."""
     numbers = {_key(one): number for number, one in enumerate(sent_pictures(turns))}
     sent = (list(dict.fromkeys(numbers[_key(one)] for one in turn.pictures)) for turn in turns)
-    return list(accumulate(sent, lambda earlier, own: own or earlier))
+    return list(accumulate(sent, _latest))
+
+
+def _latest(earlier: list[int], own: list[int]) -> list[int]:
+    return own or earlier
 
 
 def _key(picture: PictureSource) -> object:

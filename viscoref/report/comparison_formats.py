@@ -85,7 +85,8 @@ def as_csv(comparisons: Sequence[Comparison]) -> str:
 
 
 def _csv_fields(comparison: Comparison, row: Row) -> dict[str, Any]:
-    fields = {"system": row.system, "source": "ours" + _STALE * row.out_of_date, "data": comparison.data}
+    source = "ours" + _STALE * row.out_of_date
+    fields: dict[str, Any] = {"system": row.system, "source": source, "data": comparison.data}
     fields |= {"dialogs": comparison.dialogs, "seeds": row.seeds, **row.scores, **row.interval}
     if found := row.difference:
         fields |= {"against": comparison.against, "difference": found["difference"]}
