@@ -9,10 +9,10 @@ from typing import Any
 
 from viscoref.core.files import file_digest, value_digest, whole_file
 from viscoref.core.locks import exclusive
-from viscoref.core.own_code import own_code_digest, own_systems
 from viscoref.core.paths import Workspace
 from viscoref.core.source_code import code_digest
 from viscoref.corpora.catalog import walk
+from viscoref.pipelines.runtime.unwatched_inputs import unwatched_inputs
 
 _FORMAT = 1
 
@@ -37,10 +37,9 @@ class RetrainingState:
         paths = sorted(walk(workspace.data)) if workspace.data.is_dir() else []
         files = [(str(path.relative_to(workspace.data)), _stamp(path)) for path in paths]
         plan = workspace.settings.model_dump(), file_digest(workspace.root / "dvc.yaml"), code_digest()
-        own_code = {one: own_code_digest(one, workspace.root) for one in own_systems(workspace.settings)}
         # Adding a DVC remote is a change too, after which a run puts the data under DVC.
         places = workspace.tracking_uri, _stamp(workspace.root / ".dvc" / "config")
-        return f"{_FORMAT} {value_digest(files, plan, own_code, places)}\n"
+        return f"{_FORMAT} {value_digest(files, plan, unwatched_inputs(workspace), places)}\n"
 
     def has_run_on(self, inputs: str) -> bool:
         return self._last_inputs.is_file() and self._last_inputs.read_bytes() == inputs.encode()

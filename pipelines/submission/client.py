@@ -25,6 +25,7 @@ from viscoref.pipelines.runtime.dvc import (
     write_lock,
 )
 from viscoref.pipelines.runtime.storage import Storage, jobs_area
+from viscoref.pipelines.runtime.unwatched_inputs import outdate_changed_stages
 from viscoref.pipelines.submission.jobs_api import Jobs
 from viscoref.pipelines.submission.sending import copy_package, send_workspace
 from viscoref.pipelines.submission.ticket import Area, Ticket
@@ -75,6 +76,7 @@ def submit(
         job = f"viscoref-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         submission = Submission(address, storage.uri, workspace.key, job)
         tell_dvc_about_git(workspace)
+        outdate_changed_stages(workspace)
         send_workspace(workspace, targets, force, storage, submission.area).save(submission.area.ticket(job))
         write_json(workspace.state / _FILE, {"format": 1, **asdict(submission)})
         command = ["python", "-P", "-m", "viscoref.pipelines.submission.job", storage.uri, workspace.key, job]

@@ -17,6 +17,7 @@ from viscoref.core.resources import lift_a_ray_jobs_thread_limit
 from viscoref.pipelines.runtime.cluster import check_gpu_nodes, plan_workers, ray_cluster
 from viscoref.pipelines.runtime.dvc import locked_stages, run_lock, write_lock
 from viscoref.pipelines.runtime.storage import Storage, jobs_area, transfer_all
+from viscoref.pipelines.runtime.unwatched_inputs import outdated_stages
 from viscoref.pipelines.runtime.work_folders import remove_published_work
 from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker, require_plugin
 from viscoref.pipelines.submission.tracked import dvc_repo, loose_files, planned_stages
@@ -72,9 +73,10 @@ def _reproduce(workspace: Workspace, ticket: Ticket, area: Area) -> list[str]:
         repo.stage_cache.pull = lambda remote: []  # or DVC would add the remote's run cache
         if ticket.named_outputs:
             repo.pull(ticket.named_outputs, force=True, allow_missing=True)
+        # acquire always runs, because DVC doesn't watch the copy of the data.
+        forced = {"acquire", *outdated_stages(workspace)}
         for stage in stages:
-            # acquire always runs, because DVC doesn't watch the copy of the data.
-            repo.reproduce(stage, single_item=True, force=stage == "acquire", pull=True)
+            repo.reproduce(stage, single_item=True, force=stage in forced, pull=True)
             repo.push(stage)
             for name in Storage.at(runs).sizes().keys() - stored:
                 (area.run_cache / name).put(runs / name)

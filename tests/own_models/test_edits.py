@@ -3,12 +3,11 @@ import pytest
 from tests.own_models.manual import RANKER
 from tests.workspaces import change
 from viscoref.core.errors import SettingsError
-from viscoref.core.files import write_json
+from viscoref.core.files import folder_digest, write_json
 from viscoref.core.own_code import own_code_digest
-from viscoref.pipelines.runtime.dvc import locked_stages
+from viscoref.pipelines.runtime.unwatched_inputs import outdate_changed_stages, outdated_stages
 from viscoref.pipelines.submission.tracked import dvc_repo
 from viscoref.stages._publishing import publishing
-from viscoref.workspace.edited_code import outdate_edited_systems
 
 # It stands in for training, and notes each run.
 DAG = """
@@ -40,29 +39,39 @@ def test_the_digest_follows_what_the_system_imports_and_nothing_else(workspace):
     assert own_code_digest("transformer", root) is own_code_digest("installed:Ranker", root) is None
 
 
-def test_an_edit_trains_that_variant_again_and_no_other(workspace):
+def run(workspace, other_inputs=None):
+    """Returns the variants that DVC ran, and the last one's scratch folder."""
     (workspace.root / "dvc.yaml").write_text(DAG)
-    scratch_folders = []
+    for name in ("main", "mine"):
+        settings, target = workspace.settings.dialog_variant(name), workspace.output("x")
+        with publishing("viscoref.stages.ingest", workspace, target, settings, [], other_inputs) as work:
+            write_json(workspace.root / "made" / name / "training.json", {"inputs": work.inputs})
+    flags = outdate_changed_stages(workspace)
+    (workspace.root / "runs").write_text("")
+    with dvc_repo(workspace.root) as repo:
+        repo.reproduce(run_cache="--no-run-cache" not in flags)
+    return sorted((workspace.root / "runs").read_text().split()), work.scratch
 
-    def run():
-        for name in ("main", "mine"):
-            settings = workspace.settings.dialog_variant(name)
-            with publishing("viscoref.stages.ingest", workspace, workspace.output("x"), settings, []) as work:
-                record = {"settings": settings.model_dump(), "inputs": work.inputs}
-                write_json(workspace.root / "made" / name / "training.json", record)
-        scratch_folders.append(work.scratch)
-        flags = outdate_edited_systems(workspace)
-        (workspace.root / "runs").write_text("")
-        with dvc_repo(workspace.root) as repo:
-            repo.reproduce(run_cache="--no-run-cache" not in flags)
-        return sorted((workspace.root / "runs").read_text().split())
 
-    assert run() == ["main", "mine"]
+def test_an_edit_trains_that_variant_again_and_no_other(workspace):
+    first = run(workspace)
     append(workspace.root / "my_ranker.py", "EDITED = True\n")
-    assert [run(), run()] == [["mine"], []]
-    assert "edited" not in str(locked_stages(workspace))
+    outdate_changed_stages(workspace)
+    assert outdated_stages(workspace) == {"train_dialog@mine"}  # which a submitted job forces
+    runs, scratch_folders = zip(first, run(workspace), run(workspace), strict=True)
+    assert runs == (["main", "mine"], ["mine"], [])
+    assert not outdated_stages(workspace)
     # The checkpoints of a stopped training are not taken up by other code.
     assert scratch_folders[0] != scratch_folders[1] == scratch_folders[2]
+
+
+def test_a_replaced_model_trains_the_variant_that_reads_it_again(workspace):
+    workspace = change(workspace.root, variants={"dialog": {"main": {"resolver": "theirs"}, "mine": {}}})
+    folder, runs = workspace.root / "theirs", []
+    for weights in ("old", "new", "new"):
+        write_json(folder / "model.json", weights)
+        runs.append(run(workspace, {"resolver": folder_digest(folder)})[0])
+    assert runs == [["main", "mine"], ["main"], []]
 
 
 @pytest.mark.parametrize(

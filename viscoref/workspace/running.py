@@ -14,7 +14,7 @@ from viscoref.pipelines.runtime.dvc import (
     run_lock,
     tell_dvc_about_git,
 )
-from viscoref.workspace.edited_code import outdate_edited_systems
+from viscoref.pipelines.runtime.unwatched_inputs import outdate_changed_stages
 from viscoref.workspace.migrating import migrate
 from viscoref.workspace.privacy import hide_results
 from viscoref.workspace.shared_data import track_data
@@ -68,7 +68,7 @@ def reproduce(workspace: Workspace, stages: Sequence[str] = (), force: bool = Fa
     targets = dvc_targets(workspace, stages)
     with run_lock(workspace):
         existing = [path for path in recorded_outputs(workspace) if (workspace.root / path).exists()]
-        status, flags = 0, outdate_edited_systems(workspace) + ["--force"] * force
+        status, flags = 0, outdate_changed_stages(workspace) + ["--force"] * force
         # DVC doesn't look into linked folders, so it can't tell whether they have changed.
         has_links = any(path.is_symlink() and path.is_dir() for path in workspace.data.rglob("*"))
         if has_links or _lacks_a_download(workspace):

@@ -6,7 +6,7 @@ from functools import cache
 from viscoref.core.errors import ViscorefError
 from viscoref.core.paths import BASELINES, CODE_STAGE, Workspace
 from viscoref.core.settings import TASKS, Task
-from viscoref.workspace.edited_code import edited_stages
+from viscoref.pipelines.runtime.unwatched_inputs import changed_stages
 
 
 def out_of_date(workspace: Workspace) -> set[tuple[Task, str]]:
@@ -22,7 +22,7 @@ def out_of_date(workspace: Workspace) -> set[tuple[Task, str]]:
     # DVC can't read a copy outside git in which nothing has run.
     with suppress(ViscorefError), chdir(workspace.root), dvc_repo(workspace.root) as repo:
         stages = {one.addressing: one for one in repo.index.stages}
-        edited = {name for name, is_edited in edited_stages(workspace).items() if is_edited}
+        edited = {name for name, is_edited in changed_stages(workspace).items() if is_edited}
 
         @cache
         def has_changed(name: str) -> bool:
