@@ -57,15 +57,28 @@ def make_shareable(copy: Path) -> None:
 
 def _without_own_text(folder: Path, info: dict[str, Any]) -> dict[str, Any]:
     (folder / BANK_FILE).unlink(missing_ok=True)
-    has_words = info.get("guessed_words") or (folder / MATCHER_FOLDER).exists()
-    if has_words and not info.get("has_published_words"):
-        warn(
-            "an earlier release made this model's list of words, which can't be left out, and may have words "
-            "of your own dialogs; train it again before you share it"
-        )
+    if not info.get("has_published_words"):
+        matcher = folder / MATCHER_FOLDER / "matcher.json"
+        _require_published(read_json(matcher)["words"] if matcher.exists() else info.get("guessed_words", []))
     if info["task"] == "coref":
         return info | {"negatives": info["negatives"][: info.get("published_negatives", 0)]}
     return info
+
+
+def _require_published(words: list[str]) -> None:
+    """An earlier release listed the words of all training dialogs, and the weights can't do without them."""
+    if not words:
+        return
+    from viscoref.pipelines.data.published import published_dialogs
+
+    workspace = Workspace.nearest()
+    dialogs = published_dialogs(workspace.output("ingest")) if workspace else ()
+    text = " ".join(turn for one in dialogs for turn in (one.caption, *one.turns)).lower()
+    if not all(part in text for part in re.findall(r"\w+", " ".join(words).lower())):
+        raise InputError(
+            "this model is from an earlier release, and lists words that may be from your own dialogs; share "
+            "it from a workspace that has its visdial_1.0_train, or train again with `viscoref run --force`"
+        )
 
 
 def _with_local_models_carried(folder: Path, info: dict[str, Any]) -> dict[str, Any]:

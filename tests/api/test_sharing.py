@@ -1,6 +1,7 @@
 """What a shared model leaves out. tests/stages/test_privacy.py follows a whole workspace."""
 
 import shutil
+from contextlib import nullcontext
 
 import pytest
 from PIL import Image
@@ -8,7 +9,7 @@ from PIL import Image
 from tests.cli.running import run_command
 from tests.models.tiny import POSITIONS, SETTINGS, save_tiny_bert, save_tiny_detector, tiny_settings
 from tests.workspaces import folder_workspace
-from viscoref import Dialog, Ranker, Resolver
+from viscoref import Dialog, Ranker, Resolver, ViscorefError
 from viscoref.core.files import read_json, write_json
 from viscoref.core.model_info import CorefInfo, DialogInfo, read_info
 from viscoref.corpora import records
@@ -19,6 +20,7 @@ from viscoref.models.dialog.transformer import DialogTransformer
 from viscoref.pipelines.data.published import publication_check
 from viscoref.pipelines.tracking.packaging import save_packaged
 from viscoref.pipelines.tracking.runs import Tracker
+from viscoref.pipelines.tracking.sharing import copy_to_share
 from viscoref.pipelines.training.matcher_fitting import shareable_words
 
 PUBLISHED = records.Dialog("1", "a frisbee", [records.Round("is it sunny", "yes")] * 3)
@@ -54,6 +56,20 @@ def test_an_export_has_only_published_text_and_no_path(models, tmp_path, capsys)
     assert not [one for one in tmp_path.rglob("*.*") if str(models).encode() in one.read_bytes()]
     dialog = Dialog(["A man has a dog.", "Is it wet?"])
     assert Resolver(tmp_path / "coref").resolve(dialog) == Resolver(models / "coref").resolve(dialog)
+
+
+@pytest.mark.parametrize(("word", "is_shared"), [("frisbee", True), ("zorblina", False)])
+def test_an_earlier_releases_words_are_shared_only_if_published(
+    models, tmp_path, monkeypatch, word, is_shared
+):
+    workspace, model = folder_workspace(tmp_path / "workspace"), tmp_path / "model"
+    for name, dialog in (("visdial_1.0_train", PUBLISHED), ("dialogs", OWN)):
+        DIALOGS.write_shards(workspace.output("ingest") / "dialogs" / "train", name, [dialog])
+    monkeypatch.chdir(workspace.root)
+    write_json(model / "model.json", read_json(models / "dialog" / "model.json"))
+    write_json(model / "matcher" / "matcher.json", {"words": ["sunny", "?", word]})
+    with nullcontext() if is_shared else pytest.raises(ViscorefError, match="may be from your own dialogs"):
+        copy_to_share(model, tmp_path / "shared")
 
 
 def test_a_local_detector_goes_with_an_export_and_its_path_does_not(models, tmp_path, capsys):
