@@ -15,6 +15,8 @@ _PLACES = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "MLFLOW_TRACKING_URI", "DVC_
 for name in [one for one in os.environ if one.startswith((*_PLACES, "VISCOREF_")) and "_TEST_" not in one]:
     os.environ.pop(name, None)
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# Tests share the cores, and there torch's threads spend most of their time spinning for one another.
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 switch_off_telemetry()
 
 
