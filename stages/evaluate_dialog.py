@@ -22,15 +22,12 @@ from viscoref.pipelines.evaluation.ranker_jobs import (
     ranks_job,
     saved_ranker,
 )
-from viscoref.pipelines.evaluation.sample import sample
+from viscoref.pipelines.evaluation.sample import ANALYSED_DIALOGS, sample
 from viscoref.pipelines.evaluation.scoring import ranking_dialogs, score_ranker
 from viscoref.pipelines.runtime.jobs import run_jobs
 from viscoref.scores.picture_gain import ranker_gain
 from viscoref.stages._evaluating import record_scores, write_plot
 from viscoref.stages._publishing import Work, publishing
-
-# Enough for the attention's means to settle.
-_ANALYSED_DIALOGS = 250
 
 
 def run(workspace: Workspace, variant: str) -> None:
@@ -46,7 +43,7 @@ def run(workspace: Workspace, variant: str) -> None:
         pictured = [dialogs[row] for row in rows]
         jobs = {"ranks": ranks_job(dialogs, pictures), "unseen": ranks_job(pictured, None)}
         if issubclass(system, ShowsAttention):
-            chosen = sample(dialogs, _ANALYSED_DIALOGS, {one.picture for one in pictured}.__contains__)
+            chosen = sample(dialogs, ANALYSED_DIALOGS, {one.picture for one in pictured}.__contains__)
             jobs |= _attention_jobs(workspace, info, chosen, pictures)
         found = run_jobs(saved_ranker(folder, info, workspace.output("analyse")), jobs, work.shared / "jobs")
 
@@ -70,7 +67,7 @@ def _attention_jobs(
 ) -> dict[str, RankerJob]:
     test = list(COREF_DIALOGS.read_folder(workspace.output("ingest") / "coref" / "test"))
     # The ranker reads a caption and rounds, which a chat doesn't have.
-    labelled = [one for one in sample(test, _ANALYSED_DIALOGS, lambda _: False) if one.source != "chat"]
+    labelled = [one for one in sample(test, ANALYSED_DIALOGS, lambda _: False) if one.source != "chat"]
     fetch_analyser(info.analyse)
     return {
         "attention": attention_job(dialogs, pictures),

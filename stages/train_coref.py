@@ -11,6 +11,7 @@ from viscoref.core.files import folder_digest
 from viscoref.core.model_info import CorefInfo, read_info, write_info
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, say
+from viscoref.core.rehearsing import thinned, timed
 from viscoref.core.resolver_settings import EndToEndSettings, FineTunedSettings, TrainedResolverSettings
 from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.data.coref_data import CorefData, caption_phrases, load_coref_data
@@ -70,11 +71,15 @@ def _has_word_heads(start: Path | None) -> bool:
 
 
 def _calibrate(task: CorefTask, folder: Path) -> None:
-    calibration_of(load_resolver(folder), task.data).save(folder)
+    model = load_resolver(folder)
+    with timed("calibration"):
+        calibration_of(model, task.data).save(folder)
 
 
 def build_task(workspace: Workspace, variant: str, work: Work, start: Path | None = None) -> CorefTask:
-    return CorefTask(*_info_and_data(workspace, variant, work, start), start)
+    info, data = _info_and_data(workspace, variant, work, start)
+    val_texts = {name: thinned(own) for name, own in data.val_texts.items()}
+    return CorefTask(info, replace(data, val=thinned(data.val), val_texts=val_texts), start)
 
 
 def _info_and_data(

@@ -8,6 +8,7 @@ from viscoref.corpora.records import CorefDialog, Dialog
 
 RESOLVER_DIALOGS = 40
 RANKER_DIALOGS = 24
+ANALYSED_DIALOGS = 250  # enough for the means of a ranker's attention to settle
 
 SomeDialog = TypeVar("SomeDialog", bound=CorefDialog | Dialog)
 

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from viscoref.core.progress import progress
+from viscoref.core.rehearsing import is_rehearsal
 from viscoref.pipelines.runtime.addresses import Address
 from viscoref.pipelines.runtime.finished_shards import FinishedShards
+from viscoref.pipelines.runtime.timed_step import TimedStep, note_times
 
 Shard = TypeVar("Shard")
 # Writes a shard's files under the folder, and gives its counts. It is pickled, and knows nothing of where it
@@ -52,5 +54,10 @@ def run_step(
     `sent` gives what the step gets. It is called as a shard is handed out, so large inputs belong there.
     """
     if waiting := finished.unfinished(shards):
-        executor.run(step, ((name, sent(shards[name])) for name in waiting), len(waiting), finished)
-    return finished.gather(shards, output)
+        named: NamedShards = ((name, sent(shards[name])) for name in waiting)
+        if is_rehearsal():
+            step, named = TimedStep(step), ((pair[0], pair) for pair in named)
+        executor.run(step, named, len(waiting), finished)
+    counts = finished.gather(shards, output)
+    note_times(counts)
+    return counts

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
+from pydantic import TypeAdapter
 from ray.job_submission import JobStatus
 from ruamel.yaml import YAML
 
@@ -16,6 +17,7 @@ from viscoref.core.errors import InputError, ResourceError, SettingsError, Visco
 from viscoref.core.files import read_json, write_json
 from viscoref.core.paths import Workspace
 from viscoref.core.progress import warn
+from viscoref.pipelines.rehearsal.projecting import Projection
 from viscoref.pipelines.runtime.dvc import (
     call_dvc,
     dvc_targets,
@@ -68,7 +70,12 @@ class Submission:
 
 
 def submit(
-    workspace: Workspace, stages: list[str], address: str, storage: Storage, force: bool
+    workspace: Workspace,
+    stages: list[str],
+    address: str,
+    storage: Storage,
+    force: bool,
+    rehearse: bool = False,
 ) -> Submission:
     targets, jobs = dvc_targets(workspace, stages), Jobs(address)
     with run_lock(workspace):
@@ -76,8 +83,10 @@ def submit(
         job = f"viscoref-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         submission = Submission(address, storage.uri, workspace.key, job)
         tell_dvc_about_git(workspace)
-        outdate_changed_stages(workspace)
-        send_workspace(workspace, targets, force, storage, submission.area).save(submission.area.ticket(job))
+        if not rehearse:
+            outdate_changed_stages(workspace)
+        ticket = send_workspace(workspace, targets, force, storage, submission.area, rehearse)
+        ticket.save(submission.area.ticket(job))
         write_json(workspace.state / _FILE, {"format": 1, **asdict(submission)})
         command = ["python", "-P", "-m", "viscoref.pipelines.submission.job", storage.uri, workspace.key, job]
         with tempfile.TemporaryDirectory() as folder:
@@ -95,8 +104,8 @@ def _check_previous_job(workspace: Workspace) -> None:
         warn(f"{earlier.address} doesn't answer, so its job {earlier.job} is taken to have ended")
 
 
-def attach(workspace: Workspace, submission: Submission) -> None:
-    """Follow the job's log, then pull its results into the workspace. Raises if the job didn't succeed."""
+def attach(workspace: Workspace, submission: Submission) -> list[Projection]:
+    """Follow the job's log, then pull its results, or return a rehearsal's. Raises if it didn't succeed."""
     job, area = submission.job, submission.area
     try:
         status = Jobs(submission.address).follow(job)
@@ -108,8 +117,12 @@ def attach(workspace: Workspace, submission: Submission) -> None:
     result = area.result(job).read()
     if status not in (JobStatus.SUCCEEDED, None) or result is None:
         ending = {JobStatus.STOPPED: "was stopped", None: "is unknown to the cluster"}.get(status, "failed")
+        if area.ticket(job).read() and Ticket.load(area.ticket(job)).rehearse:
+            raise ViscorefError(f"the rehearsal {job} {ending}; see its log above, and rehearse again")
         raise ViscorefError(f"the job {job} {ending}; `viscoref submit` goes on from where it got to")
     stages, ticket = json.loads(result)["stages"], Ticket.load(area.ticket(job))
+    if ticket.rehearse:
+        return TypeAdapter(list[Projection]).validate_python(stages)
     if dependency := ticket.data_dependency:
         dependencies = [*stages["acquire"].get("deps", []), dependency]
         stages["acquire"]["deps"] = sorted(dependencies, key=lambda one: one["path"])
@@ -121,6 +134,7 @@ def attach(workspace: Workspace, submission: Submission) -> None:
         ]:
             warn(f"the job replaces {', '.join(newer)}, which ran here since; DVC's run cache keeps them")
         _pull(workspace, stages)
+    return []
 
 
 def _pull(workspace: Workspace, stages: dict[str, object]) -> None:

@@ -4,16 +4,18 @@ import json
 import os
 import shlex
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 from configobj import ConfigObj
 from ruamel.yaml import YAML
 
-from viscoref.core.errors import SettingsError
+from viscoref.core.errors import ResourceError, SettingsError, first_line
 from viscoref.core.files import cache_folder, read_json, remove, value_digest, write_json
 from viscoref.core.paths import PUBLISHED_FILE, SUBMITTER_FILE, Workspace
 from viscoref.core.progress import counted, errors_as_one_line, say
 from viscoref.core.resources import lift_a_ray_jobs_thread_limit
+from viscoref.pipelines.rehearsal.rehearsing import rehearse
 from viscoref.pipelines.runtime.cluster import check_gpu_nodes, plan_workers, ray_cluster
 from viscoref.pipelines.runtime.dvc import locked_stages, run_lock, write_lock
 from viscoref.pipelines.runtime.storage import Storage, jobs_area, transfer_all
@@ -39,6 +41,11 @@ def run(storage: Storage, workspace_key: str, job: str) -> None:
     with run_lock(workspace):
         os.chdir(workspace.root)
         _rebuild(workspace, ticket, area)
+        if ticket.rehearse:
+            _try_remote(workspace, job)
+            projections = list(map(asdict, rehearse(workspace)))
+            area.result(job).write(json.dumps({"format": 1, "stages": projections}).encode())
+            return
         if ticket.force or area.forced.read() is not None:
             _forget_results(workspace, ticket, area)
         stages = _reproduce(workspace, ticket, area)
@@ -47,6 +54,21 @@ def run(storage: Storage, workspace_key: str, job: str) -> None:
         area.result(job).write(
             json.dumps({"format": 1, "stages": {one: locked[one] for one in stages}}).encode()
         )
+
+
+def _try_remote(workspace: Workspace, job: str) -> None:
+    with dvc_repo(workspace.root) as repo:
+        remote = repo.cloud.get_remote()
+        trial = remote.fs.join(remote.path, f".{job}")
+        try:
+            remote.fs.makedirs(remote.path, exist_ok=True)
+            remote.fs.put_file(str(workspace.root / "dvc.yaml"), trial)
+            remote.fs.rm_file(trial)
+        except Exception as error:  # each of DVC's plugins raises its own library's
+            raise ResourceError(
+                f"the cluster can't write to DVC's remote ({first_line(error)}); check its rights and the "
+                "head's credentials"
+            ) from error
 
 
 def _forget_results(workspace: Workspace, ticket: Ticket, area: Area) -> None:

@@ -37,7 +37,12 @@ _FORWARDED_VARIABLES = (
 
 
 def send_workspace(
-    workspace: Workspace, targets: list[str], force: bool, storage: Storage, area: Area
+    workspace: Workspace,
+    targets: list[str],
+    force: bool,
+    storage: Storage,
+    area: Area,
+    rehearse: bool = False,
 ) -> Ticket:
     root, folder = workspace.root, workspace.settings.acquire.folder
     stored = area.files.sizes()  # first, so that storage that can't be reached fails here and not within DVC
@@ -51,7 +56,8 @@ def send_workspace(
     if marker := remote_marker(remote, workspace.key):
         marker.write(b"")
     models = _model_paths(workspace)
-    named_outputs = sorted(name for name in models if Path(name).parts[:1] == ("outputs",))
+    # A rehearsal pushes nothing, so it sends these as it does any other model.
+    named_outputs = sorted(name for name in models if Path(name).parts[:1] == ("outputs",) and not rehearse)
     with dvc_repo(root) as repo:
         planned_stages(repo, targets)  # finds a wrong target
         files = {name: root / name for name in loose_files(repo, except_for=folder) - set(_TEXTS)}
@@ -61,7 +67,7 @@ def send_workspace(
     files |= {f"{SUBMITTED_DATA}/{path.relative_to(workspace.data)}": path for path in walk(workspace.data)}
     for path in (root / name for name in models.difference(named_outputs)):
         files |= {one.relative_to(root).as_posix(): one for one in (walk(path) if path.is_dir() else [path])}
-    if (root / "dvc.lock").exists() and call_dvc(workspace, "push", "--quiet", "dvc.yaml"):
+    if not rehearse and (root / "dvc.lock").exists() and call_dvc(workspace, "push", "--quiet", "dvc.yaml"):
         raise ResourceError(f"DVC can't push to {remote['url']}; check that remote and its credentials")
     return Ticket(
         targets,
@@ -73,6 +79,7 @@ def send_workspace(
         remote,
         environment,
         asdict(Submitter(str(root), workspace.key, git_tags(root))),
+        rehearse,
     )
 
 

@@ -64,6 +64,7 @@ class Ticket:
     remote: dict[str, str]  # the DVC remote's settings, without credentials
     environment: dict[str, str]
     submitter: dict[str, Any]
+    rehearse: bool = False
 
     def save(self, place: Storage) -> None:
         place.write(json.dumps({"format": 2, **asdict(self)}).encode())

@@ -257,6 +257,10 @@ class Run:
             for key, value in tags.items():
                 self._client.set_tag(self.id, key, value)
 
+    def delete(self) -> None:
+        with _explained():
+            self._client.delete_run(self.id)
+
     def attach(self, folder: Path) -> None:
         """Only its scores and plots. The predictions, in details/, quote the dialogs."""
         with _explained():

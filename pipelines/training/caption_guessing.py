@@ -9,6 +9,7 @@ from safetensors.torch import load, save
 
 from viscoref.core.model_info import CorefInfo
 from viscoref.core.progress import warn
+from viscoref.core.rehearsing import timed
 from viscoref.core.resolver_settings import FineTunedSettings
 from viscoref.corpora.records import CorefDialog
 from viscoref.corpora.trained_on import TrainedOn
@@ -35,9 +36,9 @@ def with_caption_guesser(
         guesser = CaptionGuesser(json.loads(words), reads_objects)
         guesser.load_state_dict(load((kept_in / "weights.safetensors").read() or b""))
     else:
-        guesser = CaptionGuesser.fitted(
-            list(map(guessing_example, dialogs)), info.settings.seed, reads_objects
-        )
+        with timed("guesser"):
+            examples = list(map(guessing_example, dialogs))
+            guesser = CaptionGuesser.fitted(examples, info.settings.seed, reads_objects)
         if kept_in:
             (kept_in / "weights.safetensors").write(save(guesser.state_dict()))
             (kept_in / "words.json").write(json.dumps(guesser.words).encode())

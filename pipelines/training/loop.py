@@ -189,10 +189,12 @@ class Learner:
         }
 
     def _validate(self) -> Point:
+        started = time.perf_counter()
         with self._average.in_the_model():
             counts = self._summed_over_workers(self.task.validate(self.model.eval(), self.rank))
         self.model.train()
-        return {f"val/{name}": score for name, score in self.task.scores(counts).items()}
+        scores = {f"val/{name}": score for name, score in self.task.scores(counts).items()}
+        return scores | {"validation_seconds": time.perf_counter() - started}
 
     def _summed_over_workers(self, counts: Counter[Any]) -> Counter[Any]:
         if self.rank.count == 1:

@@ -14,6 +14,7 @@ from torch import Tensor
 from viscoref.core.model_info import DialogInfo
 from viscoref.core.progress import progress, say, warn
 from viscoref.core.ranker_settings import TransformerSettings
+from viscoref.core.rehearsing import timed
 from viscoref.corpora.coco import CLASSES_BY_NOUN
 from viscoref.corpora.records import Dialog
 from viscoref.corpora.strings import Strings
@@ -100,11 +101,13 @@ def fit_matcher(
     has_own = not all(map(is_published, dialogs()))
     words = shareable_words(filter(is_published, dialogs())) if has_own else data.common_words()
     matcher = WordMatcher(words, data.pictures.embeddings.shape[-1] if data.pictures else None)
-    fit_text_part(matcher, data, settings.matcher_epochs)
+    with timed("matcher", _MAX_DIALOGS / len(data.rounds.captions.unique())):
+        fit_text_part(matcher, data, settings.matcher_epochs)
     if encoder and data.pictures and matcher.picture:
         vectors = visible_word_vectors(encoder, matcher.words, data.pictures.embeddings.shape[-1])
         matcher.picture.calibrate(vectors, data.pictures.embeddings[:CALIBRATION_PICTURES])
-        fit_picture_part(matcher, data, settings.matcher_picture_epochs)
+        with timed("matcher's pictures", _MAX_DIALOGS / len(data.pictures.embeddings)):
+            fit_picture_part(matcher, data, settings.matcher_picture_epochs)
     return matcher
 
 
@@ -156,7 +159,8 @@ def visible_word_vectors(encoder: str, words: Sequence[str], width: int) -> Tens
     rows, vectors = rows[:_MAX_PICTURED_WORDS], torch.zeros(FIRST_WORD + len(words), width)
     say(f"{encoder} reads {len(rows):,} words")
     if rows:
-        vectors[FIRST_WORD:][rows] = word_vectors(encoder, [words[row] for row in rows], best_device())
+        with timed("matcher", _MAX_PICTURED_WORDS / len(rows)):
+            vectors[FIRST_WORD:][rows] = word_vectors(encoder, [words[row] for row in rows], best_device())
     return vectors
 
 

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from errno import ENOSPC
 from pathlib import Path
+from statistics import fmean
 from threading import Event, Thread, current_thread, main_thread
 
 from ray.exceptions import RayError
@@ -23,6 +24,7 @@ from ray.train.v2.api.config import FailureConfig
 
 from viscoref.core.errors import ResourceError, ViscorefError, explain
 from viscoref.core.progress import counted, progress, say, warn
+from viscoref.core.rehearsing import Timing, is_rehearsal, note
 from viscoref.core.resources import cluster_address
 from viscoref.pipelines.runtime.cluster import (
     Workers,
@@ -39,6 +41,7 @@ from viscoref.pipelines.training.worker import CURVE_FILE, Job, damaged, work
 
 _TRIES = 3  # without reaching a new checkpoint
 _POLL_SECONDS = 2
+_STARTING_STEPS = 2
 _SECONDS_FOR_PLACEMENT = "10"
 
 
@@ -74,7 +77,16 @@ def fit(
         if not model_is_whole(Path(folder)):
             raise damaged(checkpoint.path, storage)
         shutil.copytree(Path(folder, MODEL_FOLDER), output, dirs_exist_ok=True)
+    if is_rehearsal():
+        _note_times(label, _curve(storage), task.settings.batch_size)
     return Fitted(best, _curve(storage), workers)
+
+
+def _note_times(label: str, curve: list[Point], batch_size: int) -> None:
+    """A short training has a point for each step. Its first steps also read data and allocate memory."""
+    steady = curve[_STARTING_STEPS:] or curve
+    note(Timing(label, len(curve) * fmean(batch_size / one["dialogs_per_second"] for one in steady)))
+    note(Timing(f"{label}: validation", curve[-1]["validation_seconds"]))
 
 
 def memory_notice() -> Callable[[list[Point]], None]:
@@ -155,12 +167,16 @@ def _fit_once(job: Job, workers: Workers, group: TorchConfig, criterion: str) ->
 
 
 def _raise_users_error(causes: list[object], text: str, storage: Storage) -> None:
-    """Raise any cause that a restart can't fix: a user's error, a full disk or a damaged checkpoint list."""
+    """Raise any cause that a restart can't fix: a user's error, no disk or memory, or a damaged list."""
     for cause in causes:
         if isinstance(cause, ViscorefError):
             raise cause from None
         if isinstance(cause, OSError) and cause.errno == ENOSPC:
             raise ResourceError(explain(cause)) from None
+        if isinstance(cause, MemoryError) or "can't allocate memory" in str(cause):
+            raise ResourceError(
+                "a training worker ran out of memory; lower batch_size, or use a smaller encoder"
+            ) from None
     # It is raised as the controller is made, so only its name comes back.
     if BadCheckpointList.__name__ in text or any(isinstance(cause, BadCheckpointList) for cause in causes):
         raise damaged("list", storage) from None
@@ -172,7 +188,7 @@ def _report_failure(error: Exception, failures: int, storage: Storage) -> None:
     if failures == _TRIES:
         raise ResourceError(
             f"training failed {_TRIES} times ({cause}); see {storage / 'failure.log'}. Another run goes on "
-            "from the last checkpoint"
+            "from the last checkpoint. If a worker was killed for lack of memory, lower batch_size"
         ) from error
     warn(f"a training worker failed ({cause}); training goes on from the last checkpoint")
 

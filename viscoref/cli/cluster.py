@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from viscoref.cli.console import out
+from viscoref.cli.rehearsal import RehearseFlag, check_whole_run, print_projections
 from viscoref.core.errors import InputError, ResourceError, SettingsError
 from viscoref.core.progress import stderr
 
@@ -35,8 +36,11 @@ def submit(
     workers: Annotated[int | None, typer.Option(min=1, help="Detectors, and training workers.")] = None,
     detach: Annotated[bool, typer.Option("--detach", help="End once the cluster has the job.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Run stages that are up to date too.")] = False,
+    rehearse: RehearseFlag = False,
 ) -> None:
     """Run the stages that are out of date on a Ray cluster, and bring their results here."""
+    if rehearse:
+        check_whole_run(stages, force)
     workspace = _workspace()
     from viscoref.core.resources import asked_resources
     from viscoref.pipelines.runtime.storage import Storage
@@ -55,8 +59,9 @@ def submit(
     for finding in examine_data(workspace):
         if finding.status == "error" and not stages:
             raise InputError(finding.message)
-    prepare(workspace)
-    submission = client.submit(workspace, stages or [], address, Storage.at(storage), force)
+    if not rehearse:
+        prepare(workspace)
+    submission = client.submit(workspace, stages or [], address, Storage.at(storage), force, rehearse)
     out.print(f"Submitted {submission.job}.")
     if detach:
         out.print("`viscoref attach` follows it and fetches its results; `viscoref stop` stops it.")
@@ -122,11 +127,14 @@ def _follow(workspace: "Workspace", submission: "Submission") -> None:
 
     started = time.monotonic()
     try:
-        client.attach(workspace, submission)
+        projections = client.attach(workspace, submission)
     except KeyboardInterrupt:
         stderr.print("\nDetached. `viscoref attach` follows the job again; `viscoref stop` stops it.")
         raise
-    print_summary(workspace, time.monotonic() - started)
+    if projections:
+        print_projections(projections)
+    else:
+        print_summary(workspace, time.monotonic() - started)
 
 
 def _clear_area(submission: "Submission", regardless: bool) -> tuple[str, int]:

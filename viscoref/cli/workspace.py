@@ -11,6 +11,7 @@ import typer
 
 from viscoref.cli.console import JsonFlag, out, print_json
 from viscoref.cli.ports import listen_on
+from viscoref.cli.rehearsal import RehearseFlag, check_whole_run, print_projections
 from viscoref.core.errors import InputError, without_passwords
 from viscoref.core.progress import warn
 
@@ -60,6 +61,7 @@ def doctor(as_json: JsonFlag = False) -> None:
 def run(
     stages: Annotated[list[str] | None, typer.Argument(help="Run only these, and what they need.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Run stages that are up to date too.")] = False,
+    rehearse: RehearseFlag = False,
 ) -> None:
     """Check the workspace, then run the stages that are out of date."""
     from viscoref.cli.summary import print_summary
@@ -69,6 +71,8 @@ def run(
     from viscoref.workspace.doctor import check_cluster_gpus, examine
     from viscoref.workspace.running import reproduce
 
+    if rehearse:
+        check_whole_run(stages, force)
     started, workspace = time.monotonic(), Workspace.find()
     only_data = stages and _DATA_STAGES.issuperset(stages)
     for finding in examine(workspace):
@@ -80,6 +84,13 @@ def run(
             warn(finding.message)
     check_cluster_gpus()
     lift_a_ray_jobs_thread_limit()
+    if rehearse:
+        from viscoref.pipelines.rehearsal import rehearsing
+        from viscoref.pipelines.runtime.dvc import run_lock
+
+        with run_lock(workspace):
+            print_projections(rehearsing.rehearse(workspace))
+        return
     if status := reproduce(workspace, stages or [], force):
         raise typer.Exit(status if status in STOPPED_STATUSES else 1)
     print_summary(workspace, time.monotonic() - started, has_run_all=not stages)
