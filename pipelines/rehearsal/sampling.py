@@ -55,7 +55,7 @@ def cut_to_sample(workspace: Workspace, size: int, least_pictures: int) -> None:
     _keep(REWRITE_CASES, ingested / "rewrites" / "test", rewrites)
     labelled, with_picture = _cut_vd_ref(workspace, pictures, size)
 
-    wanted = pictures & {*with_picture, *(one.picture for one in (*dialogs, *test))}
+    wanted = pictures & {*with_picture, *(one.picture for one in dialogs), *(one.picture for one in test)}
     wanted.update(islice(sorted(pictures - wanted, key=seed_from), max(least_pictures - len(wanted), 0)))
     _filter(PICTURE_FILES, [workspace.output("acquire") / "pictures.parquet"], "picture", wanted)
     _filter(RELEVANCE, shards(ingested / "relevance"), "picture", {one.picture for one in dialogs})
