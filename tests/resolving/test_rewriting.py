@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from viscoref import Mention, ViscorefError
 from viscoref.corpora.marked_chats import marked_chat
 from viscoref.dialogs.turns import Turn, visdial_turns
+from viscoref.english.naming import droppable
 from viscoref.english.pronouns import PRONOUNS, find_pronouns
 from viscoref.resolving.rewriter import Link, RewriteOptions, rewrite
 
@@ -336,6 +337,22 @@ def test_a_name_does_without_the_words_that_the_pointer_finds_spare(marked, expe
     pronoun, phrase = (Mention(*one, one.text_in(chat.turns)) for one in (label.pronoun, *label.names))
     link = Link(pronoun, [phrase], 1, is_exact=True, spare=label.spare)
     assert rewrite(chat.turns, [link], RewriteOptions())[0][-1] == expected
+
+
+@pytest.mark.parametrize(
+    ("phrase", "expected"),
+    [
+        ("a part TIME job", "a part time job"),
+        ("a PART TIME job", "a job"),
+        ("FOUR dams ON the Klamath", "dams on the klamath"),
+        ("an OLD experiment WITH DOLLS", "an experiment"),
+        ("MY NEIGHBOUR Tom", "tom"),
+    ],
+)
+def test_spare_words_leave_no_gap_within_a_name(phrase, expected):
+    words = phrase.split()
+    dropped = droppable(words, [one.isupper() for one in words])
+    assert [one.lower() for one, gone in zip(words, dropped, strict=True) if not gone] == expected.split()
 
 
 def test_a_bare_noun_of_a_caption_is_a_particular_thing():

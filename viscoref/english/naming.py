@@ -1,6 +1,7 @@
 """Turning the phrase that introduced something into one that refers back to it: "A man" to "the man"."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -267,3 +268,9 @@ def _is_proper(words: Tagged, opens_sentence: bool, referent: Referent) -> bool:
         return is_name_by_its_form(word)
     is_nationality = lexicon[word] == "JJ" and re.search(r"(?:an|ese|ish|ch|ss|ai|eek)$", word)
     return lexicon[word] in ("NNP", "FW") or bool(is_nationality and lexicon.get(written) == "JJ")
+
+
+def droppable(words: Sequence[str], is_spare: Sequence[bool]) -> list[bool]:
+    """Spare words go from a phrase's front or its end. A gap between would give "a part job"."""
+    first = int(not is_spare[0] and words[0].lower() in _INDEFINITE | _DEFINITE)
+    return [(first <= at and all(is_spare[first : at + 1])) or all(is_spare[at:]) for at in range(len(words))]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from viscoref.corpora.labelled_texts import LabelledText, Place
 from viscoref.corpora.records import PronounType
 from viscoref.dialogs.turns import Turn
+from viscoref.english.naming import droppable
 from viscoref.models.coref.pointer.windows import Window, WindowMaker
 
 Logits = NDArray[np.float32]
@@ -18,6 +20,8 @@ WindowScorer = Callable[[Window], Sequence[Logits]]
 _NO_PHRASE = (PronounType.UNLISTED, PronounType.NON_REFERENTIAL)
 # Spans less likely than this add nothing to a confidence that is worth looking up their text for.
 _NEGLIGIBLE = 1e-3
+# Odds of two to one, since a lost word costs as much as two needless ones.
+_SPARE_LOGIT = 0.7
 _WORD = re.compile(r"\S+")
 
 
@@ -101,7 +105,12 @@ def _choice(
 def _spare_words(turns: Sequence[Turn], window: Window, phrase: Place, logits: Logits) -> list[Place]:
     """A word is spare if all its subwords are, but a phrase never loses every word."""
     last, before = window.cell_of(phrase) or (-1, 0)
-    needed = [window.subwords[at].place for at in range(last - before, last + 1) if logits[at] <= 0]
+    needed = [
+        window.subwords[at].place for at in range(last - before, last + 1) if logits[at] <= _SPARE_LOGIT
+    ]
     words = _WORD.finditer(turns[phrase.turn].text, phrase.start, phrase.end)
     places = [Place(phrase.turn, *word.span()) for word in words]
-    return [one for one in places if not any(map(one.overlaps, needed))] if needed else []
+    is_spare = [bool(needed) and not any(map(one.overlaps, needed)) for one in places]
+    return (
+        list(compress(places, droppable([one.text_in(turns) for one in places], is_spare))) if places else []
+    )

@@ -41,7 +41,7 @@ def encoder(tmp_path_factory):
 def trained(encoder):
     model = network(encoder)
     optimiser, batch = torch.optim.Adam(model.parameters(), 5e-3), model.pointer_batch(CHATS)
-    for _ in range(80):
+    for _ in range(120):
         optimiser.zero_grad()
         sum(model(batch).values()).backward()
         optimiser.step()
