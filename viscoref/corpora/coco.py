@@ -20,7 +20,8 @@ CLASS_IDS = {name: class_id for class_id, name in CLASS_NAMES.items()}
 _OTHER_NOUNS = {
     "person": "people man men woman women boy girl guy lady ladies child children kid baby toddler adult "
     "teenager player skier surfer skateboarder skater snowboarder rider batter catcher pitcher umpire chef "
-    "worker officer gentleman male female couple crowd family spectator human anyone anybody someone",
+    "worker officer gentleman male female couple crowd family spectator human anyone anybody someone "
+    "teen driver athlete cook bride groom pedestrian individual hitter passenger student soldier tourist",
     "bicycle": "bike",
     "car": "taxi vehicle van suv",
     "motorcycle": "bike motorbike scooter moped",
@@ -29,12 +30,12 @@ _OTHER_NOUNS = {
     "train": "locomotive tram",
     "boat": "ship sailboat canoe",
     "traffic light": "stoplight",
-    "bird": "duck seagull pigeon parrot goose geese",
+    "bird": "duck seagull pigeon parrot goose geese chick pelican swan",
     "cat": "kitten kitty",
     "dog": "puppy",
     "horse": "pony",
     "sheep": "lamb ram",
-    "cow": "cattle bull calf",
+    "cow": "cattle bull calf ox oxen",
     "handbag": "purse",
     "suitcase": "luggage",
     "skis": "ski",

@@ -25,6 +25,8 @@ def described(pronoun, *phrases, dialog=""):
         ("it", "the plant on the right", "plant", ["potted plant"], {"order": "right"}),
         ("it", "a cat | on top of a car", "cat", ["cat"], {"order": None}),
         ("they", "two zebras", "zebras", ["zebra"], {"several": True, "count": 2}),
+        ("it", "two clocks", "clocks", ["clock"], {"several": False, "count": None}),
+        ("they", "baby elephants", "elephants", ["elephant"], {"several": True, "order": None}),
         ("they", "a group of people", "people", ["person"], {"several": True, "count": None}),
         ("she", "a girl | in a red shirt", "girl", ["person"], {"details": ("girl in a red shirt", "woman")}),
     ],
@@ -48,6 +50,8 @@ def test_a_name_gets_the_noun_that_the_dialog_gives_it(dialog):
 def test_a_later_phrase_adds_to_the_first():
     [found] = described("it", "an animal", "the cow | on the left")
     assert (found.texts, found.order) == (("animal", "cow"), "left")
+    assert [CLASS_NAMES[one] for one in found.classes] == ["cow"]
+    assert described("they", "a man", "the people")[0].several
 
 
 @pytest.mark.parametrize("phrase", ["the one", "something", "Zorbo"])

@@ -23,6 +23,8 @@ _AREA_POWER = 0.5
 # One of several must be this prominent, and match this well, as shares of the best.
 _MIN_PROMINENCE_SHARE = 0.1
 _MIN_MATCH_SHARE = 0.4
+# "They" leaves out the background. This best matches the counts in VisDial's training captions.
+_MIN_AREA_SHARE = 0.16
 
 
 class Instance(NamedTuple):
@@ -65,6 +67,9 @@ def choose(description: Description, regions: Regions, proposals: Proposals) -> 
     found.sort(key=lambda one: -one.prominence)
     if description.count:
         return found[: description.count]
+    if description.several:
+        largest = max((one.area for one in found), default=0)
+        found = [one for one in found if one.area >= _MIN_AREA_SHARE * largest]
     found = [one for one in found if one.prominence >= _MIN_PROMINENCE_SHARE * found[0].prominence]
     if description.order:
         found.sort(key=_SORT_KEYS[description.order])
@@ -73,10 +78,14 @@ def choose(description: Description, regions: Regions, proposals: Proposals) -> 
     return found[description.rank : description.rank + 1]
 
 
+def detected_rows(description: Description, regions: Regions) -> NDArray[np.intp]:
+    scores = regions.scores * np.isin(regions.classes, list(description.classes))
+    least = min(scores.max(), MIN_DETECTOR_SCORE) if description.is_aligned else MIN_DETECTOR_SCORE
+    return np.flatnonzero((scores >= least) & (scores > 0))
+
+
 def _detected(description: Description, regions: Regions, proposals: Proposals) -> list[Instance]:
-    rows = np.flatnonzero(
-        np.isin(regions.classes, list(description.classes)) & (regions.scores >= MIN_DETECTOR_SCORE)
-    )
+    rows = detected_rows(description, regions)
     overlaps = box_iou(torch.tensor(regions.boxes[rows]), torch.tensor(proposals.boxes)).numpy()
     matches = _mean_match((*description.texts, *description.details), proposals)
     best = ((overlaps >= _SAME_THING_OVERLAP) * matches).max(1)

@@ -35,10 +35,11 @@ _NUMBERS = {"both": 2, "couple": 2, "pair": 2} | {
     for number, word in enumerate(("two", "three", "four", "five", "six", "seven", "eight"), 2)
     for form in (word, str(number))
 }
-_GROUPS = {"group", "couple", "pair", "crowd", "family", "team", "herd", "flock", "bunch", "people", "cattle"}
+GROUPS = {"group", "couple", "pair", "crowd", "family", "team", "herd", "flock", "bunch", "people", "cattle"}
 # What fills the whole frame when a dialog talks about it.
-_SCENES = {
-    *("photo", "photograph", "picture", "pic", "image", "scene", "shot", "view", "area", "place"),
+PHOTOGRAPHS = ("photo", "photograph", "picture", "pic", "image", "scene", "shot", "view")
+SCENES = {
+    *(*PHOTOGRAPHS, "area", "place"),
     *("room", "kitchen", "bathroom", "restroom", "bedroom", "office", "restaurant", "store", "market"),
     *("city", "town", "park", "zoo", "airport", "station", "stadium", "game", "landscape"),
 }
@@ -78,10 +79,11 @@ class Description:
     count: int | None = None
     order: Order | None = None
     rank: int = 0  # in that order, or else from the most prominent: "the second cow" has 1
+    is_aligned: bool = False  # a model chose the class from the detector's, so even a faint box will do
 
     @property
     def is_scene(self) -> bool:
-        return self.noun in _SCENES
+        return self.noun in SCENES
 
 
 def describe(pronoun: str | None, phrases: Sequence[Phrase], dialog: Sequence[str]) -> list[Description]:
@@ -98,7 +100,22 @@ def describe(pronoun: str | None, phrases: Sequence[Phrase], dialog: Sequence[st
         return [_of_one_person(_merged(living), GENDERS[pronoun])] if living else []
     if each and len(each[0]) > 1:
         return each[0]
-    return [_merged([parts[0] for parts in each])] if each else []
+    if not each:
+        return []
+    merged = _merged([parts[0] for parts in each])
+    if pronoun is None:
+        return [merged]
+    # "It" is one even of "two clocks", and "they" is one person only if no phrase says that there are more.
+    several = pronoun in PLURAL_PRONOUNS and any(parts[0].several for parts in each)
+    by_size = several and merged.order in ("largest", "smallest")  # "baby chickens" are all the chickens
+    return [
+        replace(
+            merged,
+            several=several,
+            count=merged.count if several else None,
+            order=None if by_size else merged.order,
+        )
+    ]
 
 
 def _of_one_person(description: Description, gender: str) -> Description:
@@ -112,7 +129,8 @@ def _merged(descriptions: Sequence[Description]) -> Description:
     """The first phrase names the thing, and later ones may add to it."""
     first = descriptions[0]
     classes = next((one.classes for one in descriptions if one.classes), frozenset())
-    alike = [one for one in descriptions if one.classes in (classes, frozenset())]
+    classes = next((one.classes for one in descriptions if one.classes and one.classes < classes), classes)
+    alike = [one for one in descriptions if one.classes >= classes or not one.classes]
     placed = next((one for one in reversed(alike) if one.order or one.rank), first)
     return replace(
         first,
@@ -159,7 +177,7 @@ def _description(text: str, following: str, dialog: Sequence[str]) -> Descriptio
         if word.isalpha() and not any(word in known for known in (_DETERMINERS, _NUMBERS, _RANKS, _ORDERS))
     ]
     named = " ".join([*kept, noun])
-    classes = _classes(words[: nouns[-1] + 1])
+    classes = classes_named(words[: nouns[-1] + 1])
     orders = [_ORDERS[word] for word in words if word in _ORDERS]
     if classes == PERSON:
         # Size says little about who is a baby or an adult, because people stand at all distances.
@@ -169,7 +187,7 @@ def _description(text: str, following: str, dialog: Sequence[str]) -> Descriptio
     if (place := _PLACE.match(following)) and place[1] in _ORDERS:
         orders.insert(0, _ORDERS[place[1]])
     clothes = None if orders or classes != PERSON else _CLOTHES.match(following)
-    several = tag.endswith("S") or noun in _GROUPS or any(word in _NUMBERS for word in words[:1])
+    several = tag.endswith("S") or noun in GROUPS or any(word in _NUMBERS for word in words[:1])
     return Description(
         noun=noun,
         texts=(named,),
@@ -182,11 +200,13 @@ def _description(text: str, following: str, dialog: Sequence[str]) -> Descriptio
     )
 
 
-def _classes(words: Sequence[str]) -> frozenset[int]:
+def classes_named(words: Sequence[str]) -> frozenset[int]:
     """The last word names the class, unless the last two do, as in "hot dog"."""
     pair = " ".join(words[-2:])
     if named := CLASS_IDS.get(pair) or CLASS_IDS.get(pair.removesuffix("s")):
         return frozenset({named})
+    if words[-1] in ("animal", "animals"):
+        return frozenset(LIVING - PERSON)
     return frozenset(CLASSES_BY_NOUN.get(words[-1], ()))
 
 
