@@ -66,6 +66,7 @@ train_coref:
   teacher_encoder: null     # a larger one, to be distilled; null trains on from the teacher's weights
   caption_guess_dialogs: 0  # at most, from which it learns to guess a caption's words; for `pool`
   caption_guess_objects: true  # the guesser also reads the picture's objects
+  object_choice_dialogs: 0  # at most, from which it learns to name what only a picture shows; 0 keeps start_from's
   # Optimisation
   type_loss_weight: 1.0
   alignment_loss_weight: 0.5   # teaches which object each phrase and pronoun stands for

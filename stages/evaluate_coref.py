@@ -17,6 +17,7 @@ from viscoref.models.coref.systems import UNTRAINED_SYSTEMS
 from viscoref.pipelines.data.coref_data import box_dialogs, evaluation_dialogs, with_picture_vectors
 from viscoref.pipelines.data.file_lists import picture_files
 from viscoref.pipelines.data.region_store import RegionStore
+from viscoref.pipelines.evaluation.box_predictions import Naming
 from viscoref.pipelines.evaluation.comparisons import LEFT_OUT_FILE
 from viscoref.pipelines.evaluation.resolver_jobs import (
     ResolverJob,
@@ -147,7 +148,7 @@ def _score_network(
     boxed = []
     if sees or pointer_share:
         boxed = box_dialogs(workspace.output("ingest"), store, info.settings, TrainedOn.saved(folder))
-    jobs = {"boxes": _boxes_job(workspace, boxed, store)} if boxed else {}
+    jobs = {"boxes": _boxes_job(workspace, folder, boxed, store)} if boxed else {}
     for protocol in protocols:
         jobs[protocol] = links_job(dialogs, protocol)
         jobs[f"{protocol}-unseen"] = links_job(blind, protocol)
@@ -166,11 +167,13 @@ def _score_network(
 
 
 def _boxes_job(
-    workspace: Workspace, boxed: list[tuple[CorefDialog, GoldBoxes]], store: RegionStore
+    workspace: Workspace, folder: Path, boxed: list[tuple[CorefDialog, GoldBoxes]], store: RegionStore
 ) -> ResolverJob:
     files, base = {one.picture: one for one in picture_files(workspace)}, workspace.output("acquire")
     return boxes_job(
-        boxed, lambda name: SentPicture(files[name].read(base), files[name].place, store.get(name))
+        boxed,
+        lambda name: SentPicture(files[name].read(base), files[name].place, store.get(name)),
+        Naming.saved(folder),
     )
 
 

@@ -13,6 +13,7 @@ from viscoref.core.paths import Workspace
 from viscoref.core.progress import counted, say
 from viscoref.core.rehearsing import thinned, timed
 from viscoref.core.resolver_settings import EndToEndSettings, FineTunedSettings, TrainedResolverSettings
+from viscoref.models.coref.object_choice import ObjectChooser
 from viscoref.models.coref.systems import load_resolver
 from viscoref.pipelines.data.coref_data import CorefData, caption_phrases, load_coref_data
 from viscoref.pipelines.data.pointer_texts import pointer_texts
@@ -23,6 +24,7 @@ from viscoref.pipelines.runtime.cluster import ray_cluster
 from viscoref.pipelines.training.calibrating import calibration_of
 from viscoref.pipelines.training.caption_guessing import guessing_dialogs, with_caption_guesser
 from viscoref.pipelines.training.coref import CorefTask
+from viscoref.pipelines.training.object_choosing import object_chooser
 from viscoref.pipelines.training.recording import record_training
 from viscoref.pipelines.training.self_training import unlabelled_dialogs, with_teacher_labels
 from viscoref.stages._publishing import Work, publishing
@@ -59,8 +61,8 @@ def run(workspace: Workspace, variant: str) -> None:
                     task, objects.added_to(unlabelled), work.scratch, work.shared
                 )
                 work.summary.update(model_labelled=len(unlabelled))
-            calibrate = partial(_calibrate, task, work.output)
-            train(workspace, "coref", variant, task, work, upstream, teacher, then=calibrate)
+            finish = partial(_fit_the_rest, workspace, task, start, work.output)
+            train(workspace, "coref", variant, task, work, upstream, teacher, then=finish)
         record_training(work.output, task.data, task.settings)
         write_settings_for_use(workspace, variant, work)
 
@@ -70,10 +72,15 @@ def _has_word_heads(start: Path | None) -> bool:
     return start is not None and getattr(read_info(start, CorefInfo).settings, "pointer_share", 0) < 1
 
 
-def _calibrate(task: CorefTask, folder: Path) -> None:
+def _fit_the_rest(workspace: Workspace, task: CorefTask, start: Path | None, folder: Path) -> None:
+    """Neither part changes the network."""
     model = load_resolver(folder)
     with timed("calibration"):
         calibration_of(model, task.data).save(folder)
+    store = RegionStore(workspace.output("detect"))
+    chooser = object_chooser(workspace.output("ingest"), store, task.data, task.settings)
+    if chooser := chooser or (ObjectChooser.saved(start) if start else None):
+        chooser.save(folder)
 
 
 def build_task(workspace: Workspace, variant: str, work: Work, start: Path | None = None) -> CorefTask:

@@ -29,11 +29,11 @@ class TrainingObjects:
 
     def added_to(self, dialogs: Iterable[CorefDialog]) -> list[CorefDialog]:
         return [
-            one if one.objects is not None else replace(one, objects=self._objects_in(one.picture))
+            one if one.objects is not None else replace(one, objects=self.objects_in(one.picture))
             for one in dialogs
         ]
 
-    def _objects_in(self, picture: str) -> list[int] | None:
+    def objects_in(self, picture: str) -> list[int] | None:
         if picture in self._store or picture not in self._annotated or not self._class_counts:
             return self._store.labels(picture)
         rng = Random(seed_from(picture))

@@ -16,7 +16,7 @@ from viscoref.models.coref.interface import ResolverNetwork
 from viscoref.models.coref.systems import load_resolver
 from viscoref.models.vision.regions import Regions
 from viscoref.pipelines.evaluation.alignments import alignment
-from viscoref.pipelines.evaluation.box_predictions import predict_boxes
+from viscoref.pipelines.evaluation.box_predictions import Naming, predict_boxes
 from viscoref.pipelines.evaluation.resolving import Cases, judge_resolved, judge_rewrites
 from viscoref.pipelines.runtime.addresses import addresses_in
 from viscoref.pipelines.runtime.jobs import Job, SavedModel
@@ -72,11 +72,13 @@ def _alignments(
 
 
 def boxes_job(
-    labelled: Sequence[tuple[CorefDialog, GoldBoxes]], picture_named: Callable[[str], SentPicture]
+    labelled: Sequence[tuple[CorefDialog, GoldBoxes]],
+    picture_named: Callable[[str], SentPicture],
+    naming: Naming,
 ) -> ResolverJob:
     """A dialog's result is None if its picture is smaller than the one that its gold boxes were drawn on."""
     return Job(
-        _boxes,
+        partial(_boxes, naming=naming),
         labelled,
         BoxPrediction | None,
         _PICTURES_IN_SHARD,
@@ -85,11 +87,11 @@ def boxes_job(
 
 
 def _boxes(
-    model: ResolverNetwork, items: list[tuple[CorefDialog, GoldBoxes, SentPicture]]
+    model: ResolverNetwork, items: list[tuple[CorefDialog, GoldBoxes, SentPicture]], naming: Naming
 ) -> list[BoxPrediction | None]:
     found: list[BoxPrediction | None] = []
     for dialog, gold, (content, place, regions) in items:
         picture = decode_picture(content, place)
         fits = fits_picture(gold, picture.size)
-        found.append(predict_boxes(model, dialog, picture, regions) if regions and fits else None)
+        found.append(predict_boxes(model, naming, dialog, picture, regions) if regions and fits else None)
     return found

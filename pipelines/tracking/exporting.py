@@ -48,11 +48,14 @@ def _check_that_it_loads(folder: Path) -> None:
 def _write_adapters(folder: Path, target: Path) -> None:
     from viscoref.models.coref.adapters_file import save_adapters
     from viscoref.models.coref.calibration import Calibration
+    from viscoref.models.coref.object_choice import ObjectChooser
     from viscoref.models.coref.systems import saved_network
 
     save_adapters(saved_network(folder), target)
     Calibration.saved(folder).save(target)
     TrainedOn.saved(folder).save(target)
+    if chooser := ObjectChooser.saved(folder):
+        chooser.save(target)
     make_shareable(target)
 
 

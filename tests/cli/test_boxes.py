@@ -84,3 +84,19 @@ def test_the_boxes_are_drawn_predicted_and_scored(tmp_path, monkeypatch, capsys)
         run_command(capsys, "predict", "boxes", gold, "--pictures", ".", "--out", "found", *model).code == 0
     )
     assert run_command(capsys, "score", "boxes", gold, "found", "--json").json["pronouns"]["correct"] == 1
+
+
+@pytest.mark.slow
+def test_predicted_boxes_follow_the_ready_models_choice_of_object(tmp_path, monkeypatch, capsys):
+    """Without the chooser, "it" is never a person."""
+    monkeypatch.chdir(tmp_path)
+    record = boxed_vd_ref()
+    Image.fromarray(skimage.data.astronaut()).save(record["image"])
+    record["dialog"][0]["text"] = ["taken", "long", "long", "ago"]
+    record["dialog"][1]["text"] = ["is", "it", "a", "man", "or", "a", "woman"]
+    record["image_ref"] = [{"cluster_id": 0, "x": 20, "y": 15, "w": 345, "h": 497}]
+    gold = save_lines(tmp_path / "vd-ref.jsonlines", [record])
+    run_command(
+        capsys, "predict", "boxes", gold, "--pictures", ".", "--out", "found", "--model", "ready-small"
+    )
+    assert run_command(capsys, "score", "boxes", gold, "found", "--json").json["pronouns"]["correct"] == 1

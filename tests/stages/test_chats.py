@@ -13,6 +13,7 @@ from tests.corpora.samples import save_lines
 from tests.models.tiny import save_tiny_bert
 from tests.workspaces import change, folder_workspace, run_stages
 from viscoref.core.errors import InputError, SettingsError
+from viscoref.core.model_info import OBJECT_CHOICE_FILE, READY_MODELS
 from viscoref.corpora.catalog import Catalog
 from viscoref.corpora.chats import with_clusters
 from viscoref.corpora.records import PronounType
@@ -25,6 +26,7 @@ from viscoref.pipelines.training.loop import Learner
 from viscoref.pipelines.training.task import Rank
 from viscoref.resolving.links import DialogInput
 from viscoref.resolving.passages import passages
+from viscoref.stages import train_coref
 from viscoref.stages._starting import start_folder
 from viscoref.stages.train_coref import build_task
 from viscoref.workspace.creating import create_workspace
@@ -136,6 +138,13 @@ def test_training_starts_from_a_models_own_encoder_and_weights(going_on, trained
     model = task_of(going_on(encoder="./gone", layers=1, steps=5)).build_model()
     assert (model.info.settings.layers, model.info.settings.steps, model.training) == (2, 5, True)
     torch.testing.assert_close(model.state_dict(), trained.model.state_dict())
+
+
+def test_a_model_inherits_the_choice_of_objects_unchanged(going_on, trained):
+    workspace, start = going_on(), READY_MODELS["ready"]
+    folder = workspace.root / "trained"
+    train_coref._fit_the_rest(workspace, task_of(workspace), start, folder)
+    assert (folder / OBJECT_CHOICE_FILE).read_bytes() == (start / OBJECT_CHOICE_FILE).read_bytes()
 
 
 @pytest.mark.parametrize(

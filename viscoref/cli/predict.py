@@ -178,13 +178,13 @@ def boxes(
 
     from viscoref.models.coref.systems import load_resolver
     from viscoref.pipelines.data.fresh_regions import FreshRegions
-    from viscoref.pipelines.evaluation.box_predictions import predict_boxes
+    from viscoref.pipelines.evaluation.box_predictions import Naming, predict_boxes
 
-    resolver = load_resolver(folder)
+    resolver, naming = load_resolver(folder), Naming.saved(folder)
     fresh, predictions = FreshRegions(resolver.info.detect, files, Path()), []
     for dialog in tracked("dialogs", dialogs):
         picture = fresh.open(dialog.picture)
-        predictions.append(predict_boxes(resolver, dialog, picture, fresh.detect(picture)))
+        predictions.append(predict_boxes(resolver, naming, dialog, picture, fresh.detect(picture)))
     with output.writing():
         write_box_predictions(target, predictions)
     _report(resolver.info, counted(len(dialogs), "dialog"), target)

@@ -56,6 +56,7 @@ def _pronoun_table(pronouns: list[Pronoun], colours: dict[Mention, str]) -> Tabl
         table.add_column(heading, justify="right" if heading in ("Turn", "Confidence") else "left")
     for pronoun in pronouns:
         phrases = ", ".join(dict.fromkeys(antecedent.text for antecedent in pronoun.antecedents))
+        phrases = f"{pronoun.name}, by the picture" if pronoun.named_from == "picture" else phrases
         seen = Text("\n").join(_text(f"{one.label} at {one.box}") for one in pronoun.objects)
         # It is no news that a pronoun without an antecedent stays.
         kept = f" (not rewritten: {pronoun.unchanged.replace('_', ' ')})" if pronoun.unchanged else ""

@@ -21,6 +21,7 @@ BANK_FILE = "answers.parquet"  # a ranker's; it has the user's own text, and sta
 MATCHER_FOLDER = "matcher"
 READY_MODELS = {name: Path(__file__).parents[1] / "ready" / name for name in READY_NAMES}
 READY_RANKER = Path(__file__).parents[1] / "ready" / "ready-ranker"
+OBJECT_CHOICE_FILE = "object_choice.safetensors"  # of a resolver that can name what only a picture shows
 ADAPTERS_FILE = "adapters.json"  # in a folder that leaves the encoder's own weights to the model hub
 
 # A network names its own class of settings, as in `CorefInfo[FineTunedSettings]`.

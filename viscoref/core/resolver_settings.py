@@ -55,6 +55,7 @@ class TrainedResolverSettings(CorefSettings, TrainSettings):
     teacher_encoder: Name | None = None
     further_antecedent_threshold: Share = 0.0
     box_finder: Name | None = None
+    object_choice_dialogs: CountOrZero = 0
 
     @property
     def identity(self) -> dict[str, Any]:

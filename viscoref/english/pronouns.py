@@ -7,6 +7,11 @@ from typing import Literal
 from viscoref.english.analysis import Span
 
 PRONOUNS = ("it", "he", "she", "they", "him", "her", "them", "its", "his", "their")
+REFERENTS: dict[str, Literal["person", "thing", "several"]] = {
+    **dict.fromkeys(("he", "him", "his", "she", "her"), "person"),
+    **dict.fromkeys(("it", "its"), "thing"),
+    **dict.fromkeys(("they", "them", "their"), "several"),
+}
 
 # To `\w` a combining accent is no part of its word, while "_" and the modifier apostrophe are.
 _MARKS = "".join(mark for mark in map(chr, range(0x300, 0x10000)) if unicodedata.category(mark)[0] == "M")

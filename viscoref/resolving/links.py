@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from viscoref.corpora.labelled_texts import Place
 from viscoref.corpora.records import PronounType
 from viscoref.dialogs.turns import Turn
+from viscoref.english.naming import Name
 from viscoref.english.other_pronouns import other_pronouns
-from viscoref.english.pronouns import find_pronouns
+from viscoref.english.pronouns import Unchanged, find_pronouns
 from viscoref.models.coref.pointer.choosing import Pointer
 from viscoref.resolving.results import Mention
 
@@ -33,6 +34,13 @@ class DialogInput:
     picture_errors: Sequence[str] = ()
 
 
+class Seen(NamedTuple):
+    """What a picture says of a pronoun that has no antecedent."""
+
+    name: Name
+    unchanged: Unchanged | None  # why that name must not be written
+
+
 class Link(NamedTuple):
     pronoun: Mention
     antecedents: Sequence[Mention]  # the likeliest first
@@ -41,6 +49,7 @@ class Link(NamedTuple):
     object_class: int | None = None  # of the object that the model aligned it with
     # The pointer chooses a phrase's exact words. Other models' phrases are rough, and are trimmed or widened.
     is_exact: bool = False
+    seen: Seen | None = None
     spare: Sequence[Place] = ()  # words that the pointer would leave out of the name
 
 

@@ -1,11 +1,12 @@
 """A resolver that is ready for `resolve`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, cast
 
+from viscoref.core.errors import loading_for_every_dialog
 from viscoref.core.model_info import CorefInfo, read_info
 from viscoref.core.resolver_settings import FineTunedSettings, TrainedResolverSettings
 from viscoref.core.resources import may_use_gpu
@@ -15,6 +16,7 @@ from viscoref.models.coref.pointer.exported import ExportedPointer, Item, Result
 
 if TYPE_CHECKING:
     from viscoref.models.coref.interface import ResolverNetwork
+    from viscoref.models.coref.object_choice import ObjectChooser
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class LoadedResolver:
     reader: "Pointer | ResolverNetwork"
     calibration: Calibration
     exported: ExportedPointer | None = None  # if `reader` is its pointer
+    folder: Path | None = None
 
     @classmethod
     def of(cls, network: "ResolverNetwork", calibration: Calibration) -> Self:
@@ -36,12 +39,22 @@ class LoadedResolver:
         has_pointer = isinstance(info.settings, FineTunedSettings) and info.settings.pointer_share
         wants_export = has_pointer and not (may_use_gpu() and _has_gpu())
         if wants_export and (exported := exported_pointer(folder, lambda: _graph(network()))):
-            return cls(cast(CorefInfo[FineTunedSettings], info), exported.pointer, calibration, exported)
-        return cls.of(network(), calibration)
+            return cls(
+                cast(CorefInfo[FineTunedSettings], info), exported.pointer, calibration, exported, folder
+            )
+        return replace(cls.of(network(), calibration), folder=folder)
 
     def with_pointer(self, work: Callable[[Pointer, Item], Result], items: Sequence[Item]) -> list[Result]:
         assert isinstance(self.reader, Pointer)
         return self.exported.map(work, items) if self.exported else [work(self.reader, one) for one in items]
+
+    @cached_property
+    def object_chooser(self) -> "ObjectChooser | None":
+        """Loaded at the first picture, because it needs torch."""
+        from viscoref.models.coref.object_choice import ObjectChooser
+
+        with loading_for_every_dialog():
+            return ObjectChooser.saved(self.folder) if self.folder else None
 
     @property
     def uses_pictures(self) -> bool:

@@ -32,8 +32,6 @@ def resolve(
     model: LoadedResolver, dialogs: Sequence[DialogInput], options: RewriteOptions | None = None
 ) -> list[Resolution]:
     options = options or RewriteOptions()
-    if options.min_confidence is None:
-        options = replace(options, min_confidence=model.calibration.min_confidence)
     if isinstance(model.reader, Pointer):
         threshold = model.info.settings.further_antecedent_threshold
         found = model.with_pointer(lambda pointer, one: pointer_links(pointer, one.turns, threshold), dialogs)
@@ -53,6 +51,12 @@ def _resolution(
         for one in links
         if is_english[one.pronoun.turn]
     ]
+    if dialog.detected and (chooser := model.object_chooser):
+        from viscoref.resolving.picture_names import with_picture_names
+
+        links = with_picture_names(links, dialog, chooser, options.min_confidence)
+    if options.min_confidence is None:
+        options = replace(options, min_confidence=model.calibration.min_confidence)
     in_view = dialog.objects is not None
     texts, outcomes = rewrite(dialog.turns, links, options, dialog.speaker_count, in_view)
     pronouns = [
@@ -64,7 +68,7 @@ def _resolution(
             confidence=link.confidence,
             unchanged=outcome.unchanged,
             name=outcome.name,
-            named_from="text" if outcome.name else None,
+            named_from="picture" if link.seen else "text" if outcome.name else None,
         )
         for link, outcome, objects in zip(links, outcomes, _objects(model, dialog, links), strict=True)
     ]

@@ -12,16 +12,11 @@ from viscoref.english.conjunctions import joined_phrase
 from viscoref.english.naming import Name, Referent, definite, definite_as_written, the_other
 from viscoref.english.other_pronouns import OTHER_ONE, OWNERS, READ_AS, WITHOUT_APOSTROPHE
 from viscoref.english.pronoun_uses import is_possessive, reason_to_keep
-from viscoref.english.pronouns import Unchanged
+from viscoref.english.pronouns import REFERENTS, Unchanged
 from viscoref.english.tagged import Tagged, tagged
 from viscoref.resolving.links import Link
 from viscoref.resolving.results import Mention
 
-_REFERENTS: dict[str, Referent] = {
-    **dict.fromkeys(("he", "him", "his", "she", "her"), "person"),
-    **dict.fromkeys(("it", "its"), "thing"),
-    **dict.fromkeys(("they", "them", "their"), "several"),
-}
 # "the dog's barking" is English, and "the dogs're barking" is not.
 _SPELT_OUT = {"'re": "are", "'ve": "have", "'ll": "will", "'d": "would"}
 # "he'd put" may be "had put" or "would put".
@@ -116,7 +111,9 @@ class _Rewriter:
         index, names = turn.index_at(link.pronoun.start), list(self._names(link))
         fitting = next((one.text for one in names if _agrees(one, link, turn, index)), None)
         if not (reason := reason_to_keep(turn, index)):
-            if not link.antecedents:
+            if link.seen:
+                reason = link.seen.unchanged or self._note_edit(link, turn, index, link.seen.name.text)
+            elif not link.antecedents:
                 reason = "no_antecedent"
             elif link.confidence < (self._options.min_confidence or 0):
                 reason = "low_confidence"
@@ -155,6 +152,8 @@ class _Rewriter:
     def _names(self, link: Link) -> Iterator[Name]:
         pronoun = link.pronoun.text.lower()
         referent = referent_of(pronoun)
+        if link.seen:
+            yield link.seen.name
         for antecedent in link.antecedents:
             whole = whole_antecedent(self._turns, link, antecedent)
             name = whole and self._name(whole, referent, link)
@@ -213,7 +212,7 @@ def whole_antecedent(turns: Sequence[Turn], link: Link, part: Mention) -> Mentio
 
 def referent_of(pronoun: str) -> Referent:
     """`pronoun` is in lower case."""
-    return _REFERENTS[READ_AS.get(pronoun, [pronoun])[0]]
+    return REFERENTS[READ_AS.get(pronoun, [pronoun])[0]]
 
 
 def _agrees(name: Name, link: Link, turn: Tagged, index: int) -> bool:

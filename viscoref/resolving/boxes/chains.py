@@ -1,19 +1,21 @@
 """The boxes of what a dialog's pronouns and phrases stand for."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
 from PIL.Image import Image
 
 from viscoref.corpora.coco import CLASS_NAMES
 from viscoref.corpora.records import CorefDialog, PronounType
 from viscoref.english.analysis import Span
+from viscoref.models.coref.object_choice import UNDETECTED
 from viscoref.models.coref.referents import Referent
 from viscoref.models.vision.box_finder import BoxFinder, Proposals
 from viscoref.models.vision.regions import Regions
-from viscoref.resolving.boxes.choosing import MIN_DETECTOR_SCORE, Instance, choose
+from viscoref.resolving.boxes.choosing import MIN_DETECTOR_SCORE, Instance, choose, detected_rows
 from viscoref.resolving.boxes.descriptions import (
     GENDERS,
     LIVING,
@@ -36,7 +38,7 @@ class Search(NamedTuple):
 
 
 def pronoun_search(dialog: CorefDialog, referent: Referent, regions: Regions) -> Search:
-    if referent.type == PronounType.NON_REFERENTIAL:
+    if referent.type == PronounType.NON_REFERENTIAL or referent.object_class == UNDETECTED:
         return Search([])
     pronoun = dialog.words[referent.word].lower()
     descriptions = describe(pronoun, _phrases(dialog, referent.antecedents), dialog.words)
@@ -51,14 +53,16 @@ def phrase_search(dialog: CorefDialog, phrase: Span) -> Search:
 
 
 def find_instances(
-    searches: Sequence[Search], picture: Image, regions: Regions, finder: BoxFinder
+    searches: Sequence[Search], picture: Image, regions: Regions, finder: Callable[[], BoxFinder]
 ) -> list[list[Instance]]:
     """For each search, the best first."""
     wanted = [one for search in searches for one in (*search.descriptions, search.otherwise) if one]
     texts = sorted({text for one in wanted for text in (*one.texts, *one.details)})
-    if not texts:
-        return [[] for _ in searches]
-    proposals = finder.propose(picture, texts)
+    # The box finder takes most of the time, and isn't needed where there is nothing to tell apart.
+    if all(one.is_aligned and len(detected_rows(one, regions)) == 1 for one in wanted):
+        proposals = Proposals(regions.boxes[:1], dict.fromkeys(texts, np.zeros(1, np.float32)))
+    else:
+        proposals = finder().propose(picture, texts)
     return [_instances(search, regions, proposals) for search in searches]
 
 
@@ -93,8 +97,9 @@ def _obvious_thing(pronoun: str, aligned_class: int | None, regions: Regions) ->
         fitting = {one for one in areas if counts[one] > 1} or areas.keys() & PERSON
     else:
         fitting = {one for one in areas.keys() - PERSON if areas[one] >= _MIN_OBVIOUS_AREA}
-    if not fitting:
+    is_aligned = aligned_class is not None and (pronoun not in GENDERS or aligned_class in LIVING)
+    best = aligned_class if is_aligned else max(fitting, key=areas.__getitem__, default=None)
+    if best is None:
         return None
-    best = max(fitting, key=lambda one: (one == aligned_class, areas[one]))
     text = GENDERS[pronoun] if pronoun in GENDERS and best in PERSON else CLASS_NAMES[best]
-    return Description(CLASS_NAMES[best], (text,), frozenset({best}), several=several)
+    return Description(CLASS_NAMES[best], (text,), frozenset({best}), several=several, is_aligned=is_aligned)

@@ -1,7 +1,7 @@
 """A resolver's way of giving boxes: by words if it has a box finder, and by the detector's class if not."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from PIL.Image import Image
 
@@ -110,7 +110,7 @@ def locate(
         classes = [{one.object_class} for _, one in pronouns] if aligns else [*map(_classes, searches)]
         return [_clearest(own, regions) for own in classes] + [[] for _ in phrases]
     searches += [phrase_search(dialog, span) for dialog, span in phrases]
-    return find_instances(searches, picture, regions, _finder(box_finder))
+    return find_instances(searches, picture, regions, partial(_finder, box_finder))
 
 
 def _classes(search: Search) -> set[int | None]:
@@ -127,6 +127,6 @@ def _clearest(classes: set[int | None], regions: Regions) -> list[Instance]:
 
 @lru_cache(maxsize=1)
 def _finder(name: str) -> BoxFinder:
-    """Loaded at the first picture."""
+    """Loaded when a picture first needs it."""
     with loading_for_every_dialog():
         return BoxFinder(name, best_device())

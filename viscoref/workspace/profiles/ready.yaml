@@ -4,8 +4,8 @@ run: {coref: [main, small], dialog: []}
 acquire:
   source: download
   download_only: [train.vispro.1.1.jsonlines, val.vispro.1.1.jsonlines, test.vispro.1.1.jsonlines,
-                  vd-ref.jsonlines]
-  coco_objects: false
+                  vd-ref.jsonlines, visdial_1.0_train.zip, annotations_trainval2014.zip, val2014.zip]
+  download_pictures: true
 detect: {short_side: 320}
 train_coref:
   encoder: FacebookAI/roberta-base
@@ -24,6 +24,7 @@ train_coref:
   protocols: [caption]
   keep_out_visdial: true
   box_dialogs: 0
+  object_choice_dialogs: 20000
   visual_weight: 0.0
   further_antecedent_threshold: 0.7
 variants:
