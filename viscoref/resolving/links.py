@@ -71,9 +71,8 @@ def pointer_links(pointer: Pointer, turns: Sequence[Turn], threshold: float) -> 
             [*map(mention, one.antecedents)],
             one.confidence,
             one.type,
-            None,
-            True,
-            one.spare,
+            is_exact=True,
+            spare=one.spare,
         )
         for one in pointer.choose(turns, pronouns_in(turns), threshold)
     ]
