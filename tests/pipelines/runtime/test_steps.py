@@ -26,7 +26,7 @@ def finished(tmp_path):
     return FinishedShards(Storage.at(tmp_path / "shards"))
 
 
-@pytest.fixture(params=[ThisProcess, Beam, Actors])
+@pytest.fixture(params=[ThisProcess, Beam, pytest.param(Actors, marks=pytest.mark.heavy)])
 def executor(request):
     if request.param is Actors:
         request.getfixturevalue("shared_ray")
