@@ -131,12 +131,23 @@ def test_the_champion_gives_the_users_answers_only_in_its_workspace(workspace, t
 
 
 def test_an_earlier_releases_model_opens_and_is_exported_without_its_texts(workspace, tmp_path, capsys):
+    def export(task, folder):
+        with chdir(folder):
+            return run_command(capsys, "export", tmp_path / "new" / task, "--model", tmp_path / "old" / task)
+
     for task in TASKS:
         old = shutil.copytree(workspace.output(f"train_{task}", "main"), tmp_path / "old" / task)
         (old / "published-answers.parquet").unlink(missing_ok=True)
         info = read_json(old / "model.json")
         write_json(old / "model.json", {key: one for key, one in info.items() if "published" not in key})
-        assert "train it again" in run_command(capsys, "export", tmp_path / "new" / task, "--model", old).err
+        assert "may be from your own dialogs" in export(task, tmp_path).err
+    # In the workspace, their words can be checked against the published dialogs.
+    assert export("coref", workspace.root).code == 0
+    matcher = tmp_path / "old" / "dialog" / "matcher" / "matcher.json"
+    stored = read_json(matcher)
+    for word, code in (("zorblina", 1), ("sunny", 0)):
+        write_json(matcher, stored | {"words": [word] * len(stored["words"])})
+        assert export("dialog", workspace.root).code == code
     assert files_with(PRIVATE, tmp_path / "new") == set()
     test_file = workspace.data / "test.vispro.surveys.jsonlines"
     arguments = [test_file, "--out", tmp_path / "predicted.jsonl", "--model", tmp_path / "new" / "coref"]
