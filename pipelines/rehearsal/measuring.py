@@ -23,12 +23,15 @@ from viscoref.pipelines.runtime.stopping import STOPPED_STATUSES, wait_or_stop
 _POLL_SECONDS = 1
 
 
-def measure(workspace: Workspace, stage: str, environment: Mapping[str, str]) -> tuple[Cost, list[Timing]]:
+def measure(
+    workspace: Workspace, stage: str, environment: Mapping[str, str], in_parts: bool = True
+) -> tuple[Cost, list[Timing]]:
     say(f"Rehearsing {stage}")
     notes, ended = workspace.state / "timings.jsonl", Event()
     notes.write_text("")
     command = [sys.executable, "-P", "-m", "viscoref", "stage", *stage.split("@")]
-    environment = {**environment, TIMINGS_VARIABLE: str(notes), "DVC_ROOT": str(workspace.root)}
+    environment = {**environment, "DVC_ROOT": str(workspace.root)}
+    environment |= {TIMINGS_VARIABLE: str(notes)} if in_parts else {}
     bytes_before, started = _bytes_in(workspace.output("")), time.monotonic()
     with (
         subprocess.Popen(command, cwd=workspace.root, env=environment, stdout=2) as process,

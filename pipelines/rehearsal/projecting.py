@@ -61,7 +61,7 @@ def amounts(workspace: Workspace, is_sample: bool) -> dict[str, Amounts]:
     test = _rows(COREF_DIALOGS, ingested / "coref" / "test")
     found: dict[str, Amounts] = {
         "analyse": {"": _rows(STRINGS, ingested / "strings")},
-        "select": {"": _rows(DIALOGS, ingested / "dialogs"), "train": len(train), "val": len(val)},
+        "select": {"": _rows(DIALOGS, ingested / "dialogs")},
         "options": {"": ranked + holdout + len(val), "train": ranked, "holdout": holdout, "val": len(val)},
         "detect": {"": len(pictures)},
     }

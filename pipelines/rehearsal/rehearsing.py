@@ -37,7 +37,10 @@ def rehearse(workspace: Workspace) -> list[Projection]:
         size, workers = _size_and_workers()
         copy = _with_settings(workspace, root, size=None)
         # These two read every file, so that a bad record is found wherever it is.
-        found = [project(one, *measure(copy, one, environment), {}, {}) for one in ("acquire", "ingest")]
+        found = [
+            project(stage, *measure(copy, stage, environment, in_parts=False), {}, {})
+            for stage in ("acquire", "ingest")
+        ]
         whole = amounts(copy, is_sample=False)
         cut_to_sample(copy, size, workers * _PICTURES_FOR_A_WORKER)
         copy = _with_settings(workspace, root, size)
@@ -110,6 +113,7 @@ def _try_tracking(workspace: Workspace) -> None:
         return
     from viscoref.pipelines.tracking.runs import Tracker
 
+    os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"  # it would lead to a deleted run
     tracker = Tracker(workspace)
     run = tracker.start("coref", "rehearsal", workspace.synthetic, {}, {})
     try:

@@ -35,6 +35,7 @@ def print_projections(found: "Sequence[Projection]") -> None:
         table.add_row(one.stage, *times, _size(one.cost.memory_bytes), _size(one.cost.disk_bytes))
     out.print(table, soft_wrap=False)
     out.print(f"Every stage passed. With DVC's copies, the outputs will take {_size(2 * total.disk_bytes)}.")
+    out.print("The scores above, after so few steps, mean nothing.")
     out.print("Memory is the sample's, on the machine that runs the stage, and leaves out a GPU's own.")
 
 
