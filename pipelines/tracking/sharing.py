@@ -13,6 +13,7 @@ from viscoref.core.paths import Workspace
 from viscoref.core.progress import warn
 from viscoref.core.settings import carried_path
 
+_CLITICS = {"n", "nt", "na", "ta", "not", "me", "s", "m", "d", "re", "ve", "ll"}
 _LOCAL_PATH = re.compile(r"/|~|\.\.?[/\\]|[A-Za-z]:[/\\]")
 # Of a pretrained model's folder, only these are loaded. The rest may be anything of the user's.
 _PRETRAINED_FILES = (
@@ -48,8 +49,8 @@ def copy_to_share(folder: Path, target: Path) -> None:
 
 def make_shareable(copy: Path) -> None:
     for path in list(copy.rglob(INFO_FILE)):  # a ranker may hold a resolver
-        info = read_json(path)
-        shared = info if info["synthetic"] else _without_own_text(path.parent, info)
+        # A demo's model too, because the user's files join the demo corpus.
+        shared = _without_own_text(path.parent, read_json(path))
         _replace(path, without_paths(_with_local_models_carried(path.parent, shared)))
     for path in list(copy.rglob(TRAINING_FILE)):
         _replace(path, without_paths(read_json(path)))
@@ -74,7 +75,9 @@ def _require_published(words: list[str]) -> None:
     workspace = Workspace.nearest()
     dialogs = published_dialogs(workspace.output("ingest")) if workspace else ()
     text = " ".join(turn for one in dialogs for turn in (one.caption, *one.turns)).lower()
-    if not all(part in text for part in re.findall(r"\w+", " ".join(words).lower())):
+    unlisted = set(re.findall(r"\w+", " ".join(words).lower())) - set(re.findall(r"\w+", text))
+    # A tokeniser makes words such as "gon" and "should" out of "gonna" and "shouldn't".
+    if not all(re.search(rf"\b{one}(?:n'?t|na|ta|not|me)\b", text) or one in _CLITICS for one in unlisted):
         raise InputError(
             "this model is from an earlier release, and lists words that may be from your own dialogs; share "
             "it from a workspace that has its visdial_1.0_train, or train again with `viscoref run --force`"

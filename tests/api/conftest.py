@@ -18,7 +18,7 @@ def save_untrained(folder, task, feature_width=None, **changes):
     import torch
 
     from viscoref.models.coref.fine_tuned import VisCoref
-    from viscoref.models.dialog.answer_bank import write_answer_bank
+    from viscoref.models.dialog.answer_bank import PUBLISHED_BANK_FILE, write_answer_bank
     from viscoref.models.dialog.transformer import DialogTransformer
 
     torch.manual_seed(0)
@@ -29,7 +29,7 @@ def save_untrained(folder, task, feature_width=None, **changes):
     else:
         info = DialogInfo(**common, analyse=SETTINGS.analyse, feature_width=feature_width)
         DialogTransformer.untrained(info).save(folder)
-        write_answer_bank(folder, TRAINING_DIALOGS)
+        write_answer_bank(folder, TRAINING_DIALOGS, PUBLISHED_BANK_FILE)
     return folder
 
 

@@ -58,7 +58,14 @@ def test_an_export_has_only_published_text_and_no_path(models, tmp_path, capsys)
     assert Resolver(tmp_path / "coref").resolve(dialog) == Resolver(models / "coref").resolve(dialog)
 
 
-@pytest.mark.parametrize(("word", "is_shared"), [("frisbee", True), ("zorblina", False)])
+def test_a_demo_model_leaves_out_the_users_text_too(models, tmp_path):
+    model = shutil.copytree(models / "dialog", tmp_path / "model")
+    write_json(model / "model.json", read_json(model / "model.json") | {"synthetic": True})
+    copy_to_share(model, tmp_path / "shared")
+    assert answers(tmp_path / "shared") == {"yes"}
+
+
+@pytest.mark.parametrize(("word", "is_shared"), [("frisbee", True), ("zorblina", False), ("fris", False)])
 def test_an_earlier_releases_words_are_shared_only_if_published(
     models, tmp_path, monkeypatch, word, is_shared
 ):
