@@ -24,7 +24,7 @@ _SYNTHETIC = (
 )
 _LIMITS = {
     "coref": [
-        "It resolves third-person pronouns and demonstratives, and only to earlier phrases.",
+        "It resolves third-person pronouns and demonstratives to earlier phrases, or to COCO's classes.",
         "It tells two things of one class apart only by their place, their size and simple attributes.",
         "Its confidence is calibrated on its validation dialogs, and may be too high on other kinds of text.",
     ],

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from viscoref.corpora.coco import CLASS_IDS, CLASS_NAMES, CLASSES_BY_NOUN
+from viscoref.corpora.coco import CLASS_IDS, CLASS_NAMES
 from viscoref.corpora.records import PronounType
 from viscoref.dialogs.turns import pictures_in_view
 from viscoref.english.analysis import Span
@@ -13,7 +13,7 @@ from viscoref.english.pronoun_uses import reason_to_keep
 from viscoref.english.pronouns import Unchanged
 from viscoref.english.tagged import tagged
 from viscoref.models.coref.object_choice import UNDETECTED, ObjectChooser, Question
-from viscoref.resolving.boxes.descriptions import PERSON
+from viscoref.resolving.boxes.descriptions import PERSON, classes_named
 from viscoref.resolving.links import DialogInput, Link, Seen
 from viscoref.resolving.rewriter import referent_of
 
@@ -33,6 +33,9 @@ _PLURALS = {"person": "people", "knife": "knives", "mouse": "mice"} | {
     one: one for one in ("sheep", "broccoli", "skis", "scissors")
 }
 _ASKS_WHAT_IT_IS = re.compile(r"\bwhat (?:(?:is|are|'s) _|_ (?:is|are))(?: exactly| called)?(?: ,|$)")
+_ASKS_FOR_ITS_CLASS = re.compile(
+    r"\b(?:what|which) (?:\w+ of )?(?:animal|fruit|vegetable|food|vehicle|object|thing)s? (?:is|are) _"
+)
 _SAYS_WHAT_IT_IS = re.compile(
     r"(?:\b(?:is|are) _|_ (?:is|are|'s|'re)) (?:not )?(?:an? (.+?)|(\w+s))(?: or | ,|$)"
 )
@@ -65,9 +68,8 @@ def with_picture_names(
             return link._replace(object_class=UNDETECTED)
         object_class, confidence = chosen
         doubt: Unchanged | None = "low_confidence" if confidence < least else None
-        seen = Seen(
-            _name(object_class, kind == "several"), "set_phrase" if _is_about_what_it_is(question) else doubt
-        )
+        reason = "set_phrase" if _is_about_what_it_is(question, object_class) else doubt
+        seen = Seen(_name(object_class, kind == "several"), reason)
         return link._replace(
             type=PronounType.UNLISTED, object_class=object_class, confidence=confidence, seen=seen
         )
@@ -91,14 +93,16 @@ def _name(object_class: int, is_plural: bool) -> Name:
     noun = _NOUNS.get(label, label)
     if not is_plural:
         return Name(f"the {noun}", "one")
-    plural = _PLURALS.get(label) or noun + ("es" if noun.endswith(("s", "ch")) else "s")
+    plural = _PLURALS.get(label) or noun + ("es" if noun.endswith(("s", "ch", "sh")) else "s")
     return Name(f"the {plural}", "several")
 
 
-def _is_about_what_it_is(question: Question) -> bool:
-    """A name would make nonsense of "what is it?" and "is it a cat?", though not of "is he a child?"."""
+def _is_about_what_it_is(question: Question, object_class: int) -> bool:
+    """A name makes nonsense of "what is it?" and "is it a cat?". "Is it a black cat?" takes a cat's."""
     sentence = " ".join([*question.before, "_", *question.after])
     said = _SAYS_WHAT_IT_IS.search(sentence) if question.pronoun in ("it", "they") else None
     noun = (said[1] or said[2]) if said else ""
-    classes = {CLASS_IDS[noun]} if noun in CLASS_IDS else CLASSES_BY_NOUN.get(noun, PERSON)
-    return classes != PERSON or bool(_ASKS_WHAT_IT_IS.search(sentence))
+    classes = classes_named(noun.split()) - PERSON if noun else frozenset()
+    is_described = " " in noun and noun not in CLASS_IDS
+    says_its_class = bool(classes) and not (is_described and object_class in classes)
+    return says_its_class or any(one.search(sentence) for one in (_ASKS_WHAT_IT_IS, _ASKS_FOR_ITS_CLASS))

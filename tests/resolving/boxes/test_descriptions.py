@@ -17,6 +17,7 @@ def described(pronoun, *phrases, dialog=""):
         ("he", "a chef", "chef", ["person"], {"details": ("man",)}),
         ("it", "the windmill", "windmill", [], {}),
         ("it", "a hot dog", "hot dog", ["hot dog"], {}),
+        ("it", "a stuffed animal", "stuffed animal", ["teddy bear"], {}),
         ("it", "a black and white cat", "black and white cat", ["cat"], {}),
         ("it", "the man 's hat", "hat", [], {}),
         ("it", "the second cow", "cow", ["cow"], {"rank": 1}),

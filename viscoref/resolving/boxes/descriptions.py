@@ -206,7 +206,8 @@ def classes_named(words: Sequence[str]) -> frozenset[int]:
     if named := CLASS_IDS.get(pair) or CLASS_IDS.get(pair.removesuffix("s")):
         return frozenset({named})
     if words[-1] in ("animal", "animals"):
-        return frozenset(LIVING - PERSON)
+        is_toy = not {"stuffed", "toy", "plush"}.isdisjoint(words)
+        return frozenset({CLASS_IDS["teddy bear"]} if is_toy else LIVING - PERSON)
     return frozenset(CLASSES_BY_NOUN.get(words[-1], ()))
 
 
