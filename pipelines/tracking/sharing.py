@@ -36,14 +36,8 @@ def without_paths(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def copy_to_share(folder: Path, target: Path) -> None:
-    try:
-        # copyfile leaves out the rights, because DVC's files may be read-only.
-        shutil.copytree(folder, target, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns(".*"))
-    except shutil.Error as error:
-        source, _, cause = error.args[0][0]
-        raise InputError(
-            f"{source} can't be copied ({cause}); check its rights and the free space"
-        ) from error
+    # copyfile leaves out the rights, because DVC's files may be read-only.
+    shutil.copytree(folder, target, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns(".*"))
     make_shareable(target)
 
 

@@ -26,13 +26,16 @@ def cut_short(path):
     os.truncate(path, path.stat().st_size // 2)
 
 
-@pytest.mark.parametrize("stage", ["ingest", "train_dialog main"])
-def test_a_full_disk_is_named_and_the_earlier_output_stays(copy, stage):
+# Unless it starts afresh, training fills the disk as it copies the previous model.
+@pytest.mark.parametrize(
+    ("stage", "afresh"), [("ingest", ""), ("train_dialog main", ""), ("train_dialog main", "1")]
+)
+def test_a_full_disk_is_named_and_the_earlier_output_stays(copy, stage, afresh):
     if not shutil.which("unshare") or subprocess.run([*OWN_MOUNTS, "true"], capture_output=True).returncode:
         pytest.skip("needs a mount namespace for a small disk")
     copy.work.mkdir(parents=True)
     before = folder_digest(copy.output(""))
-    script = f"mount -t tmpfs -o size=96k small $0 && viscoref stage {stage}"
+    script = f"mount -t tmpfs -o size=96k small $0 && VISCOREF_AFRESH={afresh} viscoref stage {stage}"
     with started(copy.root, *OWN_MOUNTS, "sh", "-c", script, copy.work) as run:
         assert "No space left on device" in run.ends(succeeds=False).splitlines()[-1]
     assert folder_digest(copy.output("")) == before

@@ -1,5 +1,6 @@
 """What goes to stderr. Progress is a bar in a terminal, and a line now and then in a log."""
 
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -38,9 +39,13 @@ def errors_as_one_line() -> Iterator[None]:
     try:
         yield
     except (ViscorefError, OSError) as error:
-        if isinstance(error, OSError) and error.strerror is None:
+        if isinstance(error, shutil.Error) and isinstance(error.args[0], list):  # copytree's failures
+            source, _, cause = error.args[0][0]
+            message = f"{source} can't be copied ({cause}); check the rights and the free space"
+        elif isinstance(error, OSError) and error.strerror is None:
             raise
-        message = explain(error) if isinstance(error, OSError) else str(error)
+        else:
+            message = explain(error) if isinstance(error, OSError) else str(error)
         stderr.print(f"error: {' '.join(message.splitlines())}", style="red")
         sys.exit(1)
 
