@@ -4,7 +4,7 @@ import pytest
 
 from viscoref.demo.markup import Mention, expand, parse
 from viscoref.demo.vispro import vispro_record
-from viscoref.demo.vocabulary import plural_of
+from viscoref.english.plurals import plural_of
 
 
 def test_contractions_are_split_as_in_vispro_and_joined_again():

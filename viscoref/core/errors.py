@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -47,7 +48,15 @@ def first_line(cause: Exception | str) -> str:
     return str(cause).strip().partition("\n")[0]
 
 
+def is_failed_copy(error: OSError) -> bool:
+    """`copytree` raises a list of its failures, with no error number."""
+    return isinstance(error, shutil.Error) and isinstance(error.args[0], list)
+
+
 def explain(error: OSError) -> str:
+    if is_failed_copy(error):
+        source, _, reason = error.args[0][0]
+        return f"{source} can't be copied ({reason}); check the rights and the free space"
     cause = os.strerror(error.errno) if error.errno else str(error)  # Arrow's own text is longer
     return f"{error.filename or 'a file'}: {cause}; check the path, its rights and free space"
 

@@ -1,6 +1,5 @@
 """What goes to stderr. Progress is a bar in a terminal, and a line now and then in a log."""
 
-import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +9,7 @@ from typing import TypeVar
 from rich import progress as bars
 from rich.console import Console
 
-from viscoref.core.errors import ViscorefError, explain
+from viscoref.core.errors import ViscorefError, explain, is_failed_copy
 
 _SECONDS_BETWEEN_LINES = 20
 stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -39,13 +38,9 @@ def errors_as_one_line() -> Iterator[None]:
     try:
         yield
     except (ViscorefError, OSError) as error:
-        if isinstance(error, shutil.Error) and isinstance(error.args[0], list):  # copytree's failures
-            source, _, cause = error.args[0][0]
-            message = f"{source} can't be copied ({cause}); check the rights and the free space"
-        elif isinstance(error, OSError) and error.strerror is None:
+        if isinstance(error, OSError) and error.strerror is None and not is_failed_copy(error):
             raise
-        else:
-            message = explain(error) if isinstance(error, OSError) else str(error)
+        message = explain(error) if isinstance(error, OSError) else str(error)
         stderr.print(f"error: {' '.join(message.splitlines())}", style="red")
         sys.exit(1)
 

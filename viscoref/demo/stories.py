@@ -7,7 +7,8 @@ from viscoref.corpora.coco import CLASS_IDS
 from viscoref.demo import story_templates as templates
 from viscoref.demo.conversation import ROUNDS, Conversation, Entity
 from viscoref.demo.markup import Utterance
-from viscoref.demo.vocabulary import ADJECTIVES, CLOTHES, EXTRAS, PEOPLE, SETTINGS, THINGS, plural_of
+from viscoref.demo.vocabulary import ADJECTIVES, CLOTHES, EXTRAS, PEOPLE, SETTINGS, THINGS
+from viscoref.english.plurals import plural_of
 
 _ANIMATE = (*PEOPLE, "animal")
 _PLACES = ("room", "area")

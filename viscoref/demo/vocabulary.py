@@ -48,15 +48,6 @@ _THINGS = {
 PEOPLE = ("man", "woman", "person")
 # COCO's names that nobody says; they give the label only.
 _UNSPOKEN = ("sports ball", "dining table", "hair drier")
-_IRREGULAR_PLURALS = {
-    "person": "people",
-    "child": "children",
-    "sheep": "sheep",
-    "deer": "deer",
-    "aircraft": "aircraft",
-    "mouse": "mice",
-    "tomato": "tomatoes",
-}
 
 ADJECTIVES = {
     "people": "young|young|tall|smiling|happy|lone|blond",
@@ -87,17 +78,6 @@ class Setting:
     activities: tuple[str, ...]
     """Each "verb: thing"."""
     things: tuple[str, ...]
-
-
-def plural_of(noun: str) -> str:
-    if noun in _IRREGULAR_PLURALS:
-        return _IRREGULAR_PLURALS[noun]
-    for ending, plural in (("man", "men"), ("lf", "lves"), ("rf", "rves"), ("ife", "ives")):
-        if noun.endswith(ending):
-            return noun.removesuffix(ending) + plural
-    if noun.endswith("y") and noun[-2] not in "aeou":
-        return noun[:-1] + "ies"
-    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 
 def _items(text: str) -> tuple[str, ...]:

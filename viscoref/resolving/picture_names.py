@@ -9,6 +9,7 @@ from viscoref.dialogs.turns import pictures_in_view
 from viscoref.english.analysis import Span
 from viscoref.english.naming import Name
 from viscoref.english.other_pronouns import OTHER_ONE, READ_AS
+from viscoref.english.plurals import plural_of
 from viscoref.english.pronoun_uses import reason_to_keep
 from viscoref.english.pronouns import Unchanged
 from viscoref.english.tagged import tagged
@@ -29,12 +30,10 @@ _NOUNS = {
     "skis": "pair of skis",
     "scissors": "pair of scissors",
 }
-_PLURALS = {"person": "people", "knife": "knives", "mouse": "mice"} | {
-    one: one for one in ("sheep", "broccoli", "skis", "scissors")
-}
-_ASKS_WHAT_IT_IS = re.compile(r"\bwhat (?:(?:is|are|'s) _|_ (?:is|are))(?: exactly| called)?(?: ,|$)")
-_ASKS_FOR_ITS_CLASS = re.compile(
-    r"\b(?:what|which) (?:\w+ of )?(?:animal|fruit|vegetable|food|vehicle|object|thing)s? (?:is|are) _"
+_OWN_PLURALS = ("broccoli", "skis", "scissors")
+_ASKS_WHAT_IT_IS = re.compile(
+    r"\bwhat (?:(?:is|are|'s) _|_ (?:is|are))(?: exactly| called)?(?: ,|$)"
+    r"|\b(?:what|which) (?:\w+ of )?(?:animal|fruit|vegetable|food|vehicle|object|thing)s? (?:is|are) _"
 )
 _SAYS_WHAT_IT_IS = re.compile(
     r"(?:\b(?:is|are) _|_ (?:is|are|'s|'re)) (?:not )?(?:an? (.+?)|(\w+s))(?: or | ,|$)"
@@ -93,7 +92,7 @@ def _name(object_class: int, is_plural: bool) -> Name:
     noun = _NOUNS.get(label, label)
     if not is_plural:
         return Name(f"the {noun}", "one")
-    plural = _PLURALS.get(label) or noun + ("es" if noun.endswith(("s", "ch", "sh")) else "s")
+    plural = label if label in _OWN_PLURALS else plural_of(noun)
     return Name(f"the {plural}", "several")
 
 
@@ -105,4 +104,4 @@ def _is_about_what_it_is(question: Question, object_class: int) -> bool:
     classes = classes_named(noun.split()) - PERSON if noun else frozenset()
     is_described = " " in noun and noun not in CLASS_IDS
     says_its_class = bool(classes) and not (is_described and object_class in classes)
-    return says_its_class or any(one.search(sentence) for one in (_ASKS_WHAT_IT_IS, _ASKS_FOR_ITS_CLASS))
+    return says_its_class or bool(_ASKS_WHAT_IT_IS.search(sentence))
