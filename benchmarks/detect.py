@@ -43,9 +43,8 @@ def main() -> None:
         with ray_cluster():
             actors = plan_workers(at_most=sys.maxsize).count
             files = pictures(arguments.data, folder, actors * max(arguments.shards, 2) * SHARD_PICTURES)
-            if rejected := detect_all(
-                settings, files, folder, folder / "regions", FinishedShards(Storage.at(folder / "done"))
-            ):
+            finished, uploads = FinishedShards(Storage.at(folder / "done")), Storage.at(folder / "zips")
+            if rejected := detect_all(settings, files, folder, folder / "regions", finished, uploads):
                 sys.exit(f"error: {rejected[0].reason}")
         stored = [path.stat() for path in shards(folder / "regions")]
         ends = sorted(one.st_mtime for one in stored)

@@ -27,7 +27,8 @@ def run(workspace: Workspace) -> None:
             (previous / regions.name).rename(regions)
         released = work.shared / "regions"  # where the first two releases kept a stopped run's shards
         transfer_all(lambda name: (released / name).get(regions / name), released.sizes())
-        rejections = detect_all(settings, files, workspace.output("acquire"), regions, work.finished_shards)
+        base, uploads = workspace.output("acquire"), work.shared / "zips"
+        rejections = detect_all(settings, files, base, regions, work.finished_shards, uploads)
         rejects = work.output / "rejects.jsonl"
         set_aside(rejections, len(files), "the pictures", rejects, "detect", settings.max_rejected_share)
         kept = write_index(work.output)

@@ -4,7 +4,7 @@ import json
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -19,13 +19,20 @@ from viscoref.core.resources import cluster_address
 from viscoref.core.settings import DetectSettings
 from viscoref.corpora.picture_files import PictureFile
 from viscoref.corpora.tables import shards
+from viscoref.pipelines.data.picture_routes import (
+    Route,
+    Router,
+    at_the_same_path,
+    from_storage,
+    from_the_driver,
+)
 from viscoref.pipelines.data.region_store import REGIONS, shard_bytes
 from viscoref.pipelines.runtime.actors import actors
 from viscoref.pipelines.runtime.addresses import Address, addresses_in, with_local_paths
 from viscoref.pipelines.runtime.cluster import has_gpu
 from viscoref.pipelines.runtime.finished_shards import FinishedShards
 from viscoref.pipelines.runtime.steps import run_step
-from viscoref.pipelines.runtime.storage import shared_storage
+from viscoref.pipelines.runtime.storage import TRANSFERS_AT_ONCE, Storage, shared_storage
 
 if TYPE_CHECKING:
     from viscoref.models.vision.detector import Prepared
@@ -35,27 +42,22 @@ SHARD_PICTURES = 32
 _DECODING_THREADS = 4
 
 Files = Sequence[PictureFile]
-Content = bytes | RecordError
 
 
 @dataclass
 class Detect:
     settings: DetectSettings
     model_files: Mapping[str, Address]
-    base: Path
 
-    def __call__(self, shard: tuple[Files, list[Content] | None], output: Path) -> Counter[str]:
-        """It reads the files itself if they are not sent. It counts each rejected [place, reason]."""
-        files, sent = shard
-        contents = sent or [_read(file, self.base) for file in files]
+    def __call__(self, shard: tuple[Files, list[Route]], output: Path) -> Counter[str]:
+        """It counts each rejected [place, reason]."""
+        files, routes = shard
         kept, rejected = list[PictureFile](), Counter[str]()
         detector = self._detector
 
-        def prepare(file: PictureFile, content: Content) -> "Prepared | RecordError":
+        def prepare(file: PictureFile, content: Future[bytes]) -> "Prepared | RecordError":
             try:
-                if isinstance(content, RecordError):
-                    raise content
-                return detector.prepare(decode_picture(content, file.place))
+                return detector.prepare(decode_picture(content.result(), file.place))
             except RecordError as error:
                 return error
 
@@ -67,9 +69,13 @@ class Detect:
                     kept.append(file)
                     yield result
 
-        # The device works on one batch while these threads decode the next.
-        with ThreadPoolExecutor(_DECODING_THREADS if has_gpu() else 1) as threads:
-            regions = detector.detect_prepared(good(threads.map(prepare, files, contents)))
+        # The device works on one batch while these threads fetch and decode the next.
+        with (
+            ThreadPoolExecutor(TRANSFERS_AT_ONCE) as fetching,
+            ThreadPoolExecutor(_DECODING_THREADS if has_gpu() else 1) as decoding,
+        ):
+            contents = [fetching.submit(route) for route in routes]
+            regions = detector.detect_prepared(good(decoding.map(prepare, files, contents)))
         if found := {file.picture: one for file, one in zip(kept, regions, strict=True)}:
             (output / _shard_name(kept)).write_bytes(shard_bytes(found, self.settings))
         return rejected
@@ -83,7 +89,12 @@ class Detect:
 
 
 def detect_all(
-    settings: DetectSettings, files: Files, base: Path, folder: Path, finished: FinishedShards
+    settings: DetectSettings,
+    files: Files,
+    base: Path,
+    folder: Path,
+    finished: FinishedShards,
+    uploads: Storage,
 ) -> list[Rejection]:
     """Fill `folder` with shards of exactly these pictures, and return the rejected pictures.
 
@@ -96,29 +107,31 @@ def detect_all(
         say(f"{earlier} detected before; {counted(len(waiting), 'is', 'are')} left")
     if not waiting:
         return []
-    # A cluster with shared storage doesn't have the driver's files. Any other is sent those that it rejects.
-    attempts = [False] if not cluster_address() else [True] if shared_storage() else [False, True]
+    routers = _routers(waiting, base.absolute(), uploads)
     with actors() as executor:
-        step = Detect(settings, addresses_in(settings, executor.share), base.absolute())
-        for sends in attempts:
+        step = Detect(settings, addresses_in(settings, executor.share))
+        for router in routers:
             attempt = uuid.uuid4().hex[:8]  # new names, so that a picture that was rejected is read again
             starts = range(0, len(waiting), SHARD_PICTURES)
             groups = {f"{attempt}-{start:07}": waiting[start : start + SHARD_PICTURES] for start in starts}
-            rejected = run_step(step, groups, finished, executor, folder, partial(_sent, base, sends))
+            rejected = run_step(step, groups, finished, executor, folder, partial(_with_routes, router))
             reasons = dict(sorted(map(json.loads, rejected)))
             waiting = [file for file in waiting if file.place in reasons]
     return [Rejection(place, reason) for place, reason in reasons.items()]
 
 
-def _sent(base: Path, sends: bool, files: Files) -> tuple[Files, list[Content] | None]:
-    return files, [_read(file, base) for file in files] if sends else None
+def _routers(files: Files, base: Path, uploads: Storage) -> list[Router]:
+    """Each is tried on the pictures that the one before it rejected."""
+    if not cluster_address():
+        return [partial(at_the_same_path, base)]
+    if shared_storage():
+        return [from_storage(files, base, uploads)]
+    # Nodes that mount the workspace may still lack its data folder.
+    return [partial(at_the_same_path, base), partial(from_the_driver, base)]
 
 
-def _read(file: PictureFile, base: Path) -> Content:
-    try:
-        return file.read(base)
-    except RecordError as error:
-        return error
+def _with_routes(router: Router, files: Files) -> tuple[Files, list[Route]]:
+    return files, list(map(router, files))
 
 
 def _shard_name(files: Files) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,12 +14,13 @@ from typing import Self, TypeVar
 from pyarrow import fs
 
 from viscoref.core.errors import ResourceError, SettingsError
-from viscoref.core.files import link_or_copy, remove, whole_file
+from viscoref.core.files import link_or_copy, read_json, remove, whole_file, write_json
 from viscoref.core.paths import Workspace
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_TRANSFERS_AT_ONCE = 8
+TRANSFERS_AT_ONCE = 8
+_SUBMITTED_VARIABLE = "VISCOREF_SUBMITTED_FILES"
 _BLOCK_BYTES = 8 << 20
 _GOOGLE_RETRY_SECONDS = 30  # Arrow's default is 15 minutes
 _WHAT_TO_CHECK = {
@@ -87,6 +88,10 @@ class Storage:
                 # Arrow asks S3 for the size first, and then for that much of whatever is there by then.
                 if self.folder or self.filesystem.get_file_info(self.path).size == len(content):
                     return content
+
+    def read_range(self, start: int, size: int) -> bytes:
+        with self._explained(), self.filesystem.open_input_file(self.path) as stream:
+            return bytes(stream.read_at(size, start))
 
     def write(self, content: bytes) -> None:
         if self.folder:
@@ -168,8 +173,19 @@ def jobs_area(storage: Storage, workspace_key: str) -> Storage:
     return storage / "workspaces" / workspace_key
 
 
+def note_submitted_files(originals: Mapping[Path, Storage], record: Path) -> None:
+    """Tell this job's stages, and a rehearsal's, where the storage has each file that the head copied."""
+    write_json(record, {str(path): storage.uri for path, storage in originals.items()})
+    os.environ[_SUBMITTED_VARIABLE] = str(record)
+
+
+def submitted_files() -> dict[str, Storage]:
+    record = os.environ.get(_SUBMITTED_VARIABLE)
+    return {path: Storage(uri) for path, uri in read_json(Path(record)).items()} if record else {}
+
+
 def transfer_all(transfer: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    pool = ThreadPoolExecutor(_TRANSFERS_AT_ONCE)
+    pool = ThreadPoolExecutor(TRANSFERS_AT_ONCE)
     try:
         return list(pool.map(transfer, items))
     finally:

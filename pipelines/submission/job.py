@@ -18,7 +18,7 @@ from viscoref.core.resources import lift_a_ray_jobs_thread_limit
 from viscoref.pipelines.rehearsal.rehearsing import rehearse
 from viscoref.pipelines.runtime.cluster import check_gpu_nodes, plan_workers, ray_cluster
 from viscoref.pipelines.runtime.dvc import locked_stages, run_lock, write_lock
-from viscoref.pipelines.runtime.storage import Storage, jobs_area, transfer_all
+from viscoref.pipelines.runtime.storage import Storage, jobs_area, note_submitted_files, transfer_all
 from viscoref.pipelines.runtime.unwatched_inputs import outdated_stages
 from viscoref.pipelines.runtime.work_folders import remove_published_work
 from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker, require_plugin
@@ -146,8 +146,10 @@ def _rebuild(workspace: Workspace, ticket: Ticket, area: Area) -> None:
     kept = {place: name for place, name in ticket.files.items() if placed.get(place) == name}
     write_json(record, dict.fromkeys(ticket.files) | kept)  # stays valid if the copying is stopped
     missing = [place for place in ticket.files if place not in kept or not (root / place).exists()]
-    transfer_all(lambda place: (area.files / ticket.files[place]).get(root / place), missing)
+    originals = {root / place: area.files / name for place, name in ticket.files.items()}
+    transfer_all(lambda place: originals[root / place].get(root / place), missing)
     write_json(record, ticket.files)
+    note_submitted_files(originals, workspace.state / "originals.json")
 
 
 def _drop_data_dependency(path: Path) -> None:

@@ -1,5 +1,6 @@
 """`viscoref submit`, on two nodes with an MLflow server and S3."""
 
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -67,6 +68,7 @@ def test_a_submitted_run_that_loses_its_nodes_ends_as_a_local_one_does(cluster, 
         )
         cluster.tell("kill")
         output = attached.ends(succeeds=False)
+    assert re.search(r"the workers read (\d+) of \1 pictures from the storage", output)
     assert "Running stage 'acquire'" in output and "Ray has 0 CPUs" in output
     assert not unrun.output("").exists()
 

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -41,13 +42,15 @@ def test_the_pool_stores_what_the_detector_finds_and_resumes(tmp_path, monkeypat
     files = [one for one in picture_files(workspace) if one.picture != "broken"]
     files[2], read = replace(files[2], path="only on the driver"), []
     content = (workspace.data / "coffee.png").read_bytes()
-    monkeypatch.setattr(detect, "_read", lambda file, _: read.append(file) or content)
+    monkeypatch.setattr(
+        detect, "from_the_driver", lambda _, file: read.append(file) or partial(bytes, content)
+    )
     tiny = {"model": str(save_tiny_detector(tmp_path / "tiny", "detr")), "short_side": 64}
     monkeypatch.setenv("VISCOREF_WORKERS", "1")
     settings = workspace.settings.detect.model_copy(update=tiny)
     monkeypatch.setattr(detect, "cluster_address", lambda: "a cluster")
     places = (workspace.output("acquire"), tmp_path / "regions", FinishedShards(Storage.at(tmp_path / "f")))
-    assert detect.detect_all(settings, files, *places) == [] and read == files[2:]
+    assert detect.detect_all(settings, files, *places, Storage.at(tmp_path)) == [] and read == files[2:]
     assert sum(len(REGIONS.read_arrow(path)) for path in shards(tmp_path / "regions")) == 3
 
     # Only the bad picture was tried again.

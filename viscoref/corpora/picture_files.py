@@ -1,9 +1,12 @@
 """Picture files, which lie loose or in a zip, and the acquire stage's list of them."""
 
 import hashlib
+import io
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +20,17 @@ from viscoref.core.pictures import MAX_PICTURE_BYTES
 from viscoref.core.streams import is_hidden_file
 from viscoref.corpora.records import picture_key
 from viscoref.corpora.tables import Table
+
+_ZIP_HEADER = struct.Struct("<26xHH")  # it ends with the lengths of the two fields before a member's data
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Where in its file a picture's bytes are. With this, a zip's member is read without its directory."""
+
+    start: int
+    size: int
+    member: zipfile.ZipInfo | None
 
 
 @dataclass(frozen=True)
@@ -43,12 +57,41 @@ class PictureFile:
 
     def read(self, base: Path) -> bytes:
         path = base / self.path
-        try:
-            size = _archive(path).getinfo(self.member).file_size if self.member else path.stat().st_size
-            if size > MAX_PICTURE_BYTES:
-                raise RecordError(f"{self.place} is larger than {MAX_PICTURE_BYTES >> 20} MiB; scale it down")
+        with self._explained():
+            self._checked_size(path)
             return _archive(path).read(self.member) if self.member else path.read_bytes()
-        except (OSError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+
+    def extent(self, base: Path) -> Extent:
+        path = base / self.path
+        with self._explained():
+            size = self._checked_size(path)
+            if not self.member:
+                return Extent(0, size, None)
+            member = _archive(path).getinfo(self.member)
+            # Opening the member finds a password or a damaged header.
+            with _archive(path).open(self.member), path.open("rb") as stream:
+                stream.seek(member.header_offset)
+                fields = sum(_ZIP_HEADER.unpack(stream.read(_ZIP_HEADER.size)))
+                return Extent(stream.tell() + fields, member.compress_size, member)
+
+    def unpacked(self, content: bytes, extent: Extent) -> bytes:
+        """What `read` gives, from the bytes at its extent."""
+        if not extent.member:
+            return content
+        with self._explained():
+            return zipfile.ZipExtFile(io.BytesIO(content), "r", extent.member).read()
+
+    def _checked_size(self, path: Path) -> int:
+        size = _archive(path).getinfo(self.member).file_size if self.member else path.stat().st_size
+        if size > MAX_PICTURE_BYTES:
+            raise RecordError(f"{self.place} is larger than {MAX_PICTURE_BYTES >> 20} MiB; scale it down")
+        return size
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
             raise RecordError(f"{self.place} can't be read ({error}); replace it") from error
 
 
