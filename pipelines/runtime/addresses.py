@@ -14,6 +14,7 @@ from filelock import FileLock
 from viscoref.core.errors import ResourceError
 from viscoref.core.files import cache_folder, file_digest, folder_digest, remove, value_digest
 from viscoref.core.manifest import MANIFEST_FILE
+from viscoref.core.outputs import close_folder
 from viscoref.core.settings import Section, path_settings
 from viscoref.pipelines.runtime.storage import Storage, transfer_all
 
@@ -91,7 +92,7 @@ def _upload(path: Path, copies: Storage, identify: Callable[[], str]) -> _Stored
 
 def _download(copy: _StoredCopy) -> Path:
     folder = cache_folder() / "copies" / value_digest(copy.folder.uri)[:16]
-    folder.mkdir(parents=True, exist_ok=True)
+    close_folder(folder, 0o077)  # the data may be private
     with FileLock(folder.with_suffix(".lock")):
         for older in set(folder.iterdir()) - {folder / copy.digest}:
             remove(older)

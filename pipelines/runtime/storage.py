@@ -159,11 +159,11 @@ class Storage:
             raise ResourceError(f"{self} can't be used ({error}); check {what_to_check}") from error
 
 
-def shared_storage() -> Storage | None:
+def shared_storage(workspace: Workspace | None = None) -> Storage | None:
     """The current workspace's part of VISCOREF_STORAGE, for workers that don't see the workspace."""
     if not (place := os.environ.get("VISCOREF_STORAGE")):
         return None
-    workspace = Workspace.of_stage()
+    workspace = workspace or Workspace.of_stage()
     if workspace.submitter:
         return jobs_area(Storage.at(place), workspace.submitter.key)
     return Storage.at(place) / "local" / workspace.key

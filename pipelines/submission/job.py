@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 
 from viscoref.core.errors import ResourceError, SettingsError, first_line
 from viscoref.core.files import cache_folder, read_json, remove, value_digest, write_json
+from viscoref.core.outputs import close_folder
 from viscoref.core.paths import PUBLISHED_FILE, SUBMITTER_FILE, Workspace
 from viscoref.core.progress import counted, errors_as_one_line, say
 from viscoref.core.resources import lift_a_ray_jobs_thread_limit
@@ -37,6 +38,7 @@ def run(storage: Storage, workspace_key: str, job: str) -> None:
             f"the cluster doesn't see DVC's remote {ticket.remote['url']}; make a shared one the default"
         )
     require_plugin(ticket.remote, "the cluster's head")
+    close_folder(workspace.root, 0o077)  # the data may be private
     _check_cluster(workspace)
     with run_lock(workspace):
         os.chdir(workspace.root)

@@ -9,6 +9,7 @@ from typing import Any
 
 from viscoref.core.errors import ResourceError, SettingsError
 from viscoref.core.files import value_digest
+from viscoref.core.outputs import close_folder, hidden_rights_within
 from viscoref.core.own_code import own_code_paths, own_systems
 from viscoref.core.paths import SUBMITTED_DATA, Submitter, Workspace
 from viscoref.core.profiles import TEMPLATE_FOLDER, template_file
@@ -46,6 +47,9 @@ def send_workspace(
 ) -> Ticket:
     root, folder = workspace.root, workspace.settings.acquire.folder
     stored = area.files.sizes()  # first, so that storage that can't be reached fails here and not within DVC
+    if area.storage.folder and (hidden := hidden_rights_within(workspace.data)):
+        close_folder(area.storage.folder, hidden)
+        storage = area.storage  # for the remote, which other workspaces would otherwise share
     remote = _remote(workspace, storage)
     environment = {name: os.environ[name] for name in _FORWARDED_VARIABLES if os.environ.get(name)}
     for name, address in (("DVC's remote", remote["url"]), *environment.items()):

@@ -1,7 +1,7 @@
 """Queries to DVC that the client and the job share. DVC's commands can't answer them, so they use its API."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from viscoref.core.errors import ViscorefError
 @contextmanager
 def dvc_repo(root: Path) -> Iterator[Any]:
     try:
-        with Repo(str(root)) as repo:
+        with chdir(root), Repo(str(root)) as repo:  # DVC looks for targets in the current folder
             yield repo
     except DvcException as error:
         cause = f": {error.__cause__}" if error.__cause__ else ""

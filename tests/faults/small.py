@@ -2,6 +2,7 @@
 
 import fnmatch
 import json
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,6 +34,10 @@ def small_workspace(root, data):
     """
     sizes = {"train_pictures": 240, "evaluation_pictures": 4, "ranking_dialogs": 240, "coref_dialogs": 100}
     write_demo_corpus(data, SETTINGS.acquire.demo.model_copy(update=sizes))
+    with zipfile.ZipFile(data / "pictures.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for picture in sorted((data / "images").iterdir())[::2]:
+            archive.write(picture, picture.name)
+            picture.unlink()
     create_workspace(root, "demo", data)
     save_tiny_bert(root / "tiny" / "bert")
     save_tiny_detector(root / "tiny" / "detector", "conditional_detr")

@@ -1,5 +1,6 @@
 """`viscoref submit`, on two nodes with an MLflow server and S3."""
 
+import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -19,8 +20,10 @@ from tests.faults.small import (
 )
 from tests.workspaces import change, dvc, viscoref
 from viscoref.core.files import folder_digest, read_json, remove
+from viscoref.core.manifest import read_manifest
 from viscoref.core.provenance import commit_of
 from viscoref.pipelines.runtime.storage import Storage
+from viscoref.pipelines.tracking.registry import Registry, digest_of
 
 pytestmark = pytest.mark.slow
 
@@ -74,9 +77,14 @@ def test_a_submitted_run_that_loses_its_nodes_ends_as_a_local_one_does(cluster, 
 
     shutil.rmtree(cluster.cache)  # all that the head and the node had on their disks
     cluster.tell("add")
-    done = viscoref(unrun.root, "submit")
+    done = viscoref(unrun.root, "retrain", "--submit", "--json")
     assert "sending 0 of" in done.stderr and "'detect' is cached" in done.stderr
-    assert "Answer ranking" in done.stdout and "up to date" in dvc(unrun.root, "status").stdout
+    assert "Answer ranking" in done.stderr and "up to date" in dvc(unrun.root, "status").stdout
+    decisions = json.loads(done.stdout)["decisions"]
+    assert [one["outcome"] for one in decisions] == ["promoted", "promoted"]
+    trained = read_manifest(unrun.output("train_dialog", "main")).digest
+    assert digest_of(Registry(unrun, "dialog").champion()) == trained
+    assert "Nothing has changed" in viscoref(unrun.root, "retrain", "--submit").stdout
     reference = request.getfixturevalue("reference")  # only now, as another process may be making it
     assert_same_tables(unrun, reference)
     assert_same_scores(unrun, reference)
@@ -94,6 +102,17 @@ def test_a_submitted_run_that_loses_its_nodes_ends_as_a_local_one_does(cluster, 
 
     viscoref(unrun.root, "clean", "--cluster")
     assert {name.split("/")[1] for name in (Storage.at(storage) / "workspaces").sizes()} == {"jobs", "runs"}
+
+
+def test_a_submitted_rehearsal_projects_the_run_and_leaves_only_the_data(cluster, unrun):
+    done = viscoref(unrun.root, "submit", "--rehearse", "--storage", "s3://bucket/rehearsed")
+    assert re.search(r"the workers read (\d+) of \1 pictures from the storage", done.stderr)
+    assert "Every stage passed" in done.stdout and "train_dialog@main" in done.stdout
+    assert not unrun.output("").exists() and not (unrun.root / "dvc.lock").exists()
+    left = Storage.at("s3://bucket/rehearsed").sizes()
+    assert {"/".join(name.split("/")[:3]) for name in left} == {
+        f"workspaces/{unrun.key}/{part}" for part in ("files", "jobs")
+    }
 
 
 def test_a_wrong_token_too_many_gpus_and_a_stopped_job_all_fail(cluster, copy, tmp_path, monkeypatch):

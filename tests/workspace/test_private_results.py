@@ -1,10 +1,14 @@
 import os
 import stat
+from pathlib import Path
 
 import pytest
 
 from tests.corpora.samples import save_lines
 from tests.workspaces import folder_workspace, run_stages
+from viscoref.pipelines.runtime.storage import Storage, jobs_area, shared_storage
+from viscoref.pipelines.submission.sending import send_workspace
+from viscoref.pipelines.submission.ticket import Area
 from viscoref.workspace.running import prepare, reproduce
 
 
@@ -32,6 +36,23 @@ def test_results_are_closed_to_those_who_cannot_read_the_data_and_to_no_others(w
     workspace.data.chmod(0o700)
     prepare(workspace)  # though no stage is out of date
     assert folders_modes(workspace) == {0o700}
+
+
+@pytest.mark.parametrize(("file_mode", "folder_mode"), [(0o644, 0o755), (0o640, 0o750), (0o600, 0o700)])
+def test_a_storage_folder_is_as_private_as_the_data(workspace, tmp_path, monkeypatch, file_mode, folder_mode):
+    (workspace.data / "dialogs.jsonl").chmod(file_mode)
+    storage = Storage.at(tmp_path / "storage")
+    monkeypatch.setenv("VISCOREF_STORAGE", storage.uri)
+    monkeypatch.chdir(workspace.data)  # any folder of the workspace will do
+    prepare(workspace)
+    (shared_storage(workspace) / "shard").write(b"")
+    area = Area(jobs_area(storage, workspace.key))
+    remote = Path(send_workspace(workspace, [], False, storage, area).remote["url"])
+
+    for folder in (area.storage.folder, shared_storage(workspace).folder):
+        assert stat.S_IMODE(folder.stat().st_mode) == folder_mode
+    assert remote.parent == (storage.folder if file_mode == 0o644 else area.storage.folder)
+    assert stat.S_IMODE(area.storage.folder.parent.stat().st_mode) == 0o755  # other people's workspaces
 
 
 @pytest.mark.slow

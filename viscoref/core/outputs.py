@@ -84,6 +84,17 @@ def hidden_rights(inputs: Iterable[Path]) -> int:
     return sum(rights for may_read, rights in kinds if not all(mode & may_read for mode in modes))
 
 
+def hidden_rights_within(folder: Path) -> int:
+    return hidden_rights([folder, *(one for one in folder.rglob("*") if not one.name.startswith("."))])
+
+
+def close_folder(folder: Path, hidden: int) -> None:
+    """Take these rights away, which also covers what is in it already and what other programs put there."""
+    folder.mkdir(0o777 & ~hidden, parents=True, exist_ok=True)
+    with suppress(PermissionError):  # a file system that has no rights
+        folder.chmod(stat.S_IMODE(folder.stat().st_mode) & ~hidden)
+
+
 @contextmanager
 def as_private_as(inputs: Iterable[Path]) -> Iterator[int]:
     """Hide all that the block makes from those who can't read every input. Yields the rights taken away."""

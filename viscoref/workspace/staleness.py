@@ -1,6 +1,6 @@
 """Which scores the next run would replace."""
 
-from contextlib import chdir, suppress
+from contextlib import suppress
 from functools import cache
 
 from viscoref.core.errors import ViscorefError
@@ -20,7 +20,7 @@ def out_of_date(workspace: Workspace) -> set[tuple[Task, str]]:
     }
     scoring |= {(task, BASELINES[task]): "baselines" for task in TASKS}
     # DVC can't read a copy outside git in which nothing has run.
-    with suppress(ViscorefError), chdir(workspace.root), dvc_repo(workspace.root) as repo:
+    with suppress(ViscorefError), dvc_repo(workspace.root) as repo:
         stages = {one.addressing: one for one in repo.index.stages}
         edited = {name for name, is_edited in changed_stages(workspace).items() if is_edited}
 

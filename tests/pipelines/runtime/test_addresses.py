@@ -39,6 +39,7 @@ def test_another_node_needs_nothing_of_the_drivers_disk_and_keeps_its_own_folder
     shutil.rmtree(driver)
     local = with_local_paths(settings, named)
     assert (shards.local / "0").read_text() == Path(local.encoder, "config.json").read_text() == "first"
+    assert {one.stat().st_mode & 0o077 for one in tmp_path.glob("cache/*/copies/*/")} == {0}
     assert local.teacher_encoder == "on/hub" and Path.cwd() == tmp_path
 
 
