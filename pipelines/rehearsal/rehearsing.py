@@ -18,7 +18,7 @@ from viscoref.core.resources import asked_resources, usable_threads, uses_cluste
 from viscoref.core.settings import TASKS, Section, TrainSettings, path_settings
 from viscoref.pipelines.rehearsal.measuring import measure
 from viscoref.pipelines.rehearsal.projecting import Cost, Projection, amounts, project
-from viscoref.pipelines.rehearsal.sampling import cut_to_sample
+from viscoref.pipelines.rehearsal.sampling import cut_to_sample, listed_pictures, tolerated_share
 from viscoref.pipelines.runtime.storage import Storage, shared_storage
 from viscoref.pipelines.runtime.work_folders import lock_of
 
@@ -43,7 +43,9 @@ def rehearse(workspace: Workspace) -> list[Projection]:
         ]
         whole = amounts(copy, is_sample=False)
         cut_to_sample(copy, size, workers * _PICTURES_FOR_A_WORKER)
-        copy = _with_settings(workspace, root, size)
+        pictures = int(whole["detect"][""]), len(listed_pictures(copy))
+        limit = tolerated_share(workspace.settings.detect.max_rejected_share, *pictures)
+        copy = _with_settings(workspace, root, size, max_rejected_share=limit)
         sample = amounts(copy, is_sample=True)
         for stage in _later_stages(workspace):
             took, timings = measure(copy, stage, environment)
@@ -143,14 +145,14 @@ def _lay_out(workspace: Workspace, root: Path) -> None:
         link.symlink_to(path)
 
 
-def _with_settings(workspace: Workspace, root: Path, size: int | None) -> Workspace:
+def _with_settings(workspace: Workspace, root: Path, size: int | None, **detect: float) -> Workspace:
     """The user's settings, and with a `size` few steps."""
     settings = workspace.settings
     params = settings.model_dump(by_alias=True)
     params["run"]["seeds"] = 1
     params["acquire"]["folder"] = str(workspace.data)
     params["analyse"] |= _from_elsewhere(workspace, settings.analyse)
-    params["detect"] |= _from_elsewhere(workspace, settings.detect)
+    params["detect"] |= _from_elsewhere(workspace, settings.detect) | detect
     if size:
         params["options"]["holdout_dialogs"] = min(settings.options.holdout_dialogs, _HOLDOUT_DIALOGS * size)
     for task in TASKS:

@@ -22,6 +22,7 @@ from viscoref.corpora.trained_on import TrainedOn
 # Each is for a `size` of 1.
 _TRAINING_DIALOGS, _SCORED_DIALOGS, _TEST_DIALOGS, _BOX_DIALOGS = 96, 4, 12, 3
 _LEAST_DISTINCT_ANSWERS = 2 * OPTION_COUNT
+_SURELY_TOO_MANY_BAD = 0.25
 
 
 class _Place(NamedTuple):
@@ -63,6 +64,11 @@ def cut_to_sample(workspace: Workspace, size: int, least_pictures: int) -> None:
     texts |= {" ".join(sentence) for one in labelled for sentence in one.sentences}
     options = {option for one in dialogs for round_ in one.rounds for option in round_.options or ()}
     _filter(STRINGS, shards(ingested / "strings"), "id", options.union(map(string_id, texts)))
+
+
+def tolerated_share(limit: float, whole: int, sample: int) -> float:
+    """Of bad pictures in the sample, where a single one may be over the limit that the whole run keeps to."""
+    return max(limit, min(limit * whole / max(sample, 1), _SURELY_TOO_MANY_BAD))
 
 
 def _cut_ranking_dialogs(ingested: Path, pictures: Collection[str], size: int) -> list[Dialog]:

@@ -16,9 +16,9 @@ from viscoref.pipelines.tracking.pulled import pulled_record
 if TYPE_CHECKING:
     from viscoref.pipelines.retraining.champions import Decision, Rollback
 
-RUN_DAG, SUBMIT_DAG, _STOP_JOB = (
-    (sys.executable, "-P", "-m", "viscoref", name) for name in ("run", "submit", "stop")
-)
+_VISCOREF = (sys.executable, "-P", "-m", "viscoref")
+RUN_DAG = (*_VISCOREF, "run")
+SUBMIT_DAG, _STOP_JOB = ((*_VISCOREF, name, "--for-retraining") for name in ("submit", "stop"))
 
 
 def retrain(workspace: Workspace, dag_command: Sequence[str] = RUN_DAG) -> "list[Decision]":
@@ -68,25 +68,15 @@ def _with_the_teams_champions(workspace: Workspace) -> Iterator[None]:
 
 
 def _run_dag(workspace: Workspace, command: Sequence[str]) -> None:
-    status = _submit(workspace) if command == SUBMIT_DAG else _call(workspace, command)
+    status = _call(workspace, command)
+    if command == SUBMIT_DAG and status not in (0, 1):  # a signal ended it, and its job would run on
+        _call(workspace, _STOP_JOB)
     if status in STOPPED_STATUSES:
         raise SystemExit(status)
     if status:
         raise ViscorefError(
             f"the DAG failed with status {status}, and no champion changed; fix the cause and run again"
         )
-
-
-def _submit(workspace: Workspace) -> int:
-    """A job outlives the command that follows it, and would block the next one."""
-    following = workspace.retraining / "following_a_job"
-    if following.exists():  # the last retraining was killed
-        _call(workspace, _STOP_JOB)
-    following.touch()
-    if (status := _call(workspace, SUBMIT_DAG)) not in (0, 1):  # by a signal
-        _call(workspace, _STOP_JOB)
-    following.unlink()
-    return status
 
 
 def _call(workspace: Workspace, command: Sequence[str]) -> int:

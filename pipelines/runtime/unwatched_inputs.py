@@ -58,7 +58,3 @@ def outdate_changed_stages(workspace: Workspace) -> list[str]:
         write_lock(workspace, stages)
     # The run cache knows nothing of these inputs, and would bring back a model that older ones made.
     return ["--no-run-cache"] if changed else []
-
-
-def outdated_stages(workspace: Workspace) -> set[str]:
-    return {name for name, stage in locked_stages(workspace).items() if stage["cmd"].endswith(_MARK)}

@@ -27,12 +27,12 @@ from viscoref.pipelines.runtime.dvc import (
     write_lock,
 )
 from viscoref.pipelines.runtime.storage import Storage, jobs_area
-from viscoref.pipelines.runtime.unwatched_inputs import outdate_changed_stages
 from viscoref.pipelines.submission.jobs_api import Jobs
 from viscoref.pipelines.submission.sending import copy_package, send_workspace
 from viscoref.pipelines.submission.ticket import Area, Ticket
 
 _FILE = "submission.json"
+_RETRAINING_JOB = "viscoref-retrain"
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,10 @@ class Submission:
     def area(self) -> Area:
         return Area(jobs_area(Storage.at(self.storage), self.workspace))
 
+    @property
+    def is_for_retraining(self) -> bool:
+        return self.job.startswith(_RETRAINING_JOB)
+
     def is_running(self) -> bool | None:
         """Whether the job is running, or None if the cluster can't be asked, as after a shutdown."""
         try:
@@ -76,15 +80,15 @@ def submit(
     storage: Storage,
     force: bool,
     rehearse: bool = False,
+    for_retraining: bool = False,
 ) -> Submission:
     targets, jobs = dvc_targets(workspace, stages), Jobs(address)
     with run_lock(workspace):
-        _check_previous_job(workspace)
-        job = f"viscoref-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+        _check_previous_job(workspace, for_retraining)
+        kind = _RETRAINING_JOB if for_retraining else "viscoref"
+        job = f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         submission = Submission(address, storage.uri, workspace.key, job)
         tell_dvc_about_git(workspace)
-        if not rehearse:
-            outdate_changed_stages(workspace)
         ticket = send_workspace(workspace, targets, force, storage, submission.area, rehearse)
         ticket.save(submission.area.ticket(job))
         write_json(workspace.state / _FILE, {"format": 1, **asdict(submission)})
@@ -94,11 +98,15 @@ def submit(
     return submission
 
 
-def _check_previous_job(workspace: Workspace) -> None:
+def _check_previous_job(workspace: Workspace, for_retraining: bool) -> None:
     earlier = Submission.latest(workspace)
     if not earlier or earlier.workspace != workspace.key:
         return
-    if running := earlier.is_running():
+    if (running := earlier.is_running()) and for_retraining and earlier.is_for_retraining:
+        # Only one retraining runs at a time, so that job's was killed or lost touch with it.
+        warn(f"stopping {earlier.job}, which an earlier retraining left; its work is kept")
+        Jobs(earlier.address).stop(earlier.job)
+    elif running:
         raise ResourceError(f"the job {earlier.job} is still running; `viscoref attach` or `stop` it")
     if running is None:
         warn(f"{earlier.address} doesn't answer, so its job {earlier.job} is taken to have ended")

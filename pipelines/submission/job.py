@@ -6,6 +6,7 @@ import shlex
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from configobj import ConfigObj
 from ruamel.yaml import YAML
@@ -20,7 +21,7 @@ from viscoref.pipelines.rehearsal.rehearsing import rehearse
 from viscoref.pipelines.runtime.cluster import check_gpu_nodes, plan_workers, ray_cluster
 from viscoref.pipelines.runtime.dvc import locked_stages, run_lock, write_lock
 from viscoref.pipelines.runtime.storage import Storage, jobs_area, note_submitted_files, transfer_all
-from viscoref.pipelines.runtime.unwatched_inputs import outdated_stages
+from viscoref.pipelines.runtime.unwatched_inputs import changed_stages
 from viscoref.pipelines.runtime.work_folders import remove_published_work
 from viscoref.pipelines.submission.ticket import Area, Ticket, remote_marker, require_plugin
 from viscoref.pipelines.submission.tracked import dvc_repo, loose_files, planned_stages
@@ -97,16 +98,22 @@ def _reproduce(workspace: Workspace, ticket: Ticket, area: Area) -> list[str]:
         repo.stage_cache.pull = lambda remote: []  # or DVC would add the remote's run cache
         if ticket.named_outputs:
             repo.pull(ticket.named_outputs, force=True, allow_missing=True)
-        # acquire always runs, because DVC doesn't watch the copy of the data.
-        forced = {"acquire", *outdated_stages(workspace)}
         for stage in stages:
-            repo.reproduce(stage, single_item=True, force=stage in forced, pull=True)
+            bring_up_to_date(workspace, repo, stage)
             repo.push(stage)
             for name in Storage.at(runs).sizes().keys() - stored:
                 (area.run_cache / name).put(runs / name)
                 stored.add(name)
             remove_published_work(workspace)
     return stages
+
+
+def bring_up_to_date(workspace: Workspace, repo: Any, stage: str) -> None:
+    # acquire always runs, because DVC doesn't watch the copy of the data.
+    repo.reproduce(stage, single_item=True, force=stage == "acquire", pull=True)
+    # Only now is the model here, which the remote or the run cache may have had from other code.
+    if stage.startswith("train_") and changed_stages(workspace).get(stage):
+        repo.reproduce(stage, single_item=True, force=True)
 
 
 def _check_cluster(workspace: Workspace) -> None:

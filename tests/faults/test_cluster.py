@@ -124,6 +124,7 @@ def test_a_wrong_token_too_many_gpus_and_a_stopped_job_all_fail(cluster, copy, t
     assert "Ray has 0 GPUs" in output and "Running stage" not in output
     with started(copy.root, "viscoref", *submit, "--force") as job:
         job.wait_for(lambda: "Running stage" in job.output, "the job's start")
+        assert "still running" in viscoref(copy.root, "retrain", "--submit", status=1).stderr
         assert "is stopped" in viscoref(copy.root, "stop").stdout
         assert "was stopped" in job.ends(succeeds=False)
     assert folder_digest(copy.output("")) == before
@@ -131,6 +132,18 @@ def test_a_wrong_token_too_many_gpus_and_a_stopped_job_all_fail(cluster, copy, t
     output = viscoref(copy.root, "submit", "select").stderr
     assert "Running stage 'select'" in output or "'select' is cached" in output
     assert "up to date" in dvc(copy.root, "status").stdout
+
+
+def test_a_retrainings_job_is_stopped_by_sigterm_or_else_by_the_next_retraining(cluster, unrun, tmp_path):
+    retrain, storage = ("viscoref", "retrain", "--submit"), str(tmp_path / "storage")
+    with started(unrun.root, *retrain, VISCOREF_STORAGE=storage) as killed:
+        killed.wait_for(lambda: "Submitted" in killed.output, "the first job")
+    with started(unrun.root, *retrain) as stopped:
+        stopped.wait_for(lambda: "Submitted" in stopped.output, "the second job")
+        stopped.process.terminate()
+        assert stopped.process.wait() == 143
+        assert "which an earlier retraining left" in stopped.output and "is stopped" in stopped.output
+    assert "was not running" in viscoref(unrun.root, "stop").stdout
 
 
 def test_without_a_count_the_work_goes_on_on_the_nodes_that_are_left(cluster, copy, reference, tmp_path):

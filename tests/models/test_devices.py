@@ -1,15 +1,24 @@
 """No network leaves a tensor on the CPU when it runs on a GPU. These tests need none."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from torch._subclasses import FakeTensorMode
+from torchvision.models import get_model
 
 from tests.models.coref.resolving import NEGATIVES, inputs_of, sample_dialogs
 from tests.models.dialog.ranking import DIALOG, PICTURE, TEXTS
-from tests.models.tiny import POSITIONS, SETTINGS, save_tiny_bert, tiny_settings
+from tests.models.tiny import (
+    POSITIONS,
+    SETTINGS,
+    save_tiny_bert,
+    save_tiny_detector,
+    save_tiny_picture_encoder,
+    tiny_settings,
+)
 from viscoref.core.model_info import CorefInfo, DialogInfo
 from viscoref.corpora.marked_chats import marked_chat
 from viscoref.corpora.strings import FreshStrings
@@ -19,7 +28,9 @@ from viscoref.models.coref import systems as resolvers
 from viscoref.models.coref.targets import vispro_labels
 from viscoref.models.dialog import systems as rankers
 from viscoref.models.dialog.interface import Example
+from viscoref.models.vision.load import load_detector
 
+CPU, IMAGE = torch.device("cpu"), Image.radial_gradient("L").convert("RGB").resize((48, 40))
 COMMON = {"synthetic": True, "detect": SETTINGS.detect}
 CHAT = marked_chat("1", "User: [The man|1] with [the dog|2]\nAssistant: is [he|1] wet? is [it|2] wet?")
 
@@ -96,6 +107,33 @@ def test_a_network_that_reads_its_values_makes_every_tensor_on_its_own_device(na
     with torch.no_grad():
         expected = model.eval()(batch)
     torch.testing.assert_close(with_another_default_device(model, batch), expected)
+
+
+def assert_detects_on_its_own_device(model):
+    prepared = [model.prepare(IMAGE)]
+    (expected,) = model.detect_prepared(prepared)  # first, as torchvision works its scales out on the CPU
+    (found,) = with_another_default_device(model.detect_prepared, prepared)
+    np.testing.assert_equal(asdict(found), asdict(expected))
+
+
+@pytest.mark.parametrize("detector", ["detr", "conditional_detr", "rt_detr_v2"])
+def test_a_detector_and_the_picture_encoder_make_every_tensor_on_their_own_device(detector, tmp_path):
+    models = {
+        "model": str(save_tiny_detector(tmp_path / "detector", detector)),
+        "picture_encoder": str(save_tiny_picture_encoder(tmp_path / "encoder")),
+    }
+    model = load_detector(SETTINGS.detect.model_copy(update=models | {"short_side": 96}), CPU)
+    model.fixes_shapes, model.pictures_per_pass = True, 2  # as on a GPU
+    assert_detects_on_its_own_device(model)
+
+
+@pytest.mark.parametrize("name", ["fasterrcnn_resnet50_fpn_v2", "retinanet_resnet50_fpn_v2"])
+def test_a_torchvision_detector_makes_every_tensor_on_its_own_device(name, tmp_path):
+    network = get_model(name, weights=None, weights_backbone=None)
+    torch.save(network.state_dict(), tmp_path / "weights.pth")
+    settings = {"backend": "torchvision", "model": name, "weights": str(tmp_path / "weights.pth")}
+    model = load_detector(SETTINGS.detect.model_copy(update=settings | {"short_side": 64}), CPU)
+    assert_detects_on_its_own_device(model)
 
 
 class Forgetful(torch.nn.Module):

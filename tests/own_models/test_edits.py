@@ -3,9 +3,11 @@ import pytest
 from tests.own_models.manual import RANKER
 from tests.workspaces import change
 from viscoref.core.errors import SettingsError
-from viscoref.core.files import folder_digest, write_json
+from viscoref.core.files import folder_digest, remove, write_json
 from viscoref.core.own_code import own_code_digest
-from viscoref.pipelines.runtime.unwatched_inputs import outdate_changed_stages, outdated_stages
+from viscoref.pipelines.runtime.dvc import set_local_config
+from viscoref.pipelines.runtime.unwatched_inputs import outdate_changed_stages
+from viscoref.pipelines.submission.job import bring_up_to_date
 from viscoref.pipelines.submission.tracked import dvc_repo
 from viscoref.stages._publishing import publishing
 
@@ -39,30 +41,45 @@ def test_the_digest_follows_what_the_system_imports_and_nothing_else(workspace):
     assert own_code_digest("transformer", root) is own_code_digest("installed:Ranker", root) is None
 
 
-def run(workspace, other_inputs=None):
+def run(workspace, other_inputs=None, as_job=False):
     """Returns the variants that DVC ran, and the last one's scratch folder."""
     (workspace.root / "dvc.yaml").write_text(DAG)
     for name in ("main", "mine"):
         settings, target = workspace.settings.dialog_variant(name), workspace.output("x")
         with publishing("viscoref.stages.ingest", workspace, target, settings, [], other_inputs) as work:
             write_json(workspace.root / "made" / name / "training.json", {"inputs": work.inputs})
-    flags = outdate_changed_stages(workspace)
+    flags = [] if as_job else outdate_changed_stages(workspace)
     (workspace.root / "runs").write_text("")
     with dvc_repo(workspace.root) as repo:
-        repo.reproduce(run_cache="--no-run-cache" not in flags)
+        if as_job:
+            for name in ("main", "mine"):
+                bring_up_to_date(workspace, repo, f"train_dialog@{name}")
+        else:
+            repo.reproduce(run_cache="--no-run-cache" not in flags)
     return sorted((workspace.root / "runs").read_text().split()), work.scratch
 
 
 def test_an_edit_trains_that_variant_again_and_no_other(workspace):
     first = run(workspace)
     append(workspace.root / "my_ranker.py", "EDITED = True\n")
-    outdate_changed_stages(workspace)
-    assert outdated_stages(workspace) == {"train_dialog@mine"}  # which a submitted job forces
     runs, scratch_folders = zip(first, run(workspace), run(workspace), strict=True)
     assert runs == (["main", "mine"], ["mine"], [])
-    assert not outdated_stages(workspace)
     # The checkpoints of a stopped training are not taken up by other code.
     assert scratch_folders[0] != scratch_folders[1] == scratch_folders[2]
+
+
+@pytest.mark.parametrize("reached_the_user", [True, False])
+def test_a_job_keeps_no_model_of_older_code(workspace, tmp_path, reached_the_user):
+    def job():
+        if not reached_the_user:  # the last one failed in a later stage, so only the run cache knows of it
+            remove(workspace.root / "dvc.lock")
+        return run(workspace, as_job=True)[0]
+
+    set_local_config(workspace, 'remote "shared"', {"url": str(tmp_path / "remote")})
+    set_local_config(workspace, "core", {"remote": "shared"})
+    assert [job(), job()] == [["main", "mine"], []]
+    append(workspace.root / "my_ranker.py", "EDITED = True\n")
+    assert job() == ["mine"]
 
 
 def test_a_replaced_model_trains_the_variant_that_reads_it_again(workspace):

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from viscoref.core.paths import Workspace
     from viscoref.pipelines.submission.client import Submission
 
+_RetrainingFlag = Annotated[bool, typer.Option("--for-retraining", hidden=True)]
+
 
 def submit(
     stages: Annotated[list[str] | None, typer.Argument(help="Run only these, and what they need.")] = None,
@@ -37,6 +39,7 @@ def submit(
     detach: Annotated[bool, typer.Option("--detach", help="End once the cluster has the job.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Run stages that are up to date too.")] = False,
     rehearse: RehearseFlag = False,
+    for_retraining: _RetrainingFlag = False,
 ) -> None:
     """Run the stages that are out of date on a Ray cluster, and bring their results here."""
     if rehearse:
@@ -61,7 +64,9 @@ def submit(
             raise InputError(finding.message)
     if not rehearse:
         prepare(workspace)
-    submission = client.submit(workspace, stages or [], address, Storage.at(storage), force, rehearse)
+    submission = client.submit(
+        workspace, stages or [], address, Storage.at(storage), force, rehearse, for_retraining
+    )
     out.print(f"Submitted {submission.job}.")
     if detach:
         out.print("`viscoref attach` follows it and fetches its results; `viscoref stop` stops it.")
@@ -75,9 +80,11 @@ def attach() -> None:
     _follow(workspace, _latest(workspace))
 
 
-def stop() -> None:
+def stop(for_retraining: _RetrainingFlag = False) -> None:
     """Stop the workspace's latest job. The next one goes on from where it got to."""
     submission = _latest(_workspace())
+    if for_retraining and not submission.is_for_retraining:
+        return
     from viscoref.pipelines.submission.jobs_api import Jobs
 
     jobs = Jobs(submission.address)

@@ -6,10 +6,11 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 from typing import Self
 
 import pyarrow as pa
@@ -22,6 +23,8 @@ from viscoref.corpora.records import picture_key
 from viscoref.corpora.tables import Table
 
 _ZIP_HEADER = struct.Struct("<26xHH")  # it ends with the lengths of the two fields before a member's data
+# Threads that share a ZipFile misread it in Python 3.12 and 3.13.
+_ZIP_LOCK = Lock()
 
 
 @dataclass(frozen=True)
@@ -57,13 +60,13 @@ class PictureFile:
 
     def read(self, base: Path) -> bytes:
         path = base / self.path
-        with self._explained():
+        with self._explained(), _ZIP_LOCK if self.member else nullcontext():
             self._checked_size(path)
             return _archive(path).read(self.member) if self.member else path.read_bytes()
 
     def extent(self, base: Path) -> Extent:
         path = base / self.path
-        with self._explained():
+        with self._explained(), _ZIP_LOCK:
             size = self._checked_size(path)
             if not self.member:
                 return Extent(0, size, None)

@@ -1,6 +1,8 @@
 import pickle
 import random
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -90,3 +92,20 @@ def test_a_bad_picture_has_the_same_reason_by_every_route(head, tmp_path, monkey
             route()
         reasons.add(str(raised.value))
     assert len(reasons) == 1 and file.place in reasons.pop()
+
+
+def test_threads_take_turns_at_a_zip(head, monkeypatch):
+    """Python 3.12 and 3.13 misread it otherwise. This shows the overlap on any version."""
+    files, reading, most, read = zipped(head / "own.zip") * 4, [], [], zipfile.ZipFile.read
+
+    def watched(archive, name):
+        reading.append(name)
+        time.sleep(0.005)
+        most.append(len(reading))
+        reading.pop()
+        return read(archive, name)
+
+    monkeypatch.setattr(zipfile.ZipFile, "read", watched)
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda file: file.read(head), files)) == [*CONTENTS.values()] * 4
+    assert max(most) == 1

@@ -11,7 +11,7 @@ from tests.workspaces import change, run_stages, viscoref
 from viscoref.core.files import folder_digest
 from viscoref.core.rehearsing import TIMINGS_VARIABLE, Timing
 from viscoref.pipelines.rehearsal.projecting import Cost, amounts, project
-from viscoref.pipelines.rehearsal.sampling import cut_to_sample
+from viscoref.pipelines.rehearsal.sampling import cut_to_sample, tolerated_share
 from viscoref.pipelines.runtime.finished_shards import FinishedShards
 from viscoref.pipelines.runtime.steps import ThisProcess, run_step
 from viscoref.pipelines.runtime.storage import Storage
@@ -23,6 +23,13 @@ def test_only_the_timed_parts_grow_each_by_its_own_amount():
     timings = [Timing("steps", 10), Timing("shards", 2), Timing("words", 3, max_growth=2)]
     found = project("stage", Cost(45, 7, 100), timings, {"": 10, "steps": 12}, {"": 50, "steps": 1200})
     assert found.cost == Cost(30 + 1000 + 10 + 6, 7, 500)
+
+
+@pytest.mark.parametrize(
+    ("limit", "whole", "bad_of_64"), [(0.01, 64, 0), (0.01, 350, 3), (0.01, 133_351, 16), (0, 133_351, 0)]
+)
+def test_a_sample_may_have_the_bad_pictures_that_the_whole_run_may_up_to_a_quarter(limit, whole, bad_of_64):
+    assert int(64 * tolerated_share(limit, whole, 64)) == bad_of_64
 
 
 def test_loading_a_model_is_not_taken_for_the_cost_of_a_shard(tmp_path, monkeypatch):

@@ -24,7 +24,7 @@ commands.retrain(Workspace.find(), getattr(commands, sys.argv[1]))
 
 
 @pytest.mark.parametrize("dag", ["RUN_DAG", "SUBMIT_DAG"])
-def test_sigterm_stops_the_stages_and_the_next_retraining_stops_a_killed_ones_job(dag, tmp_path):
+def test_sigterm_stops_the_stages_or_the_job_and_a_killed_retraining_blocks_no_other(dag, tmp_path):
     workspace, begun = folder_workspace(tmp_path), tmp_path / "begun"
     for is_killed in (True, False):
         with started(tmp_path, sys.executable, "-c", RETRAIN, dag) as retraining:
@@ -36,7 +36,7 @@ def test_sigterm_stops_the_stages_and_the_next_retraining_stops_a_killed_ones_jo
                 assert retraining.process.wait() == 143 and not retraining.family()
     assert "it was stopped" in (workspace.retraining / "history.jsonl").read_text()
     stops = tmp_path / "stops"
-    assert stops.read_text() == "xx" if dag == "SUBMIT_DAG" else not stops.exists()
+    assert stops.read_text() == "x" if dag == "SUBMIT_DAG" else not stops.exists()
 
 
 def test_dvcs_lock_is_removed_unless_dvc_holds_it(tmp_path):
