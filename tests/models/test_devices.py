@@ -1,6 +1,7 @@
 """No network leaves a tensor on the CPU when it runs on a GPU. These tests need none."""
 
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import torch
 from PIL import Image
 from torch._subclasses import FakeTensorMode
 from torchvision.models import get_model
+from torchvision.ops.poolers import LevelMapper
 
 from tests.models.coref.resolving import NEGATIVES, inputs_of, sample_dialogs
 from tests.models.dialog.ranking import DIALOG, PICTURE, TEXTS
@@ -15,6 +17,7 @@ from tests.models.tiny import (
     POSITIONS,
     SETTINGS,
     save_tiny_bert,
+    save_tiny_box_finder,
     save_tiny_detector,
     save_tiny_picture_encoder,
     tiny_settings,
@@ -28,6 +31,7 @@ from viscoref.models.coref import systems as resolvers
 from viscoref.models.coref.targets import vispro_labels
 from viscoref.models.dialog import systems as rankers
 from viscoref.models.dialog.interface import Example
+from viscoref.models.vision.box_finder import BoxFinder
 from viscoref.models.vision.load import load_detector
 
 CPU, IMAGE = torch.device("cpu"), Image.radial_gradient("L").convert("RGB").resize((48, 40))
@@ -109,6 +113,14 @@ def test_a_network_that_reads_its_values_makes_every_tensor_on_its_own_device(na
     torch.testing.assert_close(with_another_default_device(model, batch), expected)
 
 
+def rightly_on_the_cpu(function):
+    def call(*arguments, **options):
+        with CPU:
+            return function(*arguments, **options)
+
+    return call
+
+
 def assert_detects_on_its_own_device(model):
     prepared = [model.prepare(IMAGE)]
     (expected,) = model.detect_prepared(prepared)  # first, as torchvision works its scales out on the CPU
@@ -128,12 +140,20 @@ def test_a_detector_and_the_picture_encoder_make_every_tensor_on_their_own_devic
 
 
 @pytest.mark.parametrize("name", ["fasterrcnn_resnet50_fpn_v2", "retinanet_resnet50_fpn_v2"])
-def test_a_torchvision_detector_makes_every_tensor_on_its_own_device(name, tmp_path):
+def test_a_torchvision_detector_makes_every_tensor_on_its_own_device(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(LevelMapper, "__call__", rightly_on_the_cpu(LevelMapper.__call__))  # it adds a scalar
     network = get_model(name, weights=None, weights_backbone=None)
     torch.save(network.state_dict(), tmp_path / "weights.pth")
     settings = {"backend": "torchvision", "model": name, "weights": str(tmp_path / "weights.pth")}
     model = load_detector(SETTINGS.detect.model_copy(update=settings | {"short_side": 64}), CPU)
     assert_detects_on_its_own_device(model)
+
+
+def test_the_box_finder_makes_every_tensor_on_its_own_device(tmp_path):
+    finder = BoxFinder(str(save_tiny_box_finder(tmp_path)), CPU)
+    finder._tokenizer, finder._processor = map(rightly_on_the_cpu, (finder._tokenizer, finder._processor))
+    propose = partial(finder.propose, IMAGE)
+    np.testing.assert_equal(with_another_default_device(propose, ["dog"]), propose(["dog"]))
 
 
 class Forgetful(torch.nn.Module):
