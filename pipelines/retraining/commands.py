@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from viscoref.core.errors import SettingsError, ViscorefError
 from viscoref.core.paths import MAIN_VARIANT, Workspace
+from viscoref.core.resolver_settings import TrainedResolverSettings
 from viscoref.core.settings import TASKS, Task
 from viscoref.pipelines.retraining.state import RetrainingState
 from viscoref.pipelines.runtime.stopping import STOPPED_STATUSES, exiting_when_told_to_stop, wait_or_stop
@@ -24,6 +25,10 @@ SUBMIT_DAG, _STOP_JOB = ((*_VISCOREF, name, "--for-retraining") for name in ("su
 def retrain(workspace: Workspace, dag_command: Sequence[str] = RUN_DAG) -> "list[Decision]":
     """Run the DAG and return a decision for each main model, or [] if no input changed since last time."""
     tasks = [task for task in TASKS if MAIN_VARIANT in workspace.settings.enabled(task)]
+    if "coref" in tasks and not isinstance(
+        workspace.settings.coref_variant(MAIN_VARIANT), TrainedResolverSettings
+    ):
+        tasks.remove("coref")  # a rule is only for comparison, and can't be put to use
     if not tasks:
         raise SettingsError(
             f"params.yaml: no {MAIN_VARIANT} model is trained; add it to run.coref or run.dialog"

@@ -81,7 +81,8 @@ def test_a_submitted_run_that_loses_its_nodes_ends_as_a_local_one_does(cluster, 
     assert "sending 0 of" in done.stderr and "'detect' is cached" in done.stderr
     assert "Answer ranking" in done.stderr and "up to date" in dvc(unrun.root, "status").stdout
     decisions = json.loads(done.stdout)["decisions"]
-    assert [one["outcome"] for one in decisions] == ["promoted", "promoted"]
+    # The resolver is a rule, so it isn't judged.
+    assert [(one["task"], one["outcome"]) for one in decisions] == [("dialog", "promoted")]
     trained = read_manifest(unrun.output("train_dialog", "main")).digest
     assert digest_of(Registry(unrun, "dialog").champion()) == trained
     assert "Nothing has changed" in viscoref(unrun.root, "retrain", "--submit").stdout
